@@ -1,0 +1,1 @@
+"""Proves that Metal launches cover their output, or finds an input that breaks them."""

@@ -1,0 +1,1 @@
+"""One module per command. These parse arguments and nothing else."""

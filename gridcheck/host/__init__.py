@@ -1,0 +1,1 @@
+"""Evaluates host code down to the Metal API and records each launch."""

@@ -1,0 +1,1 @@
+"""The kernel name table, and what each specialization reads and writes."""

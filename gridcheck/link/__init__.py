@@ -1,0 +1,1 @@
+"""Joins a launch to the kernels that it can name."""

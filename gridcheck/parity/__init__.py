@@ -1,0 +1,1 @@
+"""Runs the shipped kernels against a reference, on a GPU or on the CPU."""

@@ -1,0 +1,1 @@
+"""The checked tree: its sources, configuration and profiles."""

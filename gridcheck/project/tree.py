@@ -1,0 +1,22 @@
+"""The checked tree as the front end sees it."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class SourceTree:
+    """Source files by role, and how to preprocess them. Paths are absolute and sorted.
+
+    `defines` apply to host code and `kernel_defines` to Metal code, each as `NAME` or `NAME=VALUE`. `file_flags` holds
+    the `-I`, `-D` and `-U` flags that `compile_commands.json` gives a file.
+    """
+
+    root: Path
+    host_files: tuple[str, ...]
+    kernel_files: tuple[str, ...]
+    headers: tuple[str, ...]
+    include_dirs: tuple[str, ...] = ()
+    defines: tuple[str, ...] = ()
+    kernel_defines: tuple[str, ...] = ()
+    file_flags: dict[str, tuple[str, ...]] = field(default_factory=dict)

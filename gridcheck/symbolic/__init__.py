@@ -1,0 +1,1 @@
+"""Integer terms, the evaluator that both sides use, and the solver."""
