@@ -9,7 +9,8 @@ class SourceTree:
     """Source files by role, and how to preprocess them. Paths are absolute and sorted.
 
     `defines` apply to host code and `kernel_defines` to Metal code, each as `NAME` or `NAME=VALUE`. `file_flags` holds
-    the `-I`, `-D` and `-U` flags that `compile_commands.json` gives a file.
+    the `-I`, `-D` and `-U` flags that `compile_commands.json` gives a file, each as one word (`-I/abs`, `-DN=1`).
+    `excluded` holds what the user's globs left out: such a file is read only when a checked file includes it.
     """
 
     root: Path
@@ -20,3 +21,4 @@ class SourceTree:
     defines: tuple[str, ...] = ()
     kernel_defines: tuple[str, ...] = ()
     file_flags: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    excluded: tuple[str, ...] = ()

@@ -1,0 +1,110 @@
+"""Source files as text: decoding, masking of comments and literals, and signs that a file is not source at all."""
+
+import codecs
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from gridcheck.errors import GridcheckError
+
+# UTF-32's little-endian mark starts with UTF-16's, so it is tried first.
+_WIDE_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_SAMPLE_BYTES = 256
+
+# Every branch starts with a literal character, which lets `re` skip quickly over plain code.
+_COMMENT_OR_LITERAL = re.compile(
+    r"""
+      //(?:[^\n\\]+|\\\n?)*+
+    | /\*.*?(?:\*/|\Z)
+    | "(?:(?<=\WR")|(?<=^R")|(?<=\W[LuU]R")|(?<=\Wu8R"))(?P<tag>[^\s()\\]{0,16})\(.*?\)(?P=tag)"
+    | "(?:[^"\\\n]+|\\.)*+"
+    | '(?:(?<![0-9A-Fa-f]')|(?<=u8')|(?<=\Wcase'))(?:[^'\\\n]+|\\.)++'
+    """,
+    re.DOTALL | re.VERBOSE,
+)
+_MERGE_MARKER = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
+
+
+class Defect(NamedTuple):
+    """Why a file cannot be read as source, and where."""
+
+    line: int
+    message: str
+
+
+def read_bytes(path: str | Path) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except OSError as error:
+        raise GridcheckError(f"cannot read {path}: {error.strerror}") from error
+
+
+def wide_encoding(data: bytes) -> str | None:
+    """The UTF-16 or UTF-32 codec that `data` needs, if any. Clang cannot read such a file from disk."""
+    for mark, codec in _WIDE_MARKS:
+        if data.startswith(mark):
+            return codec
+    sample = data[:_SAMPLE_BYTES]
+    if len(sample) >= 4 and b"\0" in sample:
+        even, odd = sample[0::2], sample[1::2]
+        if all(even) and not any(odd):
+            return "utf-16-le"
+        if all(odd) and not any(even):
+            return "utf-16-be"
+    return None
+
+
+def decode(data: bytes) -> str:
+    """Any bytes as text, with no byte-order mark and with the lines that clang counts, each ended by a line feed."""
+    codec = wide_encoding(data)
+    if codec:
+        text = data.decode(codec, errors="replace")
+    else:
+        data = data.removeprefix(codecs.BOM_UTF8)
+        try:
+            text = data.decode()
+        except UnicodeDecodeError:
+            text = data.decode("latin-1")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def read_source(path: str | Path) -> str:
+    """The file's text. Split it on line feeds: `splitlines` also breaks at characters that clang does not."""
+    return decode(read_bytes(path))
+
+
+def _blank(text: str) -> str:
+    if "\n" not in text:
+        return " " * len(text)
+    return "\n".join(" " * len(line) for line in text.split("\n"))
+
+
+def mask(text: str, *, strings: bool = True) -> str:
+    """Blanks comments and, with `strings`, what is between a literal's quotes. Offsets and lines do not move."""
+
+    def replace(match: re.Match[str]) -> str:
+        found = match[0]
+        if found[0] == "/":
+            return _blank(found)
+        return found[0] + _blank(found[1:-1]) + found[-1] if strings else found
+
+    return _COMMENT_OR_LITERAL.sub(replace, text)
+
+
+def line_of(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
+
+
+def find_defect(text: str) -> Defect | None:
+    """Binary content, or a merge marker. A marker counts inside a literal too, where a kernel's source may be."""
+    if (offset := text.find("\0")) >= 0:
+        return Defect(line_of(text, offset), "binary content in a source file")
+    if ("<<<<<<<" in text or ">>>>>>>" in text) and (marker := _MERGE_MARKER.search(mask(text, strings=False))):
+        return Defect(line_of(text, marker.start()), "unresolved merge conflict")
+    return None
