@@ -112,6 +112,8 @@ class Function:
 
     @property
     def short_name(self) -> str:
+        if self.name.endswith(":"):  # a selector, whose unnamed parts can spell `::`
+            return self.name.partition("::")[2]
         return self.name.rpartition("::")[2]
 
 

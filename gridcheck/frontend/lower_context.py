@@ -1,0 +1,130 @@
+"""The state shared by the modules that lower one body, and the dispatch between them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from gridcheck.frontend import clang_ast as ast
+from gridcheck.frontend.damage import DamageFinder
+from gridcheck.frontend.libclang import Cursor
+from gridcheck.frontend.lower_declarations import Declarations
+from gridcheck.ir.nodes import (
+    Binary,
+    Block,
+    Body,
+    Cast,
+    Conditional,
+    Damage,
+    Evaluate,
+    Expr,
+    FloatLiteral,
+    IntLiteral,
+    Location,
+    Stmt,
+    Unary,
+    Unsupported,
+    Variable,
+)
+from gridcheck.ir.types import VOID, Type
+
+ExpressionRule = Callable[["Context", int], Expr]
+StatementRule = Callable[["Context", int, list[Stmt]], None]
+
+
+@dataclass
+class Shared:
+    """What all the bodies of a unit share. `damage` is None when the unit has no errors."""
+
+    declarations: Declarations
+    damage: DamageFinder | None
+    expression_rules: Mapping[int, ExpressionRule]
+    statement_rules: Mapping[int, StatementRule]
+    lower_body: Callable[[Cursor], Body | None]
+    names: dict[int, Callable[[Type], Expr]] = field(default_factory=dict)  # how to refer to each declaration
+    fields: dict[int, tuple[str, bool]] = field(default_factory=dict)  # each field's name, and if it is a reference
+
+
+def is_constant(value: Expr) -> bool:
+    """Whether `value` is made of literals alone, and so has no side effect."""
+    match value:
+        case IntLiteral() | FloatLiteral():
+            return True
+        case Binary():
+            return is_constant(value.left) and is_constant(value.right)
+        case Unary() | Cast():
+            return is_constant(value.operand)
+        case Conditional():
+            return is_constant(value.condition) and is_constant(value.then) and is_constant(value.otherwise)
+    return False
+
+
+class Context:
+    def __init__(self, shared: Shared) -> None:
+        self.shared = shared
+        self.declarations = shared.declarations
+        self.api = shared.declarations.api
+        self.types = shared.declarations.types
+        self.at = self.api.at
+        self.damage: list[Damage] = []
+        self.parameters: tuple[Variable, ...] = ()
+        self.bound: dict[int, Variable] = {}  # opaque values that are held in a temporary
+        self.jumps = 0  # how many `break` and `continue` statements have been lowered
+        self.labels: set[str] = set()
+        self.gotos: dict[str, Location] = {}
+        self._known_types = self.types.known
+        self._rules = shared.expression_rules
+        self._suspect = shared.damage is not None
+
+    def type(self, node: int) -> Type:
+        address = ast.type_of(node)
+        return self._known_types.get(address) or self.types.lower(address)
+
+    def expression(self, node: int) -> Expr:
+        if self._suspect and (not node or ast.is_unresolved(node)):
+            at = self.at(node) if node else Location("", 0)
+            self.damage.append(Damage(at, "an expression did not compile"))
+            return Unsupported(self.type(node) if node else VOID, "expression that did not compile", at)
+        rule = self._rules.get(ast.class_of(node))
+        return rule(self, node) if rule else self.unsupported(node)
+
+    def expressions(self, nodes: list[int]) -> tuple[Expr, ...]:
+        return tuple([self.expression(node) for node in nodes])
+
+    def unsupported(self, node: int, what: str = "") -> Unsupported:
+        kind = ast.class_of(node)
+        type_ = self.type(node) if kind in ast.Class.EXPRESSIONS else VOID
+        return Unsupported(type_, what or f"`{self.api.excerpt(node)}`", self.at(node))
+
+    def truth(self, node: int, lowered: Expr) -> bool | None:
+        """The value of a condition that is a constant."""
+        if isinstance(lowered, IntLiteral):
+            return lowered.value != 0
+        value = self.api.evaluate(node) if is_constant(lowered) else None
+        return None if value is None else value != 0
+
+    def emit(self, node: int, out: list[Stmt]) -> None:
+        """Appends the statements that `node` stands for, if it is present."""
+        if not node:
+            return
+        kind = ast.class_of(node)
+        rule = self.shared.statement_rules.get(kind)
+        if rule:
+            rule(self, node, out)
+        else:
+            value = self.expression(node) if kind in ast.Class.EXPRESSIONS else self.unsupported(node)
+            out.append(Evaluate(self.at(node), value))
+
+    def statement(self, node: int) -> Stmt:
+        out: list[Stmt] = []
+        self.emit(node, out)
+        return out[0] if len(out) == 1 else Block(self.at(node) if node else Location("", 0), tuple(out))
+
+    def block(self, node: int) -> Block:
+        lowered = self.statement(node)
+        return lowered if isinstance(lowered, Block) else Block(lowered.at, (lowered,))
+
+    def check_declaration(self, cursor: Cursor) -> None:
+        if self._suspect and self.api.call.isInvalidDeclaration(cursor):
+            reason = f"the declaration of `{self.api.name(cursor)}` did not compile"
+            self.damage.append(Damage(self.api.location(cursor), reason))

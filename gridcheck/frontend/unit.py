@@ -1,0 +1,93 @@
+"""Parses one translation unit and gives its declarations as IR."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from types import MappingProxyType
+
+from clang import cindex
+
+from gridcheck.errors import GridcheckError
+from gridcheck.frontend.damage import DamageFinder, Diagnostic
+from gridcheck.frontend.libclang import Api, Kind
+from gridcheck.frontend.lower_bodies import Bodies
+from gridcheck.ir.nodes import Function, Global, Location
+from gridcheck.ir.types import Type
+
+__all__ = ["Diagnostic", "Unit", "parse"]
+
+_PREPROCESSING_RECORD, _SKIP_BODIES, _KEEP_GOING = 0x1, 0x40, 0x200
+
+
+def parse(path: str, flags: Sequence[str], unsaved: Mapping[str, str | bytes] = MappingProxyType({})) -> Unit:
+    """`unsaved` gives the text of files that replace, or do not exist on, the disk."""
+    return Unit(path, flags, unsaved)
+
+
+def _location(position: cindex.SourceLocation) -> Location:
+    return Location(os.path.abspath(position.file.name) if position.file else "", position.line)
+
+
+class Unit:
+    """A parsed file. The functions, globals and records that it gives are made once each, and keep it alive."""
+
+    def __init__(self, path: str, flags: Sequence[str], unsaved: Mapping[str, str | bytes]) -> None:
+        self.path = os.path.abspath(path)
+        self._inputs = (path, list(flags), list(unsaved.items()))
+        self.tu = self._parse(_KEEP_GOING)
+        self._api = Api(self.tu)
+        self.errors = [
+            Diagnostic(
+                _location(item.location), item.spelling, [(_location(n.location), n.spelling) for n in item.children]
+            )
+            for item in self.tu.diagnostics
+            if item.severity >= cindex.Diagnostic.Error
+        ]
+        damage = None
+        if self.errors:
+            options = _KEEP_GOING | _PREPROCESSING_RECORD | _SKIP_BODIES
+            damage = DamageFinder(self._api, self.errors, lambda: Api(self._parse(options)).skipped())
+        self._declarations = Bodies(self._api, damage).declarations
+
+    def _parse(self, options: int) -> cindex.TranslationUnit:
+        path, flags, unsaved = self._inputs
+        try:
+            return cindex.Index.create().parse(path, flags, unsaved, options)
+        except cindex.TranslationUnitLoadError as error:
+            raise GridcheckError(
+                f"{path}: clang could not parse it: it is unreadable, or the parser crashed"
+            ) from error
+
+    @cached_property
+    def includes(self) -> list[str]:
+        """Every file that was included, directly or not."""
+        return list(dict.fromkeys(os.path.abspath(item.include.name) for item in self.tu.get_includes()))
+
+    def functions(self) -> list[Function]:
+        """The functions and methods that the project defines here, headers included and templates left out."""
+        found = (self._declarations.function(cursor.decl) for cursor in self._declarations.definitions.functions)
+        return list(dict.fromkeys(found))
+
+    def templates(self) -> list[tuple[str, Location, int]]:
+        """Name, place and last line of each function template, and method of a class template, that has a body."""
+        api, types = self._api, self._declarations.types
+        return [
+            (types.qualified_name(cursor), api.location(cursor), api.extent(cursor)[1].line)
+            for cursor in self._declarations.definitions.templates
+        ]
+
+    def globals(self) -> list[Global]:
+        """The project's variables at namespace scope, and static members, that are defined here."""
+        found = dict.fromkeys(map(self._declarations.global_, self._declarations.definitions.variables))
+        return [item for item in found if item.defined or "function_constant" in item.attributes]
+
+    def function(self, cursor: cindex.Cursor) -> Function:
+        kind = cursor._kind_id
+        if kind not in Kind.FUNCTIONS and kind not in Kind.OBJC_METHODS:
+            raise ValueError(f"{cursor.spelling} is not a function")
+        return self._declarations.function(cursor.data[0])
+
+    def type(self, type_: cindex.Type) -> Type:
+        return self._declarations.types.lower(type_.data[0] or 0)
