@@ -143,7 +143,8 @@ _SIGNATURES: tuple[tuple[Any, tuple[Any, ...], str], ...] = (
     (c_longlong, (c_size_t,), "EvalResult_getAsLongLong"),
     (c_ulonglong, (c_size_t,), "EvalResult_getAsUnsigned"),
     (c_double, (c_size_t,), "EvalResult_getAsDouble"),
-    (None, (c_size_t,), "EvalResult_dispose PrintingPolicy_dispose disposeSourceRangeList"),
+    (None, (c_size_t,), "EvalResult_dispose PrintingPolicy_dispose disposeSourceRangeList disposeOverriddenCursors"),
+    (None, (Cursor, c_void_p, c_void_p), "getOverriddenCursors"),
     (None, (c_size_t, c_int, c_uint), "PrintingPolicy_setProperty"),
     (c_size_t, (c_size_t, c_size_t, c_void_p), "getFileContents"),
     (None, (_Position, c_void_p, c_void_p, c_void_p, c_void_p), "getExpansionLocation"),
@@ -199,7 +200,7 @@ _COLLECT_FIELD = _FieldVisitor(_collect_field)
 
 
 def is_declaration(cursor: Cursor) -> bool:
-    return 0 < cursor.kind < Kind.SUPERCLASS_REF
+    return bool(0 < cursor.kind < Kind.SUPERCLASS_REF)
 
 
 class Api:
@@ -267,6 +268,14 @@ class Api:
     def parameters(self, function: Cursor) -> list[Cursor]:
         count = self.call.Cursor_getNumArguments(function)
         return [self.call.Cursor_getArgument(function, index) for index in range(count)]
+
+    def overrides(self, method: Cursor) -> bool:
+        """Whether a base class or a protocol declares the method too."""
+        found, count = c_size_t(), c_uint()
+        self.call.getOverriddenCursors(method, byref(found), byref(count))
+        if count.value:
+            self.call.disposeOverriddenCursors(found)
+        return count.value > 0
 
     def name(self, cursor: Cursor) -> str:
         return self.text(self.call.getCursorSpelling(cursor))

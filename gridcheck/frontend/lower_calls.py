@@ -7,6 +7,7 @@ from gridcheck.frontend.clang_ast import Class
 from gridcheck.frontend.libclang import Kind
 from gridcheck.frontend.lower_context import Context, ExpressionRule
 from gridcheck.frontend.lower_expressions import member_base
+from gridcheck.frontend.lower_types import wrap
 from gridcheck.ir.nodes import (
     Aggregate,
     Assign,
@@ -124,10 +125,18 @@ def _vector_operator(op: str, operands: tuple[Expr, ...], type_: Type, at: Locat
     if op == "[]":
         return Index(type_, first, operands[1], at)
     if op in _ARITHMETIC or op in _COMPARISONS:
-        return Binary(type_, op, first, operands[1], at)
+        left = _unsplat(first)
+        return Binary(type_, op, left, _unsplat(operands[1]) if left is first else operands[1], at)
     if op == "=" or (op.endswith("=") and op[:-1] in _ARITHMETIC):
-        return Assign(first.type, op[:-1], first, operands[1], at)
+        return Assign(first.type, op[:-1], first, operands[1] if op == "=" else _unsplat(operands[1]), at)
     return None
+
+
+def _unsplat(value: Expr) -> Expr:
+    """The scalar of which `value` is copies, or else `value`."""
+    if isinstance(value, Construct) and len(value.arguments) == 1 and isinstance(value.type, VectorType):
+        return value if isinstance(value.arguments[0].type, VectorType) else value.arguments[0]
+    return value
 
 
 def _default_argument(context: Context, node: int) -> Expr:
@@ -184,7 +193,18 @@ def _vector(type_: VectorType, arguments: tuple[Expr, ...], at: Location) -> Exp
         flat.extend([item for _, item in argument.items] if isinstance(argument, Aggregate) else [argument])
     if len(flat) == 1 and isinstance(flat[0].type, VectorType) and flat[0].type.lanes == type_.lanes:
         return flat[0] if flat[0].type == type_ else Cast(type_, flat[0], at)
-    return Construct(type_, None, tuple(flat), at)
+    return Construct(type_, None, tuple(_as_lanes(part, type_.element, at) for part in flat), at)
+
+
+def _as_lanes(part: Expr, element: Type, at: Location) -> Expr:
+    """`part` converted as the vector's constructor would, which takes parts of any type."""
+    wanted = element
+    if isinstance(part.type, VectorType):
+        size = part.type.size * (element.size or 0) // (part.type.element.size or 1)
+        wanted = VectorType(element, part.type.lanes, size)
+    if isinstance(part, IntLiteral) and isinstance(wanted, IntType):
+        return IntLiteral(wanted, wrap(part.value, wanted))
+    return part if part.type == wanted else Cast(wanted, part, at)
 
 
 def _inherited_construct(context: Context, node: int) -> Expr:

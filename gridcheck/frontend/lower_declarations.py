@@ -270,7 +270,10 @@ class Declarations:
         definition = self.objc_definition(class_name, selector, first.kind)
         function = self._by_key[key] = self._signature(f"{class_name}::{selector}", definition or first, definition)
         function.key = key
-        function.internal = container.kind in Kind.IMPLEMENTATIONS
+        hidden = container.kind in Kind.IMPLEMENTATIONS or (
+            container.kind == Kind.CATEGORY and not self.api.name(container)
+        )
+        function.internal = hidden and not self.api.overrides(first)
         if first.kind == Kind.INSTANCE_METHOD:
             function.owner = self._objc_owner(class_name, container)
             function.virtual = container.kind == Kind.PROTOCOL and not function.library
@@ -290,11 +293,15 @@ class Declarations:
         return next(map(self._call.getCursorReferenced, references), None)
 
     def objc_definition(self, class_name: str, selector: str, kind: int) -> Cursor | None:
-        for container in self.definitions.objc.get(class_name, ()):
-            for child in self.api.children(container):
-                if child.kind == kind and self.api.name(child) == selector and self._is_written_definition(child):
-                    return child
-        return None
+        return self._objc_definitions.get((class_name, selector, kind))
+
+    @cached_property
+    def _objc_definitions(self) -> dict[tuple[str, str, int], Cursor]:
+        return {
+            (self.types.scope(self.api.parent(method)).removesuffix("::"), self.api.name(method), method.kind): method
+            for method in self.definitions.functions
+            if method.kind in Kind.OBJC_METHODS
+        }
 
     def accessors(self, class_name: str) -> dict[str, str]:
         """The ivar behind each getter and setter that the compiler writes for a class implemented in this unit.

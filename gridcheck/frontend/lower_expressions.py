@@ -40,7 +40,7 @@ from gridcheck.ir.nodes import (
     Unary,
     Variable,
 )
-from gridcheck.ir.types import INT, VOID, IntType, PointerType, RecordType, ReferenceType, Type, VectorType
+from gridcheck.ir.types import INT, VOID, IntType, PointerType, ReferenceType, Type, VectorType
 
 _TRANSPARENT_CASTS = frozenset(
     {CastKind.LOAD, CastKind.NOTHING, CastKind.TO_BASE, CastKind.TO_BASE_UNCHECKED}
@@ -148,7 +148,11 @@ def _member(context: Context, node: int) -> Expr:
     known = context.shared.fields.get(address)
     if known is None:
         cursor = context.api.declaration(address)
-        if cursor.kind != Kind.FIELD:
+        # A vector's other spellings of its lanes are static members, so that they take no room.
+        is_lane = cursor.kind == Kind.VARIABLE and isinstance(
+            context.types.of_declaration(context.api.parent(cursor)), VectorType
+        )
+        if cursor.kind != Kind.FIELD and not is_lane:
             return _name(context, node)  # a static member or an enumerator, named through an object
         reference = isinstance(context.types.lower(ast.declared_type(address)), ReferenceType)
         known = context.shared.fields[address] = (context.types.field_name(cursor), reference)
@@ -174,11 +178,7 @@ def _swizzle(context: Context, node: int, base: Expr, name: str) -> Expr:
         lanes = tuple(map(int, name[1:]))
     else:
         return context.unsupported(node)
-    type_ = context.type(node)
-    if isinstance(type_, RecordType):  # a stand-in for a vector, which cannot hold a member of its own type
-        element = base.type.element
-        type_ = VectorType(element, len(lanes), (element.size or 0) * (4 if len(lanes) == 3 else len(lanes)))
-    return Swizzle(type_, base, lanes)
+    return Swizzle(context.type(node), base, lanes)
 
 
 def _built_in_swizzle(context: Context, node: int) -> Expr:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from gridcheck.frontend import clang_ast as ast
 from gridcheck.frontend.clang_ast import Class
+from gridcheck.frontend.libclang import Kind
 from gridcheck.frontend.lower_context import Context, ExpressionRule
 from gridcheck.frontend.lower_expressions import dereference, hold
 from gridcheck.ir.nodes import (
@@ -30,8 +31,15 @@ def _message(context: Context, node: int) -> Expr:
         pointer = context.expression(message.receiver) if message.receiver else This(PointerType(own_class))
         receiver = dereference(pointer, at)
     arguments = context.expressions(message.arguments)
+    class_ = receiver.type if receiver else context.types.lower(message.receiver)
+    if message.receiver and isinstance(class_, RecordType) and not class_.library:
+        # Clang names the declaration, but an override such as `init` is written only in the implementation.
+        kind = Kind.CLASS_METHOD if message.to_class else Kind.INSTANCE_METHOD
+        own = context.declarations.objc_definition(
+            class_.name, declared.short_name if declared else message.selector, kind
+        )
+        declared = context.declarations.function(own.decl) if own else declared
     if declared is None:
-        class_ = receiver.type if receiver else context.types.lower(message.receiver)
         return Call(type_, _undeclared(context, class_, message.selector, type_, receiver), receiver, arguments, at)
     if declared.owner is None:
         receiver = None  # a class method, reached through a value of type Class
@@ -44,7 +52,7 @@ def _message(context: Context, node: int) -> Expr:
 def _undeclared(context: Context, class_: Type, selector: str, result: Type, receiver: Expr | None) -> Function:
     record = class_ if isinstance(class_, RecordType) else context.types.objc_class("id")
     name = record.name.removeprefix("id<").removesuffix(">").partition(",")[0]
-    return context.declarations.undeclared(f"{name}::{selector}", result, receiver and record, record.library)
+    return context.declarations.undeclared(f"{name}::{selector}", result, record if receiver else None, record.library)
 
 
 def _property(context: Context, method: Function) -> str | None:

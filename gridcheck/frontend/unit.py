@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
@@ -19,6 +20,7 @@ from gridcheck.ir.types import Type
 __all__ = ["Diagnostic", "Unit", "parse"]
 
 _PREPROCESSING_RECORD, _SKIP_BODIES, _KEEP_GOING = 0x1, 0x40, 0x200
+_RECURSION_LIMIT = 10_000  # an `else if` chain or a long `<<` takes several frames for each link
 
 
 def parse(path: str, flags: Sequence[str], unsaved: Mapping[str, str | bytes] = MappingProxyType({})) -> Unit:
@@ -34,6 +36,7 @@ class Unit:
     """A parsed file. The functions, globals and records that it gives are made once each, and keep it alive."""
 
     def __init__(self, path: str, flags: Sequence[str], unsaved: Mapping[str, str | bytes]) -> None:
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
         self.path = os.path.abspath(path)
         self._inputs = (path, list(flags), list(unsaved.items()))
         self.tu = self._parse(_KEEP_GOING)
