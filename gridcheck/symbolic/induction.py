@@ -1,0 +1,157 @@
+"""Closed forms for a loop, from one symbolic iteration.
+
+Each integer that the loop changes starts that iteration as a placeholder. One that moves by a fixed step is then
+`start + step * k` in iteration k, and the condition to reach iteration k follows from the condition to go round.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.division import floor_div
+from gridcheck.symbolic.rewrite import linear_in, mentions, substitute, subterms
+from gridcheck.symbolic.terms import Term
+from gridcheck.symbolic.values import FLOAT, Address, Pointer, Record, Sequence, Value
+
+WIDEST = 1 << 63
+MAX_ITERATIONS = (1 << 40) - 1
+
+
+@dataclass
+class Carried:
+    """An integer that one iteration hands to the next."""
+
+    start: Term
+    end: Term | None = None
+
+
+class Generalizer:
+    """Replaces what differs between the start and the end of an iteration with placeholders."""
+
+    def __init__(self, fresh_name: Callable[[str], str], lost: Callable[[str], Term]) -> None:
+        self._fresh_name = fresh_name
+        self._lost = lost
+        self.carried: dict[Term, Carried] = {}
+        self.given_up: set[Term] = set()
+        self.grew = False
+
+    def placeholder(self, start: Term, name: str = "a loop variable", signed: bool = True) -> Term:
+        self.grew = True
+        symbol = t.symbol(self._fresh_name(name), -WIDEST if signed else 0, WIDEST, t.PENDING)
+        self.carried[symbol] = Carried(start)
+        return symbol
+
+    def covering(self, start: Value, end: Value) -> Value:
+        """A value general enough to start any iteration. Records each placeholder's value at the end."""
+        if isinstance(start, Term) and start in self.carried and isinstance(end, Term):
+            self.carried[start].end = end
+            return start
+        if start is end or start is None or start is FLOAT or (isinstance(start, Term) and start in self.given_up):
+            return start
+        if isinstance(start, Term) and isinstance(end, Term) and not (start.kinds | end.kinds) & t.HANDLE:
+            return self.placeholder(start)
+        if isinstance(end, Record) and isinstance(start, Term | Record):
+            return self._covering_record(start if isinstance(start, Record) else Record({}, start), end)
+        if isinstance(start, Address) and isinstance(end, Address) and start.region == end.region:
+            return Address(start.region, self._term(start.offset, end.offset))
+        if isinstance(start, Pointer) and isinstance(end, Pointer) and (moved := self._covering_pointer(start, end)):
+            return moved
+        if isinstance(end, Sequence) and (grown := self._covering_sequence(start, end)):
+            return grown
+        if end is FLOAT:
+            return FLOAT
+        return start if start == end else self._give_up(end)
+
+    def _give_up(self, end: Value) -> Term:
+        self.grew = True
+        lost = self._lost("a value changed by a loop")
+        if isinstance(end, Term) and end.kinds & t.DATA:
+            lost = t.symbol(lost.args[0], lost.lo, lost.hi, t.DATA | t.HANDLE)
+        self.given_up.add(lost)
+        return lost
+
+    def _term(self, start: Term, end: Term) -> Term:
+        result = self.covering(start, end)
+        assert isinstance(result, Term)
+        return result
+
+    def _covering_record(self, start: Record, end: Record) -> Value:
+        if start.rest is not end.rest and start.rest not in self.given_up:
+            return self._give_up(end.rest)
+        items = {key: self.covering(start.get(key), end.get(key)) for key in start.items | end.items}
+        return Record(items, start.rest)
+
+    def _covering_pointer(self, start: Pointer, end: Pointer) -> Pointer | None:
+        if start.root != end.root or start.path[:-1] != end.path[:-1] or len(start.path) != len(end.path):
+            return None
+        path = start.path
+        if path and isinstance(path[-1], Term) and isinstance(end.path[-1], Term):
+            path = (*path[:-1], self._term(path[-1], end.path[-1]))
+        elif path != end.path:
+            return None
+        return replace(start, path=path, offset=self._term(start.offset, end.offset))
+
+    def _covering_sequence(self, start: Value, end: Sequence) -> Sequence | None:
+        if isinstance(start, Term):
+            start = Sequence((), None if start.value == 0 else start)
+        if not isinstance(start, Sequence) or start.rest is not end.rest or end.items[: len(start.items)] != start.items:
+            return None
+        self.grew |= not start.repeats
+        return replace(start, repeats=True)
+
+
+def made_since(term: Term, serial: int) -> bool:
+    """Whether the term has a symbol that was created after the evaluator's counter stood at `serial`."""
+    for part in subterms([term]):
+        if part.op == "sym":
+            number = part.args[0].rpartition("#")[2]
+            if "#" in part.args[0] and number.isdigit() and int(number) > serial:
+                return True
+    return False
+
+
+def iteration_bound(conditions: Iterable[Term], counter: Term) -> int:
+    """The largest counter for which the conditions can hold."""
+    bound = MAX_ITERATIONS
+    for condition in conditions:
+        form = linear_in(condition.args[0], counter) if condition.op == "ge" else None
+        if form is not None and form[0].hi < 0:
+            bound = min(bound, form[1].hi // -form[0].hi)
+    return max(bound, 0)
+
+
+def held_before(condition: Term, counter: Term, tested_first: bool) -> Term | None:
+    """The condition held in every iteration before `counter`, or None if that has no closed form.
+
+    With `tested_first`, the result is only used where the condition holds in this iteration too.
+    """
+    first = t.equal(counter, 0)
+    if not mentions(condition, counter):
+        return t.TRUE if tested_first else t.either(first, condition)
+    form = linear_in(condition.args[0], counter) if condition.op in ("ge", "ne") else None
+    if form is None:
+        return None
+    slope, rest = form
+    if condition.op == "ne":
+        return t.negate(t.within(-rest * slope, counter)) if slope.value in (1, -1) else None
+    # A linear inequality that holds at both ends of a range holds between them.
+    at_start = t.TRUE if slope.hi <= 0 else t.non_negative(rest)
+    return at_start if tested_first else t.either(first, t.both(at_start, substitute(condition, {counter: counter - 1})))
+
+
+def trip_count(conditions: Iterable[Term], counter: Term) -> Term | None:
+    """How many times the loop goes round, if each condition is a bound that the counter approaches."""
+    count: Term | None = None
+    invariant = []
+    for condition in conditions:
+        if not mentions(condition, counter):
+            invariant.append(condition)
+            continue
+        form = linear_in(condition.args[0], counter) if condition.op == "ge" else None
+        if form is None or form[0].hi > 0:
+            return None
+        rounds = t.maximum(t.ZERO, floor_div(form[1], -form[0]) + 1)
+        count = rounds if count is None else t.minimum(count, rounds)
+    return None if count is None else t.ite(t.all_of(invariant), count, t.ZERO)

@@ -1,0 +1,61 @@
+"""Terms as a reader of the source would write them."""
+
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.terms import Term
+
+_INFIX = {"div": "/", "mod": "%", "&": "&", "|": "|", "^": "^", "and": "&&", "or": "||"}
+_RELATIONS = {"ge": ">=", "eq": "==", "ne": "!="}
+_MAX_DEPTH = 8
+
+
+def show(term: Term, depth: int = 0) -> str:
+    if term.op == "const":
+        return str(term.lo)
+    if depth > _MAX_DEPTH:
+        return "…"
+    if term.op == "sym":
+        return _show_symbol(term, depth)
+    if term.op == "sum":
+        return _show_sum(term, depth)
+    if term.op in _RELATIONS:
+        poly = t.polynomial(term.args[0])
+        left = t.from_polynomial({monomial: c for monomial, c in poly.items() if c > 0})
+        return f"{show(left, depth + 1)} {_RELATIONS[term.op]} {show(left - term.args[0], depth + 1)}"
+    if term.op in ("min", "max"):
+        return f"{term.op}({', '.join(show(arg, depth + 1) for arg in term.args)})"
+    parts = [_operand(arg, depth + 1) for arg in term.args]
+    if term.op == "ite":
+        return "{} ? {} : {}".format(*parts)
+    return f"1 << {parts[0]}" if term.op == "pow2" else f" {_INFIX[term.op]} ".join(parts)
+
+
+def _operand(term: Term, depth: int) -> str:
+    text = show(term, depth)
+    return text if term.op in ("const", "sym", "min", "max") else f"({text})"
+
+
+def _show_symbol(term: Term, depth: int) -> str:
+    name: str = term.args[0]
+    if "#" in name or not term.args[1]:
+        return name.partition("#")[0]  # what follows the mark only keeps symbols apart
+    parts = [show(part, depth) for part in term.args[1]]
+    if name in ("*", "&"):
+        return parts[0]
+    if name == "[]":
+        return f"{parts[0]}[{parts[1]}]"
+    if name.startswith("."):
+        member = f"{name[:-2]}({', '.join(parts[1:])})" if name.endswith("()") else name
+        return member[1:] if parts[0] == "this" else parts[0] + member
+    return f"{name.removesuffix('()')}({', '.join(parts)})"
+
+
+def _show_sum(term: Term, depth: int) -> str:
+    pieces = []
+    for monomial, coefficient in term.args:
+        factors = sorted(_operand(atom, depth + 1) for atom in monomial)
+        if abs(coefficient) != 1 or not factors:
+            factors.insert(0, str(abs(coefficient)))
+        pieces.append((not monomial, coefficient < 0, " * ".join(factors)))
+    pieces.sort(key=lambda piece: (piece[1], piece[0], piece[2]))
+    text = "".join((" - " if negative else " + ") + body for _, negative, body in pieces)
+    return text[3:] if text.startswith(" + ") else "-" + text[3:]

@@ -1,0 +1,266 @@
+"""What an expression can evaluate to. Values are immutable.
+
+An integer is a `Term`. So is anything whose contents are unknown (a *handle*): its members are symbols named after
+the path to them. The constant 0 also stands for a null pointer and for an all-zero object of any type. `None` is
+uninitialized memory.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, TypeAlias
+
+from gridcheck.ir import nodes as ir
+from gridcheck.ir.types import Type
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.rewrite import branches, map_branches
+from gridcheck.symbolic.terms import Term
+
+HANDLE_RANGE = 1 << 64
+Key: TypeAlias = str | Term
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Object:
+    """Base of the values that are not terms."""
+
+    def joined(self, condition: Term, other: Any) -> Value:
+        """`condition ? self : other` for another of this class, or None to keep both in a `Choice`."""
+        return self if self == other else None
+
+
+Value: TypeAlias = Term | Object | None
+
+FLOAT = Object()
+
+
+@dataclass(frozen=True, slots=True)
+class Ratio(Object):
+    """A float that is known to be a quotient of integers, so that `ceil(n / 64.0)` keeps its meaning."""
+
+    numerator: Term
+    denominator: Term
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Choice(Object):
+    condition: Term
+    then: Value
+    otherwise: Value
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Record(Object):
+    """A struct, array or vector. A member missing from `items` is that member of `rest`."""
+
+    items: dict[str | int, Value]
+    rest: Term | None = None
+
+    def get(self, key: str | int) -> Value:
+        if key in self.items:
+            return self.items[key]
+        return None if self.rest is None else child(self.rest, key if isinstance(key, str) else t.const(key))
+
+    def joined(self, condition: Term, other: Record) -> Value:
+        items = {key: merge(condition, self.get(key), other.get(key)) for key in self.items | other.items}
+        rest = merge(condition, self.rest, other.rest)
+        return Record(items, rest if isinstance(rest, Term) else None)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Sequence(Object):
+    """A growable container: each item is present under its condition, after the unknown items of `rest`, if any.
+
+    `repeats` says that a loop added items, so that each stands for any number of its kind.
+    """
+
+    items: tuple[tuple[Term, Value], ...] = ()
+    rest: Term | None = None
+    repeats: bool = False
+
+    def joined(self, condition: Term, other: Sequence) -> Value:
+        if self.rest is not other.rest:
+            return None
+        mine, theirs, items = list(self.items), list(other.items), []
+        while mine and theirs and (mine[0] is theirs[0] or mine[0][0] is theirs[0][0]):
+            first, second = mine.pop(0), theirs.pop(0)
+            items.append(first if first is second else (first[0], merge(condition, first[1], second[1])))
+        items += [(t.both(condition, held), value) for held, value in mine]
+        items += [(t.both(t.negate(condition), held), value) for held, value in theirs]
+        return Sequence(tuple(items), self.rest, self.repeats or other.repeats)
+
+    def positions(self) -> Iterator[tuple[Term, Term, Value]]:
+        """Each item with its position and its condition."""
+        position = t.ZERO if self.rest is None else length_of(self.rest)
+        for held, value in self.items:
+            yield position, held, value
+            position = position + held
+
+
+@dataclass(frozen=True, slots=True)
+class Pointer(Object):
+    """The object of `type` that `path` reaches from a heap cell, moved on by `offset` bytes."""
+
+    root: Hashable
+    path: tuple[Key, ...]
+    type: Type = field(compare=False)
+    offset: Term = t.ZERO
+
+    def joined(self, condition: Term, other: Pointer) -> Value:
+        if self.root != other.root or self.path[:-1] != other.path[:-1] or self.type.size != other.type.size:
+            return None
+        path = self.path
+        if path != other.path:
+            if not (path and other.path and isinstance(path[-1], Term) and isinstance(other.path[-1], Term)):
+                return None
+            path = (*path[:-1], t.ite(condition, path[-1], other.path[-1]))
+        return Pointer(self.root, path, self.type, t.ite(condition, self.offset, other.offset))
+
+
+@dataclass(frozen=True, slots=True)
+class Address(Object):
+    """A byte offset into untyped memory, such as a buffer."""
+
+    region: Hashable
+    offset: Term
+
+    def joined(self, condition: Term, other: Address) -> Value:
+        if self.region != other.region:
+            return None
+        return Address(self.region, t.ite(condition, self.offset, other.offset))
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Bytes(Object):
+    """`length` bytes copied from `offset` within a value of `type`."""
+
+    value: Value
+    type: Type
+    offset: Term
+    length: Term
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Closure(Object):
+    """A lambda or block with the variables that it sees, or a function pointer."""
+
+    function: ir.Function | None
+    scope: dict[ir.Variable, Value] = field(default_factory=dict)
+    this: Value = None
+
+
+def handle(name: str, kind: int, parts: tuple[Term, ...] = (), nullable: bool = True) -> Term:
+    return t.symbol(name, 0 if nullable else 1, HANDLE_RANGE, kind | t.HANDLE, parts)
+
+
+def is_handle(term: Term) -> bool:
+    return term.op == "sym" and bool(term.kinds & t.HANDLE)
+
+
+def child(parent: Term, key: Key) -> Term:
+    """A member or element of an object whose contents are unknown."""
+    if parent.op == "ite":
+        return map_branches(parent, lambda leaf: child(leaf, key))
+    if parent.value == 0:
+        return t.ZERO
+    if isinstance(key, str):
+        return handle("." + key, 0, (parent,))
+    if parent.op == "sym" and parent.args[0] == "&":
+        target = parent.args[1]
+        return handle("*", 0, target) if key.value == 0 else handle("[]", 0, (*target, key))
+    return handle("[]", 0, (parent, key))
+
+
+def length_of(container: Term) -> Term:
+    return map_branches(
+        container, lambda leaf: t.ZERO if leaf.value == 0 else t.symbol(".size()", 0, (1 << 31) - 1, 0, (leaf,))
+    )
+
+
+def merge(condition: Term, then: Value, otherwise: Value) -> Value:
+    """`condition ? then : otherwise`. Reading uninitialized memory is undefined, so that side is dropped."""
+    if then is otherwise or otherwise is None or condition is t.TRUE:
+        return then
+    if then is None or condition is t.FALSE:
+        return otherwise
+    if isinstance(then, Term):
+        if isinstance(otherwise, Term):
+            return t.ite(condition, then, otherwise)
+        then = _as_kind_of(then, otherwise)
+    elif isinstance(otherwise, Term):
+        otherwise = _as_kind_of(otherwise, then)
+    if isinstance(then, Object) and type(then) is type(otherwise):
+        joined = then.joined(condition, otherwise)
+        if joined is not None:
+            return joined
+    return FLOAT if FLOAT in (then, otherwise) else Choice(condition, then, otherwise)
+
+
+def _as_kind_of(term: Term, other: Value) -> Value:
+    if isinstance(other, Record):
+        return Record({}, term)
+    if isinstance(other, Sequence) and (other.rest is term or (other.rest is None and term.value == 0)):
+        return Sequence((), other.rest)
+    return term
+
+
+def alternatives(value: Value) -> list[tuple[Term, Value]]:
+    """The outcomes of a choice, each with its condition. A choice between handles counts."""
+    memo: dict[int, dict[int, tuple[Term, Value]]] = {}
+
+    def visit(current: Value) -> dict[int, tuple[Term, Value]]:
+        if id(current) not in memo:
+            if isinstance(current, Choice):
+                then, otherwise, absent = visit(current.then), visit(current.otherwise), (t.FALSE, None)
+                found = {
+                    key: (t.choose(current.condition, then.get(key, absent)[0], otherwise.get(key, absent)[0]), leaf)
+                    for key, (_, leaf) in (then | otherwise).items()
+                }
+            elif isinstance(current, Term) and current.op == "ite" and current.kinds & t.HANDLE:
+                found = {id(leaf): (held, leaf) for leaf, held in branches(current).items()}
+            else:
+                found = {id(current): (t.TRUE, current)}
+            memo[id(current)] = found
+        return memo[id(current)]
+
+    return [(held, leaf) for held, leaf in visit(value).values() if held is not t.FALSE]
+
+
+def map_choices(value: Value, change: Callable[[Value], Value]) -> Value:
+    """Apply `change` to each outcome of a `Choice`, and merge the results."""
+    if not isinstance(value, Choice):
+        return change(value)
+    memo: dict[int, Value] = {}
+
+    def visit(current: Value) -> Value:
+        if id(current) not in memo:
+            if isinstance(current, Choice):
+                memo[id(current)] = merge(current.condition, visit(current.then), visit(current.otherwise))
+            else:
+                memo[id(current)] = change(current)
+        return memo[id(current)]
+
+    return visit(value)
+
+
+def map_terms(value: Any, change: Callable[[Term], Term]) -> Any:
+    """A copy of a value, or of a tuple or dict of values, with `change` applied to each term in it."""
+    memo: dict[int, Any] = {}
+
+    def visit(current: Any) -> Any:
+        if isinstance(current, Term):
+            return change(current)
+        if isinstance(current, tuple) and not hasattr(current, "_fields"):
+            return tuple(map(visit, current))
+        if isinstance(current, dict):
+            return {key: visit(item) for key, item in current.items()}
+        if not isinstance(current, Object) or current is FLOAT or isinstance(current, Closure):
+            return current
+        if id(current) not in memo:
+            copy = replace(current, **{part.name: visit(getattr(current, part.name)) for part in fields(current)})
+            decided = isinstance(copy, Choice) and copy.condition.value is not None
+            memo[id(current)] = (copy.then if copy.condition.lo else copy.otherwise) if decided else copy  # type: ignore[attr-defined]
+        return memo[id(current)]
+
+    return visit(value)
