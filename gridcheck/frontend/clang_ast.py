@@ -2,8 +2,8 @@
 
 The C API hides what a sound lowering needs: the kind of a cast, which parts of a `for` are present, the resolved form
 of a braced initializer, the messages behind a property, the bases of an instantiated class. Guessing those from tokens
-fails inside macros. The layout is fixed by the version, which `libclang.py` checks, and is the same for every 64-bit
-little-endian target. Every reader here is exercised by `tests/frontend/test_lower*.py`.
+fails inside macros. The layout is fixed by the version, which `libclang.py` checks, and by the 64-bit C++ ABI that
+Linux and macOS share. The readers are exercised by `tests/frontend/test_lower*.py`.
 
 Nodes, declarations and types are addresses, and 0 is none. A reader must be given a node of the class that it names.
 """
@@ -13,8 +13,8 @@ from __future__ import annotations
 from ctypes import c_uint32, c_uint64, string_at
 from typing import NamedTuple
 
-_WORDS = (c_uint64 * (1 << 56)).from_address(0)
-_HALVES = (c_uint32 * (1 << 57)).from_address(0)
+_WORDS = (c_uint64 * (1 << 59)).from_address(0)
+_HALVES = (c_uint32 * (1 << 60)).from_address(0)
 _PLAIN_RECORD = 55  # `clang::Decl::Kind` of a C struct
 
 

@@ -19,6 +19,8 @@ _BRACKET = re.compile(_STRING + b"|" + _COMMENT + rb"|[()]", re.DOTALL)
 _MACRO_NAME = re.compile(rb"\w*(\s*\()?")
 _CONDITIONAL = re.compile(rb"^[ \t]*#[ \t]*(?:if|el|endif)", re.MULTILINE)
 _WORD = re.compile(rb"\w")
+_UNENDED = re.compile(rb"[^;}]*")
+_SPECIFIERS = re.compile(rb"[\w \t]*")  # macros that expand to nothing, on the line of the statement that follows
 _DROPPED = "clang dropped a statement"
 
 
@@ -102,5 +104,5 @@ class DamageFinder:
                     gap = gap[:low] + _blank(gap[low:high]) + gap[high:]
         gap = _NOT_CODE.sub(lambda match: _blank(match[0]), gap)
         word = _WORD.search(gap)
-        if word and not (allow_macro and not re.search(rb"[;}]", gap[word.start() :])):
+        if word and not (_UNENDED if allow_macro else _SPECIFIERS).fullmatch(gap, word.start()):
             yield Damage(Location(path, source.count(b"\n", 0, start + word.start()) + 1), _DROPPED)

@@ -7,6 +7,7 @@ in a cursor only for the length of a call.
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable
 from ctypes import (
     CDLL,
@@ -163,6 +164,8 @@ class _Functions:
 
 @cache
 def _load() -> _Functions:
+    if os.name == "nt" or sys.maxsize < 1 << 32 or sys.byteorder != "little":
+        raise GridcheckError("reading C++ needs 64-bit Linux or macOS; on Windows, run gridcheck under WSL")
     # A second handle, because cindex has set its own signatures on the first.
     path = cindex.conf.get_filename()
     library, functions = CDLL(path), _Functions()

@@ -37,7 +37,7 @@ def test_lists_definitions_and_templates():
     unit = unit_of(
         """#include "h.h"
         namespace n { inline namespace v1 { namespace { void hidden() {} }
-        struct S { S() {} S(const S&) = default; void out() const; friend void pal() {} private: virtual void own() {} };
+        struct S { S() {} S(const S&) = default; void out() const; friend void pal() {} private: virtual void own() {}};
         void S::out() const {
         } } }
         template <class T> void generic(T) {
@@ -224,6 +224,11 @@ BROKEN = "Missing broken; struct Bad { Missing m; int n; }; void g(int);\n"
         "int y = nowhere(); g(y);",
         "switch (x) { case 1: g(1); x = broken; }",
         "[&] { x = broken; }();",
+        "\n#define STEP x = broken;\nSTEP\ng(1);",
+        "do { x = broken; } while (0);",
+        "while (broken) g(1);",
+        "return g(broken);",
+        "\n#define BOTH do { g(1); x = broken; } while (0)\nBOTH;",
         "\n#if 1\nx = broken;\n#endif\n",
     ],
 )
@@ -239,9 +244,11 @@ def test_errors_elsewhere_do_not_damage_a_whole_function():
         + """#define NOTHING(x)
         #define TWICE(x) g(x); g(x)
         #define SAME(x) x
+        #define SPECIFIER
         void f(int x) {
           // a comment; with words
           NOTHING(x);
+          SPECIFIER int y;
           TWICE(x); x = SAME(
             x);
         #if 0
