@@ -1,0 +1,210 @@
+"""Lists the kernels and kernel templates of a piece of Metal source, without instantiating any."""
+
+import ctypes
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, NamedTuple
+
+from clang import cindex
+
+from gridcheck.frontend.metal_declaration import (
+    Declaration,
+    parse_declaration,
+    restore_keywords,
+    take_attributes,
+    unquote,
+)
+from gridcheck.frontend.metal_session import STUBS, Error, Session
+from gridcheck.ir.nodes import Location
+from gridcheck.project.text import find_defect
+
+_Kind = cindex.CursorKind
+_PARAMETER_KINDS = (_Kind.TEMPLATE_TYPE_PARAMETER, _Kind.TEMPLATE_NON_TYPE_PARAMETER, _Kind.TEMPLATE_TEMPLATE_PARAMETER)
+_BODY_KINDS = (_Kind.FUNCTION_DECL, _Kind.FUNCTION_TEMPLATE, _Kind.STRUCT_DECL, _Kind.CLASS_DECL, _Kind.CLASS_TEMPLATE)
+_HIDES_CODE = re.compile(
+    r"file not found|expected '\}'|unterminated|macro invocation|extraneous closing|too many errors"
+)
+_INSTANCE_MARK = '"@gc '
+
+
+class Parameter(NamedTuple):
+    """A template parameter. A pack's name ends in `...`, and its default is empty."""
+
+    name: str
+    is_type: bool
+    default: str | None
+
+
+class Found(NamedTuple):
+    name: str
+    at: Location
+    scope: str
+    declaration: Declaration
+    attributes: dict[str, str]
+
+
+class FoundTemplate(NamedTuple):
+    name: str
+    at: Location
+    scope: str
+    parameters: tuple[Parameter, ...]
+
+
+@dataclass
+class Listing:
+    """`problems` marks as fatal those that may have hidden a kernel. `definitions` has name, path and line range."""
+
+    kernels: list[Found] = field(default_factory=list)
+    templates: list[FoundTemplate] = field(default_factory=list)
+    problems: list[tuple[Location, str, bool]] = field(default_factory=list)
+    definitions: list[tuple[str, str, int, int]] = field(default_factory=list)
+
+
+def list_kernels(session: Session) -> Listing:
+    parsed = session.parse(listing=True)
+    listing = Listing()
+    functions, templates, bodies = [], [], []
+    for cursor, scope, at in _declarations(parsed.unit.tu.cursor, ""):
+        kind = cursor.kind
+        if kind == _Kind.STATIC_ASSERT:
+            _read_instance(cursor, scope, at, listing)
+            continue
+        extent = cursor.extent
+        first, last = extent.start.line, extent.end.line
+        members = cursor.get_children() if kind == _Kind.ENUM_DECL else ()
+        listing.definitions += [(named.spelling, at.path, first, last) for named in (cursor, *members)]
+        if kind in _BODY_KINDS:
+            bodies.append((at.path, first, last))
+        if kind == _Kind.FUNCTION_DECL:
+            functions.append((cursor, scope, at))
+        elif kind == _Kind.FUNCTION_TEMPLATE:
+            templates.append((cursor, scope, at))
+    instantiated = {found.declaration.name.rpartition("::")[2] for found in listing.kernels}
+    # A definition follows its forward declarations, and is the better place to point at.
+    for cursor, scope, at in sorted(templates, key=lambda entry: not entry[0].is_definition()):
+        if cursor.spelling in instantiated or "kernel" in annotations(cursor):
+            listing.templates.append(FoundTemplate(cursor.spelling, at, scope, template_parameters(cursor)))
+    names = [cursor.spelling for cursor, _, _ in (*functions, *templates)]
+    for cursor, scope, at in functions:
+        attributes = annotations(cursor)
+        if "kernel" in attributes:
+            _read_function(cursor, scope, at, attributes, names.count(cursor.spelling) > 1, listing)
+    listing.problems += _problems(session, parsed.errors, bodies)
+    return listing
+
+
+def annotations(cursor: Any) -> dict[str, str]:
+    labels = (child.spelling for child in cursor.get_children() if child.kind == _Kind.ANNOTATE_ATTR)
+    return {name: restore_keywords(value) for name, _, value in (label.partition(":") for label in labels)}
+
+
+def template_parameters(template: Any) -> tuple[Parameter, ...]:
+    parameters = []
+    for cursor in template.get_children():
+        if cursor.kind in _PARAMETER_KINDS:
+            declared, equals, default = _printed(cursor).partition(" = ")
+            is_type = cursor.kind != _Kind.TEMPLATE_NON_TYPE_PARAMETER
+            if re.search(rf"\.\.\.\s*{re.escape(cursor.spelling)}$", declared):
+                parameters.append(Parameter(cursor.spelling + "...", is_type, ""))
+            else:
+                parameters.append(Parameter(cursor.spelling, is_type, default if equals else None))
+    return tuple(parameters)
+
+
+def metal_spelling(spelling: str) -> str:
+    """A canonical type under the names that Metal gives it."""
+    spelling = spelling.replace("_Float16", "half").replace("__fp16", "bfloat").replace("metal::", "")
+    spelling = re.sub(r"\bunsigned (char|short|int|long)\b", r"u\1", spelling).replace("signed char", "char")
+    spelling = re.sub(r"\b(packed_)?vec<(bool|u?char|u?short|u?int|u?long|half|b?float), ([234])>", r"\1\2\3", spelling)
+    return re.sub(r"\bmatrix<(half|b?float), (\d), (\d)>", r"\1\2x\3", spelling)
+
+
+@cache
+def _pretty_printer() -> Any:
+    function = cindex.conf.lib.clang_getCursorPrettyPrinted
+    function.argtypes = [cindex.Cursor, ctypes.c_void_p]
+    function.restype = cindex._CXString
+    function.errcheck = cindex._CXString.from_result
+    return function
+
+
+def _printed(cursor: Any) -> str:
+    return str(_pretty_printer()(cursor, None))
+
+
+def _declarations(parent: Any, scope: str) -> Iterator[tuple[Any, str, Location]]:
+    for cursor in parent.get_children():
+        location = cursor.location
+        path = location.file.name if location.file else STUBS
+        if path.startswith(STUBS):
+            continue
+        if cursor.kind == _Kind.NAMESPACE:
+            yield from _declarations(cursor, f"{scope}{cursor.spelling}::" if cursor.spelling else scope)
+        elif cursor.kind == _Kind.LINKAGE_SPEC:
+            yield from _declarations(cursor, scope)
+        else:
+            yield cursor, scope, Location(Session.real_path(os.path.normpath(path)), location.line)
+
+
+def _read_instance(cursor: Any, scope: str, at: Location, listing: Listing) -> None:
+    literals = [child.spelling for child in cursor.get_children() if child.kind == _Kind.STRING_LITERAL]
+    if not literals or not literals[0].startswith(_INSTANCE_MARK):
+        return
+    text = unquote(literals[0])[len(_INSTANCE_MARK) - 1 :]
+    attributes, rest = take_attributes(text)
+    declaration = parse_declaration(rest)
+    if "host_name" in attributes and declaration:
+        name = attributes.pop("host_name")
+        attributes.pop("kernel", None)
+        listing.kernels.append(Found(name, at, scope, declaration, attributes))
+    elif "host_name" in text:
+        listing.problems.append((at, "cannot read the name or the template of this instantiation", True))
+
+
+def _read_function(
+    cursor: Any, scope: str, at: Location, attributes: dict[str, str], overloaded: bool, listing: Listing
+) -> None:
+    definition = cursor.get_definition()
+    if definition is not None and definition != cursor:
+        return
+    count = max(cursor.get_num_template_arguments(), 0)
+    arguments = tuple(str(template_argument(cursor, index)) for index in range(count)) if count else None
+    declaration = Declaration("", cursor.spelling, arguments, None)
+    if overloaded:
+        types = ", ".join(parameter.type.get_canonical().spelling for parameter in cursor.get_arguments())
+        declaration = declaration._replace(result="void", parameters=types)
+    if "host_name" in attributes or not count:
+        listing.kernels.append(Found(attributes.get("host_name", scope + cursor.spelling), at, scope, declaration, {}))
+
+
+def template_argument(function: Any, index: int, unsigned: bool = False) -> int | str | None:
+    """A type's name or an integer. None for any other kind of argument."""
+    try:
+        kind = function.get_template_argument_kind(index)
+    except ValueError:  # The bindings know only the first few kinds.
+        return None
+    if kind == cindex.TemplateArgumentKind.TYPE:
+        return metal_spelling(function.get_template_argument_type(index).get_canonical().spelling)
+    if kind != cindex.TemplateArgumentKind.INTEGRAL:
+        return None
+    magnitude = int(function.get_template_argument_unsigned_value(index))
+    # As a signed number, a one-bit `true` is -1.
+    return magnitude if unsigned or magnitude == 1 else int(function.get_template_argument_value(index))
+
+
+def _problems(
+    session: Session, errors: tuple[Error, ...], bodies: list[tuple[str, int, int]]
+) -> Iterator[tuple[Location, str, bool]]:
+    for path, text in session.originals.items():
+        if path in session.sources.unreadable:
+            yield Location(path, 1), session.sources.unreadable[path], True
+        elif defect := find_defect(text):
+            yield Location(path, defect.line), defect.message, True
+    for error in errors:
+        at = session.place(error)
+        inside = any(path == at.path and first <= at.line <= last for path, first, last in bodies)
+        harmless = error.failed_assert or (inside and not _HIDES_CODE.search(error.message))
+        yield at, error.message, not harmless

@@ -1,0 +1,188 @@
+"""A tree's Metal source as text: which pieces hold kernels, and which piece declares what. Nothing here needs clang."""
+
+import os
+import re
+import weakref
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from gridcheck.errors import GridcheckError
+from gridcheck.frontend.metal_embedded import KERNEL, Snippet, may_hold_kernel, snippets
+from gridcheck.frontend.metal_rewrite import rewrite, swizzles
+from gridcheck.project.includes import IncludeGraph, include_graph, shared_depth
+from gridcheck.project.text import mask, read_source
+from gridcheck.project.tree import SourceTree
+
+_METAL_ONLY = re.compile(
+    r"<metal_\w+>|\bnamespace\s+metal\b|\bmetal::|\b(?:device|constant|threadgroup|thread)\s+\w+\s*[\w*&]"
+)
+_HOST_ONLY = re.compile(
+    r"\bstd::|@interface|#\s*(?:import|include)\s*<(?!metal_|simd/|std(?:int|def|bool)\.h|MetalPerformancePrim)"
+)
+_MACRO = re.compile(r"#[ \t]*define[ \t]+(\w+)")
+_DIRECTIVE = re.compile(r"^[ \t]*+#(?:[^\n\\]++|\\\n?)*+", re.MULTILINE)
+_SCOPE = re.compile(
+    r"(?P<open>\b(?:namespace|enum)\b[\w\s:]*+\{)|[{}()]|(?P<name>\b[A-Za-z_]\w*+)(?=\s*+(?:[({=;,}\[]|:(?!:)))"
+)
+
+
+class Part(NamedTuple):
+    """A whole file or, if `line` is not 0, the Metal text that starts on that line of a host file."""
+
+    path: str
+    line: int = 0
+
+
+def declared_names(text: str) -> frozenset[str]:
+    """The macros, and roughly the names at namespace scope, that `text` declares."""
+    code = mask(text)
+    names = set(_MACRO.findall(code))
+    code = _DIRECTIVE.sub("", code)
+    names.update(re.findall(r"\bnamespace\s+(\w+)\s*\{|$", code))
+    hiding: list[bool] = []
+    depth = 0
+    for match in _SCOPE.finditer(code):
+        if match["name"]:
+            if depth == 0:
+                names.add(match["name"])
+        elif match[0] in ")}":
+            depth -= hiding.pop() if hiding else 0
+        else:
+            hiding.append(not match["open"])
+            depth += hiding[-1]
+            if match["open"] and depth == 0:
+                names.update(re.findall(r"\w+", match["open"]))
+    return frozenset(names - {"", "namespace", "enum", "class", "metal", "const", "kernel", "static_assert"})
+
+
+class MetalSources:
+    """Reads and rewrites each file at most once."""
+
+    def __init__(self, tree: SourceTree) -> None:
+        self.kernel_files = tree.kernel_files
+        self.host_files = (*tree.host_files, *tree.headers)
+        self.defines = tree.kernel_defines
+        self.root = tree.root
+        self.includes: IncludeGraph = include_graph(tree)
+        self.unreadable: dict[str, str] = {}
+        self._headers = tree.headers
+        self._texts: dict[str, str] = {}
+        self._rewritten: dict[str, tuple[str, frozenset[str]]] = {}
+        self._snippets: dict[str, list[Snippet]] = {}
+        self._declared: dict[Part, frozenset[str]] = {}
+
+    def text(self, path: str) -> str:
+        """The file's text. If it cannot be read, that is empty and `unreadable` says why."""
+        if path not in self._texts:
+            try:
+                self._texts[path] = read_source(path)
+            except GridcheckError as error:
+                self._texts[path] = ""
+                self.unreadable[path] = str(error)
+        return self._texts[path]
+
+    def relative(self, path: str) -> str:
+        return os.path.relpath(path, self.root)
+
+    def rewritten(self, text: str) -> tuple[str, frozenset[str]]:
+        """`text` as C++, and the swizzles that it uses."""
+        if text not in self._rewritten:
+            self._rewritten[text] = rewrite(text), swizzles(text)
+        return self._rewritten[text]
+
+    def snippets(self, path: str) -> list[Snippet]:
+        if path not in self._snippets:
+            self._snippets[path] = snippets(self.text(path))
+        return self._snippets[path]
+
+    def snippet(self, part: Part) -> Snippet:
+        for snippet in self.snippets(part.path):
+            if snippet.line == part.line:
+                return snippet
+        raise GridcheckError(f"{part.path} changed while it was being read")
+
+    def part_text(self, part: Part) -> str:
+        return self.snippet(part).text if part.line else self.text(part.path)
+
+    def files(self, part: Part) -> tuple[str, ...]:
+        """The files that `part` brings in, itself included unless it is inside a host file."""
+        if not part.line:
+            return (part.path, *self.includes.transitive(part.path))
+        names = set(re.findall(r'#\s*include\s*"([^"]+)"', self.part_text(part)))
+        found = [path for path in (*self.kernel_files, *self._headers) for name in names if path.endswith("/" + name)]
+        return tuple(file for path in found for file in self.files(Part(path)))
+
+    @cached_property
+    def roots(self) -> tuple[Part, ...]:
+        """Every piece that may hold kernels and that no other includes: .metal files, then headers, then strings."""
+        files = [path for path in self.kernel_files if not self._is_string(path)]
+        included = {path for file in files for path in self.includes.transitive(file)}
+        embedded = []
+        for path in (*self.kernel_files, *self.host_files):
+            if path in files or path in included or not may_hold_kernel(self.text(path)):
+                continue
+            inside = [Part(path, snippet.line) for snippet in self.snippets(path) if snippet.kernel_names]
+            embedded += inside
+            if not inside and path in self._headers and KERNEL.search(mask(self.text(path))):
+                files.append(path)
+        return (*map(Part, self._outermost(files)), *embedded)
+
+    def _outermost(self, files: list[str]) -> Iterator[str]:
+        reach = {path: set(self.includes.transitive(path)) for path in files}
+        for path in files:
+            # Of files that include each other, the first stands for all.
+            if not any(path in reach[other] and (other not in reach[path] or other < path) for other in files):
+                yield path
+
+    def _is_string(self, path: str) -> bool:
+        """True for a .metal file that is one literal, for host code to include."""
+        return re.match(r'\s*(?:@|u8)?R?"', mask(self.text(path)[:4096], strings=False)) is not None
+
+    @cached_property
+    def _pool(self) -> tuple[Part, ...]:
+        """Every piece that a host could put before a kernel's source."""
+        hosts = dict.fromkeys(part.path for part in self.roots if part.line)
+        files = dict.fromkeys(path for part in self.roots for path in self.files(part))
+        for path in self._headers:
+            if path not in files and path not in hosts and self._could_be_metal(path):
+                files[path] = None
+        for path in (*self.host_files, *self.kernel_files):
+            if path not in files and "metal_stdlib" in self.text(path):
+                hosts[path] = None
+        strings = [Part(path, snippet.line) for path in hosts for snippet in self.snippets(path) if snippet.whole]
+        return (*map(Part, files), *strings)
+
+    def _could_be_metal(self, header: str) -> bool:
+        """Whether a header that no Metal file includes is free of host code, or keeps it from Metal."""
+        if "__METAL" in self.text(header):
+            return True
+        if _HOST_ONLY.search(self.text(header)) and _HOST_ONLY.search(mask(self.text(header))):
+            return False
+        return all(path == header or "std::" not in self.text(path) for path in self.files(Part(header)))
+
+    def providers(self, names: Iterable[str], near: str) -> list[tuple[Part, frozenset[str]]]:
+        """The pieces that declare some of `names`, with those names, likeliest first."""
+        wanted = frozenset(names)
+        found = []
+        for part in self._pool:
+            text = self.part_text(part)
+            if any(name in text for name in wanted):
+                if part not in self._declared:
+                    self._declared[part] = declared_names(text)
+                if given := wanted & self._declared[part]:
+                    is_metal = part.line or part.path in self.kernel_files or _METAL_ONLY.search(text)
+                    rank = (not is_metal, -len(given), part.path != near, -shared_depth(part.path, near), len(text))
+                    found.append((rank, part, given))
+        return [(part, given) for _, part, given in sorted(found, key=lambda entry: entry[:2])]
+
+
+_sources: dict[int, MetalSources] = {}
+
+
+def metal_sources(tree: SourceTree) -> MetalSources:
+    """The one `MetalSources` of `tree`, which lives as long as the tree does."""
+    if id(tree) not in _sources:
+        _sources[id(tree)] = MetalSources(tree)
+        weakref.finalize(tree, _sources.pop, id(tree), None)
+    return _sources[id(tree)]

@@ -1,0 +1,254 @@
+"""The name table: every kernel name that some build of the Metal sources defines."""
+
+from __future__ import annotations
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from gridcheck.frontend.metal_features import Influence, find_features
+from gridcheck.frontend.metal_sources import MetalSources, Part, metal_sources
+from gridcheck.ir.nodes import Location
+from gridcheck.project.tree import SourceTree
+
+if TYPE_CHECKING:
+    from gridcheck.frontend.metal_scan import Listing
+
+# Up to this many entangled features, every combination is read.
+_MOST_COMBINED = 3
+
+
+@dataclass(frozen=True)
+class KernelUnit:
+    """Source that compiles as one library: a file or, if `line` is not 0, a text inside a host file.
+
+    `prefix` is what must come before it. `features` pairs each feature macro with its value when it is defined.
+    """
+
+    path: str
+    line: int = 0
+    prefix: tuple[Part, ...] = ()
+    features: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        return (*self.prefix, Part(self.path, self.line))
+
+    @staticmethod
+    def from_json(data: dict[str, Any]) -> KernelUnit:
+        prefix = tuple(Part(*part) for part in data["prefix"])
+        return KernelUnit(data["path"], data["line"], prefix, tuple((name, value) for name, value in data["features"]))
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A name that the host can ask for. `path` and `line` are those of the instantiation, or else of the definition.
+
+    `template` is the function's name, and `scope` the namespace (`a::b::`) in which `declaration` is written.
+    `defines` says of each feature macro that bears on this kernel whether it is defined. `attributes` holds those of
+    the instantiation itself.
+    """
+
+    name: str
+    path: str
+    line: int
+    template: str
+    arguments: tuple[str, ...]
+    unit: KernelUnit
+    declaration: str
+    scope: str = ""
+    defines: dict[str, bool] = field(default_factory=dict, hash=False)
+    attributes: dict[str, str] = field(default_factory=dict, hash=False)
+
+    @property
+    def at(self) -> Location:
+        return Location(self.path, self.line)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @staticmethod
+    def from_json(data: dict[str, Any]) -> Kernel:
+        nested: dict[str, Any] = {"arguments": tuple(data["arguments"]), "unit": KernelUnit.from_json(data["unit"])}
+        return Kernel(**data | nested)
+
+
+@dataclass(frozen=True)
+class KernelTemplate:
+    """`parameters` gives each one's name, whether it is a type, and its default. A pack's name ends in `...`."""
+
+    name: str
+    at: Location
+    parameters: tuple[tuple[str, bool, str | None], ...]
+    unit: KernelUnit
+    scope: str = ""
+    defines: dict[str, bool] = field(default_factory=dict, hash=False)
+
+
+class Problem(NamedTuple):
+    """An error in Metal source. It is `fatal` if it may have hidden a kernel from the table."""
+
+    at: Location
+    message: str
+    fatal: bool
+
+
+@dataclass(frozen=True)
+class UnitTable:
+    """What one unit defines. It depends only on the unit, the tree's `kernel_defines` and the content of `files`."""
+
+    unit: KernelUnit
+    kernels: tuple[Kernel, ...] = ()
+    templates: tuple[KernelTemplate, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    files: tuple[str, ...] = ()
+
+
+class KernelTable:
+    """`complete` is false if a kernel may be missing from `names` because its source could not be read."""
+
+    def __init__(self, unit_tables: Iterable[UnitTable]) -> None:
+        self.units = tuple(unit_tables)
+        self._kernels: dict[str, list[Kernel]] = defaultdict(list)
+        self._by_template: dict[str, list[Kernel]] = defaultdict(list)
+        self._templates: dict[str, list[KernelTemplate]] = defaultdict(list)
+        # A piece that others need first appears in their units too. Its own, shorter unit is the one to keep.
+        for table in sorted(self.units, key=lambda table: len(table.unit.prefix)):
+            for kernel in table.kernels:
+                if not any(_same(kernel, other) for other in self._kernels[kernel.name]):
+                    self._kernels[kernel.name].append(kernel)
+                    self._by_template[kernel.template].append(kernel)
+            for template in table.templates:
+                self._templates[template.name].append(template)
+        self.names: tuple[str, ...] = tuple(sorted(self._kernels))
+        self.problems = tuple(dict.fromkeys(problem for table in self.units for problem in table.problems))
+        self.complete = not any(problem.fatal for problem in self.problems)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._kernels
+
+    def lookup(self, name: str) -> list[Kernel]:
+        """The kernels of that name: several if builds, or libraries, give it different bodies."""
+        return list(self._kernels.get(name, ()))
+
+    def instances_of(self, template: str) -> list[Kernel]:
+        """The kernels that are specializations of the function with that unqualified name."""
+        return list(self._by_template.get(template, ()))
+
+    @property
+    def templates(self) -> dict[str, list[KernelTemplate]]:
+        """Each kernel template by its unqualified name, once for every unit that declares it."""
+        return dict(self._templates)
+
+
+def _same(first: Kernel, second: Kernel) -> bool:
+    return (first.at, first.declaration, first.defines) == (second.at, second.declaration, second.defines)
+
+
+def kernel_units(tree: SourceTree) -> list[KernelUnit]:
+    """Every piece of source that may define kernels. This reads text only, and does not load clang."""
+    sources = metal_sources(tree)
+    features = tuple(find_features(sources).items())
+    return [KernelUnit(part.path, part.line, (), features) for part in sources.roots]
+
+
+def read_table(tree: SourceTree) -> KernelTable:
+    return KernelTable(read_unit(tree, unit) for unit in kernel_units(tree))
+
+
+def read_unit(tree: SourceTree, unit: KernelUnit) -> UnitTable:
+    """The union of what `unit` defines over the builds that its feature macros allow."""
+    sources = metal_sources(tree)
+    if unit.line and not (snippet := sources.snippet(unit.parts[-1])).whole:
+        message = f"the source of {snippet.kernel_names[0]} is completed at run time"
+        return UnitTable(unit, problems=(Problem(Location(unit.path, unit.line), message, True),), files=(unit.path,))
+    return _Builds(sources, unit).table()
+
+
+class _Builds:
+    """The listings of one unit, by the set of features that are defined."""
+
+    def __init__(self, sources: MetalSources, unit: KernelUnit) -> None:
+        self._sources = sources
+        self._values = dict(unit.features)
+        self._parts = unit.parts
+        self._texts: dict[str, str] = {}
+        self._files: set[str] = set()
+        self._listings: dict[frozenset[str], Listing] = {}
+        self._prefixes: dict[frozenset[str], tuple[Part, ...]] = {}
+        self._read(frozenset())
+        self._parts = (*self._prefixes[frozenset()], unit.parts[-1])
+        self._influence = Influence(self._texts if self._values else {}, self._values)
+        self._usable = frozenset(self._influence.tested)
+        if self._usable:
+            self._explore()
+
+    def _read(self, defined: frozenset[str]) -> Listing:
+        from gridcheck.frontend.metal_scan import list_kernels
+        from gridcheck.frontend.metal_session import Session
+
+        if defined not in self._listings:
+            session = Session(self._sources, self._parts, {name: self._values[name] for name in sorted(defined)})
+            self._listings[defined] = list_kernels(session)
+            self._prefixes[defined] = tuple(session.parts[:-1])
+            self._texts.update(session.originals)
+            self._files.update(session.files)
+        return self._listings[defined]
+
+    def _errors(self, defined: frozenset[str]) -> int:
+        return sum(fatal for _, _, fatal in self._read(defined).problems)
+
+    def _explore(self) -> None:
+        plain = self._errors(frozenset())
+        if self._errors(self._usable) > plain:
+            # A switch that breaks the source stands for a build step, such as pasting in a header.
+            self._usable = frozenset(name for name in self._usable if self._errors(frozenset([name])) <= plain)
+        self._read(self._usable)
+        self._spread()
+        if self._influence.entangled or any(len(self._bearing(*found)) > 1 for found in self._every_kernel()):
+            count = len(self._usable)
+            for size in range(1, count) if count <= _MOST_COMBINED else (1, count - 1):
+                for defined in itertools.combinations(sorted(self._usable), size):
+                    self._read(frozenset(defined))
+        # A build that the source itself rejects is no build, if another is accepted.
+        fewest = min(map(self._errors, self._listings))
+        kept = [defined for defined in self._listings if defined <= self._usable and self._errors(defined) == fewest]
+        self._listings = {defined: self._listings[defined] for defined in kept or [frozenset()]}
+        self._spread()
+
+    def _spread(self) -> None:
+        self._influence.spread(found for listing in self._listings.values() for found in listing.definitions)
+
+    def _every_kernel(self) -> Iterator[tuple[Location, str]]:
+        return ((found.at, str(found.declaration)) for listing in self._listings.values() for found in listing.kernels)
+
+    def _bearing(self, at: Location, text: str) -> frozenset[str]:
+        return self._influence.on(*at, text) & self._usable if self._usable else frozenset()
+
+    def table(self) -> UnitTable:
+        own = self._parts[-1]
+        features = tuple((name, self._values[name]) for name in sorted(self._usable))
+        kernels: dict[object, Kernel] = {}
+        templates: dict[object, KernelTemplate] = {}
+        problems: dict[Problem, None] = {}
+        for defined in sorted(self._listings, key=lambda names: (len(names), sorted(names))):
+            listing = self._listings[defined]
+            unit = KernelUnit(*own, self._prefixes[defined], features)
+            for name, at, scope, declaration, attributes in listing.kernels:
+                text = str(declaration)
+                defines = {feature: feature in defined for feature in sorted(self._bearing(at, text))}
+                function, arguments = declaration.name.rpartition("::")[2], declaration.arguments or ()
+                kernel = Kernel(name, *at, function, arguments, unit, text, scope, defines, attributes)
+                kernels.setdefault((name, at, text, *defines.items()), kernel)
+            for name, at, scope, parameters in listing.templates:
+                defines = {feature: feature in defined for feature in sorted(self._bearing(at, name))}
+                plain = tuple((parameter.name, parameter.is_type, parameter.default) for parameter in parameters)
+                templates.setdefault(
+                    (at, name, *defines.items()), KernelTemplate(name, at, plain, unit, scope, defines)
+                )
+            problems.update(dict.fromkeys(Problem(*problem) for problem in listing.problems))
+        unit = KernelUnit(*own, self._parts[:-1], features)
+        files = tuple(sorted(self._files))
+        return UnitTable(unit, tuple(kernels.values()), tuple(templates.values()), tuple(problems), files)
