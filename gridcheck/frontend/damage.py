@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 
 from gridcheck.frontend import clang_ast as ast
 from gridcheck.frontend.clang_ast import Class
-from gridcheck.frontend.libclang import Api, Cursor, Point
+from gridcheck.frontend.libclang import Api, Cursor, Kind, Point
+from gridcheck.frontend.lower_types import is_library_path
 from gridcheck.ir.nodes import Damage, Location
 
 _STRING = rb""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
@@ -18,6 +20,8 @@ _NOT_CODE = re.compile(_STRING + b"|" + _COMMENT + rb"|^[ \t]*#(?:\\\r?\n|[^\n])
 _BRACKET = re.compile(_STRING + b"|" + _COMMENT + rb"|[()]", re.DOTALL)
 _MACRO_NAME = re.compile(rb"\w*(\s*\()?")
 _CONDITIONAL = re.compile(rb"^[ \t]*#[ \t]*(?:if|el|endif)", re.MULTILINE)
+_DEFINE = re.compile(rb"^[ \t]*#[ \t]*define[ \t]+(\w+)((?:\\\r?\n|[^\n])*)", re.MULTILINE)
+_NAME = re.compile(rb"\w+")
 _WORD = re.compile(rb"\w")
 _UNENDED = re.compile(rb"[^;}]*")
 _SPECIFIERS = re.compile(rb"[\w \t]*")  # macros that expand to nothing, on the line of the statement that follows
@@ -53,8 +57,13 @@ class DamageFinder:
     """For a unit that has errors. `skipped` gives the ranges that the preprocessor left out, and may be slow."""
 
     def __init__(
-        self, api: Api, errors: Sequence[Diagnostic], skipped: Callable[[], list[tuple[Point, Point]]]
+        self,
+        api: Api,
+        errors: Sequence[Diagnostic],
+        files: Callable[[], list[str]],
+        skipped: Callable[[], list[tuple[Point, Point]]],
     ) -> None:
+        self._files = files
         self._api = api
         self._errors = errors
         self._skipped = cache(skipped)
@@ -67,6 +76,50 @@ class DamageFinder:
             for error in self._errors
             if error.at.path == start.path and start.line <= error.at.line <= end.line
         ]
+
+    def invalid_declaration(self, declaration: Cursor) -> Iterator[Damage]:
+        """A declaration that failed, or whose type is an alias that failed and that clang now reads as `int`."""
+        call, cursor = self._api.call, declaration
+        type_ = call.getCursorType(cursor) if cursor.kind in (Kind.VARIABLE, Kind.PARAMETER) else None
+        while not call.isInvalidDeclaration(cursor):
+            if type_ is None or (cursor := call.getTypeDeclaration(type_)).kind not in Kind.ALIASES:
+                return
+            type_ = call.getTypedefDeclUnderlyingType(cursor)
+        yield Damage(self._api.location(declaration), f"the declaration of `{self._api.name(cursor)}` did not compile")
+
+    def macros_with_failed_calls(self, definition: Cursor) -> Iterator[Damage]:
+        """Uses of a macro that calls a function that failed. What is dropped inside a macro leaves no gap."""
+        if self._suspect_macros:
+            start, end = self._api.extent(definition)
+            source = self._source(start.path)
+            text = source[start.offset : _end_of_macro(source, end.offset) if end.macro else end.offset]
+            for name in _NAME.finditer(_NOT_CODE.sub(lambda match: _blank(match[0]), text)):
+                if name[0] in self._suspect_macros:
+                    line = start.line + text.count(b"\n", 0, name.start())
+                    yield Damage(
+                        Location(start.path, line), f"`{name[0].decode()}` uses a function that did not compile"
+                    )
+
+    @cached_property
+    def _suspect_macros(self) -> set[bytes]:
+        failed = {os.fsencode(name) for name in self._failed_functions(self._api.root)}
+        files = self._files() if failed else ()
+        macros = [
+            (name, set(_NAME.findall(body))) for path in files for name, body in _DEFINE.findall(self._source(path))
+        ]
+        suspects: set[bytes] = set()
+        while found := {name for name, uses in macros if name not in suspects and not uses.isdisjoint(failed)}:
+            suspects |= found
+            failed |= found
+        return suspects
+
+    def _failed_functions(self, scope: Cursor) -> Iterator[str]:
+        for child in self._api.children(scope):
+            if child.kind in Kind.FUNCTIONS or child.kind == Kind.FUNCTION_TEMPLATE:
+                if self._api.call.isInvalidDeclaration(child):
+                    yield self._api.name(child)
+            elif child.kind in Kind.SCOPES and not is_library_path(self._api.location(child).path):
+                yield from self._failed_functions(child)
 
     def replaced_statement(self, empty: int) -> Iterator[Damage]:
         """Clang puts an empty statement in place of a branch that it could not compile."""

@@ -51,6 +51,8 @@ class Kind:
 
     RECORDS = frozenset({STRUCT, UNION, CLASS})
     CLASS_TEMPLATES = frozenset({CLASS_TEMPLATE, PARTIAL_SPECIALIZATION})
+    SCOPES = RECORDS | CLASS_TEMPLATES | {NAMESPACE, LINKAGE, UNEXPOSED, FRIEND}
+    ALIASES = frozenset({20, 36})  # typedef and using
     FUNCTIONS = frozenset({FUNCTION, METHOD, CONSTRUCTOR, DESTRUCTOR, CONVERSION})
     OBJC_METHODS = frozenset({INSTANCE_METHOD, CLASS_METHOD})
     IMPLEMENTATIONS = frozenset({IMPLEMENTATION, CATEGORY_IMPLEMENTATION})
@@ -117,7 +119,7 @@ _SIGNATURES: tuple[tuple[Any, tuple[Any, ...], str], ...] = (
         (Cursor,),
         "getCursorSpelling getCursorUSR Cursor_getObjCPropertyGetterName Cursor_getObjCPropertySetterName",
     ),
-    (ClangType, (Cursor,), "getCursorType getCursorResultType getEnumDeclIntegerType"),
+    (ClangType, (Cursor,), "getCursorType getCursorResultType getEnumDeclIntegerType getTypedefDeclUnderlyingType"),
     (c_longlong, (Cursor,), "Cursor_getOffsetOfField getEnumConstantDeclValue"),
     (c_size_t, (Cursor,), "Cursor_Evaluate getCursorPrintingPolicy"),
     (_Position, (Cursor,), "getCursorLocation"),
@@ -149,6 +151,7 @@ _SIGNATURES: tuple[tuple[Any, tuple[Any, ...], str], ...] = (
     (None, (c_size_t, c_int, c_uint), "PrintingPolicy_setProperty"),
     (c_size_t, (c_size_t, c_size_t, c_void_p), "getFileContents"),
     (None, (_Position, c_void_p, c_void_p, c_void_p, c_void_p), "getExpansionLocation"),
+    (c_size_t, (c_size_t, c_char_p), "getFile"),
     (c_char_p, (_String,), "getCString"),
     (None, (_String,), "disposeString"),
     (_String, (), "getClangVersion"),
@@ -328,9 +331,10 @@ class Api:
         return self._points(self.call.getCursorExtent(cursor))
 
     def source(self, path: str) -> bytes:
-        """The text that clang read, for the path of a `Point`."""
+        """The text that clang read."""
         size = c_size_t()
-        data = self.call.getFileContents(self._unit, self._files.get(path, 0), byref(size)) if path else 0
+        file = self._files.get(path) or self.call.getFile(self._unit, os.fsencode(path))
+        data = self.call.getFileContents(self._unit, file, byref(size)) if file else 0
         return string_at(data, size.value) if data else b""
 
     def excerpt(self, node: int) -> str:

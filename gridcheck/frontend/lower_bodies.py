@@ -53,6 +53,7 @@ class Bodies:
         if self._shared.damage:
             for cursor in (definition, *cursors):
                 context.check_declaration(cursor)
+            context.damage.extend(self._shared.damage.macros_with_failed_calls(definition))
             context.damage[:0] = self._shared.damage.errors_within(definition)
         return Body(context.parameters, block, initializers, tuple(dict.fromkeys(context.damage)))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from gridcheck.frontend import clang_ast as ast
 from gridcheck.frontend.clang_ast import Class
 from gridcheck.frontend.libclang import Kind
-from gridcheck.frontend.lower_context import Context, ExpressionRule
+from gridcheck.frontend.lower_context import Context, ExpressionRule, is_constant
 from gridcheck.frontend.lower_expressions import member_base
 from gridcheck.frontend.lower_types import wrap
 from gridcheck.ir.nodes import (
@@ -170,9 +170,20 @@ def _repeat(context: Context, node: int, type_: Type, value: Construct) -> Expr:
     if value.constructor is not None and value.constructor.library and not value.arguments:
         return Aggregate(type_, (), value.at)
     if type_.length is None or type_.length > _MOST_CONSTRUCTED_ELEMENTS:
+        if _only_fills_fields(value):
+            return Construct(type_, None, (), value.at)
         return context.unsupported(node, "large array of objects with constructors")
     element = _repeat(context, node, type_.element, value)
     return Aggregate(type_, tuple((index, element) for index in range(type_.length)), value.at)
+
+
+def _only_fills_fields(value: Construct) -> bool:
+    """Whether leaving the object uninitialized, and so of any value, covers all that its constructor does."""
+    body = value.constructor.body if value.constructor else None
+    if body is None or body.block.statements or not isinstance(value.type, RecordType):
+        return False
+    plain = all(field.default is None and isinstance(field.type, IntType | FloatType) for field in value.type.fields)
+    return plain and all(is_constant(initial) for _, initial in body.initializers)
 
 
 def _runs_project_code(defaulted: Function) -> bool:

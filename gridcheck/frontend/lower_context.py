@@ -125,6 +125,5 @@ class Context:
         return lowered if isinstance(lowered, Block) else Block(lowered.at, (lowered,))
 
     def check_declaration(self, cursor: Cursor) -> None:
-        if self._suspect and self.api.call.isInvalidDeclaration(cursor):
-            reason = f"the declaration of `{self.api.name(cursor)}` did not compile"
-            self.damage.append(Damage(self.api.location(cursor), reason))
+        if self.shared.damage:
+            self.damage.extend(self.shared.damage.invalid_declaration(cursor))

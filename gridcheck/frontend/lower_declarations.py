@@ -108,11 +108,7 @@ class Declarations:
             elif kind in Kind.IMPLEMENTATIONS or kind == Kind.CATEGORY:
                 found.objc.setdefault(self.types.scope(child).removesuffix("::"), []).append(child)
                 self._scan(child, found)
-            elif (
-                kind in Kind.RECORDS
-                or kind in Kind.CLASS_TEMPLATES
-                or kind in (Kind.NAMESPACE, Kind.LINKAGE, Kind.UNEXPOSED, Kind.FRIEND)
-            ):
+            elif kind in Kind.SCOPES:
                 self._scan(child, found)
 
     def _is_written_definition(self, cursor: Cursor) -> bool:

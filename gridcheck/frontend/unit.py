@@ -51,7 +51,9 @@ class Unit:
         damage = None
         if self.errors:
             options = _KEEP_GOING | _PREPROCESSING_RECORD | _SKIP_BODIES
-            damage = DamageFinder(self._api, self.errors, lambda: Api(self._parse(options)).skipped())
+            damage = DamageFinder(
+                self._api, self.errors, lambda: [self.path, *self.includes], lambda: Api(self._parse(options)).skipped()
+            )
         self._declarations = Bodies(self._api, damage).declarations
 
     def _parse(self, options: int) -> cindex.TranslationUnit:

@@ -209,7 +209,7 @@ def test_location_inside_a_macro_is_its_use():
     assert call.at == Location("/p/a.cpp", 5)
 
 
-BROKEN = "Missing broken; struct Bad { Missing m; int n; }; void g(int);\n"
+BROKEN = "Missing broken; struct Bad { Missing m; int n; }; void g(int); Missing k(int); typedef Missing T;\n"
 
 
 @pytest.mark.parametrize(
@@ -228,6 +228,11 @@ BROKEN = "Missing broken; struct Bad { Missing m; int n; }; void g(int);\n"
         "do { x = broken; } while (0);",
         "while (broken) g(1);",
         "return g(broken);",
+        "g(1); x = k(1); g(2);",
+        "if (x) x = k(1);",
+        "\n#if 1\nx = k(1);\n#endif\n",
+        "\n#define CALL x = k(1)\n#define BOTH do { g(1); CALL; } while (0)\nBOTH;",
+        "using U = T; const U narrow = x;",
         "\n#define BOTH do { g(1); x = broken; } while (0)\nBOTH;",
         "\n#if 1\nx = broken;\n#endif\n",
     ],
@@ -259,7 +264,7 @@ def test_errors_elsewhere_do_not_damage_a_whole_function():
           if (x) ; else { }
         }"""
     )
-    assert [error.at.line for error in unit.errors] == [1, 1]
+    assert [error.at.line for error in unit.errors] == [1] * 4
     assert function(unit).body.damage == ()
 
 
