@@ -45,7 +45,8 @@ def discover(
     for glob in include:
         names.update(_named_outright(root, glob))
 
-    checked, excluded = [], []
+    checked: list[str] = []
+    excluded: list[str] = []
     for name in _without_aliases(root, names):
         keep = (not include or wanted.fullmatch(name)) and not (exclude and unwanted.fullmatch(name))
         (checked if keep else excluded).append(os.path.join(root, name))

@@ -43,15 +43,18 @@ class Include(NamedTuple):
     directory: str | None
 
 
+def library_of(name: str) -> str | None:
+    """If `name` is how metal-cpp or fmt calls one of its headers, that library's main header."""
+    return next((header for header, pattern in _VENDORED.items() if pattern.search(f"/{name}")), None)
+
+
 def vendored_library(path: str) -> str | None:
-    """If `path` belongs to a copy of metal-cpp or fmt, the library's main header."""
-    for header, pattern in _VENDORED.items():
-        if pattern.search(path):
-            # A project's own `Metal.hpp` that wraps the library has the same name as the library's.
-            if path.endswith(".hpp") and not _METAL_CPP_NOTICE.search(_text_or_nothing(path)):
-                return None
-            return header
-    return None
+    """If `path` belongs to a copy of metal-cpp or fmt, that library's main header."""
+    library = library_of(path)
+    # A project's own `Metal.hpp` that wraps the library has the same name as the library's.
+    if library and path.endswith(".hpp") and not _METAL_CPP_NOTICE.search(_text_or_nothing(path)):
+        return None
+    return library
 
 
 def shared_depth(first: str, second: str) -> int:
