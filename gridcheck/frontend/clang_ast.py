@@ -201,8 +201,8 @@ def is_array_new(node: int) -> bool:
     return _flag(node, 19)
 
 
-def is_placement_new(node: int) -> bool:
-    return _half(node + 4) > 0
+def placement_count(node: int) -> int:
+    return _half(node + 4)
 
 
 def initializers(node: int) -> list[int]:

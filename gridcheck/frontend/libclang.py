@@ -260,6 +260,10 @@ class Api:
         self.call.visitChildren(cursor, _COLLECT_CHILD, found)
         return found
 
+    def subexpressions(self, node: int) -> list[int]:
+        children = self.children(self.expression(node))
+        return [child.node for child in children if Kind.EXPRESSION <= child.kind < Kind.STATEMENT]
+
     def attributes(self, cursor: Cursor) -> list[Cursor]:
         found: list[Cursor] = []
         if self.call.Cursor_hasAttrs(cursor):

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from gridcheck.frontend import clang_ast as ast
 from gridcheck.frontend.clang_ast import Class
-from gridcheck.frontend.libclang import Kind
 from gridcheck.frontend.lower_context import Context, ExpressionRule, is_constant
-from gridcheck.frontend.lower_expressions import member_base
+from gridcheck.frontend.lower_expressions import dereference, member_base
 from gridcheck.frontend.lower_types import wrap
 from gridcheck.ir.nodes import (
     Aggregate,
     Assign,
     Binary,
+    Block,
     Call,
     Cast,
     Construct,
+    Declare,
+    Evaluate,
     Expr,
     FloatLiteral,
     Function,
@@ -27,7 +29,10 @@ from gridcheck.ir.nodes import (
     Location,
     New,
     Null,
+    StatementExpr,
+    Stmt,
     Unary,
+    Variable,
 )
 from gridcheck.ir.types import (
     VOID,
@@ -285,14 +290,19 @@ def _initializer_list(context: Context, node: int) -> Expr:
 
 
 def _new(context: Context, node: int) -> Expr:
-    if ast.is_placement_new(node):
+    type_, placed = context.type(node), ast.placement_count(node)
+    parts = context.api.subexpressions(node)
+    if not placed:
+        return New(type_, context.expression(parts[-1]) if parts and not ast.is_array_new(node) else None)
+    if placed > 1 or ast.is_array_new(node) or not isinstance(context.type(parts[0]), PointerType):
         return context.unsupported(node)
-    type_ = context.type(node)
-    children = context.api.children(context.api.expression(node))
-    last = children[-1] if children and Kind.EXPRESSION <= children[-1].kind < Kind.STATEMENT else None
-    if last is None or ast.is_array_new(node):
-        return New(type_, None)
-    return New(type_, context.expression(last.node))
+    at = context.at(node)
+    address = Variable("(temporary)", type_, at)
+    statements: list[Stmt] = [Declare(at, address, Cast(type_, context.expression(parts[0]), at))]
+    if len(parts) > 1:
+        target = dereference(Local(type_, address), at)
+        statements.append(Evaluate(at, Assign(target.type, "", target, context.expression(parts[-1]), at)))
+    return StatementExpr(type_, Block(at, tuple(statements)), Local(type_, address))
 
 
 def _delete(context: Context, node: int) -> Expr:
@@ -303,8 +313,7 @@ def builtin(name: str) -> ExpressionRule:
     """Lowers syntax that acts as a library function of its operands."""
 
     def lower(context: Context, node: int) -> Expr:
-        children = context.api.children(context.api.expression(node))
-        nodes = [child.node for child in children if Kind.EXPRESSION <= child.kind < Kind.STATEMENT]
+        nodes = context.api.subexpressions(node)
         type_ = context.type(node)
         return Call(
             type_, context.declarations.undeclared(name, type_), None, context.expressions(nodes), context.at(node)
