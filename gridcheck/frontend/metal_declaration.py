@@ -42,7 +42,7 @@ class Declaration(NamedTuple):
 def unquote(literals: str) -> str:
     """The text of adjacent string literals."""
     text = "".join(literal[1:-1] for literal in re.findall(_STRING, literals))
-    return _ESCAPE.sub(r"\1", text) if "\\" in text else text
+    return "".join(_ESCAPE.split(text)) if "\\" in text else text
 
 
 def restore_keywords(text: str) -> str:

@@ -25,7 +25,12 @@ _FLAGS = (
 )
 _ERROR_SEVERITY = 3
 _COMMON_SWIZZLES = frozenset(["xy", "yx", "zw", "xz", "yz", "xyz", "xyzw", "rg", "rgb", "rgba"])
-_OPTIONAL_HEADERS = {"__GC_TENSORS": ("extents<", "metal_tensor", "tensor_ops"), "__GC_RAYS": ("raytracing",)}
+# Parts of the prelude that are parsed only if the source has one of these words.
+_OPTIONAL_HEADERS = {
+    "__GC_TEXTURES": ("texture", "sampler", "depth2d", "depthcube", "imageblock", "command_buffer", "function_table"),
+    "__GC_TENSORS": ("extents<", "metal_tensor", "tensor_ops", "MetalPerformancePrimitives"),
+    "__GC_RAYS": ("raytracing",),
+}
 _MOST_REPAIRS = 20
 _MOST_OVERLOADS = 2048
 _RANK_CYCLE = 29  # a prime, so that a macro's stride rarely gives two overloads the same rank
@@ -133,7 +138,8 @@ class Session:
 
     def _flags(self) -> list[str]:
         roots = [file for part in self.parts for file in (part.path, *self.sources.files(part)[:1])]
-        directories = [directory for root in roots for directory in self.sources.includes.directories(root)]
+        directories = list(self.sources.chosen_directories.values())
+        directories += [directory for root in roots for directory in self.sources.includes.directories(root)]
         for part in self.parts:
             if part.line:
                 for name in re.findall(r'#\s*include\s*"([^"]+)"', self.sources.part_text(part)):
@@ -192,7 +198,9 @@ class Session:
         if not errors:
             self._newest = None
             return False
-        return self._load_unseen(parsed) or self._add_provider(errors) or self._edit(errors)
+        return (
+            self._load_unseen(parsed) or self._choose_header(errors) or self._add_provider(errors) or self._edit(errors)
+        )
 
     def _load_unseen(self, parsed: Parsed) -> bool:
         """Rewrites files that the textual include graph missed, such as one that a macro names."""
@@ -204,6 +212,24 @@ class Session:
                 if file not in self.texts:
                     self._load(file, self.sources.text(file))
         return bool(unseen)
+
+    def _choose_header(self, errors: Sequence[Error]) -> bool:
+        """Of several headers that an include could mean, takes the one that parses best. The build's `-I` is unseen."""
+        broken = {error.at.path for error in errors}
+        for name, directories in self.sources.ambiguous_includes(list(self.texts), broken):
+            counts = {}
+            for directory in directories:
+                self.sources.chosen_directories[name] = directory
+                self._reload()
+                counts[directory] = len(self._parse_once("", False, False).errors)
+            self.sources.chosen_directories[name] = min(directories, key=counts.__getitem__)
+            self._reload()
+            return True
+        return False
+
+    def _reload(self) -> None:
+        self.texts, self.originals = {}, {}
+        self._load_parts()
 
     def _line(self, at: Location) -> str:
         lines = self.texts.get(at.path, "").split("\n", at.line)
@@ -226,7 +252,7 @@ class Session:
         if not needed:
             return False
         plain = not self._using_metal and not any("using namespace metal" in text for text in self.originals.values())
-        if plain and not _library_names().isdisjoint(needed):
+        if plain and any(map(_in_library, needed)):
             self._using_metal = True
             return True
         own = self.parts[-1]
@@ -251,8 +277,7 @@ class Session:
             return False
         self._tried.add(newest[0])
         self.parts.remove(newest[0])
-        self.texts, self.originals = {}, {}
-        self._load_parts()
+        self._reload()
         return True
 
     def _reorder(self, needed: Mapping[str, str], providers: Sequence[tuple[Part, frozenset[str]]]) -> bool:
@@ -310,8 +335,13 @@ def _overload_macros() -> Iterator[str]:
         yield f"#define __GC_TIE{use}{ranks}"
 
 
+def _in_library(name: str) -> bool:
+    """Roughly, whether `name` is in namespace metal. The prelude pastes many names together from their stems."""
+    stem = re.sub(r"^(?:simd|quad|atomic)_|_[vt]$|_explicit$|[234]x[234]$", "", name)
+    return not _library_words().isdisjoint((name, stem, "_" + stem))
+
+
 @cache
-def _library_names() -> frozenset[str]:
-    texts = (path.read_text() for path in Path(STUBS, "prelude").iterdir())
-    names = {name for text in texts for name in re.findall(r"\w{3,}", mask(text))}
-    return frozenset(names | {f"{t}{c}x{r}" for t in ("half", "float") for c in "234" for r in "234"})
+def _library_words() -> frozenset[str]:
+    texts = (path.read_text(encoding="utf-8") for path in Path(STUBS, "prelude").iterdir())
+    return frozenset(word for text in texts for word in re.findall(r"\w{3,}", mask(text)))

@@ -20,6 +20,7 @@ _METAL_ONLY = re.compile(
 _HOST_ONLY = re.compile(
     r"\bstd::|@interface|#\s*(?:import|include)\s*<(?!metal_|simd/|std(?:int|def|bool)\.h|MetalPerformancePrim)"
 )
+_MOST_CANDIDATES = 4
 _MACRO = re.compile(r"#[ \t]*define[ \t]+(\w+)")
 _DIRECTIVE = re.compile(r"^[ \t]*+#(?:[^\n\\]++|\\\n?)*+", re.MULTILINE)
 _SCOPE = re.compile(
@@ -66,6 +67,8 @@ class MetalSources:
         self.root = tree.root
         self.includes: IncludeGraph = include_graph(tree)
         self.unreadable: dict[str, str] = {}
+        self.chosen_directories: dict[str, str] = {}  # for the names that several headers share
+        self._given_directories = tree.include_dirs
         self._headers = tree.headers
         self._texts: dict[str, str] = {}
         self._rewritten: dict[str, tuple[str, frozenset[str]]] = {}
@@ -108,10 +111,31 @@ class MetalSources:
     def files(self, part: Part) -> tuple[str, ...]:
         """The files that `part` brings in, itself included unless it is inside a host file."""
         if not part.line:
-            return (part.path, *self.includes.transitive(part.path))
+            return self._reached(part.path)
         names = set(re.findall(r'#\s*include\s*"([^"]+)"', self.part_text(part)))
         found = [path for path in (*self.kernel_files, *self._headers) for name in names if path.endswith("/" + name)]
         return tuple(file for path in found for file in self.files(Part(path)))
+
+    def _reached(self, path: str) -> tuple[str, ...]:
+        pending = [path]
+        for current in pending:
+            for include in self.includes.direct(current):
+                chosen = include.directory and self.chosen_directories.get(include.name)
+                found = os.path.join(chosen, include.name) if chosen else include.path
+                if found and found not in pending:
+                    pending.append(found)
+        return tuple(pending)
+
+    def ambiguous_includes(self, paths: Iterable[str], broken: set[str]) -> Iterator[tuple[str, list[str]]]:
+        """Each include in `paths` whose guessed file leads to a `broken` one, with all the folders that could hold it."""
+        for path in paths:
+            for name, _, _, found, directory in self.includes.direct(path):
+                guessed = directory and directory not in self._given_directories and name not in self.chosen_directories
+                if found and guessed and not broken.isdisjoint(self._reached(found)):
+                    others = [header for header in self._headers if header.endswith("/" + name) and header != found]
+                    others.sort(key=lambda header: -shared_depth(header, path))
+                    if others:
+                        yield name, [header.removesuffix("/" + name) for header in (found, *others[:_MOST_CANDIDATES])]
 
     @cached_property
     def roots(self) -> tuple[Part, ...]:

@@ -7,7 +7,9 @@
 #include "vectors.h"
 #include "functions.h"
 #include "threads.h"
+#ifdef __GC_TEXTURES
 #include "textures.h"
+#endif
 #ifdef __GC_TENSORS
 #include "tensors.h"
 #endif
