@@ -1,1 +1,1 @@
-"""Runs the shipped kernels against a reference, on a GPU or on the CPU."""
+"""Runs the shipped kernels, launched as their own dispatch code launches them, against a float32 reference."""

@@ -1,0 +1,105 @@
+"""`gridcheck parity`."""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from gridcheck.data import data_folder
+from gridcheck.errors import GridcheckError
+
+FAMILIES = ("qmm", "moe", "matvec")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("path", nargs="?", type=Path, metavar="PATH", help="a copy of metal/ (default: the shipped one)")
+    add(
+        "--backend", choices=("auto", "metal", "cpu"), default="auto", help="auto takes the GPU if it can run all cases"
+    )
+    add("--suite", choices=("quick", "full"), default="quick", help="default: quick")
+    add("--family", choices=FAMILIES, action="append", help="run only this family; may be repeated")
+    add("--bench", action="store_true", help="compare tuned tiles with baselines: time on metal, counted work on cpu")
+    add("--format", choices=("text", "json", "junit"), default="text", help="default: text")
+    add("--output", type=Path, metavar="FILE", help="write the report here instead of to standard output")
+    add("--cache-dir", type=Path, metavar="DIR", help="for compiled code (default: ~/.cache/gridcheck/parity)")
+    add("--verbose", action="store_true", help="list every case, not only failures")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    families = list(dict.fromkeys(arguments.family or FAMILIES))
+    folder = _kernel_folder(arguments.path, families)
+    if arguments.bench and families == ["moe"]:
+        raise GridcheckError("--bench compares qmm and matvec tiles; moe has no baseline")
+    if arguments.output and (arguments.output.is_dir() or not arguments.output.parent.is_dir()):
+        raise GridcheckError(f"cannot write {arguments.output}: it is not a file in an existing folder")
+    # The references are small products, for which BLAS threads only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from gridcheck.parity import output
+    from gridcheck.parity.bench import bench
+    from gridcheck.parity.choose import open_backend
+    from gridcheck.parity.dispatcher import open_dispatcher
+    from gridcheck.parity.runner import Runner
+    from gridcheck.parity.suites import suite
+    from gridcheck.parity.toolchain import default_cache
+
+    cache = arguments.cache_dir or default_cache()
+    backend, fallback = open_backend(arguments.backend, cache, os.cpu_count() or 1)
+    runner = Runner(folder, open_dispatcher(folder, cache), backend)
+    with _progress_bar() as progress:
+        results = runner.run([case for case in suite(arguments.suite) if case.family in families], progress)
+        statuses = {result.status for result in results}
+        measurements = bench(runner, families, progress) if arguments.bench and statuses == {"pass"} else []
+    finished = output.Run(backend.name, backend.device, fallback, arguments.suite, results, measurements)
+    if arguments.format == "text":
+        _write(output.as_text(finished, arguments.verbose), arguments.output)
+    else:
+        _write((output.as_json if arguments.format == "json" else output.as_junit)(finished), arguments.output)
+    if arguments.bench and not measurements:
+        print("gridcheck: nothing was measured, because not every case passed", file=sys.stderr)
+    if "fail" in statuses:
+        return 1
+    if "skip" in statuses:
+        raise GridcheckError(f"{finished.tally['skip']} cases could not run: {backend.missing_matrices}")
+    return 0
+
+
+def _kernel_folder(path: Path | None, families: list[str]) -> Path:
+    """PATH is a copy of metal/, or a project that has one."""
+    if path is None:
+        return data_folder("metal")
+    if not path.is_dir():
+        raise GridcheckError(f"{path} is not a folder")
+    for folder in (path, path / "metal"):
+        if all((folder / f"{family}.metal").is_file() for family in families):
+            return folder
+    wanted = ", ".join(f"{family}.metal" for family in families)
+    raise GridcheckError(f"{path} is not a copy of gridcheck's metal/ folder: it should have {wanted}")
+
+
+def _write(report: str, target: Path | None) -> None:
+    if target is None:
+        sys.stdout.write(report)
+        return
+    try:
+        target.write_text(report, encoding="utf-8")
+    except OSError as error:
+        sys.stdout.write(report)
+        raise GridcheckError(f"cannot write {target} ({error.strerror}); the report is on standard output") from None
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[str, int], Callable[[int], None]]]:
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
+
+        def start(title: str, total: int) -> Callable[[int], None]:
+            task = bar.add_task(title, total=total)
+            return lambda count: bar.advance(task, count)
+
+        yield start

@@ -1,0 +1,123 @@
+// A stand-in for the part of metal-cpp that dispatch code uses. Each dispatch prints one line of JSON.
+#pragma once
+
+#include <cstdint>
+#include <cstdio>
+#include <map>
+#include <stdexcept>
+#include <string>
+
+namespace NS {
+
+using UInteger = std::uintptr_t;
+enum StringEncoding { UTF8StringEncoding = 4 };
+struct Error {};
+
+struct String {
+  std::string text;
+  static String* string(const char* text, StringEncoding) { return new String{text}; }
+};
+
+}  // namespace NS
+
+namespace MTL {
+
+enum DataType { DataTypeInt = 29, DataTypeUInt = 33, DataTypeBool = 53 };
+
+struct Size {
+  Size(NS::UInteger width, NS::UInteger height, NS::UInteger depth) : width(width), height(height), depth(depth) {}
+  NS::UInteger width, height, depth;
+};
+
+struct Buffer {
+  std::string name;
+};
+
+struct FunctionConstantValues {
+  std::map<NS::UInteger, std::string> values;
+
+  static FunctionConstantValues* alloc() { return new FunctionConstantValues; }
+  FunctionConstantValues* init() { return this; }
+  void release() { delete this; }
+  void setConstantValue(const void* value, DataType type, NS::UInteger index) {
+    values[index] = type == DataTypeBool  ? (*static_cast<const bool*>(value) ? "true" : "false")
+                    : type == DataTypeInt ? std::to_string(*static_cast<const int32_t*>(value))
+                                          : std::to_string(*static_cast<const uint32_t*>(value));
+  }
+};
+
+struct Function {
+  std::string name;
+  FunctionConstantValues constants;
+  void release() { delete this; }
+};
+
+struct ComputePipelineState {
+  Function function;
+  void release() { delete this; }
+};
+
+// Every name exists here: the back end, which has the kernels, reports a missing one.
+struct Library {
+  Function* newFunction(const NS::String* name) { return new Function{name->text, {}}; }
+  Function* newFunction(const NS::String* name, const FunctionConstantValues* constants, NS::Error**) {
+    return new Function{name->text, *constants};
+  }
+};
+
+struct Device {
+  ComputePipelineState* newComputePipelineState(const Function* function, NS::Error**) {
+    return new ComputePipelineState{*function};
+  }
+};
+
+class ComputeCommandEncoder {
+ public:
+  void setComputePipelineState(const ComputePipelineState* state) { state_ = state; }
+  void setBuffer(const Buffer* buffer, NS::UInteger offset, NS::UInteger index) {
+    bindings_[index] = json(buffer, offset);
+  }
+  void setBytes(const void* bytes, NS::UInteger length, NS::UInteger index) {
+    std::string hex;
+    for (NS::UInteger i = 0; i < length; ++i) {
+      const unsigned char byte = static_cast<const unsigned char*>(bytes)[i];
+      hex += {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
+    }
+    bindings_[index] = '"' + hex + '"';
+  }
+  void setThreadgroupMemoryLength(NS::UInteger length, NS::UInteger index) { lengths_[index] = std::to_string(length); }
+  void dispatchThreadgroups(Size grid, Size threads) { print("threadgroups", json(grid), threads); }
+  void dispatchThreads(Size grid, Size threads) { print("grid_threads", json(grid), threads); }
+  void dispatchThreadgroups(const Buffer* grid, NS::UInteger offset, Size threads) {
+    print("indirect", json(grid, offset), threads);
+  }
+
+ private:
+  using Table = std::map<NS::UInteger, std::string>;
+
+  static std::string json(const Buffer* buffer, NS::UInteger offset) {
+    if (!buffer) throw std::logic_error("a null buffer is bound");
+    return "[\"" + buffer->name + "\"," + std::to_string(offset) + "]";
+  }
+  static std::string json(Size size) {
+    char text[80];
+    std::snprintf(text, sizeof text, "[%zu,%zu,%zu]", size_t(size.width), size_t(size.height), size_t(size.depth));
+    return text;
+  }
+  static std::string json(const Table& table) {
+    std::string text;
+    for (const auto& [index, value] : table) text += (text.empty() ? "\"" : ",\"") + std::to_string(index) + "\":" + value;
+    return "{" + text + "}";
+  }
+  void print(const char* kind, const std::string& grid, Size threads) const {
+    if (!state_) throw std::logic_error("a dispatch has no pipeline");
+    std::printf("{\"kernel\":\"%s\",\"%s\":%s,\"threads\":%s,\"constants\":%s,\"lengths\":%s,\"bindings\":%s}\n",
+                state_->function.name.c_str(), kind, grid.c_str(), json(threads).c_str(),
+                json(state_->function.constants.values).c_str(), json(lengths_).c_str(), json(bindings_).c_str());
+  }
+
+  const ComputePipelineState* state_ = nullptr;
+  Table bindings_, lengths_;
+};
+
+}  // namespace MTL
