@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -73,6 +74,12 @@ _LANGUAGES = {".c": "c", ".m": "objective-c", ".mm": "objective-c++"}
 _OBJC_SYNTAX = re.compile(
     r"^[ \t]*(?:@(?:interface|implementation|autoreleasepool|import)\b|#[ \t]*import\b)|\bid[ \t]*<[ \t]*MTL", re.M
 )
+_CONDITION = re.compile(rb"#[ \t]*(?:el)?if(?:n?def)?\b([^\n]*)")
+_METAL_SWITCH = re.compile(
+    r"(?:\w*_)?(?:USE|HAVE|HAS|WITH|ENABLE|BUILD|BACKEND|SUPPORTS?)_METAL(?:_BACKEND)?"
+    r"|(?:\w*_)?METAL_(?:ENABLED|AVAILABLE|BACKEND|SUPPORT)|_METAL_"
+)
+_NEGATIVE = re.compile(r"(?:^|_)(?:NO|NOT|DONT|DISABLE)_")
 
 
 class Invocation(NamedTuple):
@@ -90,19 +97,26 @@ def invocation(tree: SourceTree, path: str) -> Invocation:
     flags.append(f"-I{_SYSTEM}")
     for directory in graph.directories(path):
         flags += ["-iquote", directory, f"-I{directory}"]
-    flags += [flag for flag in tree.file_flags.get(path, ()) if not flag.startswith("-I")]
-    flags += [f"-D{define}" for define in tree.defines]
 
     unsaved = dict(_system_headers())
+    switches: set[str] = set()
     for file in (path, *graph.transitive(path)):
         if library := vendored_library(file):
             unsaved[file] = _forward_to(_LIBRARY_STUBS[library])
-        elif (text := _transcoded(file)) is not None:
-            unsaved[file] = text
+            continue
+        data = _bytes_or_nothing(file)
+        if wide_encoding(data):
+            unsaved[file] = decode(data)
+            data = unsaved[file].encode()
+        switches.update(_metal_switches(data))
         for include in graph.direct(file):
             if include.path is None and (stub := _stub_for_missing(include.name)):
                 folder = _SYSTEM if include.angled else os.path.dirname(file)
                 unsaved[os.path.join(folder, include.name)] = _forward_to(stub)
+    # Later flags win, so the build and then the user can turn a switch off.
+    flags += [f"-D{switch}" for switch in sorted(switches)]
+    flags += [flag for flag in tree.file_flags.get(path, ()) if not flag.startswith("-I")]
+    flags += [f"-D{define}" for define in tree.defines]
     return Invocation(flags, unsaved)
 
 
@@ -135,10 +149,17 @@ def _stub_for_missing(name: str) -> str | None:
     return _LIBRARY_STUBS[library] if library else None
 
 
-def _transcoded(path: str) -> str | None:
-    """The text of a file that clang cannot decode. One that cannot be read is left for clang to report."""
+def _metal_switches(source: bytes) -> Iterator[str]:
+    """Macros such as `USE_METAL`, with which a build turns on the very code that is to be checked."""
+    for condition in _CONDITION.findall(source) if b"METAL" in source else ():
+        for name in re.findall(r"\w+", condition.decode("latin-1")):
+            if _METAL_SWITCH.fullmatch(name) and not _NEGATIVE.search(name):
+                yield name
+
+
+def _bytes_or_nothing(path: str) -> bytes:
+    """A file that cannot be read is left for clang to report."""
     try:
-        data = read_bytes(path)
+        return read_bytes(path)
     except GridcheckError:
-        return None
-    return decode(data) if wide_encoding(data) else None
+        return b""

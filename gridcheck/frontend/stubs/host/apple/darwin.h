@@ -13,6 +13,8 @@ typedef int32_t SInt32, OSStatus;
 typedef int64_t SInt64;
 
 #define KERN_SUCCESS 0
+#define KERN_INVALID_ADDRESS 1
+#define KERN_NO_SPACE 3
 #define VM_FLAGS_ANYWHERE 1
 #define PAGE_SIZE vm_page_size
 #define HOST_VM_INFO64 4
@@ -23,7 +25,7 @@ typedef int64_t SInt64;
 #define TASK_VM_INFO_COUNT 93
 #define round_page(size) (((size) + vm_page_size - 1) & ~(vm_page_size - 1))
 typedef int kern_return_t, integer_t, *task_info_t, *host_info64_t;
-typedef unsigned natural_t, mach_port_t, mach_msg_type_number_t, task_t, host_t;
+typedef unsigned natural_t, mach_port_t, mach_msg_type_number_t, task_t, host_t, vm_map_t;
 typedef uintptr_t vm_size_t, vm_address_t, vm_offset_t;
 typedef uint64_t mach_vm_size_t, mach_vm_address_t;
 typedef struct mach_timebase_info { uint32_t numer, denom; } mach_timebase_info_data_t;

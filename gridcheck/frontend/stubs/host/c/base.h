@@ -143,6 +143,8 @@ typedef __builtin_va_list va_list;
 #define __MAC_OS_X_VERSION_MAX_ALLOWED __MAC_26_0
 #define MAC_OS_X_VERSION_MIN_REQUIRED __MAC_14_0
 #define MAC_OS_X_VERSION_MAX_ALLOWED __MAC_26_0
+// Clang 18 does not know this platform, and rejects an `@available` that names it.
+#define visionOS driverkit
 #define API_AVAILABLE(...)
 #define API_UNAVAILABLE(...)
 #define API_DEPRECATED(...)

@@ -101,6 +101,7 @@ int *__error(void);
 #define EBADF 9
 #define ENOMEM 12
 #define EACCES 13
+#define EFAULT 14
 #define EBUSY 16
 #define EEXIST 17
 #define EINVAL 22

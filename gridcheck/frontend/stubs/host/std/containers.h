@@ -75,6 +75,7 @@
     GRIDCHECK_ASSOCIATIVE(Self, pair<iterator, bool>) \
     V &operator[](const K& key), &at(const K& key); \
     const V& at(const K& key) const; \
+    __node<K, V> extract(const K& key), extract(const_iterator position); \
     template <class... A> Inserted try_emplace(const K& key, A&&... arguments); \
     template <class U = V> Inserted insert_or_assign(const K& key, U&& value); \
   };
@@ -89,7 +90,8 @@
     using value_type = K; \
     GRIDCHECK_ASSOCIATIVE(Self, __VA_ARGS__) \
   }; \
-  template <class K> Self(initializer_list<K>) -> Self<K>;
+  template <class K> Self(initializer_list<K>) -> Self<K>; \
+  template <__iterator I> Self(I, I) -> Self<iter_value_t<I>>;
 
 #define GRIDCHECK_ADAPTOR(Self) \
   using value_type = T; \
@@ -100,6 +102,12 @@
   template <class... A> T& emplace(A&&... arguments);
 
 namespace std {
+template <class K, class V> struct __node {
+  K& key() const;
+  V& mapped() const;
+  bool empty() const;
+};
+
 template <class T, class Allocator = allocator<T>> struct vector {
   GRIDCHECK_SEQUENCE(vector)
   T* data();

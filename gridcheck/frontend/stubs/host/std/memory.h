@@ -135,6 +135,8 @@ template <class R, class... A> struct function<R(A...)> {
   function(nullptr_t);
   template <class F> requires(!__is_same(F, function) && is_invocable_r_v<R, F&, A...>) function(F callable);
   R operator()(A...) const;
+  void swap(function& other);
+  template <class F> F* target() const;
   explicit operator bool() const;
   bool operator==(nullptr_t) const, operator!=(nullptr_t) const;
 };

@@ -73,6 +73,7 @@ template <class C, class Traits = char_traits<C>, class Allocator = allocator<C>
   template <__iterator I> basic_string& assign(I first, I last);
   basic_string &insert(size_t position, const basic_string& text), &insert(size_t position, size_t count, C);
   basic_string& replace(size_t position, size_t count, const basic_string& text);
+  template <__iterator I, class... A> basic_string& replace(I first, I last, const A&... text);
   basic_string& erase(size_t position = 0, size_t count = npos);
   template <__iterator I> C* insert(I position, C);
   template <__iterator I> C* insert(const C* position, I first, I last);

@@ -94,6 +94,8 @@ template <class A, class B> struct pair {
   constexpr pair(const pair<U, V>& other) : first(other.first), second(other.second) {}
   template <class U, class V> requires(__is_constructible(A, U) && __is_constructible(B, V))
   constexpr pair(pair<U, V>&& other) : first(static_cast<U&&>(other.first)), second(static_cast<V&&>(other.second)) {}
+  template <class U, class V> requires(__is_constructible(A, U) && __is_constructible(B, V))
+  constexpr pair(tuple<U, V> other) : first(static_cast<U&&>(other.item0)), second(static_cast<V&&>(other.item1)) {}
   template <class... U, class... V> pair(piecewise_construct_t, tuple<U...>, tuple<V...>);
 };
 template <class A, class B> pair(A, B) -> pair<A, B>;

@@ -1,0 +1,168 @@
+"""One parsed host file: what is wrong with it, and which of its definitions hold a given line."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from gridcheck.frontend.host import STUBS, invocation
+from gridcheck.frontend.unit import Unit, parse
+from gridcheck.ir.nodes import Call, Construct, Function, FunctionRef, Global, Lambda, Location
+from gridcheck.ir.walk import Node, walk
+from gridcheck.project.includes import include_graph
+from gridcheck.project.tree import SourceTree
+
+# Our stubs declare templates without defining them, which clang reports when one is given a lambda or a local type.
+_UNDEFINED_STUB = "is used but not defined in this translation unit"
+_UNDEFINED_LOCATION = re.compile(r"use of undeclared identifier '([A-Z][A-Z0-9_]*_(?:PATH|DIR|DIRECTORY|FOLDER))'")
+
+
+@dataclass(frozen=True)
+class Problem:
+    """After a fatal problem the file's content cannot be trusted. Any other costs only the functions near it."""
+
+    at: Location
+    message: str
+    fatal: bool
+
+
+class Template(NamedTuple):
+    name: str
+    at: Location
+    last_line: int
+
+
+def _parse(tree: SourceTree, path: str) -> Unit:
+    flags, unsaved = invocation(tree, path)
+    unit = parse(path, flags, unsaved)
+    # Builds pass the place of the compiled kernels as a macro. Without one, the code that loads them would be lost.
+    places = {found[1] for error in unit.errors if (found := _UNDEFINED_LOCATION.fullmatch(error.message))}
+    if places:
+        return parse(path, [*flags, *(f'-D{name}="{name}"' for name in sorted(places))], unsaved)
+    return unit
+
+
+class HostUnit:
+    def __init__(self, tree: SourceTree, path: str) -> None:
+        self.path = path
+        self.unit = _parse(tree, path)
+        self._graph = include_graph(tree)
+        included = (file for file in self.unit.includes if not file.startswith(STUBS) and os.path.isfile(file))
+        self.files = frozenset((path, *included))
+
+    def problems(self) -> Iterator[Problem]:
+        for error in self.unit.errors:
+            if _UNDEFINED_STUB not in error.message:
+                places = (error.at, *(at for at, _ in error.notes))
+                at = next((at for at in places if at.path in self.files), Location(self.path, 1))
+                yield Problem(at, error.message, fatal=False)
+
+    @cached_property
+    def functions(self) -> list[Function]:
+        return self.unit.functions()
+
+    @cached_property
+    def definitions(self) -> list[Function | Template]:
+        return [*self.functions, *(Template(*template) for template in self.unit.templates())]
+
+    @cached_property
+    def globals(self) -> list[Global]:
+        return self.unit.globals()
+
+    def definitions_in(self, path: str) -> list[Function | Template]:
+        return self._definitions_by_file.get(path, [])
+
+    def holding(self, at: Location) -> list[Function | Template]:
+        """The definitions that `at` is in, even when its file is included in the middle of a function."""
+        pending = [at]
+        for place in pending:
+            found = [item for item in self.definitions_in(place.path) if item.at.line <= place.line <= item.last_line]
+            if found := found or list(self._global_closures(place)):
+                return found
+            pending += [site for site in self._include_sites.get(place.path, ()) if site not in pending]
+        return []
+
+    def references(self, function: Function) -> list[Function]:
+        """What `function` calls, constructs or takes the address of, in its own code or in its lambdas'."""
+        found: dict[Function, None] = {}
+        pending = {function: None}
+        queue = [function]
+        has_generic_lambda = False
+        for current in queue:
+            own = _is_within(current, function)
+            nodes = list(_nodes(current))
+            has_generic_lambda |= own and any(isinstance(node, Lambda) and node.function is None for node in nodes)
+            for target in _targets(nodes):
+                # `make_unique` and the like construct on behalf of their caller.
+                if own or (current.library and target.constructor):
+                    found[target] = None
+                # A generic lambda has a body only where it is called, which may be in a template that it is passed to.
+                instantiation = target not in self._written
+                follow = instantiation and (has_generic_lambda or target.library or _is_within(target, function))
+                if follow and target not in pending:
+                    pending[target] = None
+                    queue.append(target)
+        return list(found)
+
+    @cached_property
+    def _written(self) -> set[Function]:
+        return set(self.functions)
+
+    @cached_property
+    def _definitions_by_file(self) -> dict[str, list[Function | Template]]:
+        by_file: dict[str, list[Function | Template]] = defaultdict(list)
+        for definition in self.definitions:
+            by_file[definition.at.path].append(definition)
+        return by_file
+
+    @cached_property
+    def _include_sites(self) -> dict[str | None, list[Location]]:
+        sites: dict[str | None, list[Location]] = defaultdict(list)
+        for path in sorted(self.files):
+            for include in self._graph.direct(path):
+                sites[include.path].append(Location(path, include.line))
+        return sites
+
+    def _global_closures(self, at: Location) -> Iterator[Function]:
+        """Lambdas and blocks in the initializer of the last global that starts before `at`."""
+        earlier = [item for item in self.globals if item.at.path == at.path and item.at.line <= at.line]
+        initializer = max(earlier, key=lambda item: item.at.line).initializer if earlier else None
+        for node in walk(initializer) if initializer else ():
+            if (
+                isinstance(node, Lambda)
+                and node.function
+                and node.function.at.line <= at.line <= node.function.last_line
+            ):
+                yield node.function
+                return
+
+
+def initializer_references(variable: Global) -> Iterator[Function]:
+    return _targets(list(walk(variable.initializer)) if variable.initializer else [])
+
+
+def _is_within(inner: Function, outer: Function) -> bool:
+    if inner is outer:
+        return True
+    nested = inner.at.path == outer.at.path and outer.at.line <= inner.at.line <= outer.last_line
+    return nested and inner.name != outer.name
+
+
+def _nodes(function: Function) -> Iterator[Node]:
+    if body := function.body:
+        for _, value in body.initializers:
+            yield from walk(value)
+        yield from walk(body.block)
+
+
+def _targets(nodes: list[Node]) -> Iterator[Function]:
+    for node in nodes:
+        if isinstance(node, Call | FunctionRef):
+            yield node.function
+        elif isinstance(node, Construct) and node.constructor:
+            yield node.constructor

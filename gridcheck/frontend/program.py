@@ -1,0 +1,364 @@
+"""The host code of a tree, as one program. A file is parsed only when its text says that it may hold an answer."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from gridcheck.errors import GridcheckError
+from gridcheck.frontend.host_unit import HostUnit, Problem, Template, initializer_references
+from gridcheck.ir.nodes import Function, Global, Location
+from gridcheck.project.search import HostText, Mention
+from gridcheck.project.text import find_defect
+from gridcheck.project.tree import SourceTree
+
+__all__ = ["Dependencies", "HostProgram", "Problem"]
+
+_Answer = TypeVar("_Answer")
+_Defined = TypeVar("_Defined", Function, Global)
+
+# A header means the same in each source, so one that really includes it is enough. Other fragments may not.
+_HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".h++")
+_SOURCES_TRIED_PER_HEADER = 4
+
+
+@dataclass
+class Dependencies:
+    """An answer stands while these files are unchanged and no other file gains one of these identifiers."""
+
+    files: set[str] = field(default_factory=set)
+    identifiers: set[str] = field(default_factory=set)
+
+
+class HostProgram:
+    def __init__(self, tree: SourceTree) -> None:
+        self.tree = tree
+        self._text = HostText(tree)
+        self._units: dict[str, HostUnit | None] = {}
+        self._homes: dict[Function | Global, HostUnit] = {}
+        self._problems: dict[Problem, None] = {}
+        self._inspected: set[str] = set()
+        self._recorders = [Dependencies()]
+        self._answers: dict[Hashable, tuple[Any, Dependencies]] = {}
+        self._instantiating: set[Template] = set()
+
+    @property
+    def problems(self) -> list[Problem]:
+        """What is wrong with the files parsed so far, and with any that could not be searched."""
+        unreadable = (Problem(Location(path, 1), why, fatal=True) for path, why in self._text.unreadable.items())
+        return list(dict.fromkeys((*unreadable, *self._problems)))
+
+    @property
+    def touched(self) -> set[str]:
+        """Every project file that an answer so far depended on."""
+        return self._recorders[0].files
+
+    @contextmanager
+    def recording(self) -> Iterator[Dependencies]:
+        """Collects what the answers given inside it depend on, remembered answers included. It nests."""
+        self._recorders.append(Dependencies())
+        try:
+            yield self._recorders[-1]
+        finally:
+            self._recorders.pop()
+
+    def depend_on(self, item: Function | Global) -> None:
+        """Records the files behind something that was an answer before this recording began."""
+        self._note(files=self._homes[item].files if item in self._homes else [item.at.path])
+
+    def mentions(self, identifier: str) -> list[Location]:
+        """The lines that name `identifier`, or a macro that does. Evident declarations of a function are left out."""
+        uses = self._uses(_first_word(identifier), None)
+        return sorted({Location(use.path, use.line) for use in uses})
+
+    def functions_calling(self, short_name: str) -> list[Function]:
+        """The functions whose text names `short_name`. A template stands for the instantiations that are called."""
+        return self._remembered(("calling", short_name), lambda: self._users(_first_word(short_name), self._text.roots))
+
+    def callers(self, function: Function) -> list[Function]:
+        """The functions that call, construct or take the address of `function`. A virtual call does not count."""
+        return self._remembered(("callers", function.key, function.at), lambda: self._callers(function))
+
+    def referring_globals(self, function: Function) -> list[Global]:
+        """The globals whose initializers use `function`, as a table of handlers does. `callers` cannot show those."""
+        roots = self._roots_seeing(function)
+        paths = sorted({use.path for use in self._uses(_first_word(function.short_name), roots)})
+        return self._adopt(
+            (variable, unit)
+            for path in paths
+            for unit in self._units_for(path, roots)
+            for variable in unit.globals
+            if variable.at.path == path and any(used.key == function.key for used in initializer_references(variable))
+        )
+
+    def definitions(self, function: Function) -> list[Function]:
+        """`function` if it has a body, else each definition elsewhere. Alternative builds can give it several."""
+        if function.body is not None:
+            return [function]
+        if function.library:
+            return []
+        return self._remembered(
+            ("definitions", function.key, function.at),
+            lambda: self._linked(function, self._defined(function.name, function.owner is not None)),
+        )
+
+    def global_definition(self, variable: Global) -> Global | None:
+        """The one definition of `variable`. None if the tree has none, or several."""
+        if variable.defined:
+            return variable
+
+        def search() -> list[Global]:
+            paths = self._defining_files(_last_name(variable.name), lambda mention: mention.may_define_variable)
+            units = (unit for path in paths for unit in self._units_for(path, self._text.roots))
+            found = self._adopt((item, unit) for unit in units for item in unit.globals if item.key == variable.key)
+            return self._linked(variable, found)
+
+        found = self._remembered(("global", variable.key, variable.at), search)
+        return found[0] if len(found) == 1 else None
+
+    def function_at(self, location: Location) -> list[Function]:
+        """The functions whose definitions hold this line."""
+        units = self._units_for(location.path, self._text.roots)
+        return self._concrete((item, unit) for unit in units for item in unit.holding(location))
+
+    def named(self, qualified_suffix: str) -> list[Function]:
+        """The definitions whose qualified name ends with these whole components."""
+        return self._remembered(("named", qualified_suffix), lambda: self._defined(qualified_suffix, False))
+
+    def _note(self, files: Collection[str] = (), identifiers: Collection[str] = ()) -> None:
+        for recorder in self._recorders:
+            recorder.files.update(files)
+            recorder.identifiers.update(identifiers)
+
+    def _remembered(self, question: Hashable, compute: Callable[[], list[_Answer]]) -> list[_Answer]:
+        if question not in self._answers:
+            with self.recording() as dependencies:
+                self._answers[question] = (compute(), dependencies)
+        answer, dependencies = self._answers[question]
+        self._note(dependencies.files, dependencies.identifiers)
+        return list(answer)
+
+    def _unit(self, path: str) -> HostUnit | None:
+        if path not in self._units:
+            self._units[path] = self._parse(path)
+        unit = self._units[path]
+        self._note(files=unit.files if unit else [path])
+        return unit
+
+    def _parse(self, path: str) -> HostUnit | None:
+        try:
+            unit = HostUnit(self.tree, path)
+        except GridcheckError as error:
+            self._problems[Problem(Location(path, 1), str(error), fatal=True)] = None
+            return None
+        for file in sorted(unit.files - self._inspected):
+            if defect := find_defect(self._text.texts.get(file, "")):
+                self._problems[Problem(Location(file, defect.line), defect.message, fatal=True)] = None
+        self._inspected |= unit.files
+        self._problems.update(dict.fromkeys(unit.problems()))
+        return unit
+
+    def _units_for(self, path: str, roots: Collection[str]) -> list[HostUnit]:
+        """The units in which to read `path`."""
+        candidates = self._text.roots_for(path, roots)
+        is_header = path.endswith(_HEADER_SUFFIXES)
+        units = []
+        for root in candidates[:_SOURCES_TRIED_PER_HEADER] if is_header else candidates:
+            if (unit := self._unit(root)) and path in unit.files:
+                units.append(unit)
+                if is_header:
+                    break
+        # Each include of it was under a condition that is false without the build's own macros.
+        if candidates and not units and (unit := self._unit(path)):
+            units.append(unit)
+        return units
+
+    def _search(self, word: str, within: Collection[str] | None = None) -> list[Mention]:
+        mentions = self._text.mentions(word, within)
+        self._note({mention.path for mention in mentions}, [word])
+        return mentions
+
+    def _expand(self, word: str, roots: Collection[str] | None, keep: Callable[[Mention], bool]) -> list[Mention]:
+        """The mentions of `word` that pass `keep`, with one inside a macro replaced by the uses of that macro."""
+        text = self._text
+        within = None if roots is None else text.files_of(roots)
+        found = [mention for mention in self._search(word, within) if keep(mention)]
+        macros = [(path, macro) for path, macro in text.macros_pasting(word) if within is None or path in within]
+        macros += dict.fromkeys((mention.path, mention.macro) for mention in found if mention.macro)
+        for path, macro in macros:
+            visible = text.files_of(text.roots_seeing([path]))
+            for mention in self._search(macro, visible if within is None else visible & within):
+                if not mention.macro:
+                    found.append(mention)
+                elif (mention.path, mention.macro) not in macros:
+                    macros.append((mention.path, mention.macro))
+        return [mention for mention in found if not mention.macro]
+
+    def _uses(self, word: str, roots: Collection[str] | None) -> list[Mention]:
+        return self._expand(word, roots, lambda mention: not mention.is_declaration)
+
+    def _defining_files(self, word: str, may_define: Callable[[Mention], bool]) -> list[str]:
+        return sorted({mention.path for mention in self._expand(word, None, may_define)})
+
+    def _users(self, word: str, roots: Collection[str]) -> list[Function]:
+        by_file: dict[str, list[Mention]] = {}
+        for use in self._uses(word, roots):
+            by_file.setdefault(use.path, []).append(use)
+        return self._concrete(
+            (item, unit)
+            for path, uses in by_file.items()
+            for unit in self._units_for(path, roots)
+            for item in _holders(unit, uses, word)
+        )
+
+    def _concrete(self, items: Iterable[tuple[Function | Template, HostUnit]]) -> list[Function]:
+        """Replaces each template with its instantiations."""
+        found: list[tuple[Function, HostUnit]] = []
+        for item, unit in items:
+            if isinstance(item, Function):
+                found.append((item, unit))
+            else:
+                found += ((function, self._homes[function]) for function in self._instantiations(item))
+        return self._adopt(found)
+
+    def _adopt(self, items: Iterable[tuple[_Defined, HostUnit]]) -> list[_Defined]:
+        """One of each, in source order. Its unit is remembered."""
+        distinct: dict[tuple[Location, str], _Defined] = {}
+        for item, unit in items:
+            self._homes[item] = unit
+            distinct.setdefault((item.at, item.key), item)
+        return [distinct[identity] for identity in sorted(distinct)]
+
+    def _instantiations(self, template: Template) -> list[Function]:
+        if template in self._instantiating:
+            return []
+        self._instantiating.add(template)
+        try:
+            # While an outer search is open, a cycle of templates leaves this answer incomplete.
+            question = ("instantiations", template, frozenset(self._instantiating))
+            return self._remembered(question, lambda: self._find_instantiations(template))
+        finally:
+            self._instantiating.remove(template)
+
+    def _find_instantiations(self, template: Template) -> list[Function]:
+        roots = self._text.roots_seeing([template.at.path])
+        pending = self._possible_callers(template.name, template.at.path, roots)
+        found: dict[Function, HostUnit] = {}
+        for caller in pending:
+            unit = self._homes[caller]
+            for target in unit.references(caller):
+                same = target.at == template.at and _first_word(target.short_name) == _word_of(template.name)
+                if same and target not in found and target.body is not None:
+                    found[target] = self._homes[target] = unit
+                    pending.append(target)
+        return self._adopt(found.items())
+
+    def _possible_callers(self, name: str, home: str, roots: Collection[str]) -> list[Function]:
+        scope, _, short_name = name.rpartition("::")
+        word, owner = _first_word(short_name), _word_of(scope)
+        if word not in ("operator", owner):
+            return self._users(word, roots)
+        # An operator or a constructor is called without its name, so any function near its class may call it.
+        paths = {home, *(use.path for use in self._uses(owner, roots) if owner)}
+        stems = {_stem(path) for path in paths}
+        paths.update(root for root in roots if _stem(root) in stems or not owner)
+        return self._concrete(
+            (item, unit)
+            for path in sorted(paths)
+            for unit in self._units_for(path, roots)
+            for item in unit.definitions_in(path)
+            if isinstance(item, Function) or _word_of(item.name) not in ("operator", _word_of(_scope(item.name)))
+        )
+
+    def _roots_seeing(self, function: Function) -> frozenset[str]:
+        """The roots in which `function` may be declared."""
+        text, home = self._text, function.at.path
+        is_message = function.key.startswith(("-[", "+["))
+        if function.library or is_message:
+            return text.roots
+        if function.key.startswith(f"{home}:"):
+            return text.roots_seeing([home])
+        word = _first_word(function.short_name)
+        declaring = {mention.path for mention in self._expand(word, None, lambda mention: mention.may_declare)}
+        if function.owner is not None:
+            # A method is declared once, in its class, which its definition sees.
+            declaring &= text.files_of(text.roots_seeing([home]))
+            declaring &= {mention.path for mention in self._search(_word_of(_scope(function.name)), declaring)}
+        return text.roots_seeing([home, *declaring])
+
+    def _callers(self, function: Function) -> list[Function]:
+        candidates = self._possible_callers(function.name, function.at.path, self._roots_seeing(function))
+        return [
+            caller
+            for caller in candidates
+            if any(self._is_same(target, function) for target in self._homes[caller].references(caller))
+        ]
+
+    def _is_same(self, target: Function, function: Function) -> bool:
+        """Two programs in one tree can each define a function of the same name and type."""
+        if target.key != function.key:
+            return False
+        if target.at == function.at or function.body is None:
+            return True
+        places = [definition.at for definition in self.definitions(target)]
+        return not places or function.at in places
+
+    def _defined(self, suffix: str, is_method: bool) -> list[Function]:
+        paths = self._defining_files(_word_of(suffix), lambda mention: mention.may_define_function)
+        if is_method and (owner := _word_of(_scope(suffix))):
+            naming_owner = {mention.path for mention in self._expand(owner, None, lambda _: True)}
+            paths = [path for path in paths if path in naming_owner]
+        return self._concrete(
+            (item, unit)
+            for path in paths
+            for unit in self._units_for(path, self._text.roots)
+            for item in unit.definitions
+            if f"::{item.name}".endswith(f"::{suffix.removeprefix('::')}")
+        )
+
+    def _linked(self, declaration: _Defined, candidates: list[_Defined]) -> list[_Defined]:
+        """The candidates that define `declaration`. Those that include it win over another program's namesakes."""
+        matching = [item for item in candidates if item.key == declaration.key]
+        return [item for item in matching if declaration.at.path in self._homes[item].files] or matching
+
+
+def _holders(unit: HostUnit, uses: list[Mention], word: str) -> Iterator[Function | Template]:
+    """The definitions in which `uses` stand, not counting a definition's own name."""
+    named: set[Function | Template] = set()
+    for use in uses:
+        line = use.line
+        holders = unit.holding(Location(use.path, line))
+        if not holders and (call_line := use.macro_call_line):
+            holders = unit.holding(Location(use.path, call_line))
+        for item in holders:
+            is_head = item.at == (use.path, line) and _word_of(item.name) == word and use.may_define_function
+            if is_head and item not in named:
+                named.add(item)
+            else:
+                yield item
+
+
+def _first_word(name: str) -> str:
+    """What the text must contain: a selector's first piece, a destructor's class, or `operator`."""
+    word = re.search(r"\w+", name)
+    return word[0] if word else ""
+
+
+def _last_name(qualified: str) -> str:
+    return qualified.rpartition("::")[2]
+
+
+def _scope(qualified: str) -> str:
+    return qualified.rpartition("::")[0]
+
+
+def _word_of(qualified: str) -> str:
+    return _first_word(_last_name(qualified))
+
+
+def _stem(path: str) -> str:
+    return os.path.splitext(os.path.basename(path))[0]
