@@ -41,11 +41,14 @@ class Evaluator(Loops):
     def __init__(self) -> None:
         super().__init__()
         self._initial_values: dict[str, Value] = {}
-        self._lasting: dict[Hashable, Value] = {}  # cells that a global's initializer made
+        self.lasting: dict[Hashable, Value] = {}  # cells that a global's initializer made
 
     def dispatch(self, call: Invocation) -> Value:
         """Carry out a call: by a model, by inlining, or as unknown."""
         raise NotImplementedError
+
+    def entered(self, frame: Frame) -> None:
+        """Called when an inlined call starts."""
 
     def global_value(self, variable: ir.Global) -> Value:
         """What a global holds before this evaluation writes it."""
@@ -60,7 +63,7 @@ class Evaluator(Loops):
         self.state, self.frame = State(), Frame(None, self.at)
         try:
             value = self.initializer(expression, type_)
-            self._lasting.update(self.state.heap)
+            self.lasting.update(self.state.heap)
             return value
         finally:
             self.state, self.frame, self.exits, self.at = saved
@@ -72,7 +75,7 @@ class Evaluator(Loops):
                 self._initial_values[cell[1]] = handle(variable.name, t.INPUT)  # in case it refers to itself
                 self._initial_values[cell[1]] = self.global_value(variable)
             return self._initial_values[cell[1]]
-        return self._lasting[cell] if cell in self._lasting else super().initial(cell)
+        return self.lasting[cell] if cell in self.lasting else super().initial(cell)
 
     def operand(self, call: Invocation, index: int) -> Value:
         """An argument's value, however it was passed."""
@@ -143,6 +146,7 @@ class Evaluator(Loops):
         frame.this = closure.this if closure else call.receiver
         self.frame, self.exits = frame, Exits()
         self.frames.append(frame)
+        self.entered(frame)
         self.gaps += [Gap(damage.at, damage.reason) for damage in body.damage]
         for parameter, argument in zip(body.parameters, call.arguments, strict=False):
             by_reference = isinstance(parameter.type, ReferenceType)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gridcheck.ir.nodes import Location
 from gridcheck.ir.types import ArrayType, FloatType, IntType, RecordType, Type, VectorType
@@ -171,6 +171,8 @@ class Memory:
             return child(value, key)
         if isinstance(value, Choice):
             return map_choices(self.narrowed(value), lambda leaf: self.member(leaf, key))
+        if isinstance(value, Sequence) and isinstance(key, str) and (index := _item_index(value, key)) is not None:
+            return value.items[index][1]
         if isinstance(value, Sequence) and isinstance(key, Term) and not value.repeats:
             result: Value = None if value.rest is None else child(value.rest, key)
             for position, held, item in value.positions():
@@ -198,6 +200,9 @@ class Memory:
         key, deeper = path[0], path[1:]
         if isinstance(old, Choice):
             return map_choices(old, lambda leaf: self._updated(leaf, path, new))
+        if isinstance(old, Sequence) and isinstance(key, str) and (index := _item_index(old, key)) is not None:
+            changed_item = (old.items[index][0], self._updated(old.items[index][1], deeper, new))
+            return replace(old, items=(*old.items[:index], changed_item, *old.items[index + 1 :]))
         if isinstance(old, Sequence) and isinstance(key, Term) and old.rest is None and not old.repeats:
             items = []
             for position, held, item in old.positions():
@@ -350,6 +355,11 @@ class Memory:
                     return self.locate(self.member(value, as_key(key)), inner, offset - start) if inside else None
             return None
         return (value, type_) if offset.value == 0 else None
+
+
+def _item_index(sequence: Sequence, key: str) -> int | None:
+    """The key `#3` names the fourth item ever added, whatever its position. Map entries are reached this way."""
+    return int(key[1:]) if key.startswith("#") and int(key[1:]) < len(sequence.items) else None
 
 
 def _compatible(stored: Type, wanted: Type) -> bool:

@@ -158,6 +158,11 @@ def is_handle(term: Term) -> bool:
     return term.op == "sym" and bool(term.kinds & t.HANDLE)
 
 
+def pointed_at(term: Term) -> Term:
+    """The pointer, for a handle that stands for its target: `p->f` and `(*p).f` are both called `p.f`."""
+    return term.args[1][0] if term.op == "sym" and term.args[0] == "*" else term
+
+
 def child(parent: Term, key: Key) -> Term:
     """A member or element of an object whose contents are unknown."""
     if parent.op == "ite":
@@ -165,7 +170,7 @@ def child(parent: Term, key: Key) -> Term:
     if parent.value == 0:
         return t.ZERO
     if isinstance(key, str):
-        return handle("." + key, 0, (parent,))
+        return handle("." + key, 0, (pointed_at(parent),))
     if parent.op == "sym" and parent.args[0] == "&":
         target = parent.args[1]
         return handle("*", 0, target) if key.value == 0 else handle("[]", 0, (*target, key))

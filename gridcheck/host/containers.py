@@ -1,0 +1,463 @@
+"""Models of vectors, maps, their Foundation twins, std::function and the algorithms that look into them."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from gridcheck.host.launch import Pipeline
+from gridcheck.host.models import CONSTRUCTOR, NotModelled, family_of, model
+from gridcheck.host.strings import as_text
+from gridcheck.ir.types import (
+    BOOL,
+    LONG,
+    ArrayType,
+    FloatType,
+    IntType,
+    OtherType,
+    PointerType,
+    RecordType,
+    ReferenceType,
+    Type,
+)
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.division import exact_quotient
+from gridcheck.symbolic.evaluator import Invocation
+from gridcheck.symbolic.terms import Term
+from gridcheck.symbolic.text import Text, equals_literal
+from gridcheck.symbolic.values import (
+    Bytes,
+    Choice,
+    Closure,
+    Pointer,
+    Record,
+    Sequence,
+    Value,
+    handle,
+    length_of,
+    map_choices,
+    merge,
+    pointed_at,
+)
+
+if TYPE_CHECKING:
+    from gridcheck.host.evaluator import HostEvaluator
+
+_MAX_LISTED = 64
+_OBJECT = PointerType(OtherType("void"))
+
+
+def _argument_type(call: Invocation, index: int) -> Type:
+    owner = call.receiver_type
+    return owner.arguments[index] if isinstance(owner, RecordType) and index < len(owner.arguments) else _OBJECT
+
+
+def _own(host: HostEvaluator, call: Invocation) -> Value:
+    if isinstance(call.receiver, Sequence):
+        return call.receiver
+    return host.narrowed(host.load(call.receiver, call.receiver_type))
+
+
+def _set(host: HostEvaluator, call: Invocation, value: Value) -> Value:
+    host.store(call.receiver, call.receiver_type, value)
+    return call.receiver
+
+
+def as_sequence(host: HostEvaluator, value: Value) -> Sequence:
+    if isinstance(value, Sequence):
+        return value
+    if value is None or value is t.ZERO or (isinstance(value, Record) and not value.items):
+        return Sequence()
+    return Sequence((), value if isinstance(value, Term) else host.lost_handle("a container"))
+
+
+def size_of(host: HostEvaluator, value: Value) -> Term:
+    if isinstance(value, Choice):
+        return host.integer(map_choices(value, lambda leaf: size_of(host, leaf)))
+    if isinstance(value, Bytes):
+        return value.length
+    sequence = as_sequence(host, value)
+    if sequence.repeats:
+        return length_of(host.lost_handle("a container filled by a loop"))
+    return t.total(held for held, _ in sequence.items) + (length_of(sequence.rest) if sequence.rest else 0)
+
+
+def _range(host: HostEvaluator, first: Value, last: Value) -> Value:
+    """What lies between two pointers: listed items, or bytes if they are read as another type."""
+    distance = host.distance(first, last) if isinstance(first, Pointer) else None
+    if distance is None or not isinstance(first, Pointer):
+        return host.lost_handle("a range of unknown length")
+    if isinstance(last, Pointer) and last.offset is not t.ZERO:
+        return host.bytes_at(first, -distance)
+    count = exact_quotient(-distance, t.const(first.type.size or 1))
+    if first.path[-1:] == (t.ZERO,) and count is not None:
+        whole = host.follow(first.root, first.path[:-1])
+        if not isinstance(whole, Record) and count is size_of(host, whole):
+            return whole
+    if count is None or count.hi > _MAX_LISTED:
+        return host.lost_handle("a part of a container")
+    items = (host.load(host.moved(first, t.const(i), first.type), first.type) for i in range(count.hi))
+    return Sequence(tuple((t.less(t.const(i), count), item) for i, item in enumerate(items)))
+
+
+def _filled(host: HostEvaluator, call: Invocation, count: Term, item: Value) -> Value:
+    if count.value is not None and count.lo <= _MAX_LISTED and _argument_type(call, 0).size != 1:
+        return Sequence(((t.TRUE, item),) * count.lo)
+    contents = host.lost_handle("a container of computed length")
+    host.state.assume(t.equal(length_of(contents), count))
+    return contents
+
+
+@model("sequence", CONSTRUCTOR, "operator=", "assign", "clear", "removeAllObjects")
+@model("map", CONSTRUCTOR, "operator=", "clear", "removeAllObjects")
+def _assign(host: HostEvaluator, call: Invocation) -> Value:
+    types = [type_ for type_ in call.types if not (isinstance(type_, RecordType) and "allocator" in type_.name)]
+    if not types:
+        return _set(host, call, Sequence())
+    if isinstance(types[0], IntType):
+        item = host.operand(call, 1) if len(types) > 1 else t.ZERO
+        return _set(host, call, _filled(host, call, host.integer(host.operand(call, 0)), item))
+    if len(types) == 2 and all(isinstance(type_, PointerType) for type_ in types):
+        return _set(host, call, _range(host, host.operand(call, 0), host.operand(call, 1)))
+    if len(types) > 1 or isinstance(types[0], PointerType):
+        raise NotModelled
+    source = host.operand(call, 0)
+    if isinstance(source, Record) and isinstance(types[0], ArrayType):
+        source = Sequence(tuple((t.TRUE, source.get(index)) for index in range(types[0].length or 0)))
+    return _set(host, call, source)
+
+
+@model("sequence", "reserve", "shrink_to_fit")
+@model("map", "reserve")
+def _keep(host: HostEvaluator, call: Invocation) -> Value:
+    return None
+
+
+@model("sequence", "size", "count")
+def _size(host: HostEvaluator, call: Invocation) -> Value:
+    return size_of(host, _own(host, call))
+
+
+@model("sequence", "empty")
+def _empty(host: HostEvaluator, call: Invocation) -> Value:
+    return t.equal(size_of(host, _own(host, call)), 0)
+
+
+def _element(host: HostEvaluator, call: Invocation, index: Term) -> Value:
+    receiver = host.temporary(call.receiver_type, call.receiver) if isinstance(call.receiver, Sequence) else call.receiver
+    inner = _argument_type(call, 0)
+
+    def inside(leaf: Value) -> Value:
+        return Pointer(leaf.root, (*leaf.path, index), inner) if isinstance(leaf, Pointer) else leaf
+
+    return map_choices(host.pointer_to(receiver, call.receiver_type), inside)
+
+
+@model("sequence", "operator[]", "at", "front", "back", "objectAtIndex:", "objectAtIndexedSubscript:")
+def _at(host: HostEvaluator, call: Invocation) -> Value:
+    name = call.function.short_name
+    index = host.integer(host.operand(call, 0)) if call.arguments else t.ZERO
+    sequence = _own(host, call)
+    if name == "back":
+        if isinstance(sequence, Sequence) and sequence.repeats and sequence.items:
+            return host.returned(call, sequence.items[-1][1])
+        index = size_of(host, sequence) - 1
+    if isinstance(sequence, Sequence) and sequence.repeats and sequence.items:
+        return host.returned(call, _any_item(host, sequence))
+    pointer = _element(host, call, index)
+    return pointer if isinstance(call.function.result, ReferenceType) else host.load(pointer, call.result)
+
+
+def _any_item(host: HostEvaluator, sequence: Sequence) -> Value:
+    """Some item of a container that a loop filled."""
+    count = len(sequence.items) + (sequence.rest is not None)
+    choice = t.symbol(host.fresh_name("which item"), 0, count - 1, t.INPUT)
+    result: Value = None if sequence.rest is None else host.lost_handle("an earlier item")
+    for index, (held, item) in enumerate(sequence.items):
+        host.state.assume(t.either(t.negate(t.equal(choice, index)), held))
+        result = merge(t.equal(choice, index), item, result)
+    return result
+
+
+@model("sequence", "data", "begin", "cbegin", "end", "cend")
+def _iterator(host: HostEvaluator, call: Invocation) -> Value:
+    return _element(host, call, size_of(host, _own(host, call)) if "end" in call.function.short_name else t.ZERO)
+
+
+def _marked_as_queued(host: HostEvaluator, value: Value) -> Value:
+    if isinstance(value, Record):
+        return Record({key: _marked_pipeline(host, item) for key, item in value.items.items()}, value.rest)
+    return value
+
+
+def _marked_pipeline(host: HostEvaluator, value: Value) -> Value:
+    if isinstance(value, Pipeline):
+        return replace(value, queued=host.stack())
+    if isinstance(value, Choice):
+        return map_choices(value, lambda leaf: _marked_pipeline(host, leaf))
+    return _marked_as_queued(host, value)
+
+
+def _built(host: HostEvaluator, call: Invocation, type_: Type, first: int) -> Value:
+    """The object that `emplace` makes from its arguments."""
+    given = range(first, len(call.arguments))
+    if not given:
+        return t.ZERO
+    source = call.types[first]
+    if len(given) == 1 and not isinstance(type_, RecordType):
+        return host.converted(host.operand(call, first), source, type_)
+    if len(given) == 1 and isinstance(source, RecordType) and isinstance(type_, RecordType) and source.name == type_.name:
+        return host.operand(call, first)
+    if isinstance(type_, RecordType) and family_of(type_.name) == "string":
+        return as_text(host, call.arguments[first])
+    if isinstance(type_, RecordType) and type_.library and len(given) == len(type_.fields):
+        return Record({member.name: host.operand(call, i) for i, member in zip(given, type_.fields, strict=True)})
+    return host.lost_handle("an object built in place")
+
+
+def _append(host: HostEvaluator, call: Invocation, item: Value) -> None:
+    def longer(old: Value) -> Value:
+        sequence = as_sequence(host, old)
+        return replace(sequence, items=(*sequence.items, (host.since_loop_start(), item)))
+
+    _set(host, call, map_choices(_own(host, call), longer))
+
+
+@model("sequence", "push_back", "emplace_back", "addObject:")
+def _push_back(host: HostEvaluator, call: Invocation) -> Value:
+    item = _marked_as_queued(host, _built(host, call, _argument_type(call, 0), 0))
+    _append(host, call, item)
+    if isinstance(call.function.result, ReferenceType):
+        return _element(host, call, size_of(host, _own(host, call)) - 1)
+    return None
+
+
+@model("sequence", "insert")
+def _insert(host: HostEvaluator, call: Invocation) -> Value:
+    position, own = host.operand(call, 0), as_sequence(host, _own(host, call))
+    if len(call.arguments) == 3 and isinstance(call.types[1], PointerType):
+        added = _range(host, host.operand(call, 1), host.operand(call, 2))
+    elif len(call.arguments) == 2:
+        added = host.operand(call, 1)
+        listed = isinstance(call.types[1], RecordType) and call.types[1].name == "std::initializer_list"
+        added = added if listed else Sequence(((t.TRUE, added),))
+    else:
+        raise NotModelled
+    if not isinstance(position, Pointer) or not isinstance(added, Sequence) or added.rest or added.repeats:
+        raise NotModelled
+    if position.path[-1] is size_of(host, own):
+        _set(host, call, replace(own, items=own.items + added.items))
+    elif position.path[-1] is t.ZERO and own.rest is None:
+        _set(host, call, replace(own, items=added.items + own.items))
+    else:
+        raise NotModelled
+    return position
+
+
+@model("sequence", "pop_back")
+def _pop_back(host: HostEvaluator, call: Invocation) -> Value:
+    own = _own(host, call)
+    if not isinstance(own, Sequence) or own.repeats or not own.items or own.items[-1][0] is not t.TRUE:
+        raise NotModelled
+    return _set(host, call, replace(own, items=own.items[:-1]))
+
+
+@model("sequence", "resize")
+def _resize(host: HostEvaluator, call: Invocation) -> Value:
+    if size_of(host, _own(host, call)) is not t.ZERO:
+        raise NotModelled
+    item = host.operand(call, 1) if len(call.arguments) > 1 else t.ZERO
+    return _set(host, call, _filled(host, call, host.integer(host.operand(call, 0)), item))
+
+
+@model("sequence", "arrayWithObjects:", "array", "arrayWithCapacity:")
+@model("map", "dictionary", "dictionaryWithCapacity:")
+def _new_collection(host: HostEvaluator, call: Invocation) -> Value:
+    items = call.arguments if call.function.short_name == "arrayWithObjects:" else []
+    return host.allocated(call.result, Record({0: Sequence(tuple((t.TRUE, i) for i in items if i is not t.ZERO))}))
+
+
+@model("map", "dictionaryWithKeysAndObjects:")
+def _new_dictionary(host: HostEvaluator, call: Invocation) -> Value:
+    keys = [_key(host, key, type_) for key, type_ in zip(call.arguments[::2], call.types[::2], strict=True)]
+    entries = zip(keys, call.arguments[1::2], strict=True)
+    items = tuple((t.TRUE, Record({"first": key, "second": value})) for key, value in entries)
+    return host.allocated(call.result, Record({0: Sequence(items)}))
+
+
+@model("number", "intValue", "integerValue", "unsignedIntValue", "unsignedIntegerValue", "longValue", "boolValue")
+def _unboxed(host: HostEvaluator, call: Invocation) -> Value:
+    return host.typed(call.receiver, call.result)
+
+
+def _key(host: HostEvaluator, value: Value, type_: Type) -> Value:
+    target = type_.target if isinstance(type_, PointerType) else type_
+    if isinstance(value, Text) or (isinstance(target, RecordType) and family_of(target.name) == "string"):
+        return as_text(host, value)
+    return value
+
+
+def _same_key(left: Value, right: Value) -> Term:
+    """Two keys that cannot be compared count as different, as they do in a cache that is keyed well."""
+    if isinstance(left, Term) and isinstance(right, Term):
+        return t.equal(left, right)
+    if isinstance(left, Text) and isinstance(right, Text) and left != right:
+        known, other = (left, right) if left.literal is not None else (right, left)
+        return t.FALSE if known.literal is None else equals_literal(other, known.literal)
+    return t.TRUE if left == right else t.FALSE
+
+
+def _holds_objects(type_: Type) -> bool:
+    """Whether a map of such values is a cache of objects, rather than a table of numbers."""
+    if isinstance(type_, PointerType):
+        return not isinstance(type_.target, IntType | FloatType)
+    if isinstance(type_, RecordType):
+        return family_of(type_.name) == "map" or any(_holds_objects(member.type) for member in type_.fields)
+    return False
+
+
+def _lookup(host: HostEvaluator, call: Invocation, key: Value) -> tuple[Term, Value]:
+    """Whether the key is present, and its value. A cache is taken to miss, since a hit gives what a miss made."""
+    table = as_sequence(host, _own(host, call))
+    found, value = t.FALSE, None
+    if table.rest is not None:
+        if _holds_objects(_argument_type(call, 1)):
+            host.missed_caches.append(pointed_at(table.rest))
+        else:
+            parts = (table.rest, host.identity(key))
+            found, value = t.truth(t.symbol(".contains()", 0, 1, 0, parts)), handle("[]", 0, parts)
+    for held, entry in table.items:
+        same = t.both(held, _same_key(key, host.member(entry, "first")))
+        if same is not t.FALSE:
+            found, value = t.either(found, same), merge(same, host.member(entry, "second"), value)
+    host.last_cache_key = key if isinstance(key, Text) else None
+    return found, value
+
+
+def _given_key(host: HostEvaluator, call: Invocation, index: int = 0) -> Value:
+    declared = _argument_type(call, 0)
+    if isinstance(declared, RecordType) and family_of(declared.name) == "string":
+        return as_text(host, call.arguments[index])
+    return _key(host, host.operand(call, index), call.types[index])
+
+
+def _put(host: HostEvaluator, call: Invocation, key: Value, value: Value) -> Value:
+    """Add an entry, and return a pointer to it."""
+    table = as_sequence(host, _own(host, call))
+    entry = Record({"first": key, "second": value})
+    _set(host, call, replace(table, items=(*table.items, (host.since_loop_start(), entry))))
+    receiver = host.pointer_to(call.receiver, call.receiver_type)
+    if not isinstance(receiver, Pointer):
+        return host.temporary(_OBJECT, entry)
+    return Pointer(receiver.root, (*receiver.path, f"#{len(table.items)}"), RecordType("std::pair", "pair", None))
+
+
+@model("map", "find")
+def _find(host: HostEvaluator, call: Invocation) -> Value:
+    key = _given_key(host, call)
+    found, value = _lookup(host, call, key)
+    entry = host.temporary(RecordType("std::pair", "pair", None), Record({"first": key, "second": value}), owned=False)
+    return merge(found, entry, t.ZERO)
+
+
+@model("map", "end", "cend")
+def _map_end(host: HostEvaluator, call: Invocation) -> Value:
+    return t.ZERO
+
+
+@model("map", "count", "contains")
+def _contains(host: HostEvaluator, call: Invocation) -> Value:
+    if not call.arguments:
+        raise NotModelled
+    return _lookup(host, call, _given_key(host, call))[0]
+
+
+@model("map", "at", "objectForKey:", "objectForKeyedSubscript:", "valueForKey:")
+def _value_for(host: HostEvaluator, call: Invocation) -> Value:
+    found, value = _lookup(host, call, _given_key(host, call))
+    if call.function.short_name == "at":
+        host.state.assume(host.state.decide(found))
+    return host.returned(call, merge(host.state.decide(found), value, t.ZERO))
+
+
+@model("map", "operator[]")
+def _slot(host: HostEvaluator, call: Invocation) -> Value:
+    key = _given_key(host, call)
+    found, value = _lookup(host, call, key)
+    entry = _put(host, call, key, merge(found, value, t.ZERO))
+    return Pointer(entry.root, (*entry.path, "second"), call.result) if isinstance(entry, Pointer) else None
+
+
+@model("map", "setObject:forKey:", "setObject:forKeyedSubscript:", "setValue:forKey:")
+def _set_object(host: HostEvaluator, call: Invocation) -> Value:
+    _put(host, call, _given_key(host, call, 1), call.arguments[0])
+    return None
+
+
+@model("map", "insert", "emplace", "try_emplace", "insert_or_assign")
+def _emplace(host: HostEvaluator, call: Invocation) -> Value:
+    if len(call.arguments) == 1 and call.function.short_name != "try_emplace":
+        pair = host.operand(call, 0)
+        key, value = _key(host, host.member(pair, "first"), _argument_type(call, 0)), host.member(pair, "second")
+    else:
+        key, value = _given_key(host, call), _built(host, call, _argument_type(call, 1), 1)
+    return Record({"first": _put(host, call, key, value), "second": t.TRUE})
+
+
+@model("callable", CONSTRUCTOR, "operator=")
+def _wrap_callable(host: HostEvaluator, call: Invocation) -> Value:
+    return _set(host, call, host.operand(call, 0) if call.arguments else t.ZERO)
+
+
+@model("callable", "<conversion>")
+def _is_set(host: HostEvaluator, call: Invocation) -> Value:
+    return host.condition_of(_own(host, call))
+
+
+@model("callable", "operator()")
+def _call_wrapped(host: HostEvaluator, call: Invocation) -> Value:
+    places = [a if call.by_reference(i) else host.temporary(call.types[i], a) for i, a in enumerate(call.arguments)]
+    return host.returned(call, host.call_value(_own(host, call), places, call.types, call.result))
+
+
+def _listed(host: HostEvaluator, call: Invocation) -> tuple[Pointer, Sequence]:
+    first = host.operand(call, 0)
+    items = _range(host, first, host.operand(call, 1)) if len(call.arguments) > 2 else None
+    if not isinstance(first, Pointer) or not isinstance(items, Sequence) or items.rest or items.repeats:
+        raise NotModelled
+    return first, items
+
+
+@model("free", "find", "find_if", "any_of", "all_of", "none_of", "count")
+def _search(host: HostEvaluator, call: Invocation) -> Value:
+    first, items = _listed(host, call)
+    name, wanted = call.function.short_name, host.operand(call, 2)
+
+    def accepts(item: Value) -> Term:
+        if isinstance(wanted, Closure):
+            return host.condition_of(host.call_value(wanted, [host.temporary(first.type, item)], [first.type], BOOL))
+        if isinstance(item, Term) and isinstance(wanted, Term):
+            return t.equal(host.integer(host.typed(item, first.type)), wanted)
+        return host.unknown_condition("a comparison of objects")
+
+    rows = [(position, held, accepts(item)) for position, held, item in items.positions()]
+    hits = [t.both(held, t.negate(accepted) if name == "all_of" else accepted) for _, held, accepted in rows]
+    if name.startswith("find"):
+        index = size_of(host, items)
+        for (position, _, _), hit in reversed(list(zip(rows, hits, strict=True))):
+            index = t.ite(hit, position, index)
+        return host.moved(first, index, first.type)
+    return t.total(hits) if name == "count" else t.any_of(hits) if name == "any_of" else t.negate(t.any_of(hits))
+
+
+@model("free", "accumulate")
+def _accumulate(host: HostEvaluator, call: Invocation) -> Value:
+    _, items = _listed(host, call)
+    multiplies = len(call.types) > 3 and isinstance(call.types[3], RecordType) and "multiplies" in call.types[3].name
+    if not isinstance(call.result, IntType) or (len(call.types) > 3 and not multiplies):
+        raise NotModelled
+    result = host.integer(host.operand(call, 2))
+    for held, item in items.items:
+        number = host.integer(host.typed(item, LONG))
+        result = t.ite(held, result * number if multiplies else result + number, result)
+    return result

@@ -1,0 +1,428 @@
+"""Evaluates host code down to the Metal API."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from gridcheck.host import containers, libc, metal_api, strings  # noqa: F401  (importing them registers their models)
+from gridcheck.host.buffers import contents_cell, read_buffer, write_buffer
+from gridcheck.host.formulas import Formulas, NotApplicable, Typed
+from gridcheck.host.launch import Launch, Pipeline, Step, UsedFact
+from gridcheck.host.models import CONSTRUCTOR, NotModelled, family_of, find_model
+from gridcheck.host.writers import is_ever_written
+from gridcheck.ir import nodes as ir
+from gridcheck.ir.types import IntType, OtherType, PointerType, RecordType, ReferenceType, Type
+from gridcheck.project.knowledge import Knowledge
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.evaluator import Evaluator, Invocation
+from gridcheck.symbolic.expressions import Frame
+from gridcheck.symbolic.loops import Checkpoint
+from gridcheck.symbolic.rewrite import Rewriter, symbols
+from gridcheck.symbolic.show import show
+from gridcheck.symbolic.statements import OutOfSteps
+from gridcheck.symbolic.terms import Term
+from gridcheck.symbolic.text import Text
+from gridcheck.symbolic.values import (
+    Address,
+    Bytes,
+    Choice,
+    Pointer,
+    Record,
+    Sequence,
+    Value,
+    alternatives,
+    handle,
+    map_terms,
+    pointed_at,
+)
+
+if TYPE_CHECKING:
+    from gridcheck.frontend.program import HostProgram
+    from gridcheck.project.schema import Meaning
+
+CALL_STEPS = 20_000  # statements that one call off the way to a launch may take before it counts as unknown
+MAX_REPEATED_LAUNCHES = 8
+_CONVERSION = re.compile(r"operator [\w:]")
+
+
+@dataclass
+class Focus:
+    """Which calls lead to the launches of interest. `skipped` launch only others, and are not entered."""
+
+    wanted: frozenset[str] = frozenset()
+    wrappers: frozenset[str] = frozenset()
+    skipped: frozenset[str] = frozenset()
+    singletons: frozenset[str] = frozenset()  # records of which the program is taken to have one object
+    signed: set[tuple[str, tuple[Term, ...]]] = field(default_factory=set)  # inputs that the code tests for sign
+
+
+class HostEvaluator(Evaluator):
+    exact_floats = True
+
+    def __init__(self, program: HostProgram, knowledge: Knowledge, focus: Focus) -> None:
+        super().__init__()
+        self.program = program
+        self.knowledge = knowledge
+        self.focus = focus
+        self.launches: list[Launch] = []
+        self.queued: list[None] = []  # one entry for each pipeline made, to tell loops that launch
+        self.logs += [self.launches, self.queued]
+        self.axioms: dict[Term, None] = {}
+        self.quotients: dict[Term, tuple[Term, Term]] = {}  # each division's numerator and divisor, as written
+        self.lengths: dict[Term, Term] = {}  # of the buffers made here
+        self.enums: dict[Term, IntType] = {}
+        self.inputs: dict[tuple[str, tuple[Term, ...]], Term] = {}
+        self.fields: dict[Term, tuple[str, str]] = {}  # the record and field that a handle was read from
+        self.overwritten: set[Value] = set()  # handles whose place was given a pipeline: cached copies of it
+        self.missed_caches: list[Term] = []
+        self.last_cache_key: Text | None = None
+        self.environment: Mapping[str, str] | None = None
+        self.given: dict[str, Term] = {}  # values that stand in for inputs and locals, by name
+        self.used_given: set[str] = set()
+        self._frame_paths: dict[Frame, tuple[Term, ...]] = {}
+        self._too_long: set[str] = set()
+        self.state.heap[metal_api.ENCODER] = metal_api.fresh_encoder()
+
+    def enter(self, function: ir.Function) -> None:
+        """Run a function on unknown arguments, each named after its parameter."""
+        assert function.body is not None
+        arguments: list[Value] = []
+        for index, parameter in enumerate(function.body.parameters):
+            value = handle(parameter.name or f"argument {index}", t.INPUT)
+            declared = parameter.type
+            by_reference = isinstance(declared, ReferenceType)
+            arguments.append(self.temporary(declared.target, value) if by_reference else value)  # type: ignore[attr-defined]
+        receiver = None
+        if function.owner is not None:
+            receiver = self.pointer_to(handle("this", t.INPUT, nullable=False), function.owner)
+        types = [parameter.type for parameter in function.body.parameters]
+        self.at = function.at
+        self.inline(Invocation(function, receiver, arguments, types, function.result, function.at), function)
+
+    def stack(self) -> tuple[Step, ...]:
+        frames = self.frames[1:]
+        lines = [frame.called_at for frame in frames[1:]] + [self.at]
+        named = [(f.function, at) for f, at in zip(frames, lines, strict=True) if f.function and not f.function.library]
+        steps: list[Step] = []
+        for function, at in named:
+            # A lambda or block is part of the function that it is written in.
+            inner = steps and function.short_name in ("operator()", "") or "(" in function.name
+            outer = next((s for s in reversed(steps) if s.at.path == at.path), None) if inner else None
+            steps.append(Step(outer.function, outer.key, at) if outer else Step(function.name, function.key, at))
+        return tuple(steps) or (Step("", "", self.at),)
+
+    def site_step(self) -> Step:
+        """The line of the function under study that is being run, rather than that of a helper within it."""
+        steps = self.stack()
+        return next((step for step in reversed(steps) if step.key in self.focus.wanted), steps[-1])
+
+    def frame_path(self) -> tuple[Term, ...]:
+        return self._frame_paths.get(self.frame, ())
+
+    def since_loop_start(self) -> Term:
+        """The condition to keep with an item added to a container: in a summarized loop, that of its iteration."""
+        pending = [index for index, condition in enumerate(self.state.path) if condition.kinds & t.PENDING]
+        return t.all_of(self.state.path[pending[0] :]) if pending else t.TRUE
+
+    def integer_input(self, name: str, type_: IntType, kind: int, parts: tuple[Term, ...]) -> Term:
+        known = self.inputs.get((name, parts))
+        if known is None:
+            known = self.inputs[name, parts] = self._new_input(name, type_, kind, parts)
+        return known
+
+    def _new_input(self, name: str, type_: IntType, kind: int, parts: tuple[Term, ...]) -> Term:
+        path = show(handle(name, kind, parts))
+        if path in self.given:
+            self.used_given.add(path)
+            return self.given[path]
+        low, high = type_.lowest if (name, parts) in self.focus.signed else 0, type_.highest
+        values = sorted({value for _, value in type_.enumerators})
+        if values:
+            low, high = values[0], values[-1]
+        if declared := self.knowledge.range_of(path):
+            low, high = max(declared[0], type_.lowest), min(declared[1], type_.highest)
+        symbol = t.symbol(name, low, high, kind, parts)
+        if values:
+            self.enums[symbol] = type_
+            flags = all(value & (value - 1) == 0 for value in values) and len(values) > 3
+            if len(values) <= high - low and not flags:
+                self.axioms[t.any_of(t.equal(symbol, value) for value in values)] = None
+        return symbol
+
+    def settled_by_range(self, difference: Term) -> None:
+        """An input is taken to be non-negative until the code shows that it expects otherwise."""
+        found = symbols(difference)
+        if len(found) == 1 and found[0].lo == 0 and abs(difference.lo) <= 1 and found[0] not in self.enums:
+            key = found[0].args[:2]
+            if key in self.inputs and self.knowledge.range_of(show(found[0])) is None:
+                self.focus.signed.add(key)  # type: ignore[arg-type]
+
+    def divided(self, quotient: Term, numerator: Term, divisor: Term) -> Term:
+        if numerator.value is not None and divisor.value is not None and quotient.value is not None:
+            return t.quotient_const(quotient.lo, numerator.lo, divisor.lo) if divisor.lo > 1 else quotient
+        if divisor.value != 1:
+            self.quotients.setdefault(quotient, (numerator, divisor))
+        return quotient
+
+    def identity(self, value: Value) -> Term:
+        """A term that is the same whenever the value is, to be the argument of an unknown function."""
+        value = self.narrowed(value)
+        if isinstance(value, Pointer) and value.offset is t.ZERO:
+            value = self.follow(value.root, value.path)
+        if isinstance(value, Record) and value.rest is not None and value.rest.value is None:
+            value = value.rest
+        if isinstance(value, Text) and value.literal is not None:
+            return handle(f'"{value.literal}"', t.INPUT)
+        return pointed_at(value) if isinstance(value, Term) else self.lost_handle("an object")
+
+    def bytes_from(self, pointer: Value, length: Term) -> Bytes:
+        pointer = self.pointer_to(self.narrowed(pointer), OtherType("void"))
+        if isinstance(pointer, Pointer):
+            return self.bytes_at(pointer, length)
+        return Bytes(self.lost_handle("bytes from an unknown place"), OtherType("void"), t.ZERO, length)
+
+    def initial(self, cell: Hashable) -> Value:
+        if isinstance(cell, tuple) and cell[0] == "contents" and cell not in self.lasting:
+            return Record({}, t.ZERO)
+        if isinstance(cell, tuple) and cell[0] == "singleton":
+            return handle("this", t.INPUT)
+        return super().initial(cell)
+
+    def global_value(self, variable: ir.Global) -> Value:
+        defined = variable if variable.defined else self.program.global_definition(variable) or variable
+        if defined.defined and (defined.const or not is_ever_written(self.program, defined.name)):
+            if defined.initializer is not None:
+                return self.evaluate_apart(defined.initializer, defined.type)
+        value = handle(variable.name.rpartition("::")[2], t.INPUT)
+        self.fields[value] = ("", variable.name.rpartition("::")[2])
+        return value
+
+    def field(self, record: Value, outer: Type, name: str, fallback: Type) -> Value:
+        if isinstance(outer, RecordType) and not outer.library:
+            if outer.name in self.focus.singletons:
+                record = Pointer(("singleton", outer.name), (), outer)
+            pointer = super().field(record, outer, name, fallback)
+            if isinstance(pointer, Pointer) and isinstance(held := self.follow(pointer.root, pointer.path), Term):
+                self.fields.setdefault(held, (outer.name, name))
+            return pointer
+        return super().field(record, outer, name, fallback)
+
+    def store(self, pointer: Value, type_: Type, value: Value) -> None:
+        if isinstance(pointer, Pointer) and pointer.root != metal_api.ENCODER and not isinstance(value, Term):
+            if isinstance(pointer.root, Term | tuple) and _holds_pipeline(value):
+                self._note_overwritten(self.follow(pointer.root, pointer.path), value)
+            if isinstance(type_, RecordType) and type_.name in self.focus.singletons:
+                self.state.heap["singleton", type_.name] = value
+        super().store(pointer, type_, value)
+
+    def _note_overwritten(self, old: Value, new: Value) -> None:
+        if isinstance(new, Record):
+            for key, item in new.items.items():
+                self._note_overwritten(self.member(old, key if isinstance(key, str) else t.const(key)), item)
+        else:
+            self.overwritten.update(leaf for _, leaf in alternatives(old) if isinstance(leaf, Term))
+
+    def load_raw(self, address: Address, type_: Type) -> Value:
+        unwritten = self.unknown(type_, "a value read back from a buffer", t.DATA)
+        return read_buffer(self, self.cell(contents_cell(address.region)), address.offset, type_, unwritten)[0]
+
+    def store_raw(self, address: Address, type_: Type, value: Value) -> None:
+        write_buffer(self, address, Bytes(value, type_, t.ZERO, t.const(type_.size or 0)))
+
+    def worth_unrolling(self, before: Checkpoint, rounds: int) -> bool:
+        launched = len(self.launches) > next(length for log, length in before.lengths if log is self.launches)
+        queued = len(self.queued) > next(length for log, length in before.lengths if log is self.queued)
+        remaining = abs(self.last_compared.lo)
+        if (launched or queued) and rounds + remaining > MAX_REPEATED_LAUNCHES:
+            return False
+        return remaining <= 1024 and super().worth_unrolling(before, rounds)
+
+    def after_loop(self, cell: Hashable, before: Value, last: Value, counter: Term) -> Value:
+        if not (isinstance(cell, tuple) and cell[0] == "contents") or counter.value is not None:
+            return None
+        # What stays in a buffer was written by the last iteration, which need not be the one that is being checked.
+        other = t.symbol(self.fresh_name("last " + show(counter)), counter.lo, counter.hi, t.INPUT)
+        resolve, rename = self.resolver(), Rewriter({counter: other})
+        result: Value = map_terms(last, lambda term: rename(resolve(term)))
+        return result
+
+    def _run_declare(self, declare: ir.Declare) -> None:
+        super()._run_declare(declare)
+        name, type_ = declare.variable.name, declare.variable.type
+        if name in self.given and isinstance(type_, IntType) and self.frame.function is not None:
+            if self.frame.function.key in self.focus.wanted:
+                self.used_given.add(name)
+                self.store(self.frame.scope[declare.variable], type_, self.given[name])
+
+    def facts_here(self) -> list[UsedFact]:
+        used = []
+        for frame in self.frames:
+            for fact in self.knowledge.facts_in(frame.function.name) if frame.function else ():
+                formulas = Formulas(self, self._names_in(frame))
+                for formula in fact.holds:
+                    try:
+                        used.append(UsedFact(fact.name, fact.source, formulas.condition(formula)))
+                    except NotApplicable:
+                        continue
+        return used
+
+    def _names_in(self, frame: Frame) -> dict[str, Callable[[], Typed]]:
+        def reader(pointer: Value, type_: Type) -> Callable[[], Typed]:
+            type_ = type_.target if isinstance(type_, ReferenceType) else type_
+            return lambda: (self.load(pointer, type_), type_)
+
+        names = {variable.name: reader(pointer, variable.type) for variable, pointer in frame.scope.items()}
+        if frame.this is not None and frame.function is not None and frame.function.owner is not None:
+            names["this"] = reader(frame.this, frame.function.owner)
+        return names
+
+    def dispatch(self, call: Invocation) -> Value:
+        function = call.function
+        if meaning := self.knowledge.meaning(function.name, function.parameter_names):
+            try:
+                return self._apply(meaning, call)
+            except NotApplicable:
+                pass
+        owner, name = function.name.removesuffix(function.short_name).removesuffix("::"), function.short_name
+        alias = None if function.library else self.knowledge.alias(owner)
+        if function.library or alias:
+            name = CONSTRUCTOR if function.constructor else "<conversion>" if _CONVERSION.match(name) else name
+            if found := find_model(family_of(alias or owner), name) or (":" in name and find_model("object", name)):
+                try:
+                    result = found(self, call)
+                    self._note_queued(name, call)
+                    return result
+                except NotModelled:
+                    pass
+        if function.noreturn:
+            self.state.alive = False
+            return None
+        if function.library:
+            return self.inline(call, function) if self.can_inline(function) else self._unmodelled(call)
+        if alias or (function.key in self.focus.skipped and function.key not in self.focus.wanted):
+            return self._unmodelled(call)
+        definitions = self.program.definitions(function) if self._is_static_call(function) else []
+        return self._call_any(call, [found for found in definitions if self.can_inline(found)])
+
+    def _note_queued(self, name: str, call: Invocation) -> None:
+        if name in ("push_back", "emplace_back") and call.arguments:
+            item = self.operand(call, 0)
+            if isinstance(item, Record) and _holds_pipeline(item):
+                self.queued.append(None)
+
+    def _is_static_call(self, function: ir.Function) -> bool:
+        """A virtual method is followed only within its own class, or where it leads to the launch."""
+        caller = self.frame.function
+        if not function.virtual or function.key in self.focus.wanted | self.focus.wrappers:
+            return True
+        return caller is not None and caller.name.rpartition("::")[0] == function.name.rpartition("::")[0]
+
+    def _call_any(self, call: Invocation, definitions: list[ir.Function]) -> Value:
+        """With several definitions, the build picks one. All functions of one file go together."""
+        if len(definitions) < 2:
+            return self._call(call, definitions[0]) if definitions else self._unmodelled(call)
+        first, *others = definitions
+        built = self.integer_input(f"built with {os.path.basename(first.at.path)}", IntType(1, False), t.INPUT, ())
+        return self.branch(t.truth(built), lambda: self._call(call, first), lambda: self._call_any(call, others))
+
+    def _call(self, call: Invocation, function: ir.Function) -> Value:
+        assert function.body is not None
+        if function.key in self.focus.wanted or function.key in self.focus.wrappers:
+            return self.inline(call, function)
+        if function.body.damage or function.key in self._too_long:
+            return self._unmodelled(call)
+        if len(function.body.block.statements) < 4:
+            return self.inline(call, function)
+        before, limit = self.checkpoint(), self.step_limit
+        self.step_limit = min(limit, self.steps + CALL_STEPS)
+        try:
+            return self.inline(call, function)
+        except OutOfSteps:
+            if self.step_limit == limit:
+                raise
+            self.roll_back(before)
+            self._too_long.add(function.key)
+            return self._unmodelled(call)
+        finally:
+            self.step_limit = limit
+
+    def entered(self, frame: Frame) -> None:
+        self._frame_paths[frame] = self.state.path
+
+    def _unmodelled(self, call: Invocation) -> Value:
+        function = call.function
+        reason = f"the call to {function.name.removeprefix('std::')}"
+        self.at = call.at
+        declared = range(min(len(call.arguments), len(function.parameter_types)))
+        numbers = [self.integer(self.operand(call, i)) for i in declared if isinstance(call.types[i], IntType)]
+        parts = tuple(symbols(*numbers))
+        self.forget_outputs(call, reason)
+        mutates = call.receiver is not None and not function.const
+        tracked = isinstance(call.receiver, Pointer) and not isinstance(call.receiver.root, Term)
+        if mutates and tracked and (function.constructor or isinstance(self.follow_receiver(call), Text | Sequence)):
+            self.forget(call.receiver, call.receiver_type, reason)
+        if parts and not function.library and call.result.size is None and function.key not in self.focus.skipped:
+            self.state.assume(self.unknown_condition(reason, parts=parts))  # it may be a check that throws
+        if function.const and call.receiver is not None and len(numbers) == len(call.arguments):
+            value = handle(f".{function.short_name}()", t.LOST, (self.identity(call.receiver), *numbers))
+            self.origins[value.args[0]] = self.origins[self.lost_handle(reason).args[0]]
+            return self.returned(call, self.typed(value, call.result))
+        return self.returned(call, self.unknown(call.result, reason, parts=parts))
+
+    def follow_receiver(self, call: Invocation) -> Value:
+        receiver = call.receiver
+        return self.follow(receiver.root, receiver.path) if isinstance(receiver, Pointer) else None
+
+    def forget(self, pointer: Value, type_: Type, reason: str) -> None:
+        if isinstance(pointer, Address):
+            self.state.heap[contents_cell(pointer.region)] = Record({}, t.ZERO)
+        elif isinstance(pointer, Pointer) and not isinstance(pointer.root, Term):
+            if not isinstance(self.follow(pointer.root, pointer.path), Term) or isinstance(pointer.type, IntType):
+                whole = pointer.path[:-1] if pointer.path and isinstance(pointer.path[-1], Term) else pointer.path
+                self.store(Pointer(pointer.root, whole, _WHOLE), _WHOLE, self.lost_handle(reason))
+
+    def _apply(self, meaning: Meaning, call: Invocation) -> Value:
+        function = call.function
+
+        def reader(index: int) -> Callable[[], Typed]:
+            return lambda: (self.operand(call, index), call.types[index])
+
+        names = {name: reader(i) for i, name in enumerate(function.parameter_names) if i < len(call.arguments)}
+        if call.receiver is not None:
+            names["this"] = lambda: (self.load(call.receiver, call.receiver_type), call.receiver_type)
+        formulas = Formulas(self, names)
+        if meaning.pipeline is not None:
+            result: Value = self._declared_pipeline(meaning, formulas)
+        elif meaning.returns is not None:
+            result = formulas.value(meaning.returns)
+        else:
+            result = handle(self.fresh_name(function.short_name + "(…)"), t.INPUT)
+        result = self.typed(result, call.result)
+        names["result"] = lambda: (result, call.result)
+        for formula in meaning.ensures:
+            self.state.assume(formulas.condition(formula))
+        if function.constructor:
+            self.store(call.receiver, call.receiver_type, result)
+        return self.returned(call, result)
+
+    def _declared_pipeline(self, meaning: Meaning, formulas: Formulas) -> Pipeline:
+        declared = meaning.pipeline
+        assert declared is not None
+        name = strings.as_text(self, formulas.value(declared.kernel))
+        key = strings.as_text(self, formulas.value(declared.key)) if declared.key else None
+        constants = formulas.value(declared.constants) if declared.constants else t.ZERO
+        library = formulas.value(declared.library) if declared.library else None
+        return Pipeline(name, metal_api.listed_constants(self, constants), library, self.stack(), key)
+
+
+_WHOLE = PointerType(OtherType("void"))
+
+
+def _holds_pipeline(value: Value) -> bool:
+    if isinstance(value, Choice):
+        return any(_holds_pipeline(leaf) for _, leaf in alternatives(value))
+    return isinstance(value, Pipeline) or (isinstance(value, Record) and any(map(_holds_pipeline, value.items.values())))

@@ -1,0 +1,114 @@
+"""What the host evaluator records: Metal's objects, and one `Launch` for each dispatch that it reaches."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from gridcheck.ir.nodes import Location
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.memory import Gap
+from gridcheck.symbolic.terms import Term
+from gridcheck.symbolic.text import Text, either_text
+from gridcheck.symbolic.values import Object, Record, Value, merge
+
+AXES = "xyz"
+SIMD_WIDTH = 32
+MAX_THREADS = 1024
+# Metal lowers a pipeline's limit for a kernel that needs many registers, in whole SIMD groups.
+PIPELINE_LIMIT = t.symbol("pipeline limit", 512, MAX_THREADS, t.INPUT)
+
+Triple = tuple[Term, Term, Term]
+
+
+class Step(NamedTuple):
+    """A function on the call stack, and the line in it that is being run."""
+
+    function: str
+    key: str
+    at: Location
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Library(Object):
+    """A library that is compiled at run time."""
+
+    source: Text
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Pipeline(Object):
+    """A function or a pipeline state.
+
+    `constants` maps each function constant's index, or name, to its bytes. `key` is what a cache keeps it under.
+    `queued` is the call stack that put it in a container, to be launched later.
+    """
+
+    name: Text
+    constants: Value
+    library: Value
+    made: tuple[Step, ...]
+    key: Text | None = None
+    queued: tuple[Step, ...] = ()
+
+    def joined(self, condition: Term, other: Pipeline) -> Value:
+        if self.queued != other.queued:
+            return None
+        key = self.key and other.key and either_text(condition, self.key, other.key)
+        constants = merge(condition, self.constants, other.constants)
+        library = merge(condition, self.library, other.library)
+        return Pipeline(either_text(condition, self.name, other.name), constants, library, self.made, key, self.queued)
+
+
+@dataclass(frozen=True, slots=True)
+class BufferSlice(Object):
+    buffer: Term
+    offset: Term
+
+    def joined(self, condition: Term, other: BufferSlice) -> Value:
+        return BufferSlice(t.ite(condition, self.buffer, other.buffer), t.ite(condition, self.offset, other.offset))
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Placed(Object):
+    """A value with the line that set it."""
+
+    value: Value
+    at: Step
+
+    def joined(self, condition: Term, other: Placed) -> Value:
+        return Placed(merge(condition, self.value, other.value), self.at) if self.at == other.at else None
+
+
+@dataclass(frozen=True)
+class UsedFact:
+    name: str
+    source: str
+    holds: Term
+
+
+@dataclass(eq=False)
+class Launch:
+    """One dispatch, on the paths where `condition` holds.
+
+    `pipeline` may be a choice, or a handle if it is unknown. `grid` is None when `indirect` holds it. `bindings` and
+    `scratch` (threadgroup memory lengths) map an index to a `Placed` value, with 0 where nothing is set. `memory` has
+    what the host has written into each buffer by the time that the GPU runs.
+    """
+
+    stack: tuple[Step, ...]
+    condition: Term
+    pipeline: Value
+    grid: Triple | None
+    indirect: BufferSlice | None
+    threads: Triple
+    counts_threads: bool
+    bindings: Record
+    scratch: Record
+    facts: list[UsedFact] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+    memory: dict[Term, Value] | None = None
+
+    @property
+    def at(self) -> Location:
+        return self.stack[-1].at

@@ -1,0 +1,121 @@
+"""Models of the C library and of the numeric helpers."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from gridcheck.host.buffers import write_buffer
+from gridcheck.host.models import NotModelled, model
+from gridcheck.host.strings import as_text
+from gridcheck.ir.types import ArrayType, FloatType, IntType, OtherType, RecordType
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.division import ceil_div, floor_div
+from gridcheck.symbolic.evaluator import Invocation
+from gridcheck.symbolic.text import Wildcard, literal_text
+from gridcheck.symbolic.values import FLOAT, Address, Pointer, Ratio, Record, Value, handle
+
+if TYPE_CHECKING:
+    from gridcheck.host.evaluator import HostEvaluator
+
+
+@model("free", "min", "max")
+def _extreme(host: HostEvaluator, call: Invocation) -> Value:
+    if len(call.arguments) != 2 or not isinstance(call.result, IntType):
+        raise NotModelled
+    a, b = (host.observed(host.integer(host.operand(call, index)), call.result) for index in (0, 1))
+    return host.returned(call, t.minimum(a, b) if call.function.short_name == "min" else t.maximum(a, b))
+
+
+@model("free", "abs", "labs", "llabs")
+def _absolute(host: HostEvaluator, call: Invocation) -> Value:
+    if not isinstance(call.result, IntType):
+        return FLOAT
+    number = host.integer(call.arguments[0])
+    return t.maximum(number, -number)
+
+
+@model("free", "ceil", "ceilf", "floor", "floorf")
+def _rounded(host: HostEvaluator, call: Invocation) -> Value:
+    value = host.converted(call.arguments[0], call.types[0], FloatType(8))
+    if not isinstance(value, Ratio):
+        return FLOAT
+    rounding = ceil_div if call.function.short_name.startswith("ceil") else floor_div
+    quotient = rounding(value.numerator, value.denominator)
+    numerator = value.numerator + value.denominator - 1 if rounding is ceil_div else value.numerator
+    return Ratio(host.divided(quotient, numerator, value.denominator), t.ONE)
+
+
+@model("free", "__builtin_expect")
+def _expected(host: HostEvaluator, call: Invocation) -> Value:
+    return call.arguments[0]
+
+
+@model("free", "getenv")
+def _getenv(host: HostEvaluator, call: Invocation) -> Value:
+    name = as_text(host, call.arguments[0]).literal
+    if name is None:
+        raise NotModelled
+    if host.environment is None:
+        return handle(f"${name}", t.INPUT)
+    return literal_text(host.environment[name]) if name in host.environment else t.ZERO
+
+
+@model("free", "atoi", "atol", "atoll", "strtol", "strtoul", "strtoll", "strtoull", "stoi", "stol", "stoul")
+def _parse_integer(host: HostEvaluator, call: Invocation) -> Value:
+    text = as_text(host, call.arguments[0])
+    if text.literal is not None and isinstance(call.result, IntType):
+        digits = text.literal.strip()
+        return host.fitted(t.const(int(digits) if digits.removeprefix("-").isdecimal() else 0), call.result)
+    if len(text.parts) != 1 or not isinstance(text.parts[0], Wildcard) or not isinstance(call.result, IntType):
+        raise NotModelled
+    return t.symbol("int()", call.result.lowest, call.result.highest, 0, (text.parts[0].handle,))
+
+
+@model("free", "malloc", "calloc", "aligned_alloc")
+def _allocate(host: HostEvaluator, call: Invocation) -> Value:
+    zeroed = call.function.short_name == "calloc"
+    return host.allocated(OtherType("void"), Record({}, t.ZERO if zeroed else None))
+
+
+@model("free", "free", "printf", "fprintf", "puts", "fputs", "fflush", "NSLog", "CFRelease", "print", "println")
+def _no_effect(host: HostEvaluator, call: Invocation) -> Value:
+    return host.unknown(call.result, f"the result of {call.function.short_name}")
+
+
+@model("free", "CFRetain", "CFBridgingRetain", "CFBridgingRelease", "_Block_copy")
+def _same_object(host: HostEvaluator, call: Invocation) -> Value:
+    return call.arguments[0]
+
+
+@model("free", "memcpy", "memmove")
+def _copy_memory(host: HostEvaluator, call: Invocation) -> Value:
+    target, length = host.narrowed(call.arguments[0]), host.integer(call.arguments[2])
+    source = host.bytes_from(call.arguments[1], length)
+    if isinstance(target, Address):
+        write_buffer(host, target, source)
+    elif isinstance(target, Pointer) and target.offset is t.ZERO and length.value == target.type.size != 1:
+        same = isinstance(source.type, RecordType) and source.type.size == length.value and source.offset is t.ZERO
+        host.store(target, target.type, source.value if same else host.read_bytes(source, t.ZERO, target.type))
+    elif isinstance(target, Pointer) and target.path[-1:] == (t.ZERO,) and target.offset is t.ZERO:
+        whole = ArrayType(target.type, None, None)
+        value: Value = source
+        if target.type.size != 1 and length.value is not None:
+            count = length.lo // (target.type.size or 1)
+            old = host.follow(target.root, target.path[:-1])
+            new = host.read_bytes(source, t.ZERO, ArrayType(target.type, count, length.lo))
+            value = Record({**old.items, **new.items}, old.rest) if isinstance(old, Record) and isinstance(new, Record) else new
+        host.store(Pointer(target.root, target.path[:-1], whole), whole, value)
+    else:
+        raise NotModelled
+    return target
+
+
+@model("free", "memset")
+def _fill_memory(host: HostEvaluator, call: Invocation) -> Value:
+    target, length = host.narrowed(call.arguments[0]), host.integer(call.arguments[2])
+    if host.integer(call.arguments[1]).value != 0:
+        raise NotModelled
+    if isinstance(target, Pointer) and target.offset is t.ZERO and length.value == target.type.size:
+        host.store(target, target.type, t.ZERO)
+        return target
+    raise NotModelled

@@ -1,0 +1,369 @@
+"""Models of the Metal API, in Objective-C and in metal-cpp."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from gridcheck.host.buffers import contents_cell, write_buffer
+from gridcheck.host.launch import (
+    MAX_THREADS,
+    PIPELINE_LIMIT,
+    SIMD_WIDTH,
+    BufferSlice,
+    Launch,
+    Library,
+    Pipeline,
+    Placed,
+    Triple,
+)
+from gridcheck.host.models import NotModelled, model
+from gridcheck.host.strings import as_text
+from gridcheck.ir.types import SIZE, IntType, OtherType, PointerType, RecordType
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.division import floor_mod
+from gridcheck.symbolic.evaluator import Invocation
+from gridcheck.symbolic.memory import Gap
+from gridcheck.symbolic.terms import Term
+from gridcheck.symbolic.text import Text
+from gridcheck.symbolic.values import (
+    Address,
+    Choice,
+    Pointer,
+    Record,
+    Sequence,
+    Value,
+    alternatives,
+    child,
+    handle,
+    map_choices,
+    merge,
+    pointed_at,
+)
+
+if TYPE_CHECKING:
+    from gridcheck.host.evaluator import HostEvaluator
+
+ENCODER = "encoder"  # One heap cell serves all encoders: code sets up a dispatch and makes it before starting another.
+DISPATCH_NAMES = ("dispatchThreadgroups", "dispatchThreads", "dispatchThreadgroupsWithIndirectBuffer")
+MAX_THREADGROUP_MEMORY = 32768
+# Bytes in each scalar MTLDataType.
+_DATA_TYPE_SIZES = {3: 4, 16: 2, 29: 4, 33: 4, 37: 2, 41: 2, 45: 1, 49: 1, 53: 1, 81: 8, 85: 8, 121: 2}
+_ANY = OtherType("object")
+
+
+def fresh_encoder() -> Record:
+    return Record({"pipeline": t.ZERO, "bindings": Record({}, t.ZERO), "scratch": Record({}, t.ZERO)})
+
+
+def _put(host: HostEvaluator, cell: Pointer, index: Term, value: Value) -> None:
+    """Set one slot of a table whose index may be a choice among constants."""
+    cases = t.value_cases(index)
+    table = host.follow(cell.root, cell.path)
+    if not isinstance(table, Record) or not cases:
+        host.store(cell, _ANY, Record({}, host.lost_handle("a binding at a computed index")))
+        return
+    changed = {slot: merge(host.state.decide(held), value, table.get(slot)) for slot, held in cases.items()}
+    host.store(cell, _ANY, Record({**table.items, **changed}, table.rest))  # type: ignore[dict-item]
+
+
+def _bind(host: HostEvaluator, table: str, index: Value, value: Value) -> None:
+    _put(host, Pointer(ENCODER, (table,), _ANY), host.integer(index), Placed(value, host.site_step()))
+
+
+def as_buffer(host: HostEvaluator, value: Value) -> Term:
+    if isinstance(value, Choice):
+        value = map_choices(value, lambda leaf: as_buffer(host, leaf))
+    if isinstance(value, Pointer) and isinstance(value.root, Term):
+        return value.root
+    return value if isinstance(value, Term) else host.lost_handle("a buffer")
+
+
+@model("object", "alloc", "new", "functionDescriptor")
+@model("string", "alloc", "new")
+@model("sequence", "alloc", "new")
+@model("map", "alloc", "new")
+def _allocate(host: HostEvaluator, call: Invocation) -> Value:
+    return host.allocated(RecordType("object", "object", None), Record({0: t.ZERO}))
+
+
+@model("object", "init", "retain", "autorelease", "self")
+@model("sequence", "init", "initWithCapacity:", "retain", "autorelease")
+@model("map", "init", "initWithCapacity:", "retain", "autorelease")
+@model("string", "retain", "autorelease")
+def _itself(host: HostEvaluator, call: Invocation) -> Value:
+    return call.receiver
+
+
+@model("object", "release", "setLabel", "setLabel:", "endEncoding", "lock", "unlock", "drain")
+@model("string", "release")
+def _nothing(host: HostEvaluator, call: Invocation) -> Value:
+    return None
+
+
+@model("object", "newLibrary", "newLibraryWithSource:options:error:")
+def _new_library(host: HostEvaluator, call: Invocation) -> Value:
+    if call.function.short_name == "newLibrary" and len(call.arguments) < 3:
+        return handle("a precompiled library", t.INPUT, nullable=False)
+    return Library(as_text(host, call.arguments[0]))
+
+
+def _property(host: HostEvaluator, target: Value, name: str) -> Value:
+    return host.member(host.load(target, _ANY), name)
+
+
+def _set_property(name: str, *selectors: str) -> None:
+    @model("object", *selectors)
+    def set_property(host: HostEvaluator, call: Invocation) -> Value:
+        target = host.pointer_to(call.receiver, _ANY)
+        if isinstance(target, Pointer):
+            host.store(Pointer(target.root, (*target.path, name), _ANY), _ANY, call.arguments[0])
+        return None
+
+
+_set_property("name", "setName", "setName:")
+_set_property("constants", "setConstantValues", "setConstantValues:")
+_set_property("function", "setComputeFunction", "setComputeFunction:")
+
+
+def constant_table(host: HostEvaluator, values: Value) -> Value:
+    """A copy of what a function-constant object holds now."""
+    if isinstance(values, Choice):
+        return map_choices(values, lambda leaf: constant_table(host, leaf))
+    table = t.ZERO if values is None or values is t.ZERO else host.load(values, _ANY)
+    return Record({}, table) if isinstance(table, Term) else table
+
+
+@model("object", "setConstantValue", "setConstantValue:type:atIndex:", "setConstantValue:type:withName:")
+def _set_constant(host: HostEvaluator, call: Invocation) -> Value:
+    target = host.pointer_to(call.receiver, _ANY)
+    if not isinstance(target, Pointer):
+        raise NotModelled
+    table = constant_table(host, target)
+    key = call.arguments[2] if isinstance(call.types[2], IntType) else as_text(host, call.arguments[2])
+    host.store(target, _ANY, with_constant(host, table, call.arguments[0], call.arguments[1], key))
+    return None
+
+
+def with_constant(host: HostEvaluator, table: Value, pointer: Value, data_type: Value, key: Value) -> Value:
+    size = _DATA_TYPE_SIZES.get(host.integer(data_type).value or 0)
+    slot = key.literal if isinstance(key, Text) else host.integer(key).value
+    if not isinstance(table, Record) or slot is None:
+        return Record({}, host.lost_handle("a function constant at a computed index"))
+    length = t.const(size) if size else host.integer(host.unknown(SIZE, "the size of a function constant"))
+    return Record({**table.items, slot: Placed(host.bytes_from(pointer, length), host.site_step())}, table.rest)
+
+
+@model("object", "newFunction", "newFunctionWithName:", "newFunctionWithName:constantValues:error:")
+@model("object", "newFunctionWithDescriptor:error:")
+def _new_function(host: HostEvaluator, call: Invocation) -> Value:
+    first = call.types[0].target if isinstance(call.types[0], PointerType) else call.types[0]
+    name, values = call.arguments[0], call.arguments[1] if len(call.arguments) == 3 else None
+    if isinstance(first, RecordType) and "Descriptor" in first.name:
+        name, values = _property(host, name, "name"), _property(host, name, "constants")
+    return Pipeline(as_text(host, name), constant_table(host, values), call.receiver, host.stack(), host.last_cache_key)
+
+
+@model("object", "newComputePipelineState", "newComputePipelineStateWithFunction:error:")
+@model("object", "newComputePipelineStateWithFunction:options:reflection:error:")
+@model("object", "newComputePipelineStateWithDescriptor:options:reflection:error:")
+@model("object", "newComputePipelineStateWithDescriptor:error:")
+def _new_pipeline(host: HostEvaluator, call: Invocation) -> Value:
+    source = call.arguments[0]
+    return _property(host, source, "function") if isinstance(source, Pointer) else source
+
+
+@model("object", "maxTotalThreadsPerThreadgroup")
+def _thread_limit(host: HostEvaluator, call: Invocation) -> Value:
+    host.axioms[t.equal(floor_mod(PIPELINE_LIMIT, t.const(SIMD_WIDTH)), 0)] = None
+    return host.given.get("maxTotalThreadsPerThreadgroup", PIPELINE_LIMIT)
+
+
+@model("object", "threadExecutionWidth")
+def _simd_width(host: HostEvaluator, call: Invocation) -> Value:
+    return t.const(SIMD_WIDTH)
+
+
+@model("object", "maxThreadgroupMemoryLength")
+def _memory_limit(host: HostEvaluator, call: Invocation) -> Value:
+    return t.const(MAX_THREADGROUP_MEMORY)
+
+
+@model("object", "maxThreadsPerThreadgroup")
+def _device_limit(host: HostEvaluator, call: Invocation) -> Value:
+    return Record(dict.fromkeys(("width", "height", "depth"), t.const(MAX_THREADS)))
+
+
+@model("object", "supportsFamily", "supportsFamily:", "hasUnifiedMemory", "respondsToSelector:")
+def _probe(host: HostEvaluator, call: Invocation) -> Value:
+    family = call.arguments[0] if call.arguments else None
+    name = call.function.short_name.rstrip(":")
+    if isinstance(family, Term) and isinstance(call.types[0], IntType):
+        label = next((label for label, value in call.types[0].enumerators if value == family.value), family.value)
+        name += f"({label})"
+    return host.integer_input(name, IntType(1, False), t.INPUT, ())
+
+
+@model("object", "newBuffer", "newBufferWithLength:options:", "newBufferWithBytes:length:options:")
+@model("object", "newBufferWithBytesNoCopy:length:options:deallocator:")
+def _new_buffer(host: HostEvaluator, call: Invocation) -> Value:
+    buffer = handle(host.fresh_name("a new buffer"), t.INPUT, nullable=False)
+    filled = not isinstance(call.types[0], IntType)
+    length = host.lengths[buffer] = host.integer(call.arguments[filled])
+    if filled:
+        write_buffer(host, Address(buffer, t.ZERO), host.bytes_from(call.arguments[0], length))
+    return buffer
+
+
+@model("object", "length")
+def _buffer_length(host: HostEvaluator, call: Invocation) -> Value:
+    buffer = as_buffer(host, call.receiver)
+    return host.lengths.get(buffer) or host.typed(child(buffer, "length"), SIZE)
+
+
+@model("object", "contents")
+def _buffer_contents(host: HostEvaluator, call: Invocation) -> Value:
+    result: Value = None
+    for held, buffer in alternatives(as_buffer(host, call.receiver)):
+        result = merge(held, Address(buffer, t.ZERO), result)
+    return result
+
+
+@model("object", "computeCommandEncoder", "computeCommandEncoderWithDescriptor:")
+@model("object", "computeCommandEncoderWithDispatchType:")
+def _new_encoder(host: HostEvaluator, call: Invocation) -> Value:
+    # A wrapper that opens its encoder on first use would otherwise lose its bindings on one of its paths.
+    if host.state.path == host.frame_path():
+        host.state.heap[ENCODER] = fresh_encoder()
+    return handle("an encoder", t.INPUT, nullable=False)
+
+
+@model("object", "setComputePipelineState", "setComputePipelineState:")
+def _set_pipeline(host: HostEvaluator, call: Invocation) -> Value:
+    options = alternatives(host.narrowed(call.arguments[0]))
+    # A cached pipeline is the one that the other path makes, and a null one would have stopped the program.
+    real = [(held, leaf) for held, leaf in options if leaf is not t.ZERO and leaf not in host.overwritten]
+    result: Value = None
+    for held, leaf in real or options:
+        result = merge(held, leaf, result)
+    if real and len(real) < len(options):
+        host.state.assume(host.state.decide(t.any_of(held for held, _ in real)))
+    host.store(Pointer(ENCODER, ("pipeline",), _ANY), _ANY, result)
+    return None
+
+
+@model("object", "setBuffer", "setBuffer:offset:atIndex:")
+def _set_buffer(host: HostEvaluator, call: Invocation) -> Value:
+    buffer, offset = as_buffer(host, call.arguments[0]), host.integer(call.arguments[1])
+    _bind(host, "bindings", call.arguments[-1], BufferSlice(buffer, offset))
+    return None
+
+
+@model("object", "setBufferOffset", "setBufferOffset:atIndex:")
+def _set_offset(host: HostEvaluator, call: Invocation) -> Value:
+    def moved(placed: Value) -> Value:
+        if isinstance(placed, Placed) and isinstance(placed.value, BufferSlice):
+            return replace(placed.value, offset=host.integer(call.arguments[0]))
+        return host.lost_handle("a moved binding")
+
+    old = host.follow(ENCODER, ("bindings", host.integer(call.arguments[-1])))
+    _bind(host, "bindings", call.arguments[-1], map_choices(old, moved))
+    return None
+
+
+@model("object", "setBuffers", "setBuffers:offsets:withRange:")
+def _set_buffers(host: HostEvaluator, call: Invocation) -> Value:
+    span = host.operand(call, 2)
+    first, count = (host.integer(host.typed(host.member(span, name), SIZE)) for name in ("location", "length"))
+    if count.value is None or count.lo > 31:
+        _bind(host, "bindings", host.unknown(SIZE, "a range of bindings"), None)
+    for index in range(count.value or 0):
+        pointer = PointerType(_ANY)
+        buffer = host.load(host.moved(call.arguments[0], t.const(index), pointer), pointer)
+        offset = host.load(host.moved(call.arguments[1], t.const(index), SIZE), SIZE)
+        _bind(host, "bindings", first + index, BufferSlice(as_buffer(host, buffer), host.integer(offset)))
+    return None
+
+
+@model("object", "setBytes", "setBytes:length:atIndex:")
+def _set_bytes(host: HostEvaluator, call: Invocation) -> Value:
+    length = host.integer(call.arguments[1])
+    copied = map_choices(host.narrowed(call.arguments[0]), lambda leaf: host.bytes_from(leaf, length))
+    _bind(host, "bindings", call.arguments[-1], copied)
+    return None
+
+
+@model("object", "setThreadgroupMemoryLength", "setThreadgroupMemoryLength:atIndex:")
+def _set_scratch(host: HostEvaluator, call: Invocation) -> Value:
+    _bind(host, "scratch", call.arguments[1], host.integer(call.arguments[0]))
+    return None
+
+
+def _size(host: HostEvaluator, call: Invocation, index: int) -> Triple:
+    size = host.operand(call, index)
+    x, y, z = (host.integer(host.typed(host.member(size, name), SIZE)) for name in ("width", "height", "depth"))
+    return x, y, z
+
+
+def _table(host: HostEvaluator, encoder: Value, name: str) -> Record:
+    table = host.member(encoder, name)
+    return table if isinstance(table, Record) else Record({}, host.lost_handle("the encoder's bindings"))
+
+
+@model("object", "dispatchThreadgroups", "dispatchThreadgroups:threadsPerThreadgroup:")
+@model("object", "dispatchThreads", "dispatchThreads:threadsPerThreadgroup:")
+@model("object", "dispatchThreadgroupsWithIndirectBuffer:indirectBufferOffset:threadsPerThreadgroup:")
+def _dispatch(host: HostEvaluator, call: Invocation) -> Value:
+    indirect = None
+    if len(call.arguments) == 3:
+        indirect = BufferSlice(as_buffer(host, call.arguments[0]), host.integer(call.arguments[1]))
+    encoder = host.cell(ENCODER)
+    launch = Launch(
+        stack=host.stack(),
+        condition=host.state.condition,
+        pipeline=host.narrowed(host.member(encoder, "pipeline")),
+        grid=None if indirect else _size(host, call, 0),
+        indirect=indirect,
+        threads=_size(host, call, len(call.arguments) - 1),
+        counts_threads=not call.function.short_name.startswith("dispatchThreadgroups"),
+        bindings=_table(host, encoder, "bindings"),
+        scratch=_table(host, encoder, "scratch"),
+        facts=host.facts_here(),
+        gaps=list[Gap](host.gaps),
+    )
+    host.launches.append(launch)
+    return None
+
+
+@model("object", "commit")
+def _commit(host: HostEvaluator, call: Invocation) -> Value:
+    settle_memory(host)
+    return None
+
+
+def settle_memory(host: HostEvaluator) -> None:
+    """The GPU reads buffers when the commands run, so a host write after encoding still counts."""
+    prefix = contents_cell(None)[0]
+    cells = {*host.state.heap, *host.lasting}
+    memory = {
+        pointed_at(cell[1]): host.cell(cell) for cell in cells if isinstance(cell, tuple) and cell[0] == prefix
+    }
+    for launch in host.launches:
+        if launch.memory is None:
+            launch.memory = dict(sorted(memory.items(), key=lambda item: item[0].rank))
+
+
+def listed_constants(host: HostEvaluator, entries: Value) -> Value:
+    """A constant table from a container of (pointer, data type, index) tuples."""
+    if isinstance(entries, Choice):
+        return map_choices(entries, lambda leaf: listed_constants(host, leaf))
+    table: Value = Record({}, t.ZERO)
+    if entries is t.ZERO or (isinstance(entries, Record) and not entries.items):
+        return table
+    if not isinstance(entries, Sequence) or entries.rest is not None:
+        return Record({}, entries if isinstance(entries, Term) else host.lost_handle("function constants"))
+    for held, entry in entries.items:
+        if not isinstance(entry, Record) or len(entry.items) != 3:
+            return Record({}, host.lost_handle("function constants"))
+        table = merge(held, with_constant(host, table, *entry.items.values()), table)
+    return table

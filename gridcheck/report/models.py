@@ -1,0 +1,103 @@
+"""What a check returns. These are plain data, and the JSON output mirrors them. Paths are relative to the project."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Severity = Literal["error", "warning"]
+Verdict = Literal["proved", "failed", "unknown", "n/a"]
+Status = Literal["proved", "failed", "unknown"]
+
+
+@dataclass(frozen=True)
+class Place:
+    path: str
+    line: int
+    function: str
+    label: str
+
+
+@dataclass(frozen=True)
+class ReliedFact:
+    """A fact from a profile or the config, and the source that enforces it."""
+
+    name: str
+    source: str
+
+
+@dataclass(frozen=True)
+class AxisMap:
+    """One dimension of an output at a witness. `written` holds half-open ranges, which may pass `extent`."""
+
+    name: str
+    extent: int
+    tile: int
+    written: list[tuple[int, int]]
+
+
+@dataclass(frozen=True)
+class CoverageMap:
+    """What a launch writes of `buffer`, innermost dimension first. `axes[faulty]` is the one that the finding is about."""
+
+    buffer: str
+    axes: list[AxisMap]
+    faulty: int
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`label` says what happens at the finding's own line."""
+
+    rule: str
+    severity: Severity
+    message: str
+    path: str
+    line: int
+    function: str
+    label: str = ""
+    related: list[Place] = field(default_factory=list)
+    kernels: list[str] = field(default_factory=list)
+    witness: dict[str, int | str] = field(default_factory=dict)
+    help: str | None = None
+    facts: list[ReliedFact] = field(default_factory=list)
+    coverage: CoverageMap | None = None
+
+
+@dataclass(frozen=True)
+class LaunchResult:
+    """One place where the project chooses a kernel and a grid.
+
+    `reason` says why the status is unknown, and `hint` what to declare to settle it. `files` are those that the
+    verdict was read from, on both sides.
+    """
+
+    path: str
+    line: int
+    function: str
+    kernels: list[str]
+    status: Status
+    checks: dict[str, Verdict]
+    assumed: list[str] = field(default_factory=list)
+    reason: str | None = None
+    hint: str | None = None
+    facts: list[ReliedFact] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Source that could not be read. A `fatal` one gives exit status 2."""
+
+    path: str
+    line: int
+    message: str
+    fatal: bool
+
+
+@dataclass(frozen=True)
+class Report:
+    findings: list[Finding]
+    launches: list[LaunchResult]
+    problems: list[Problem] = field(default_factory=list)
+    profiles: list[str] = field(default_factory=list)
