@@ -1,6 +1,5 @@
 """Feature macros: what the build may switch in Metal source, and which kernels each switch can change."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -13,10 +12,6 @@ _DIRECTIVE = re.compile(r"^[ \t]*+#[ \t]*+(\w++)((?:[^\n\\]++|\\\n?)*+)", re.MUL
 _NAME = re.compile(r"\b[A-Za-z_]\w*")
 _IS_METAL = re.compile(r"(?:defined\(?)?__METAL(?:_VERSION)?__\)?")
 _TESTS = ("if", "ifdef", "ifndef", "elif", "elifdef", "elifndef")
-_BUILD_FILE = re.compile(
-    r"CMakeLists\.txt|(?:GNU)?[Mm]akefile|meson\.build|BUILD(?:\.bazel)?|build\.rs|setup\.py|Package\.swift"
-    r"|.*\.(?:cmake|mk|sh|xcconfig|podspec)"
-)
 
 
 class Region(NamedTuple):
@@ -41,20 +36,12 @@ def find_features(sources: MetalSources) -> dict[str, str]:
             elif word == "define":
                 defined.update(_NAME.findall(rest)[:1])
     open_names = {name for name in tested - defined if not name.startswith("__") and name != "defined"}
-    if not open_names:
-        return {}
-    hosts = [sources.text(path) for path in sources.host_files if path not in paths]
-    builds = [sources.text(path) for path in _build_files(str(sources.root), [part.path for part in sources.roots])]
     features = {}
     for name in sorted(open_names):
-        value = r"(?:(?:=|[ \t]+|\"\s*:\s*@?[\"(]?)(\d+)\b)?"
-        in_string = re.compile(rf'(?:"|-D ?|(?:"|\\n)#define +){name}\b{value}')
-        in_build = re.compile(rf"(?:\b|-D){name}\b{value}")
-        settings = [found for text in hosts if name in text for found in in_string.findall(text)]
-        settings += [found for text in builds if name in text for found in in_build.findall(text)]
-        numbers = [setting for setting in settings if setting.strip("0")]
+        setting = sources.setting(name)
+        numbers = sorted(value for value in setting.values if value.strip("0")) if setting else []
         # A macro that is used as a number has no value that is safe to guess.
-        if numbers or (settings and not any(_used_as_value(name, code) for code in codes)):
+        if setting and (numbers or not any(_used_as_value(name, code) for code in codes)):
             features[name] = numbers[0] if numbers else "1"
     return features
 
@@ -70,21 +57,6 @@ def _used_as_value(name: str, code: str) -> bool:
         return False
     outside = _DIRECTIVE.sub(lambda match: "" if match[1] in (*_TESTS, "undef", "error") else match[0], code)
     return re.search(rf"\b{name}\b", outside) is not None
-
-
-def _build_files(root: str, near: Iterable[str]) -> Iterator[str]:
-    """The build files in the folders from each of `near` up to the root, and in the usual folders for scripts."""
-    folders = {root, os.path.join(root, "cmake"), os.path.join(root, "scripts")}
-    for path in near:
-        while (path := os.path.dirname(path)).startswith(root) and path not in folders:
-            folders.add(path)
-    for folder in sorted(folders):
-        try:
-            names = sorted(os.listdir(folder))
-        except OSError:
-            continue
-        paths = (os.path.join(folder, name) for name in names if _BUILD_FILE.fullmatch(name))
-        yield from filter(os.path.isfile, paths)
 
 
 class Influence:

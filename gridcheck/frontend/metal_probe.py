@@ -55,7 +55,7 @@ def instantiate(session: Session, wanted: Sequence[Probe], attributes: Sequence[
         cursor = _referenced(_variable(parsed, index, _line(probe, index)))
         refused = [error for error in parsed.errors if error.at == line]
         if refused or cursor is None:
-            result.problem = _refusal(probe, refused)
+            result.problem = _refusal(session, probe, refused) if refused else _why_no_body(session, parsed, line)
             continue
         result.arguments = _arguments(cursor, probe.declaration)
         definition = cursor.get_definition()
@@ -94,18 +94,23 @@ def _referenced(variable: Any) -> Any:
     return None
 
 
-def _refusal(probe: Probe, errors: Sequence[Error]) -> str:
+def _refusal(session: Session, probe: Probe, errors: Sequence[Error]) -> str:
+    if any("overloaded function type" in error.message for error in errors):
+        # Clang says why a template does not fit only when it is given a function type to match.
+        typed = Probe(probe.scope, probe.declaration._replace(result="void", parameters=""))
+        errors = [error for error in session.parse(_tail([typed])).errors if error.at.path == session.main] or errors
     reasons = [note.message for error in errors for note in error.notes if "candidate template" in note.message]
     reasons += [error.message for error in errors]
-    reason = reasons[0].removeprefix("candidate template ignored: ") if reasons else "it names no function"
+    reason = reasons[0].removeprefix("candidate template ignored: ")
     return f"{probe.declaration.specialization} cannot be instantiated: {reason}"
 
 
 def _why_no_body(session: Session, parsed: Parsed, line: Location) -> str:
     own = [error for error in parsed.errors if any(note.at == line for note in error.notes)]
-    for error in (*own, *parsed.errors):
+    nearest = sorted(parsed.errors, key=lambda error: error.at.path != session.parts[-1].path)
+    for error in (*own, *nearest):
         at = session.place(error)
-        return f"the body does not parse: {error.message} ({session.sources.relative(at.path)}:{at.line})"
+        return f"the kernel does not parse: {error.message} ({session.sources.relative(at.path)}:{at.line})"
     return "the kernel is declared but not defined"
 
 

@@ -60,6 +60,7 @@ _RECORD = re.compile(r"\b(?:struct|class)\s++(\w++)")
 _SWIZZLE = re.compile(r"(?:\.|->)[ \t]*+([xyzw]{2,4}|[rgba]{2,4})\b")
 _NOT_LAYOUT = re.compile(r"\\(?!\n)|[^\n\\]")
 _LONGEST_DECLARATION = 300
+_LONGEST_BODY = 20_000
 
 
 def rewrite(text: str) -> str:
@@ -185,7 +186,7 @@ class _Source:
         for group in groups.values():
             orders = sorted({order for order, _ in group})
             if 1 < len(orders) <= _MOST_OVERLOADS:
-                differ = len({self._body(match.end()) for _, match in group if match["next"] == "{"}) > 1
+                differ = len({self._body(match) for _, match in group if match["next"] == "{"}) > 1
                 mark = ' __attribute__((annotate("address_space_overload")))' if differ else ""
                 for order, match in group:
                     yield (
@@ -194,11 +195,14 @@ class _Source:
                         mark + " __GC_RANK" * (1 + orders.index(order)) + " ",
                     )
 
-    def _body(self, start: int) -> str:
-        """The code from `start` to its closing brace, without layout and address spaces."""
-        return "".join(
-            re.sub(r"\bconst\b", "", _ANY_SPACE.sub("", self.code[start : self._closing.get(start, start)])).split()
-        )
+    def _body(self, function: re.Match[str]) -> tuple[str | int, ...]:
+        """The function's tokens without address spaces, and with each parameter as its position."""
+        start = function.end()
+        code = self.code[start : min(self._closing.get(start, start), start + _LONGEST_BODY)]
+        names = [name.partition("=")[0].strip() for name in _PARAMETER_NAME.findall(function["parameters"])]
+        positions: dict[str, str | int] = {name: index for index, name in enumerate(names)}
+        tokens = re.findall(r"\w+|[^\s\\]", _ANY_SPACE.sub("", code))
+        return tuple(positions.get(token, token) for token in tokens if token != "const")
 
     @cached_property
     def _closing(self) -> dict[int, int]:

@@ -27,6 +27,7 @@ _BODY_KINDS = (_Kind.FUNCTION_DECL, _Kind.FUNCTION_TEMPLATE, _Kind.STRUCT_DECL, 
 _HIDES_CODE = re.compile(
     r"file not found|expected '\}'|unterminated|macro invocation|extraneous closing|too many errors"
 )
+_LAST_COLUMN = 1 << 30
 _INSTANCE_MARK = '"@gc '
 
 
@@ -77,7 +78,7 @@ def list_kernels(session: Session) -> Listing:
         members = cursor.get_children() if kind == _Kind.ENUM_DECL else ()
         listing.definitions += [(named.spelling, at.path, first, last) for named in (cursor, *members)]
         if kind in _BODY_KINDS:
-            bodies.append((at.path, first, last))
+            bodies.append((cursor, at, last))
         if kind == _Kind.FUNCTION_DECL:
             functions.append((cursor, scope, at))
         elif kind == _Kind.FUNCTION_TEMPLATE:
@@ -196,7 +197,7 @@ def template_argument(function: Any, index: int, unsigned: bool = False) -> int 
 
 
 def _problems(
-    session: Session, errors: tuple[Error, ...], bodies: list[tuple[str, int, int]]
+    session: Session, errors: tuple[Error, ...], bodies: list[tuple[Any, Location, int]]
 ) -> Iterator[tuple[Location, str, bool]]:
     for path, text in session.originals.items():
         if path in session.sources.unreadable:
@@ -205,6 +206,15 @@ def _problems(
             yield Location(path, defect.line), defect.message, True
     for error in errors:
         at = session.place(error)
-        inside = any(path == at.path and first <= at.line <= last for path, first, last in bodies)
+        column = error.column if error.at == at else _LAST_COLUMN
+        # What comes before a definition's name may be a macro that clang did not know.
+        inside = any(
+            name.path == at.path
+            and name.line <= at.line <= last
+            and (name.line, cursor.location.column) < (at.line, column)
+            and cursor.is_definition()
+            for cursor, name, last in bodies
+        )
+        inside = inside and error.at.path != session.main
         harmless = error.failed_assert or (inside and not _HIDES_CODE.search(error.message))
         yield at, error.message, not harmless

@@ -40,11 +40,14 @@ _REDEFINED = re.compile(
 )
 _NOT_CONSTANT = re.compile(r"constexpr variable .* must be initialized by a constant expression")
 _AMBIGUOUS_CONVERSION = re.compile(r"ambiguous conversion|conversion from .* is ambiguous")
+_AMBIGUOUS_CALL = re.compile(r"call to .* is ambiguous")
+_TAKES_FLOAT = re.compile(r"\w+\s*\((?![^)]*(?:half|bfloat))[^)]*\bfloat\b")
 _TO_BFLOAT = re.compile(r"\boperator\s+\w*(?:bfloat|bf16)", re.IGNORECASE)
 _UNDECLARED = re.compile(
     r"(?:undeclared identifier|unknown type name|no (?:member|type|template) named|undeclared template|"
     r"(?:call to function|undefined template|incomplete type)) '(?:const )?(\w+)"
 )
+_MACRO_NAME = re.compile(r"[A-Z][A-Z_\d]*")
 _UNKNOWN_MACRO = re.compile(r"a type specifier is required|expected ")
 
 
@@ -194,19 +197,20 @@ class Session:
 
     def _repair(self, parsed: Parsed) -> bool:
         """Whether anything changed that is worth another parse."""
+        if self._load_unseen(parsed):
+            return True
         errors = [error for error in parsed.errors if not error.failed_assert]
         if not errors:
             self._newest = None
             return False
-        return (
-            self._load_unseen(parsed) or self._choose_header(errors) or self._add_provider(errors) or self._edit(errors)
-        )
+        return self._choose_header(errors) or self._add_provider(errors) or self._edit(errors)
 
     def _load_unseen(self, parsed: Parsed) -> bool:
         """Rewrites files that the textual include graph missed, such as one that a macro names."""
         included = {os.path.normpath(found.include.name) for found in parsed.unit.tu.get_includes()}
-        known = {os.path.realpath(path) for path in self.texts}
-        unseen = [path for path in included if not path.startswith(STUBS) and os.path.realpath(path) not in known]
+        others = [path for path in sorted(included - self.texts.keys()) if not path.startswith(STUBS)]
+        known = {os.path.realpath(path) for path in self.texts} if others else set()
+        unseen = [path for path in others if os.path.realpath(path) not in known]
         for path in unseen:
             for file in self.sources.files(Part(path)):
                 if file not in self.texts:
@@ -255,6 +259,15 @@ class Session:
         if plain and any(map(_in_library, needed)):
             self._using_metal = True
             return True
+        for name in list(needed):
+            setting = self.sources.setting(name) if _MACRO_NAME.fullmatch(name) else None
+            if setting:
+                # The host or the build defines this macro, so another file's definition would be a wrong guess.
+                del needed[name]
+                self.consulted.update(setting.files)
+                if len(setting.values) == 1 and "" not in setting.values and name not in self._macros:
+                    (self._macros[name],) = setting.values
+                    return True
         own = self.parts[-1]
         loaded = {Part(path) for path in self.texts} | set(self.parts)
         providers = [found for found in self.sources.providers(needed, own.path) if found[0] not in self._tried]
@@ -311,6 +324,8 @@ class Session:
                     edits.add((*place.at, start, start, "__GC_OVERLOAD "))
             elif _AMBIGUOUS_CONVERSION.search(error.message):
                 edits.update(self._explicit_conversions(error))
+            elif _AMBIGUOUS_CALL.match(error.message):
+                edits.update(self._prefer_float(error))
             elif _NOT_CONSTANT.match(error.message) and (start := line.rfind("constexpr", 0, column)) >= 0:
                 edits.add((*place.at, start, start + len("constexpr"), "const"))
         for path, number, start, end, replacement in sorted(edits, reverse=True):
@@ -318,6 +333,17 @@ class Session:
             lines[number - 1] = lines[number - 1][:start] + replacement + lines[number - 1][end:]
             self.texts[path] = "\n".join(lines)
         return bool(edits)
+
+    def _prefer_float(self, error: Error) -> Iterator[tuple[str, int, int, int, str]]:
+        """Metal widens a half or a bfloat to float, and never turns one into the other. C++ sees a tie."""
+        for note in error.notes:
+            line = self._line(note.at)
+            if (
+                note.message == "candidate function"
+                and _TAKES_FLOAT.match(line, note.column - 1)
+                and "__GC_" not in line
+            ):
+                yield *note.at, note.column - 1, note.column - 1, "__GC_RANK "
 
     def _explicit_conversions(self, error: Error) -> Iterator[tuple[str, int, int, int, str]]:
         """In Metal a bfloat does not become a half by itself, so a conversion to bfloat is no candidate for one."""

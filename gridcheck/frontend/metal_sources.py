@@ -21,6 +21,10 @@ _HOST_ONLY = re.compile(
     r"\bstd::|@interface|#\s*(?:import|include)\s*<(?!metal_|simd/|std(?:int|def|bool)\.h|MetalPerformancePrim)"
 )
 _MOST_CANDIDATES = 4
+_BUILD_FILE = re.compile(
+    r"CMakeLists\.txt|(?:GNU)?[Mm]akefile|meson\.build|BUILD(?:\.bazel)?|build\.rs|setup\.py|Package\.swift"
+    r"|.*\.(?:cmake|mk|sh|xcconfig|podspec)"
+)
 _MACRO = re.compile(r"#[ \t]*define[ \t]+(\w+)")
 _DIRECTIVE = re.compile(r"^[ \t]*+#(?:[^\n\\]++|\\\n?)*+", re.MULTILINE)
 _SCOPE = re.compile(
@@ -33,6 +37,32 @@ class Part(NamedTuple):
 
     path: str
     line: int = 0
+
+
+class Setting(NamedTuple):
+    """How host code and build files set a Metal macro: to each of `values`, where "" is none or one we cannot read."""
+
+    values: frozenset[str]
+    files: tuple[str, ...]
+
+
+def _build_files(root: str, near: Iterable[str]) -> Iterator[str]:
+    """The build files in the folders from each of `near` up to the root, and in the usual folders for scripts."""
+    folders = {root, os.path.join(root, "cmake"), os.path.join(root, "scripts")}
+    for path in near:
+        while (path := os.path.dirname(path)).startswith(root) and path not in folders:
+            folders.add(path)
+    for folder in sorted(folders):
+        try:
+            names = sorted(os.listdir(folder))
+        except OSError:
+            continue
+        paths = (os.path.join(folder, name) for name in names if _BUILD_FILE.fullmatch(name))
+        yield from filter(os.path.isfile, paths)
+
+
+def _definitions(name: str, text: str) -> frozenset[str]:
+    return frozenset("".join(body.split()) for body in re.findall(rf"#[ \t]*define[ \t]+{name}\b([^\n/]*)", text))
 
 
 def declared_names(text: str) -> frozenset[str]:
@@ -127,7 +157,7 @@ class MetalSources:
         return tuple(pending)
 
     def ambiguous_includes(self, paths: Iterable[str], broken: set[str]) -> Iterator[tuple[str, list[str]]]:
-        """Each include in `paths` whose guessed file leads to a `broken` one, with all the folders that could hold it."""
+        """Each include in `paths` whose guessed file leads to a `broken` one, with the folders that could hold it."""
         for path in paths:
             for name, _, _, found, directory in self.includes.direct(path):
                 guessed = directory and directory not in self._given_directories and name not in self.chosen_directories
@@ -162,6 +192,30 @@ class MetalSources:
     def _is_string(self, path: str) -> bool:
         """True for a .metal file that is one literal, for host code to include."""
         return re.match(r'\s*(?:@|u8)?R?"', mask(self.text(path)[:4096], strings=False)) is not None
+
+    def setting(self, name: str) -> Setting | None:
+        """None unless host code names the macro in a string, or a build file mentions it."""
+        number = r"(\d+)\b(?![.\w]| *[-+*/<])"
+        in_host = re.compile(
+            rf'"{name}"(?:\s*[:,]\s*@?["(]?{number})?|(?:"|-D ?){name}=(?:{number})?|-D ?{name}\b'
+            rf'|"#define +{name} *(?:"|%|\{{|\\n)'
+        )
+        in_build = re.compile(rf"(?:\b|-D){name}\b(?:={number})?")
+        values: set[str] = set()
+        files: dict[str, None] = {}
+        for paths, pattern in zip(self._setters, (in_host, in_build), strict=True):
+            for path in paths:
+                for match in pattern.finditer(self.text(path)) if name in self.text(path) else ():
+                    values.add(match[match.lastindex] if match.lastindex else "")
+                    files[path] = None
+        return Setting(frozenset(values), tuple(files)) if files else None
+
+    @cached_property
+    def _setters(self) -> tuple[list[str], list[str]]:
+        """Host files and build files."""
+        metal = {path for part in self.roots for path in self.files(part)}
+        builds = _build_files(str(self.root), [part.path for part in self.roots])
+        return [path for path in self.host_files if path not in metal], list(builds)
 
     @cached_property
     def _pool(self) -> tuple[Part, ...]:
@@ -198,7 +252,18 @@ class MetalSources:
                     is_metal = part.line or part.path in self.kernel_files or _METAL_ONLY.search(text)
                     rank = (not is_metal, -len(given), part.path != near, -shared_depth(part.path, near), len(text))
                     found.append((rank, part, given))
-        return [(part, given) for _, part, given in sorted(found, key=lambda entry: entry[:2])]
+        found.sort(key=lambda entry: entry[:2])
+        rivals = [(part, given) for rank, part, given in found if rank[0] == found[0][0][0]]
+        # Where pieces give a macro different values, any choice could prove the wrong program.
+        disputed = {
+            name
+            for name in wanted
+            if len(
+                {_definitions(name, self.part_text(part)) for part, given in rivals if name in given} - {frozenset()}
+            )
+            > 1
+        }
+        return [(part, given - disputed) for _, part, given in found if given - disputed]
 
 
 _sources: dict[int, MetalSources] = {}

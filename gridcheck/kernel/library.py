@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from gridcheck.errors import GridcheckError
 from gridcheck.frontend.metal_declaration import Declaration, parse_declaration
 from gridcheck.frontend.metal_sources import metal_sources
 from gridcheck.ir.nodes import Function, Global, Location
@@ -16,7 +17,9 @@ from gridcheck.project.tree import SourceTree
 if TYPE_CHECKING:
     from gridcheck.frontend.metal_session import Session
 
-_Build = tuple[KernelUnit, frozenset[str]]
+# A unit, its defined features, and whether the kernels are precompiled. Run-time arguments may draw further headers
+# into a session, which must not change how the precompiled kernels parse.
+_Build = tuple[KernelUnit, frozenset[str], bool]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,22 +48,27 @@ class KernelLibrary:
 
     def instantiate(self, kernels: Sequence[Kernel]) -> list[Instance]:
         """One instance for each kernel, in order. Kernels of one unit and build share a parse, and so their callees."""
-        from gridcheck.frontend.metal_probe import Probe, instantiate
+        from gridcheck.frontend.metal_probe import Probe, Probed, instantiate
 
         instances: dict[int, Instance] = {}
         batches: dict[_Build, dict[int, Probe]] = defaultdict(dict)
         for index, kernel in enumerate(kernels):
             declaration = parse_declaration(kernel.declaration)
-            problem = self._misfit(kernel) if declaration else f"cannot read the declaration {kernel.declaration!r}"
+            problem = self._misfit(kernel)
             if problem or not declaration:
+                problem = problem or f"cannot read the declaration {kernel.declaration!r}"
                 templates = self._templates.get(kernel.template, ())
                 instances[index] = Instance(kernel, problem=problem, files=tuple({t.at.path: 0 for t in templates}))
             else:
                 defined = frozenset(name for name, on in kernel.defines.items() if on)
-                batches[kernel.unit, defined][index] = Probe(kernel.scope, declaration)
+                precompiled = kernel in self.table.lookup(kernel.name)
+                batches[kernel.unit, defined, precompiled][index] = Probe(kernel.scope, declaration)
         for build, probes in batches.items():
             session = self._session(build)
-            results = instantiate(session, list(probes.values()), [kernels[index].attributes for index in probes])
+            try:
+                results = instantiate(session, list(probes.values()), [kernels[index].attributes for index in probes])
+            except GridcheckError as error:
+                results = [Probed(problem=str(error))] * len(probes)
             files = session.files
             for index, result in zip(probes, results, strict=True):
                 instances[index] = Instance(
@@ -105,7 +113,7 @@ class KernelLibrary:
 
     def _misfit(self, kernel: Kernel) -> str | None:
         """Why the arguments cannot fit, when their number or their text shows it. Clang judges the rest."""
-        if any(mark in argument for argument in kernel.arguments for mark in ';"#\\') or "" in kernel.arguments:
+        if not all(map(_well_formed, kernel.arguments)):
             return f"{kernel.template}<{', '.join(kernel.arguments)}> has a malformed template argument"
         candidates = self._candidates(kernel)
         # With a signature, missing arguments may be deduced.
@@ -120,10 +128,16 @@ class KernelLibrary:
         from gridcheck.frontend.metal_session import Session
 
         if build not in self._sessions:
-            unit, defined = build
+            unit, defined, _ = build
             macros = {name: value for name, value in unit.features if name in defined}
             self._sessions[build] = Session(self._sources, unit.parts, macros)
         return self._sessions[build]
+
+
+def _well_formed(argument: str) -> bool:
+    """False for text that could spill out of its probe and spoil the rest of the batch."""
+    balanced = all(argument.count(opening) == argument.count(closing) for opening, closing in ("()", "[]", "{}"))
+    return bool(argument) and balanced and not any(mark in argument for mark in (";", '"', "#", "\\", "//", "/*"))
 
 
 def _arity(template: KernelTemplate) -> tuple[int, int | None]:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from gridcheck.errors import GridcheckError
 from gridcheck.frontend.metal_features import Influence, find_features
 from gridcheck.frontend.metal_sources import MetalSources, Part, metal_sources
 from gridcheck.ir.nodes import Location
@@ -16,7 +17,7 @@ from gridcheck.project.tree import SourceTree
 if TYPE_CHECKING:
     from gridcheck.frontend.metal_scan import Listing
 
-# Up to this many entangled features, every combination is read.
+# Up to this many entangled features, every combination is read. Beyond it, each is read alone.
 _MOST_COMBINED = 3
 
 
@@ -164,7 +165,11 @@ def read_unit(tree: SourceTree, unit: KernelUnit) -> UnitTable:
     if unit.line and not (snippet := sources.snippet(unit.parts[-1])).whole:
         message = f"the source of {snippet.kernel_names[0]} is completed at run time"
         return UnitTable(unit, problems=(Problem(Location(unit.path, unit.line), message, True),), files=(unit.path,))
-    return _Builds(sources, unit).table()
+    try:
+        return _Builds(sources, unit).table()
+    except GridcheckError as error:  # The other units are still worth reading.
+        problem = Problem(Location(unit.path, unit.line or 1), str(error), True)
+        return UnitTable(unit, problems=(problem,), files=(unit.path, *sources.files(unit.parts[-1])))
 
 
 class _Builds:
@@ -200,22 +205,29 @@ class _Builds:
     def _errors(self, defined: frozenset[str]) -> int:
         return sum(fatal for _, _, fatal in self._read(defined).problems)
 
+    def _is_no_build(self, defined: frozenset[str], other: frozenset[str]) -> bool:
+        """Whether, next to `other`, these switches only add errors. They then stand for a build step or a mistake."""
+        listing = self._read(defined)
+        lacks_file = any("file not found" in message for _, message, _ in listing.problems)
+        if lacks_file or self._errors(defined) <= self._errors(other):
+            return False
+        return {found.name for found in listing.kernels} <= {found.name for found in self._read(other).kernels}
+
     def _explore(self) -> None:
-        plain = self._errors(frozenset())
-        if self._errors(self._usable) > plain:
-            # A switch that breaks the source stands for a build step, such as pasting in a header.
-            self._usable = frozenset(name for name in self._usable if self._errors(frozenset([name])) <= plain)
+        none: frozenset[str] = frozenset()
+        if self._errors(self._usable) > self._errors(none):
+            self._usable = frozenset(name for name in self._usable if not self._is_no_build(frozenset([name]), none))
+            self._listings = {key: listing for key, listing in self._listings.items() if key <= self._usable}
         self._read(self._usable)
         self._spread()
         if self._influence.entangled or any(len(self._bearing(*found)) > 1 for found in self._every_kernel()):
             count = len(self._usable)
-            for size in range(1, count) if count <= _MOST_COMBINED else (1, count - 1):
+            for size in range(1, count) if count <= _MOST_COMBINED else (1,):
                 for defined in itertools.combinations(sorted(self._usable), size):
                     self._read(frozenset(defined))
-        # A build that the source itself rejects is no build, if another is accepted.
-        fewest = min(map(self._errors, self._listings))
-        kept = [defined for defined in self._listings if defined <= self._usable and self._errors(defined) == fewest]
-        self._listings = {defined: self._listings[defined] for defined in kept or [frozenset()]}
+        builds = list(self._listings)
+        for rejected in [build for build in builds if any(self._is_no_build(build, other) for other in builds)]:
+            del self._listings[rejected]
         self._spread()
 
     def _spread(self) -> None:

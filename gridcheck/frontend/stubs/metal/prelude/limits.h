@@ -102,6 +102,19 @@
 
 namespace metal {
 
+// Projects specialize this internal template for their own number classes.
+struct _fp_numeric_limits_impl_base {};
+template <class T> struct _numeric_limits_impl {
+  static constexpr T max() { return T(); }
+  static constexpr T min() { return T(); }
+  static constexpr T lowest() { return T(); }
+  static constexpr T infinity() { return T(); }
+};
+template <class T> struct _fp_encoding_traits;
+template <> struct _fp_encoding_traits<float> {
+  static constexpr uint sign_mask = 0x80000000, inf_mask = 0x7f800000;
+};
+
 template <class T> struct numeric_limits {
   static constexpr bool is_specialized = __is_integral(T);
   static constexpr bool is_integer = __is_integral(T);
@@ -113,16 +126,19 @@ template <class T> struct numeric_limits {
   static constexpr int digits = __is_same(T, bool) ? 1 : int(sizeof(T)) * 8 - is_signed;
   static constexpr T max() {
     if constexpr (is_integer) return T(~0UL >> (64 - digits));
-    else return T();
+    else return _numeric_limits_impl<T>::max();
   }
   static constexpr T min() {
-    if constexpr (is_integer && is_signed) return T(-max() - 1);
-    else return T();
+    if constexpr (is_integer) return is_signed ? T(-max() - 1) : T();
+    else return _numeric_limits_impl<T>::min();
   }
-  static constexpr T lowest() { return min(); }
+  static constexpr T lowest() {
+    if constexpr (is_integer) return min();
+    else return _numeric_limits_impl<T>::lowest();
+  }
   static constexpr T epsilon() { return T(); }
   static constexpr T round_error() { return T(); }
-  static constexpr T infinity() { return T(); }
+  static constexpr T infinity() { return _numeric_limits_impl<T>::infinity(); }
   static constexpr T quiet_NaN() { return T(); }
   static constexpr T signaling_NaN() { return T(); }
   static constexpr T denorm_min() { return T(); }

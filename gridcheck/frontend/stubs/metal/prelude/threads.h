@@ -54,6 +54,9 @@ namespace __gc {
 // What may cross lanes. Projects overload these functions for bool, 64-bit integers and their own types.
 template <class T> using exchanged = enable_if_t<sizeof(element<T>) <= 4, common<T>>;
 }
+template <class T> struct __is_valid_simdgroup_type
+    : bool_constant<__gc::number<T> && sizeof(__gc::element<T>) <= 4 && !__is_same(__gc::element<T>, bool) &&
+                    !__is_same(__gc::element<T>, __fp16)> {};
 #define __GC_REDUCTION(name) template <class T> __gc::exchanged<T> name(T data);
 #define __GC_MOVE(name) template <class T> __gc::exchanged<T> name(T data, ushort lane);
 #define __GC_FILL(name) \
