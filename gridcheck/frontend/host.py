@@ -30,28 +30,32 @@ _SYSTEM_HEADERS = {
     "c/posix.h": """
         csignal dirent.h dlfcn.h execinfo.h fcntl.h getopt.h libgen.h pthread.h sched.h signal.h sys/fcntl.h sys/file.h
         sys/mman.h sys/resource.h sys/stat.h sys/time.h sys/types.h sys/uio.h sys/utsname.h sys/wait.h unistd.h""",
+    "c/sockets.h": "arpa/inet.h netinet/in.h netinet/tcp.h sys/socket.h",
     "std/all.h": """
         algorithm any array atomic bit bitset cassert cctype cerrno cfenv cfloat charconv chrono cinttypes climits
         clocale cmath codecvt compare complex concepts condition_variable cstdarg cstdbool cstddef cstdint cstdio
-        cstdlib cstring ctime cwchar cwctype deque exception execution filesystem format forward_list fstream functional
-        future initializer_list iomanip ios iosfwd iostream istream iterator limits list locale map memory mutex new
-        numbers numeric optional ostream print queue random ranges ratio regex semaphore set shared_mutex
+        cstdlib cstring ctime cwchar cwctype deque exception execution expected filesystem format forward_list fstream
+        functional future initializer_list iomanip ios iosfwd iostream istream iterator limits list locale map memory
+        mutex new numbers numeric optional ostream print queue random ranges ratio regex semaphore set shared_mutex
         source_location span sstream stack stdexcept streambuf string string_view system_error thread tuple type_traits
         typeindex typeinfo unordered_map unordered_set utility variant vector version""",
     "apple/darwin.h": """
         Block.h CoreFoundation/CoreFoundation.h CoreGraphics/CoreGraphics.h MacTypes.h dispatch/dispatch.h
         mach-o/dyld.h mach/mach.h mach/mach_host.h mach/mach_init.h mach/mach_time.h mach/mach_vm.h mach/task.h
         mach/task_info.h mach/vm_map.h mach/vm_page_size.h mach/vm_statistics.h malloc/malloc.h os/lock.h os/log.h
-        os/proc.h os/signpost.h pthread/qos.h sys/qos.h sys/sysctl.h""",
+        os/proc.h os/signpost.h pthread/qos.h sys/qos.h sys/sysctl.h IOKit/IOKitLib.h mach-o/getsect.h""",
     "apple/simd.h": "simd/simd.h simd/vector_types.h simd/matrix_types.h simd/vector_make.h",
-    "apple/foundation.h": "Foundation/Foundation.h objc/message.h objc/objc.h objc/runtime.h",
+    "apple/foundation.h": "Foundation/Foundation.h",
+    "apple/runtime.h": "objc/message.h objc/objc.h objc/runtime.h",
     "apple/metal.h": "Metal/Metal.h MetalKit/MetalKit.h QuartzCore/QuartzCore.h",
     "apple/mps.h": """
-        Accelerate/Accelerate.h MetalPerformanceShaders/MetalPerformanceShaders.h
+        cblas.h Accelerate/Accelerate.h MetalPerformanceShaders/MetalPerformanceShaders.h
         MetalPerformanceShadersGraph/MetalPerformanceShadersGraph.h""",
+    "third_party/gtest.h": "gmock/gmock.h gtest/gtest.h",
+    "third_party/testing.h": "catch2/catch.hpp catch2/catch_approx.hpp catch2/catch_test_macros.hpp doctest/doctest.h",
 }
 _LIBRARY_STUBS = {"Metal/Metal.hpp": "apple/metal_cpp.h", "fmt/format.h": "third_party/fmt.h"}
-_FRAMEWORK_PART = re.compile(r"Metal/MTL\w+\.h|Foundation/NS\w+\.h")
+_FRAMEWORK_PART = re.compile(r"(?:Metal/MTL|Foundation/NS|CoreFoundation/CF|QuartzCore/CA)\w+\.h")
 
 _COMMON_FLAGS = (
     *("-target", "arm64-apple-macos14", "-nostdinc", "-fblocks", "-ferror-limit=0", "-Wno-everything"),

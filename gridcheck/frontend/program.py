@@ -24,6 +24,7 @@ _Defined = TypeVar("_Defined", Function, Global)
 # A header means the same in each source, so one that really includes it is enough. Other fragments may not.
 _HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".h++")
 _SOURCES_TRIED_PER_HEADER = 4
+_MODELLED = "modelled"  # marks a stub whose body serves clang's constant expressions and says nothing to the evaluator
 
 
 @dataclass
@@ -97,10 +98,10 @@ class HostProgram:
 
     def definitions(self, function: Function) -> list[Function]:
         """`function` if it has a body, else each definition elsewhere. Alternative builds can give it several."""
+        if function.library and (_MODELLED in function.attributes or function.body is None):
+            return []
         if function.body is not None:
             return [function]
-        if function.library:
-            return []
         return self._remembered(
             ("definitions", function.key, function.at),
             lambda: self._linked(function, self._defined(function.name, function.owner is not None)),

@@ -144,7 +144,28 @@ static inline CFTypeRef CFAutorelease(CFTypeRef object) { return object; }
 void CFRelease(CFTypeRef object);
 CFAbsoluteTime CFAbsoluteTimeGetCurrent(void);
 CFTimeInterval CACurrentMediaTime(void);
-CFBundleRef CFBundleGetMainBundle(void);
+CFStringRef CFStringCreateWithCString(const void *allocator, const char *text, uint32_t encoding);
+CFBundleRef CFBundleGetMainBundle(void), CFBundleGetBundleWithIdentifier(CFStringRef identifier);
+CFURLRef CFBundleCopyResourceURL(CFBundleRef bundle, CFStringRef name, CFStringRef type, CFStringRef folder);
+Boolean CFURLGetFileSystemRepresentation(CFURLRef url, Boolean absolute, UInt8 *to, CFIndex size);
+typedef const struct __CFNumber *CFNumberRef;
+typedef const struct __CFDictionary *CFDictionaryRef, *CFMutableDictionaryRef;
+enum { kCFNumberSInt32Type = 3, kCFNumberSInt64Type = 4, kCFNumberIntType = 9, kCFNumberLongType = 10 };
+unsigned long CFGetTypeID(CFTypeRef object), CFNumberGetTypeID(void);
+Boolean CFNumberGetValue(CFNumberRef number, CFIndex type, void *value);
+
+// Engines read the number of GPU cores from the I/O registry.
+#define IO_OBJECT_NULL 0
+#define kIOReturnSuccess 0
+#define kIOServicePlane "IOService"
+typedef mach_port_t io_object_t, io_iterator_t, io_service_t, io_registry_entry_t;
+extern const mach_port_t kIOMainPortDefault, kIOMasterPortDefault;
+CFMutableDictionaryRef IOServiceMatching(const char *name), IORegistryEntryIDMatching(uint64_t identifier);
+io_service_t IOServiceGetMatchingService(mach_port_t port, CFDictionaryRef matching), IOIteratorNext(io_iterator_t);
+kern_return_t IOServiceGetMatchingServices(mach_port_t port, CFDictionaryRef matching, io_iterator_t *services);
+kern_return_t IOObjectRelease(io_object_t object);
+CFTypeRef IORegistryEntryCreateCFProperty(io_registry_entry_t entry, CFStringRef key, const void *allocator, uint32_t options);
+
 void *objc_autoreleasePoolPush(void), objc_autoreleasePoolPop(void *pool);
 
 __END_DECLS

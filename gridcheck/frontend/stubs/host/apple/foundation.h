@@ -3,22 +3,17 @@
 #include "../c/minmax.h"
 #include "../c/posix.h"
 #include "darwin.h"
+#include "runtime.h"
 
 typedef long NSInteger;
 typedef unsigned long NSUInteger;
-typedef bool BOOL;
 
 #ifdef __OBJC__
 #ifdef __cplusplus
-#define nil nullptr
 #define FOUNDATION_EXPORT extern "C"
 #else
-#define nil NULL
 #define FOUNDATION_EXPORT extern
 #endif
-#define Nil nil
-#define YES __objc_yes
-#define NO __objc_no
 #define ABS(value) ((value) < 0 ? -(value) : (value))
 #define NSIntegerMin LONG_MIN
 #define NSIntegerMax LONG_MAX

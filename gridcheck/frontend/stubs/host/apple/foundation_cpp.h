@@ -1,6 +1,7 @@
 // Foundation, as metal-cpp wraps it.
 #pragma once
 #include "darwin.h"
+#include "runtime.h"
 
 #define MTLSTR(text) NS::String::string(text, NS::UTF8StringEncoding)
 #define GRIDCHECK_ALLOCATED(Self) static Self* alloc(); Self* init();

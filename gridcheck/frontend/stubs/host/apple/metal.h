@@ -380,6 +380,26 @@ GRIDCHECK_DEVICE_OBJECT
                           completionHandler:(void (^)(id<MTLComputePipelineState>, NSError *))handler;
 @end
 
+// Metal 4 encodes the same launches, but binds arguments through a table.
+@protocol MTL4ArgumentTable <NSObject>
+- (void)setAddress:(MTLGPUAddress)address atIndex:(NSUInteger)index;
+@end
+@protocol MTL4ComputeCommandEncoder <NSObject>
+- (void)setComputePipelineState:(id<MTLComputePipelineState>)state;
+- (void)setArgumentTable:(id<MTL4ArgumentTable>)table;
+- (void)setThreadgroupMemoryLength:(NSUInteger)length atIndex:(NSUInteger)index;
+- (void)dispatchThreadgroups:(MTLSize)threadgroupsPerGrid threadsPerThreadgroup:(MTLSize)threadsPerThreadgroup;
+- (void)dispatchThreads:(MTLSize)threadsPerGrid threadsPerThreadgroup:(MTLSize)threadsPerThreadgroup;
+- (void)endEncoding;
+@end
+
+// Named only, so that a class which holds one of these still compiles.
+@protocol MTLRenderPipelineState, MTLRenderCommandEncoder, MTLDepthStencilState, MTLDrawable, CAMetalDrawable;
+@protocol MTLDynamicLibrary, MTLAccelerationStructure, MTLIOCommandQueue, MTLIOCommandBuffer, MTLIOFileHandle;
+@protocol MTLTensor, MTLLogState, MTL4CommandQueue, MTL4CommandBuffer, MTL4CommandAllocator, MTL4Compiler, MTKViewDelegate;
+@class MTLRenderPassDescriptor, MTLRenderPipelineDescriptor, MTLSamplerDescriptor, MTLVertexDescriptor;
+@class MTL4ArgumentTableDescriptor, MTKView, CAMetalLayer;
+
 @protocol MTLCaptureScope <NSObject>
 GRIDCHECK_DEVICE_OBJECT
 - (void)beginScope;

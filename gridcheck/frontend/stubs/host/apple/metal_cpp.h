@@ -375,4 +375,26 @@ struct CaptureManager : NS::Referencing<CaptureManager> {
   bool startCapture(const CaptureDescriptor* descriptor, NS::Error** error);
   void stopCapture();
 };
+
+// Named only, so that a class which holds one of these still compiles.
+#define GRIDCHECK_NAMED(Self) struct Self : NS::Referencing<Self> {};
+GRIDCHECK_NAMED(RenderPipelineState) GRIDCHECK_NAMED(RenderCommandEncoder) GRIDCHECK_NAMED(RenderPassDescriptor)
+GRIDCHECK_NAMED(DepthStencilState) GRIDCHECK_NAMED(Drawable) GRIDCHECK_NAMED(DynamicLibrary) GRIDCHECK_NAMED(Tensor)
+GRIDCHECK_NAMED(AccelerationStructure) GRIDCHECK_NAMED(IOCommandQueue) GRIDCHECK_NAMED(IOFileHandle)
 }  // namespace MTL
+
+namespace CA {
+GRIDCHECK_NAMED(MetalLayer) GRIDCHECK_NAMED(MetalDrawable)
+}  // namespace CA
+
+// Metal 4 encodes the same launches, but binds arguments through a table.
+namespace MTL4 {
+GRIDCHECK_NAMED(CommandQueue) GRIDCHECK_NAMED(CommandBuffer) GRIDCHECK_NAMED(CommandAllocator) GRIDCHECK_NAMED(Compiler)
+struct ArgumentTable : NS::Referencing<ArgumentTable> { void setAddress(MTL::GPUAddress address, NS::UInteger index); };
+struct ComputeCommandEncoder : NS::Referencing<ComputeCommandEncoder> {
+  void setComputePipelineState(const MTL::ComputePipelineState* state), setArgumentTable(const ArgumentTable* table);
+  void setThreadgroupMemoryLength(NS::UInteger length, NS::UInteger index), endEncoding();
+  void dispatchThreadgroups(MTL::Size threadgroupsPerGrid, MTL::Size threadsPerThreadgroup);
+  void dispatchThreads(MTL::Size threadsPerGrid, MTL::Size threadsPerThreadgroup);
+};
+}  // namespace MTL4

@@ -22,6 +22,8 @@ typedef NS_ENUM(uint32_t, MPSDataType) {
 };
 FOUNDATION_EXPORT BOOL MPSSupportsMTLDevice(id<MTLDevice> device);
 @class MPSGraph, MPSGraphTensor, MPSGraphTensorData, MPSGraphExecutable, MPSNDArray;
+@class MPSGraphDevice, MPSGraphShapedType, MPSGraphOperation, MPSGraphExecutionDescriptor, MPSGraphCompilationDescriptor;
+@class MPSGraphConvolution2DOpDescriptor, MPSNDArrayDescriptor, MPSVector, MPSVectorDescriptor, MPSKernel, MPSImage;
 typedef NSArray<NSNumber *> MPSShape;
 
 @interface MPSCommandBuffer : NSObject <MTLCommandBuffer>

@@ -7,12 +7,12 @@ typedef enum {
   memory_order_release, memory_order_acq_rel, memory_order_seq_cst
 } memory_order;
 typedef _Atomic(bool) atomic_bool, atomic_flag;
-typedef _Atomic(int) atomic_int;
-typedef _Atomic(unsigned) atomic_uint;
+typedef _Atomic(int) atomic_int, atomic_int_least32_t, atomic_int_fast32_t;
+typedef _Atomic(unsigned) atomic_uint, atomic_uint_least32_t, atomic_uint_fast32_t;
 typedef _Atomic(long) atomic_long;
-typedef _Atomic(long long) atomic_llong, atomic_int_fast64_t;
+typedef _Atomic(long long) atomic_llong, atomic_int_least64_t, atomic_int_fast64_t;
 typedef _Atomic(unsigned long) atomic_ulong, atomic_size_t, atomic_uintptr_t;
-typedef _Atomic(unsigned long long) atomic_ullong, atomic_uint_fast64_t;
+typedef _Atomic(unsigned long long) atomic_ullong, atomic_uint_least64_t, atomic_uint_fast64_t;
 
 #define ATOMIC_FLAG_INIT false
 #define ATOMIC_VAR_INIT(value) (value)

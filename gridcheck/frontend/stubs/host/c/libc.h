@@ -104,6 +104,9 @@ int *__error(void);
 #define EFAULT 14
 #define EBUSY 16
 #define EEXIST 17
+#define ENODEV 19
+#define ENOTDIR 20
+#define EISDIR 21
 #define EINVAL 22
 #define ENOSPC 28
 #define EPIPE 32
@@ -112,6 +115,7 @@ int *__error(void);
 #define EAGAIN 35
 #define EWOULDBLOCK EAGAIN
 #define ENOTSUP 45
+#define ECONNRESET 54
 #define ETIMEDOUT 60
 #define ENOSYS 78
 #define EOVERFLOW 84

@@ -6,6 +6,11 @@
 #define HUGE_VAL __builtin_huge_val()
 #define HUGE_VALF __builtin_huge_valf()
 #define MAXFLOAT FLT_MAX
+#define FP_NAN 1
+#define FP_INFINITE 2
+#define FP_ZERO 3
+#define FP_NORMAL 4
+#define FP_SUBNORMAL 5
 #define M_E 2.718281828459045
 #define M_LOG2E 1.4426950408889634
 #define M_LOG10E 0.4342944819032518
@@ -40,7 +45,7 @@ float fmaf(float, float, float), ldexpf(float, int), scalbnf(float, int), frexpf
 float modff(float, float *), nanf(const char *);
 long lround(double), lroundf(float), lrint(double), lrintf(float);
 long long llround(double), llroundf(float), llrint(double), llrintf(float);
-int ilogb(double), ilogbf(float);
+int fpclassify(double), ilogb(double), ilogbf(float);
 __END_DECLS
 
 #ifdef __cplusplus

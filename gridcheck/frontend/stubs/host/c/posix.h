@@ -95,6 +95,8 @@ int getopt_long(int count, char *const words[], const char *letters, const struc
 #define MAP_ANON 0x1000
 #define MAP_ANONYMOUS MAP_ANON
 #define MAP_FAILED ((void *)-1)
+#define MS_ASYNC 1
+#define MS_SYNC 0x10
 #define MADV_NORMAL 0
 #define MADV_RANDOM 1
 #define MADV_SEQUENTIAL 2

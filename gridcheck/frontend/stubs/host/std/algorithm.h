@@ -97,6 +97,8 @@ namespace ranges {
 using std::begin, std::end, std::size, std::data, std::empty, std::min, std::max, std::clamp, std::swap;
 template <class R> concept range = requires(R& items) { std::begin(items); };
 template <class R> concept input_range = range<R>;
+template <class R> concept forward_range = range<R>;
+template <class R> concept random_access_range = range<R>;
 template <class R> concept sized_range = requires(R& items) { std::size(items); };
 template <class R> concept contiguous_range = requires(R& items) { std::data(items); };
 template <class R> using iterator_t = decltype(std::begin(declval<R&>()));

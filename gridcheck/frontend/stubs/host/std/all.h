@@ -33,7 +33,7 @@ using ::putchar, ::putc, ::fputc, ::ungetc, ::puts, ::fputs, ::fgets, ::fread, :
 using ::perror, ::setbuf, ::setvbuf, ::clearerr, ::remove, ::rename;
 using ::time, ::mktime, ::clock, ::difftime, ::localtime, ::gmtime, ::strftime;
 using ::fma, ::fmaf, ::ldexp, ::ldexpf, ::scalbn, ::frexp, ::frexpf, ::modf, ::nan, ::nanf, ::ilogb, ::lround, ::lroundf;
-using ::lrint, ::lrintf, ::llround, ::llrint, ::isnan, ::isinf, ::isfinite, ::isnormal, ::signbit;
+using ::lrint, ::lrintf, ::llround, ::llrint, ::isnan, ::isinf, ::isfinite, ::isnormal, ::signbit, ::fpclassify;
 #define GRIDCHECK_DECLARE(name) using ::name, ::name##f;
 GRIDCHECK_UNARY_MATH(GRIDCHECK_DECLARE) GRIDCHECK_BINARY_MATH(GRIDCHECK_DECLARE)
 #undef GRIDCHECK_DECLARE

@@ -21,6 +21,16 @@ template <__iterator I> struct iterator_traits<I> {
   using iterator_category = random_access_iterator_tag;
 };
 
+template <class I> using iter_difference_t = ptrdiff_t;
+template <class I> concept input_or_output_iterator = __iterator<I>;
+template <class I> concept input_iterator = __iterator<I>;
+template <class I, class T> concept output_iterator = __iterator<I>;
+template <class I> concept forward_iterator = __iterator<I>;
+template <class I> concept bidirectional_iterator = __iterator<I> && requires(I position) { --position; };
+template <class I> concept random_access_iterator = __iterator<I> && requires(I position) { position + 1; };
+template <class I> concept contiguous_iterator = random_access_iterator<I>;
+template <class S, class I> concept sentinel_for = requires(S last, I position) { position == last; };
+
 template <class I> struct reverse_iterator {
   using value_type = iter_value_t<I>;
   reverse_iterator();

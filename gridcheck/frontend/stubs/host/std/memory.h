@@ -73,7 +73,10 @@ template <class T> struct shared_ptr {
   template <class U> bool operator!=(const shared_ptr<U>& other) const { return ptr != other.ptr; }
   template <class U> bool operator<(const shared_ptr<U>&) const;
 };
-template <class T, class... A> shared_ptr<T> make_shared(A&&... a) {
+template <class T> requires(__is_array(T)) shared_ptr<T> make_shared(size_t count) {
+  return shared_ptr<T>(new remove_extent_t<T>[count]);
+}
+template <class T, class... A> requires(!__is_array(T)) shared_ptr<T> make_shared(A&&... a) {
   return shared_ptr<T>(new T(static_cast<A&&>(a)...));
 }
 template <class T, class U> shared_ptr<T> static_pointer_cast(const shared_ptr<U>& other) {
@@ -84,6 +87,7 @@ template <class T, class U> shared_ptr<T> const_pointer_cast(const shared_ptr<U>
 }
 template <class T, class U> shared_ptr<T> dynamic_pointer_cast(const shared_ptr<U>&);
 template <class T, class U> shared_ptr<T> reinterpret_pointer_cast(const shared_ptr<U>&);
+template <class D, class T> D* get_deleter(const shared_ptr<T>&);
 template <class T> shared_ptr<T> atomic_load(const shared_ptr<T>*);
 template <class T> shared_ptr<T> atomic_exchange(shared_ptr<T>*, type_identity_t<shared_ptr<T>>);
 template <class T> void atomic_store(shared_ptr<T>*, type_identity_t<shared_ptr<T>>);

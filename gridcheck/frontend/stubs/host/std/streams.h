@@ -77,7 +77,16 @@ struct ios_base {
   streamsize precision() const, precision(streamsize), width() const, width(streamsize);
   static bool sync_with_stdio(bool = true);
 };
-template <class C, class Traits = char_traits<C>> struct basic_streambuf {};
+template <class C, class Traits = char_traits<C>> struct basic_streambuf {
+  using char_type = C;
+  using traits_type = Traits;
+  using int_type = int;
+  using pos_type = streampos;
+  using off_type = streamoff;
+  C *eback() const, *gptr() const, *egptr() const;
+  void setg(C* first, C* next, C* last), setp(C* first, C* last), gbump(int count);
+  basic_streambuf* pubsetbuf(C* bytes, streamsize count);
+};
 template <class C, class Traits = char_traits<C>> struct basic_ios : ios_base {
   bool good() const, eof() const, fail() const, bad() const, operator!() const;
   explicit operator bool() const;
@@ -109,6 +118,8 @@ template <class C, class Traits = char_traits<C>> struct basic_ostream : virtual
   streampos tellp();
 };
 template <class C, class Traits = char_traits<C>> struct basic_istream : virtual basic_ios<C> {
+  basic_istream();
+  explicit basic_istream(basic_streambuf<C>*);
   template <class T> requires(!__is_class(T) && !__is_enum(T)) basic_istream& operator>>(T& value);
   basic_istream &operator>>(basic_string<C>& word), &get(C&), &read(C* to, streamsize count);
   basic_istream &getline(C* to, streamsize count), &ignore(streamsize count = 1, int until = -1);
@@ -142,7 +153,9 @@ template <class T> struct istream_iterator {
   const T& operator*() const;
   istream_iterator& operator++();
 };
-template <class T> struct ostream_iterator { ostream_iterator(ostream&, const char* separator = nullptr); };
+template <class T, class C = char> struct ostream_iterator : back_insert_iterator<T> {
+  ostream_iterator(basic_ostream<C>&, const C* separator = nullptr);
+};
 
 namespace filesystem {
 struct path {

@@ -1,4 +1,4 @@
-// <utility>, <compare>, <initializer_list>, <tuple>, <array>, <optional>, <variant> and <any>.
+// <utility>, <compare>, <initializer_list>, <tuple>, <array>, <optional>, <expected>, <variant> and <any>.
 #pragma once
 
 // All six are declared, so that C++20 never rewrites one comparison in terms of another.
@@ -312,6 +312,22 @@ template <class T> constexpr optional<decay_t<T>> make_optional(T&& value) {
 template <class T, class... A> constexpr optional<T> make_optional(A&&... a) {
   return optional<T>(in_place, static_cast<A&&>(a)...);
 }
+
+template <class E> struct unexpected { explicit unexpected(E reason); };
+template <class T, class E> struct expected : optional<T> {
+  using optional<T>::optional;
+  constexpr expected() : optional<T>(in_place) {}
+  template <class U> constexpr expected(unexpected<U>) : optional<T>(nullopt) {}
+  E& error() const;
+};
+template <class E> struct expected<void, E> {
+  bool has;
+  constexpr expected() : has(true) {}
+  template <class U> constexpr expected(unexpected<U>) : has(false) {}
+  constexpr bool has_value() const { return has; }
+  constexpr explicit operator bool() const { return has; }
+  E& error() const;
+};
 
 struct monostate {};
 template <class... T> struct variant {
