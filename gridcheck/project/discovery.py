@@ -40,7 +40,7 @@ def discover(
     if not os.access(root, os.R_OK | os.X_OK):
         raise GridcheckError(f"cannot read {root}: permission denied")
     root = root.resolve()
-    wanted, unwanted = _compile_globs(include), _compile_globs(exclude)
+    wanted, unwanted = compile_globs(include), compile_globs(exclude)
     names = set(_listed_by_git(root) or _walk(root, ""))
     for glob in include:
         names.update(_named_outright(root, glob))
@@ -63,7 +63,7 @@ def discover(
     )
 
 
-def _compile_globs(globs: Sequence[str]) -> re.Pattern[str]:
+def compile_globs(globs: Sequence[str]) -> re.Pattern[str]:
     patterns = []
     for glob in globs:
         anywhere = "" if "/" in glob.rstrip("/") else "(?:.*/)?"

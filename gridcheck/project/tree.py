@@ -1,5 +1,6 @@
 """The checked tree as the front end sees it."""
 
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -22,3 +23,8 @@ class SourceTree:
     kernel_defines: tuple[str, ...] = ()
     file_flags: dict[str, tuple[str, ...]] = field(default_factory=dict)
     excluded: tuple[str, ...] = ()
+
+    def relative(self, path: str) -> str:
+        """`path` as reports spell it."""
+        prefix = os.path.join(self.root, "")
+        return path[len(prefix) :] if path.startswith(prefix) else os.path.relpath(path, self.root)
