@@ -1,0 +1,75 @@
+"""What one rule, and all rules together, say about a launch."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from gridcheck.report.models import Finding, ReliedFact, Status, Verdict
+from gridcheck.report.rules import CORE_RULES
+
+_WORST_FIRST: tuple[Verdict, ...] = ("failed", "unknown", "proved", "n/a")
+
+
+@dataclass
+class Outcome:
+    """`failed` comes with an error. A warning alone leaves the rule `unknown`."""
+
+    verdict: Verdict
+    findings: list[Finding] = field(default_factory=list)
+    reason: str | None = None
+    hint: str | None = None
+
+
+def proved() -> Outcome:
+    return Outcome("proved")
+
+
+def not_applicable() -> Outcome:
+    return Outcome("n/a")
+
+
+def unknown(reason: str, hint: str | None = None) -> Outcome:
+    return Outcome("unknown", [], reason, hint)
+
+
+def found(finding: Finding) -> Outcome:
+    if finding.severity == "error":
+        return Outcome("failed", [finding])
+    return Outcome("unknown", [finding], finding.message, finding.help)
+
+
+def worst(outcomes: Iterable[Outcome]) -> Outcome:
+    """The outcome of a rule that must hold in each of several cases."""
+    listed = sorted(outcomes, key=lambda outcome: _WORST_FIRST.index(outcome.verdict))
+    if not listed:
+        return not_applicable()
+    first = listed[0]
+    return Outcome(first.verdict, [f for outcome in listed for f in outcome.findings], first.reason, first.hint)
+
+
+@dataclass
+class Judgement:
+    """Every rule's outcome on one evaluated launch. `kernel_files` are absolute."""
+
+    kernels: list[str]
+    outcomes: dict[str, Outcome]
+    assumed: list[str] = field(default_factory=list)
+    facts: list[ReliedFact] = field(default_factory=list)
+    kernel_files: list[str] = field(default_factory=list)
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for outcome in self.outcomes.values() for finding in outcome.findings]
+
+    @property
+    def obstacle(self) -> Outcome | None:
+        """The first core rule that is undecided."""
+        rules = ("missing-kernel", *CORE_RULES)
+        return next((self.outcomes[rule] for rule in rules if self.outcomes[rule].verdict == "unknown"), None)
+
+    @property
+    def status(self) -> Status:
+        if any(finding.severity == "error" for finding in self.findings):
+            return "failed"
+        return "proved" if self.kernels and self.obstacle is None else "unknown"

@@ -1,0 +1,113 @@
+"""One launch under judgement, and the parts of a finding that all rules share."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gridcheck.host.launch import Launch, Step
+from gridcheck.host.run import HostRun
+from gridcheck.ir.nodes import Location
+from gridcheck.kernel.library import KernelLibrary
+from gridcheck.link.target import Link
+from gridcheck.project.knowledge import Knowledge
+from gridcheck.report.models import CoverageMap, Finding, Place, ReliedFact, Severity
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.rewrite import symbols
+from gridcheck.symbolic.show import show
+from gridcheck.symbolic.solver import Model, Solver
+from gridcheck.symbolic.terms import Term
+from gridcheck.symbolic.text import characters_of
+
+_MAX_WITNESS = 12
+
+
+@dataclass(eq=False)
+class Subject:
+    """`site` is where the project chooses the kernel and the grid, which is where findings point by default."""
+
+    root: Path
+    library: KernelLibrary
+    knowledge: Knowledge
+    solver: Solver
+    run: HostRun
+    launch: Launch
+    site: Step
+    link: Link
+
+    def relative(self, path: str) -> str:
+        return Path(os.path.relpath(path, self.root)).as_posix()
+
+    def place(self, at: Location, function: str, label: str) -> Place:
+        return Place(self.relative(at.path), at.line, function, label)
+
+    def where(self, at: Location) -> str:
+        return f"{self.relative(at.path)}:{at.line}"
+
+    def lost(self, *terms: Term) -> str | None:
+        """Why a term is not understood, if it is not. A witness must not rest on such a term."""
+        for symbol in symbols(*terms, kinds=t.LOST):
+            inner = symbol
+            while inner.args[0] not in self.run.memory.origins and (parts := [p for p in inner.args[1] if p.kinds & t.LOST]):
+                inner = symbols(parts[0], kinds=t.LOST)[0]
+            gap = self.run.memory.origins.get(inner.args[0])
+            return f"{gap.reason} at {self.where(gap.at)}" if gap else show(symbol)
+        return None
+
+    def witness(self, model: Model, *terms: Term) -> dict[str, int | str]:
+        """The inputs that the terms mention, as the source spells them."""
+        values: dict[str, int | str] = {}
+        for symbol in symbols(*terms):
+            if symbol.kinds & (t.THREAD | t.LOST | t.HANDLE):
+                continue
+            value = model.value_of(symbol)
+            if symbol.args[0] == ".text":
+                values[show(symbol.args[1][0])] = characters_of(value)
+            else:
+                labels = self.run.enums[symbol].enumerators if symbol in self.run.enums else ()
+                values[show(symbol)] = next((label for label, number in labels if number == value), value)
+        return dict(sorted(list(values.items())[:_MAX_WITNESS]))
+
+    def facts(self, *terms: Term) -> list[ReliedFact]:
+        """The declared facts that constrain what the terms mention."""
+        used = {*symbols(*terms)}
+        relied = (f for f in self.launch.facts if not used.isdisjoint(symbols(f.holds)))
+        return list(dict.fromkeys(ReliedFact(fact.name, fact.source) for fact in relied))
+
+    def finding(
+        self,
+        rule: str,
+        severity: Severity,
+        message: str,
+        *,
+        label: str = "",
+        at: Place | None = None,
+        related: Iterable[Place] = (),
+        kernels: Iterable[str] = (),
+        model: Model | None = None,
+        about: Sequence[Term] = (),
+        help: str | None = None,
+        coverage: CoverageMap | None = None,
+    ) -> Finding:
+        """`about` are the terms whose inputs make up the witness. With `at`, the site becomes a related place."""
+        site = self.place(self.site.at, self.site.function, label if at is None else "launched here")
+        primary = at or site
+        others = [place for place in dict.fromkeys([*related, site]) if place != primary]
+        witness = self.witness(model, *about) if model is not None else {}
+        return Finding(
+            rule,
+            severity,
+            message,
+            primary.path,
+            primary.line,
+            primary.function,
+            primary.label,
+            others,
+            list(kernels),
+            witness,
+            help,
+            self.facts(*about),
+            coverage,
+        )

@@ -1,0 +1,40 @@
+"""The result of evaluating one host function: all that linking and the rules read."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from gridcheck.host.launch import Launch
+from gridcheck.ir import nodes as ir
+from gridcheck.ir.types import IntType
+from gridcheck.symbolic.terms import Term
+
+if TYPE_CHECKING:
+    from gridcheck.symbolic.memory import Memory
+
+
+@dataclass(frozen=True)
+class TensorShape:
+    """What a profile says of the tensor in a buffer. Extents are in elements, strides in bytes, innermost first."""
+
+    elements: Term | None
+    extents: tuple[Term, ...] = ()
+    strides: tuple[Term, ...] = ()
+
+
+@dataclass(eq=False)
+class HostRun:
+    """`launches` are in program order. Each one's `condition` includes the axioms and the facts that apply to it.
+
+    `memory` reads copied bytes by layout, and its `origins` say why each LOST symbol is unknown. `quotients` maps a
+    division to its numerator and divisor as written, and `lengths` a buffer to its size in bytes.
+    """
+
+    entry: ir.Function
+    launches: list[Launch]
+    memory: Memory
+    quotients: dict[Term, tuple[Term, Term]] = field(default_factory=dict)
+    lengths: dict[Term, Term] = field(default_factory=dict)
+    enums: dict[Term, IntType] = field(default_factory=dict)
+    tensors: dict[Term, TensorShape] = field(default_factory=dict)
