@@ -19,7 +19,9 @@ from gridcheck.project.tree import SourceTree
 
 # Our stubs declare templates without defining them, which clang reports when one is given a lambda or a local type.
 _UNDEFINED_STUB = "is used but not defined in this translation unit"
-_UNDEFINED_LOCATION = re.compile(r"use of undeclared identifier '([A-Z][A-Z0-9_]*_(?:PATH|DIR|DIRECTORY|FOLDER|METALLIB))'")
+_UNDEFINED_LOCATION = re.compile(
+    r"use of undeclared identifier '([A-Z][A-Z0-9_]*_(?:PATH|DIR|DIRECTORY|FOLDER|METALLIB))'"
+)
 
 
 @dataclass(frozen=True)

@@ -76,9 +76,19 @@ class HostProgram:
         uses = self._uses(_first_word(identifier), None)
         return sorted({Location(use.path, use.line) for use in uses})
 
-    def functions_calling(self, short_name: str) -> list[Function]:
+    def functions_calling(self, short_name: str, path: str | None = None) -> list[Function]:
         """The functions whose text names `short_name`. A template stands for the instantiations that are called."""
-        return self._remembered(("calling", short_name), lambda: self._users(_first_word(short_name), self._text.roots))
+        word, roots = _first_word(short_name), self._text.roots
+        return self._remembered(("calling", short_name, path), lambda: self._users(word, roots, path))
+
+    def functions_naming(self, word: str, declared_in: Collection[str]) -> list[Function]:
+        """The functions whose text names `word`, in the units that see one of the files that may declare it."""
+        roots = self._text.roots_seeing(declared_in)
+        return self._remembered(("naming", word, roots), lambda: self._users(word, roots))
+
+    def files_naming(self, *words: str) -> list[str]:
+        """The files whose code has all of the words."""
+        return sorted(set.intersection(*({mention.path for mention in self._search(word)} for word in words)))
 
     def callers(self, function: Function) -> list[Function]:
         """The functions that call, construct or take the address of `function`. A virtual call does not count."""
@@ -205,10 +215,11 @@ class HostProgram:
     def _defining_files(self, word: str, may_define: Callable[[Mention], bool]) -> list[str]:
         return sorted({mention.path for mention in self._expand(word, None, may_define)})
 
-    def _users(self, word: str, roots: Collection[str]) -> list[Function]:
+    def _users(self, word: str, roots: Collection[str], only: str | None = None) -> list[Function]:
         by_file: dict[str, list[Mention]] = {}
         for use in self._uses(word, roots):
-            by_file.setdefault(use.path, []).append(use)
+            if only in (None, use.path):
+                by_file.setdefault(use.path, []).append(use)
         return self._concrete(
             (item, unit)
             for path, uses in by_file.items()

@@ -48,7 +48,9 @@ def write_buffer(host: HostEvaluator, address: Address, piece: Bytes) -> None:
     host.state.heap[cell] = Record({**kept, start: Placed(piece, host.stack()[-1])}, t.ZERO)
 
 
-def read_buffer(memory: Memory, contents: Value, offset: Term, type_: Type, otherwise: Value) -> tuple[Value, Placed | None]:
+def read_buffer(
+    memory: Memory, contents: Value, offset: Term, type_: Type, otherwise: Value
+) -> tuple[Value, Placed | None]:
     """What the host left at an offset, or `otherwise` on the paths where it wrote nothing; and the write."""
     result, writer = otherwise, None
     for start, piece in contents.items.items() if isinstance(contents, Record) and offset.value is not None else ():

@@ -144,7 +144,9 @@ def _empty(host: HostEvaluator, call: Invocation) -> Value:
 
 
 def _element(host: HostEvaluator, call: Invocation, index: Term) -> Value:
-    receiver = host.temporary(call.receiver_type, call.receiver) if isinstance(call.receiver, Sequence) else call.receiver
+    receiver = (
+        host.temporary(call.receiver_type, call.receiver) if isinstance(call.receiver, Sequence) else call.receiver
+    )
     inner = _argument_type(call, 0)
 
     def inside(leaf: Value) -> Value:
@@ -206,7 +208,12 @@ def _built(host: HostEvaluator, call: Invocation, type_: Type, first: int) -> Va
     source = call.types[first]
     if len(given) == 1 and not isinstance(type_, RecordType):
         return host.converted(host.operand(call, first), source, type_)
-    if len(given) == 1 and isinstance(source, RecordType) and isinstance(type_, RecordType) and source.name == type_.name:
+    if (
+        len(given) == 1
+        and isinstance(source, RecordType)
+        and isinstance(type_, RecordType)
+        and source.name == type_.name
+    ):
         return host.operand(call, first)
     if isinstance(type_, RecordType) and family_of(type_.name) == "string":
         return as_text(host, call.arguments[first])

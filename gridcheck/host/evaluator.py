@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING
 from gridcheck.host import containers, libc, metal_api, strings  # noqa: F401  (importing them registers their models)
 from gridcheck.host.buffers import contents_cell, read_buffer, write_buffer
 from gridcheck.host.formulas import Formulas, NotApplicable, Typed
-from gridcheck.host.launch import Launch, Pipeline, Step, UsedFact
+from gridcheck.host.launch import Launch, Pipeline, Step, UsedFact, holds_pipeline
 from gridcheck.host.models import CONSTRUCTOR, NotModelled, family_of, find_model
-from gridcheck.host.writers import is_ever_written
+from gridcheck.host.run import TensorShape
+from gridcheck.host.writers import Slot, is_ever_written
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import IntType, OtherType, PointerType, RecordType, ReferenceType, Type
 from gridcheck.project.knowledge import Knowledge
@@ -21,6 +22,7 @@ from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator import Evaluator, Invocation
 from gridcheck.symbolic.expressions import Frame
 from gridcheck.symbolic.loops import Checkpoint
+from gridcheck.symbolic.memory import Gap
 from gridcheck.symbolic.rewrite import Rewriter, symbols
 from gridcheck.symbolic.show import show
 from gridcheck.symbolic.statements import OutOfSteps
@@ -29,7 +31,6 @@ from gridcheck.symbolic.text import Text
 from gridcheck.symbolic.values import (
     Address,
     Bytes,
-    Choice,
     Pointer,
     Record,
     Sequence,
@@ -37,6 +38,7 @@ from gridcheck.symbolic.values import (
     alternatives,
     handle,
     map_terms,
+    merge,
     pointed_at,
 )
 
@@ -57,6 +59,7 @@ class Focus:
     wrappers: frozenset[str] = frozenset()
     skipped: frozenset[str] = frozenset()
     singletons: frozenset[str] = frozenset()  # records of which the program is taken to have one object
+    set_up: bool = True  # whether to look for the functions that make a pipeline which is kept in a field
     signed: set[tuple[str, tuple[Term, ...]]] = field(default_factory=set)  # inputs that the code tests for sign
 
 
@@ -74,10 +77,18 @@ class HostEvaluator(Evaluator):
         self.axioms: dict[Term, None] = {}
         self.quotients: dict[Term, tuple[Term, Term]] = {}  # each division's numerator and divisor, as written
         self.lengths: dict[Term, Term] = {}  # of the buffers made here
+        self.tensors: dict[Term, TensorShape] = {}
         self.enums: dict[Term, IntType] = {}
         self.inputs: dict[tuple[str, tuple[Term, ...]], Term] = {}
-        self.fields: dict[Term, tuple[str, str]] = {}  # the record and field that a handle was read from
+        self.fields: dict[Term, Slot] = {}  # the field or global that a handle was read from
         self.overwritten: set[Value] = set()  # handles whose place was given a pipeline: cached copies of it
+        self.parameters: set[Term] = set()
+        self.inlined: set[str] = set()
+        self.rival_objects: set[Term] = set()
+        self._latest_instance: dict[str, Value] = {}
+        self._filled_through: dict[Hashable, Value] = {}
+        self.stopped: Gap | None = None
+        self.made = 0  # pipelines and buffers
         self.missed_caches: list[Term] = []
         self.last_cache_key: Text | None = None
         self.environment: Mapping[str, str] | None = None
@@ -87,12 +98,13 @@ class HostEvaluator(Evaluator):
         self._too_long: set[str] = set()
         self.state.heap[metal_api.ENCODER] = metal_api.fresh_encoder()
 
-    def enter(self, function: ir.Function) -> None:
+    def enter(self, function: ir.Function, prefix: str = "") -> None:
         """Run a function on unknown arguments, each named after its parameter."""
         assert function.body is not None
         arguments: list[Value] = []
         for index, parameter in enumerate(function.body.parameters):
-            value = handle(parameter.name or f"argument {index}", t.INPUT)
+            value = handle(prefix + (parameter.name or f"argument {index}"), t.INPUT)
+            self.parameters.add(value)
             declared = parameter.type
             by_reference = isinstance(declared, ReferenceType)
             arguments.append(self.temporary(declared.target, value) if by_reference else value)  # type: ignore[attr-defined]
@@ -110,7 +122,7 @@ class HostEvaluator(Evaluator):
         steps: list[Step] = []
         for function, at in named:
             # A lambda or block is part of the function that it is written in.
-            inner = steps and function.short_name in ("operator()", "") or "(" in function.name
+            inner = (steps and function.short_name in ("operator()", "")) or "(" in function.name
             outer = next((s for s in reversed(steps) if s.at.path == at.path), None) if inner else None
             steps.append(Step(outer.function, outer.key, at) if outer else Step(function.name, function.key, at))
         return tuple(steps) or (Step("", "", self.at),)
@@ -194,30 +206,43 @@ class HostEvaluator(Evaluator):
 
     def global_value(self, variable: ir.Global) -> Value:
         defined = variable if variable.defined else self.program.global_definition(variable) or variable
-        if defined.defined and (defined.const or not is_ever_written(self.program, defined.name)):
+        if defined.defined and (defined.const or not is_ever_written(self.program, defined)):
             if defined.initializer is not None:
                 return self.evaluate_apart(defined.initializer, defined.type)
         value = handle(variable.name.rpartition("::")[2], t.INPUT)
-        self.fields[value] = ("", variable.name.rpartition("::")[2])
+        self.fields[value] = Slot("", variable.name, variable.at.path)
         return value
 
     def field(self, record: Value, outer: Type, name: str, fallback: Type) -> Value:
         if isinstance(outer, RecordType) and not outer.library:
             if outer.name in self.focus.singletons:
+                self._latest_instance[outer.name] = record
                 record = Pointer(("singleton", outer.name), (), outer)
             pointer = super().field(record, outer, name, fallback)
             if isinstance(pointer, Pointer) and isinstance(held := self.follow(pointer.root, pointer.path), Term):
-                self.fields.setdefault(held, (outer.name, name))
+                self.fields.setdefault(held, Slot(outer.name, name))
             return pointer
         return super().field(record, outer, name, fallback)
 
     def store(self, pointer: Value, type_: Type, value: Value) -> None:
         if isinstance(pointer, Pointer) and pointer.root != metal_api.ENCODER and not isinstance(value, Term):
-            if isinstance(pointer.root, Term | tuple) and _holds_pipeline(value):
+            if isinstance(pointer.root, Term | tuple) and holds_pipeline(value):
                 self._note_overwritten(self.follow(pointer.root, pointer.path), value)
+            if isinstance(pointer.root, tuple) and pointer.root[0] == "singleton" and holds_pipeline(value):
+                value = self._beside_rivals(pointer, self._latest_instance.get(pointer.root[1]), value)
             if isinstance(type_, RecordType) and type_.name in self.focus.singletons:
                 self.state.heap["singleton", type_.name] = value
         super().store(pointer, type_, value)
+
+    def _beside_rivals(self, pointer: Pointer, instance: Value, value: Value) -> Value:
+        """If the record proves to have several objects, a launch may use the pipeline of any of them."""
+        first = self._filled_through.setdefault((pointer.root, pointer.path), instance)
+        old = self.follow(pointer.root, pointer.path)
+        if first == instance or not holds_pipeline(old):
+            return value
+        which = self.unknown_condition("which of several objects holds the pipeline")
+        self.rival_objects.update(symbols(which))
+        return merge(which, value, old)
 
     def _note_overwritten(self, old: Value, new: Value) -> None:
         if isinstance(new, Record):
@@ -303,15 +328,18 @@ class HostEvaluator(Evaluator):
             return None
         if function.library:
             return self.inline(call, function) if self.can_inline(function) else self._unmodelled(call)
-        if alias or (function.key in self.focus.skipped and function.key not in self.focus.wanted):
+        if alias or self._is_skipped(function):
             return self._unmodelled(call)
         definitions = self.program.definitions(function) if self._is_static_call(function) else []
         return self._call_any(call, [found for found in definitions if self.can_inline(found)])
 
+    def _is_skipped(self, function: ir.Function) -> bool:
+        return function.key in self.focus.skipped and function.key not in self.focus.wanted
+
     def _note_queued(self, name: str, call: Invocation) -> None:
         if name in ("push_back", "emplace_back") and call.arguments:
             item = self.operand(call, 0)
-            if isinstance(item, Record) and _holds_pipeline(item):
+            if isinstance(item, Record) and holds_pipeline(item):
                 self.queued.append(None)
 
     def _is_static_call(self, function: ir.Function) -> bool:
@@ -352,6 +380,8 @@ class HostEvaluator(Evaluator):
 
     def entered(self, frame: Frame) -> None:
         self._frame_paths[frame] = self.state.path
+        if frame.function is not None:
+            self.inlined.add(frame.function.key)
 
     def _unmodelled(self, call: Invocation) -> Value:
         function = call.function
@@ -416,13 +446,8 @@ class HostEvaluator(Evaluator):
         key = strings.as_text(self, formulas.value(declared.key)) if declared.key else None
         constants = formulas.value(declared.constants) if declared.constants else t.ZERO
         library = formulas.value(declared.library) if declared.library else None
+        self.made += 1
         return Pipeline(name, metal_api.listed_constants(self, constants), library, self.stack(), key)
 
 
 _WHOLE = PointerType(OtherType("void"))
-
-
-def _holds_pipeline(value: Value) -> bool:
-    if isinstance(value, Choice):
-        return any(_holds_pipeline(leaf) for _, leaf in alternatives(value))
-    return isinstance(value, Pipeline) or (isinstance(value, Record) and any(map(_holds_pipeline, value.items.values())))

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from gridcheck.ir.nodes import Location
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.memory import Gap
+from gridcheck.symbolic.rewrite import subterms
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Text, either_text
-from gridcheck.symbolic.values import Object, Record, Value, merge
+from gridcheck.symbolic.values import Choice, Object, Record, Sequence, Value, alternatives, map_terms, merge
 
 AXES = "xyz"
 SIMD_WIDTH = 32
@@ -112,3 +114,28 @@ class Launch:
     @property
     def at(self) -> Location:
         return self.stack[-1].at
+
+
+def rewritten(launch: Launch, change: Callable[[Term], Term]) -> Launch:
+    """A copy of the launch with `change` applied to each of its terms."""
+    names = ("condition", "pipeline", "grid", "indirect", "threads", "bindings", "scratch", "memory")
+    parts = map_terms({name: getattr(launch, name) for name in names}, change)
+    return replace(launch, **parts, facts=[replace(fact, holds=change(fact.holds)) for fact in launch.facts])
+
+
+def holds_pipeline(value: Value) -> bool:
+    if isinstance(value, Choice):
+        return any(holds_pipeline(leaf) for _, leaf in alternatives(value))
+    if isinstance(value, Sequence):
+        return any(holds_pipeline(item) for _, item in value.items)
+    return isinstance(value, Pipeline) or (isinstance(value, Record) and any(map(holds_pipeline, value.items.values())))
+
+
+def comes_from(term: Term, roots: Collection[Term]) -> bool:
+    return any(part in roots for part in subterms([term]))
+
+
+def grid_is_given(launch: Launch, parameters: Collection[Term]) -> bool:
+    """Whether the grid is an argument that is passed on untouched."""
+    sizes = launch.grid or ((launch.indirect.buffer, launch.indirect.offset) if launch.indirect else ())
+    return all(size.op == "sym" and comes_from(size, parameters) for size in sizes)

@@ -103,7 +103,11 @@ def _copy_memory(host: HostEvaluator, call: Invocation) -> Value:
             count = length.lo // (target.type.size or 1)
             old = host.follow(target.root, target.path[:-1])
             new = host.read_bytes(source, t.ZERO, ArrayType(target.type, count, length.lo))
-            value = Record({**old.items, **new.items}, old.rest) if isinstance(old, Record) and isinstance(new, Record) else new
+            value = (
+                Record({**old.items, **new.items}, old.rest)
+                if isinstance(old, Record) and isinstance(new, Record)
+                else new
+            )
         host.store(Pointer(target.root, target.path[:-1], whole), whole, value)
     else:
         raise NotModelled

@@ -36,6 +36,7 @@ from gridcheck.symbolic.values import (
     alternatives,
     child,
     handle,
+    is_handle,
     map_choices,
     merge,
     pointed_at,
@@ -161,6 +162,7 @@ def _new_function(host: HostEvaluator, call: Invocation) -> Value:
     name, values = call.arguments[0], call.arguments[1] if len(call.arguments) == 3 else None
     if isinstance(first, RecordType) and "Descriptor" in first.name:
         name, values = _property(host, name, "name"), _property(host, name, "constants")
+    host.made += 1
     return Pipeline(as_text(host, name), constant_table(host, values), call.receiver, host.stack(), host.last_cache_key)
 
 
@@ -208,6 +210,7 @@ def _probe(host: HostEvaluator, call: Invocation) -> Value:
 @model("object", "newBufferWithBytesNoCopy:length:options:deallocator:")
 def _new_buffer(host: HostEvaluator, call: Invocation) -> Value:
     buffer = handle(host.fresh_name("a new buffer"), t.INPUT, nullable=False)
+    host.made += 1
     filled = not isinstance(call.types[0], IntType)
     length = host.lengths[buffer] = host.integer(call.arguments[filled])
     if filled:
@@ -285,9 +288,17 @@ def _set_buffers(host: HostEvaluator, call: Invocation) -> Value:
     return None
 
 
+def is_null_test(condition: Term) -> bool:
+    return condition.op == "eq" and is_handle(condition.args[0])
+
+
 @model("object", "setBytes", "setBytes:length:atIndex:")
 def _set_bytes(host: HostEvaluator, call: Invocation) -> Value:
     length = host.integer(call.arguments[1])
+    if length is t.ZERO and host.state.path and is_null_test(host.state.path[-1]):
+        # "A buffer, or else bytes" with neither: the caller gave a null buffer, which is not the launch's fault.
+        _put(host, Pointer(ENCODER, ("bindings",), _ANY), host.integer(call.arguments[-1]), None)
+        return None
     copied = map_choices(host.narrowed(call.arguments[0]), lambda leaf: host.bytes_from(leaf, length))
     _bind(host, "bindings", call.arguments[-1], copied)
     return None
@@ -345,9 +356,7 @@ def settle_memory(host: HostEvaluator) -> None:
     """The GPU reads buffers when the commands run, so a host write after encoding still counts."""
     prefix = contents_cell(None)[0]
     cells = {*host.state.heap, *host.lasting}
-    memory = {
-        pointed_at(cell[1]): host.cell(cell) for cell in cells if isinstance(cell, tuple) and cell[0] == prefix
-    }
+    memory = {pointed_at(cell[1]): host.cell(cell) for cell in cells if isinstance(cell, tuple) and cell[0] == prefix}
     for launch in host.launches:
         if launch.memory is None:
             launch.memory = dict(sorted(memory.items(), key=lambda item: item[0].rank))

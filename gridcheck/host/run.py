@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 from gridcheck.host.launch import Launch
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import IntType
+from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.terms import Term
 
 if TYPE_CHECKING:
-    from gridcheck.symbolic.memory import Memory
+    from gridcheck.symbolic.memory import Gap, Memory
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class TensorShape:
 
 @dataclass(eq=False)
 class HostRun:
-    """`launches` are in program order. Each one's `condition` includes the axioms and the facts that apply to it.
+    """`launches` are in program order. Each one's `condition` includes its facts and, once specialized, `axioms`.
 
     `memory` reads copied bytes by layout, and its `origins` say why each LOST symbol is unknown. `quotients` maps a
     division to its numerator and divisor as written, and `lengths` a buffer to its size in bytes.
@@ -38,3 +39,6 @@ class HostRun:
     lengths: dict[Term, Term] = field(default_factory=dict)
     enums: dict[Term, IntType] = field(default_factory=dict)
     tensors: dict[Term, TensorShape] = field(default_factory=dict)
+    axioms: Term = t.TRUE
+    parameters: frozenset[Term] = frozenset()  # the handles that stand for the arguments of `entry`
+    stopped: Gap | None = None  # why the evaluation ended early

@@ -61,5 +61,9 @@ class Knowledge:
             self._alias_by_name[record] = next(found, None)
         return self._alias_by_name[record]
 
+    def is_described(self, record: str) -> bool:
+        """Whether the record is a tensor, of which a program has many."""
+        return any(name_matches(record, tensor.type) for tensor in self.tensors)
+
     def range_of(self, path: str) -> tuple[int, int] | None:
         return next(((low, high) for glob, low, high in self.ranges if path_matches(path, (glob,))), None)

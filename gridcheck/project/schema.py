@@ -110,6 +110,7 @@ class TypeAlias(Section):
 class Tensor(Section):
     """How to get from a bound buffer to the shape of what it holds. In the formulas, `t` is the tensor."""
 
+    type: Names = []
     buffer: Formula
     elements: Formula | None = None
     extents: Formula | None = None

@@ -1,0 +1,1 @@
+"""Finds the launches of a tree and has each one judged."""

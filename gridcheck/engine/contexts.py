@@ -1,0 +1,149 @@
+"""Judges the launches of a function by themselves and, where that settles too little, within its callers."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from gridcheck.checks.outcome import Judgement, Outcome, unknown, worst
+from gridcheck.engine.places import Placement, calls_to, placements
+from gridcheck.engine.tasks import Task
+from gridcheck.host.driver import evaluate
+from gridcheck.host.evaluator import Focus
+from gridcheck.host.launch import Step
+from gridcheck.host.run import HostRun
+from gridcheck.host.specialize import specialize
+from gridcheck.ir import nodes as ir
+from gridcheck.project.knowledge import Knowledge
+from gridcheck.report.rules import RULES
+from gridcheck.symbolic import terms as t
+
+if TYPE_CHECKING:
+    from gridcheck.checks.judge import Judge
+    from gridcheck.frontend.program import HostProgram
+
+MAX_DEPTH = 4
+MAX_CONTEXTS = 40
+
+Chain = tuple[ir.Function, ...]  # a function, its caller, that one's caller...
+
+
+def undecided(reason: str) -> Judgement:
+    return Judgement([], {rule: unknown(reason) for rule in RULES})
+
+
+def joined(judgements: Sequence[Judgement]) -> Judgement:
+    """The judgement of a site that must be right in each of several evaluations."""
+    if len(judgements) == 1:
+        return judgements[0]
+    rules = dict.fromkeys(rule for each in judgements for rule in each.outcomes)
+    return Judgement(
+        sorted({name for each in judgements for name in each.kernels}),
+        {rule: worst(each.outcomes[rule] for each in judgements if rule in each.outcomes) for rule in rules},
+        sorted({axis for each in judgements for axis in each.assumed}),
+        list(dict.fromkeys(fact for each in judgements for fact in each.facts)),
+        sorted({path for each in judgements for path in each.kernel_files}),
+    )
+
+
+def _is_settled(judgement: Judgement) -> bool:
+    return judgement.status == "proved" and not judgement.findings
+
+
+def _refined(alone: Judgement, within: Judgement) -> Judgement:
+    """What holds for any caller stands. For the rest, the callers that exist decide."""
+
+    def refine(own: Outcome, inner: Outcome) -> Outcome:
+        if own.verdict in ("proved", "n/a") and alone.kernels and not inner.findings:
+            return own
+        if inner.verdict == "unknown" and not inner.findings and own.findings:
+            doubted = [replace(finding, severity="warning") for finding in own.findings]
+            return Outcome("unknown", doubted, inner.reason, inner.hint)
+        return inner
+
+    outcomes = {rule: refine(own, within.outcomes.get(rule, own)) for rule, own in alone.outcomes.items()}
+    return Judgement(
+        within.kernels or alone.kernels,
+        outcomes,
+        alone.assumed if alone.status == "proved" else within.assumed,
+        list(dict.fromkeys((*alone.facts, *within.facts))),
+        sorted({*alone.kernel_files, *within.kernel_files}),
+    )
+
+
+class Contexts:
+    """The evaluations that one task makes."""
+
+    def __init__(self, program: HostProgram, knowledge: Knowledge, tests: Collection[str], task: Task) -> None:
+        self._program, self._knowledge, self._tests = program, knowledge, tests
+        self.wrappers = frozenset(task.wrappers) - {task.key}
+        self._launchers = frozenset(task.launchers)
+        self._runs: dict[Chain, HostRun] = {}
+        self._spent = 0
+
+    def run(self, chain: Chain) -> HostRun:
+        if chain not in self._runs:
+            focus = Focus(frozenset(function.key for function in chain), self.wrappers, self._launchers)
+            self._runs[chain] = evaluate(self._program, self._knowledge, chain[-1], focus)
+        return self._runs[chain]
+
+    def sites(self, chain: Chain) -> dict[Step, list[Placement]]:
+        """The launches of the chain's first function, when it is reached through the others."""
+        keys = {function.key for function in chain}
+        found: dict[Step, list[Placement]] = {}
+        for placement in placements(self.run(chain), self.wrappers):
+            if placement.owner == chain[0].key and keys <= {step.key for step in placement.launch.stack}:
+                found.setdefault(placement.site, []).append(placement)
+        return found
+
+    def judge(self, judge: Judge, function: ir.Function, site: Step) -> Judgement | None:
+        """None if no input reaches the site."""
+        self._spent = 0
+        alone = self._judge_in(judge, (function,), site)
+        return alone and (self._with_callers(judge, (function,), site, alone) or alone)
+
+    def _judge_in(self, judge: Judge, chain: Chain, site: Step) -> Judgement | None:
+        run, judgements = self.run(chain), []
+        for placement in self.sites(chain).get(site, ()):
+            special, launch = specialize(run, placement.launch, placement.held)
+            if launch.condition is not t.FALSE:
+                judgements.append(judge.judge(special, launch, site))
+        if run.stopped is not None:
+            judgements.append(undecided(run.stopped.reason))
+        return joined(judgements) if judgements else None
+
+    def callers(self, chain: Chain) -> list[ir.Function]:
+        """Every caller outside the tests, or none if the function can also be reached in a way that is not seen."""
+        function = chain[-1]
+        if function.virtual:
+            return []
+        keys = {link.key for link in chain}
+        callers = [c for c in self._program.callers(function) if c.at.path not in self._tests and c.key != function.key]
+        if any(caller.key in keys or not calls_to(caller, [function.key]) for caller in callers):
+            return []
+        return [] if callers and self._program.referring_globals(function) else callers
+
+    def _with_callers(self, judge: Judge, chain: Chain, site: Step, alone: Judgement) -> Judgement | None:
+        """None if no caller reaches the site."""
+        callers = [] if _is_settled(alone) or len(chain) > MAX_DEPTH else self.callers(chain)
+        if not callers or self._spent + len(callers) > MAX_CONTEXTS:
+            return alone
+        self._spent += len(callers)
+        results = []
+        for caller in callers:
+            longer = (*chain, caller)
+            if caller.body is None or caller.body.damage:
+                return alone
+            inner = self._judge_in(judge, longer, site)
+            if inner is not None and (inner := self._with_callers(judge, longer, site, _refined(alone, inner))):
+                if alone.kernels and _doubts(inner) >= _doubts(alone):
+                    return replace(inner, kernels=alone.kernels)  # the other callers cannot make it better
+                results.append(inner)
+        return joined(results) if results else None
+
+
+def _doubts(judgement: Judgement) -> set[tuple[str, str]]:
+    """What is not settled: each finding, and whether the launch is proved."""
+    doubts = {(finding.rule, str(finding.severity)) for finding in judgement.findings}
+    return doubts | ({("status", "open")} if judgement.status != "proved" else set())

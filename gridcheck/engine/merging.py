@@ -1,0 +1,53 @@
+"""Joins what several evaluations say of one site, and findings that have one cause."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from gridcheck.report.models import Finding, LaunchResult, Status, Verdict
+
+_STATUSES: tuple[Status, ...] = ("failed", "unknown", "proved")
+_VERDICTS: tuple[Verdict, ...] = ("failed", "unknown", "proved", "n/a")
+
+
+def merged_findings(findings: Iterable[Finding]) -> list[Finding]:
+    """One finding for each rule and place, an error before a warning, with the kernels and places of all."""
+    groups: dict[tuple[str, int, str], list[Finding]] = {}
+    for finding in findings:
+        groups.setdefault((finding.path, finding.line, finding.rule), []).append(finding)
+    merged = []
+    for _, group in sorted(groups.items()):
+        first = min(group, key=lambda finding: finding.severity != "error")
+        alike = [finding for finding in group if finding.severity == first.severity]
+        related = {(place.path, place.line): place for f in reversed(alike) for place in f.related}
+        order = dict.fromkeys((place.path, place.line) for f in alike for place in f.related)
+        own = {(place.path, place.line) for place in first.related}
+        kernels = list(dict.fromkeys(name for finding in alike for name in finding.kernels))
+        places = [*first.related, *(related[at] for at in order if at not in own)]
+        merged.append(replace(first, kernels=kernels, related=places))
+    return merged
+
+
+def merged_launches(launches: Iterable[LaunchResult]) -> list[LaunchResult]:
+    """One result for each line, since a template has a task for each of its instantiations."""
+    groups: dict[tuple[str, int], list[LaunchResult]] = {}
+    for launch in launches:
+        groups.setdefault((launch.path, launch.line), []).append(launch)
+    return [_worst_launch(group) for _, group in sorted(groups.items())]
+
+
+def _worst_launch(group: list[LaunchResult]) -> LaunchResult:
+    first = min(group, key=lambda launch: _STATUSES.index(launch.status))
+    if len(group) == 1:
+        return first
+    return replace(
+        first,
+        kernels=sorted({name for launch in group for name in launch.kernels}),
+        checks={
+            rule: min((each.checks.get(rule, "n/a") for each in group), key=_VERDICTS.index) for rule in first.checks
+        },
+        assumed=sorted({axis for launch in group for axis in launch.assumed}),
+        facts=list(dict.fromkeys(fact for launch in group for fact in launch.facts)),
+        files=sorted({path for launch in group for path in launch.files}),
+    )

@@ -1,0 +1,96 @@
+"""Where a launch belongs: the line at which the project chooses its kernel and its grid."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from gridcheck.host.launch import Launch, Pipeline, Step, comes_from, grid_is_given
+from gridcheck.host.metal_api import DISPATCH_NAMES
+from gridcheck.host.run import HostRun
+from gridcheck.ir import nodes as ir
+from gridcheck.ir.walk import walk
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.terms import Term
+from gridcheck.symbolic.text import Wildcard, all_parts
+from gridcheck.symbolic.values import alternatives
+
+if TYPE_CHECKING:
+    from gridcheck.frontend.program import HostProgram
+
+
+class Placement(NamedTuple):
+    """`launch` belongs to `site` when `held`. `owner` is the innermost function on its stack that is no wrapper."""
+
+    site: Step
+    owner: str
+    launch: Launch
+    held: Term
+
+
+def _choosing_step(stack: tuple[Step, ...], wrappers: Collection[str]) -> Step:
+    return next((step for step in reversed(stack) if step.key not in wrappers), stack[0])
+
+
+def placements(run: HostRun, wrappers: Collection[str]) -> Iterator[Placement]:
+    for launch in run.launches:
+        direct = _choosing_step(launch.stack, wrappers)
+        sites: dict[Step, list[Term]] = {}
+        for held, pipeline in alternatives(launch.pipeline):
+            queued = pipeline.queued if isinstance(pipeline, Pipeline) else ()
+            # A queued pipeline has no grid of its own when the function that replays it computes one.
+            replayed = (queued and direct is not launch.stack[-1]) or (len(queued) > 0 and direct.key == queued[-1].key)
+            sites.setdefault(_queuing_step(queued, pipeline) if replayed else direct, []).append(held)
+        for site, conditions in sites.items():
+            yield Placement(site, direct.key, launch, t.any_of(conditions) if len(sites) > 1 else t.TRUE)
+
+
+def _queuing_step(queued: tuple[Step, ...], pipeline: object) -> Step:
+    """The innermost function that both obtained the pipeline and queued it, so not a helper that only appends."""
+    made = pipeline.made if isinstance(pipeline, Pipeline) else ()
+    shared = [step for step, other in zip(queued, made, strict=False) if step.key == other.key]
+    return shared[-1] if shared else queued[-1]
+
+
+def is_dispatch(function: ir.Function) -> bool:
+    return function.library and function.short_name.partition(":")[0] in DISPATCH_NAMES
+
+
+def launching_calls(function: ir.Function, wrappers: Collection[str]) -> list[ir.Location]:
+    """The lines of a function that call Metal's dispatch or a wrapper of it."""
+    nodes = walk(function.body.block) if function.body else ()
+    calls = (node for node in nodes if isinstance(node, ir.Call))
+    return [call.at for call in calls if is_dispatch(call.function) or call.function.key in wrappers]
+
+
+def _kernel_is_given(run: HostRun, launch: Launch) -> bool:
+    """Whether the pipeline was set before the call, or it or its whole name is an argument."""
+    for _, pipeline in alternatives(launch.pipeline):
+        if isinstance(pipeline, Pipeline):
+            parts = list(all_parts(pipeline.name))
+            named = any(isinstance(part, Wildcard) and comes_from(part.handle, run.parameters) for part in parts)
+            if not named or any(isinstance(part, str) for part in parts):
+                return False
+        elif not isinstance(pipeline, Term) or not (pipeline.value == 0 or comes_from(pipeline, run.parameters)):
+            return False
+    return True
+
+
+def is_wrapper(program: HostProgram, run: HostRun, launches: list[Launch]) -> bool:
+    """Whether the function launches whatever kernel its callers choose."""
+
+    def is_open(launch: Launch) -> bool:
+        unnamed = not any(isinstance(pipeline, Pipeline) for _, pipeline in alternatives(launch.pipeline))
+        return grid_is_given(launch, run.parameters) and (unnamed or _kernel_is_given(run, launch))
+
+    if any(map(is_open, launches)):
+        return True
+    if not any(_kernel_is_given(run, launch) for launch in launches):
+        return False
+    key = [run.entry.key]
+    return sum(len(calls_to(caller, key)) for caller in program.callers(run.entry)) > 1
+
+
+def calls_to(function: ir.Function, keys: Collection[str]) -> list[ir.Call]:
+    nodes = walk(function.body.block) if function.body else ()
+    return [node for node in nodes if isinstance(node, ir.Call) and node.function.key in keys]

@@ -1,0 +1,56 @@
+"""Finds every launch: the callers of Metal's dispatch, then the callers of those that only wrap it, and so on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from gridcheck.engine.merging import merged_findings, merged_launches
+from gridcheck.engine.tasks import Task, TaskResult
+from gridcheck.report.models import Report
+
+if TYPE_CHECKING:
+    from gridcheck.engine.analyzer import Analyzer
+
+DISPATCH_WORDS = ("dispatchThreadgroups", "dispatchThreads", "dispatchThreadgroupsWithIndirectBuffer")
+MAX_WRAPPER_DEPTH = 8
+
+RunAll = Callable[[list[Task]], list[TaskResult]]
+ListTasks = Callable[[str], list[Task]]
+
+
+def run_tasks(run_all: RunAll, list_tasks: ListTasks) -> dict[Task, TaskResult]:
+    """The last result for each function that launches."""
+    results: dict[Task, TaskResult] = {}
+    wrappers: set[str] = set()
+    names = list(DISPATCH_WORDS)
+    for _ in range(MAX_WRAPPER_DEPTH):
+        found = list(dict.fromkeys(task for name in dict.fromkeys(names) for task in list_tasks(name)))
+        launchers = tuple(sorted({task.key for task in (*results, *found)} - wrappers))
+        tasks = [replace(task, wrappers=tuple(sorted(wrappers)), launchers=launchers) for task in found]
+        results.update(zip(found, run_all(tasks), strict=True))
+        new = [task for task in found if results[task].wrapper and task.key not in wrappers]
+        if not new:
+            break
+        wrappers.update(task.key for task in new)
+        names = [task.short_name for task in new]
+    return results
+
+
+def find_launches(analyzer: Analyzer | None, run_all: RunAll, list_tasks: ListTasks | None = None) -> Report:
+    """`list_tasks` stands in for the analyzer's `tasks_calling`, so that a cache can answer without one."""
+    if list_tasks is None:
+        assert analyzer is not None
+        list_tasks = analyzer.tasks_calling
+    results = run_tasks(run_all, list_tasks)
+    served = {key for result in results.values() for key in result.through}
+    wrapped = any(result.launches and not result.wrapper for result in results.values())
+    # A wrapper that nothing calls is dead code beside real launches, and otherwise all that there is to report.
+    listed = [r for task, r in results.items() if not r.wrapper or not (wrapped or task.key in served)]
+    problems = {problem for result in results.values() for problem in result.problems}
+    return Report(
+        merged_findings(finding for result in listed for finding in result.findings),
+        merged_launches(launch for result in listed for launch in result.launches),
+        sorted(problems, key=lambda problem: (problem.path, problem.line, problem.message)),
+    )

@@ -1,0 +1,46 @@
+"""The unit of work that is spread over processes and cached. These are plain data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from gridcheck.report.models import Finding, LaunchResult, Problem
+
+
+@dataclass(frozen=True)
+class Task:
+    """Judge the launches of the function `key`, which is defined at `line` of the absolute `path`.
+
+    `wrappers` are the keys of functions that launch on their caller's behalf, and `launchers` of those that choose
+    their own kernels. Both are sorted.
+    """
+
+    path: str
+    line: int
+    key: str
+    name: str
+    wrappers: tuple[str, ...] = ()
+    launchers: tuple[str, ...] = ()
+
+    @property
+    def short_name(self) -> str:
+        return self.name.partition("::")[2] if self.name.endswith(":") else self.name.rpartition("::")[2]
+
+
+@dataclass(frozen=True)
+class TaskResult:
+    """A `wrapper` leaves the choice of kernel to its callers, so its `launches` count only if it has none.
+
+    `tested` names the kernels that a test launches, and `through` the wrappers that the launches went through. The
+    result stands while `files` and `kernel_files` (absolute) are unchanged and no other file gains one of `identifiers`.
+    """
+
+    findings: list[Finding] = field(default_factory=list)
+    launches: list[LaunchResult] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    wrapper: bool = False
+    tested: list[str] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+    identifiers: list[str] = field(default_factory=list)
+    kernel_files: list[str] = field(default_factory=list)
+    through: list[str] = field(default_factory=list)

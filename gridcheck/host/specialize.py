@@ -1,0 +1,174 @@
+"""Rewrites a launch with what its condition settles, so that sizes that are equal become the same term.
+
+The kernel proofs compare polynomials, which see `stride == 4 * width` only once one side has replaced the other.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from gridcheck.host.launch import PIPELINE_LIMIT, Launch, rewritten
+from gridcheck.host.run import HostRun, TensorShape
+from gridcheck.ir.types import IntType
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.memory import Memory
+from gridcheck.symbolic.rewrite import Rewriter, assuming, mentions, symbols
+from gridcheck.symbolic.show import show
+from gridcheck.symbolic.terms import Term
+from gridcheck.symbolic.values import map_terms
+
+_MAX_ROUNDS = 60
+_UNBOUNDED = 1 << 62
+
+Change = Callable[[Term], Term]
+
+
+class _View(Memory):
+    """Reads copied bytes as the evaluator would, in the terms of one launch."""
+
+    def __init__(self, source: Memory, change: Change) -> None:
+        super().__init__()
+        self._source, self._change = source, change
+        self.origins, self.serial = source.origins, source.serial
+
+    def integer_input(self, name: str, type_: IntType, kind: int, parts: tuple[Term, ...]) -> Term:
+        return self._change(self._source.integer_input(name, type_, kind, parts))
+
+
+def specialize(run: HostRun, launch: Launch, only_if: Term = t.TRUE) -> tuple[HostRun, Launch]:
+    """The run up to a launch, and that launch, on the paths where it happens and `only_if` holds."""
+    steps, condition = _solve(t.all_of([launch.condition, only_if, run.axioms]), run)
+    settled = Rewriter(assuming([condition]))
+    done: dict[Term, Term] = {}
+
+    def substituted(term: Term) -> Term:
+        for step in steps:
+            term = step(term)
+        return term
+
+    def change(term: Term) -> Term:
+        if term not in done:
+            done[term] = term if term.op == "const" else settled(substituted(term))
+        return done[term]
+
+    own = rewritten(launch, change)
+    own.condition = condition
+    own.facts = [replace(fact, holds=_mentioning(fact.holds, substituted)) for fact in launch.facts]
+    earlier = run.launches[: run.launches.index(launch)] if launch.indirect else []
+    quotients = {change(quotient): (change(a), change(b)) for quotient, (a, b) in run.quotients.items()}
+    special = replace(
+        run,
+        launches=[*(rewritten(other, change) for other in earlier), own],
+        memory=_View(run.memory, change),
+        quotients={quotient: pair for quotient, pair in quotients.items() if quotient.op != "const"},
+        lengths={change(buffer): length for buffer, length in map_terms(run.lengths, change).items()},
+        enums={new: type_ for symbol, type_ in run.enums.items() if (new := change(symbol)).op == "sym"},
+        tensors={change(buffer): _changed_shape(shape, change) for buffer, shape in run.tensors.items()},
+    )
+    return special, own
+
+
+def _changed_shape(shape: TensorShape, change: Change) -> TensorShape:
+    elements = None if shape.elements is None else change(shape.elements)
+    return TensorShape(elements, tuple(map(change, shape.extents)), tuple(map(change, shape.strides)))
+
+
+def _mentioning(holds: Term, change: Change) -> Term:
+    """A fact that was substituted away reads as `true`. It is kept as the ranges of its symbols, which still name them."""
+    if (changed := change(holds)) is not t.TRUE:
+        return changed
+    return t.all_of(t.node("ge", (s - s.lo,), 0, 1) for s in symbols(*map(change, symbols(holds))))
+
+
+def _solve(condition: Term, run: HostRun) -> tuple[list[Rewriter], Term]:
+    steps: list[Rewriter] = []
+    for _ in range(_MAX_ROUNDS):
+        condition = _propagated(condition)
+        known = _equalities(condition, run) or _tighter_ranges(condition)
+        if not known:
+            break
+        steps.append(Rewriter(known))
+        ranges = [bound for symbol, value in known.items() for bound in _range_of(symbol, value)]
+        condition = t.all_of([steps[-1](condition), *ranges])
+    return steps, condition
+
+
+def _propagated(condition: Term) -> Term:
+    """Simplifies each compound conjunct with the simple ones."""
+    for _ in range(4):
+        parts = t.conjuncts(condition)
+        simple = [part for part in parts if part.op != "or"]
+        known = assuming(simple)
+        rewrite = Rewriter(known)
+        inner = (part if part.value is not None else rewrite._rebuild(part) for part in parts)
+        simpler = t.all_of(inner)
+        if simpler is condition:
+            break
+        condition = simpler
+    return condition
+
+
+def _range_of(symbol: Term, value: Term) -> Iterator[Term]:
+    yield t.at_least(value, symbol.lo)
+    if symbol.hi < _UNBOUNDED:
+        yield t.at_least(t.const(symbol.hi), value)
+
+
+def _is_free(atom: Term) -> bool:
+    return atom.op == "sym" and not atom.kinds & (t.HANDLE | t.PENDING) and atom is not PIPELINE_LIMIT
+
+
+def _equalities(condition: Term, run: HostRun) -> dict[Term, Term]:
+    """Definitions that can be applied at once: none mentions a symbol that another defines."""
+    known: dict[Term, Term] = {}
+    used: set[Term] = set()
+    found = (_definition(part, run) for part in t.conjuncts(condition) if part.op in ("eq", "ne"))
+    for symbol, value in sorted(filter(None, found), key=lambda pair: (pair[1].op != "const", pair[1].op != "sym")):
+        inputs = set(symbols(value))
+        if symbol not in known and symbol not in used and inputs.isdisjoint(known):
+            known[symbol] = value
+            used |= inputs
+    return known
+
+
+def _definition(test: Term, run: HostRun) -> tuple[Term, Term] | None:
+    zero = test.args[0]
+    if test.op == "ne":
+        return (zero, t.ONE) if _is_free(zero) and (zero.lo, zero.hi) == (0, 1) else None
+    if zero.op == "mod" and _is_free(whole := zero.args[0]) and (divisor := zero.args[1]).value is None:
+        if divisor.op in ("sym", "sum") and divisor.lo >= 0 and not mentions(divisor, whole):
+            name = f"{show(whole)} / ({show(divisor)})"
+            return whole, divisor * t.symbol(name, min(whole.lo, 1), whole.hi, whole.kinds)
+    options = []
+    for monomial, coefficient in t.polynomial(zero).items():
+        if len(monomial) == 1 and abs(coefficient) == 1 and _is_free(symbol := monomial[0]):
+            value = symbol - zero * coefficient
+            # A difference would hide that the size is not negative, and a lost value would spread.
+            plain = value.lo >= 0 or value.op in ("sym", "const")
+            if plain and not mentions(value, symbol) and not value.kinds & ~symbol.kinds & (t.LOST | t.DATA):
+                options.append((symbol, value))
+    return max(options, key=lambda pair: (pair[0] not in run.enums, len(show(pair[0])), show(pair[0])), default=None)
+
+
+def _tighter_ranges(condition: Term) -> dict[Term, Term]:
+    bounds: dict[Term, tuple[int, int]] = {}
+    for part in t.conjuncts(condition):
+        poly = t.polynomial(part.args[0]) if part.op in ("ge", "ne") else {}
+        constant = poly.pop((), 0)
+        if len(poly) != 1:
+            continue
+        ((monomial, sign),) = poly.items()
+        positive = part.op == "ne" and not constant and len(monomial) > 1
+        for symbol in monomial if len(monomial) == 1 or positive else ():
+            if _is_free(symbol) and abs(sign) == 1:
+                low, high = bounds.get(symbol, (symbol.lo, symbol.hi))
+                if part.op == "ne":
+                    bounds[symbol] = (low + (low == -constant * sign), high - (high == -constant * sign))
+                else:
+                    bounds[symbol] = (max(low, -constant), high) if sign > 0 else (low, min(high, constant))
+    return {
+        symbol: t.symbol(symbol.args[0], low, high, symbol.args[4], symbol.args[1])
+        for symbol, (low, high) in bounds.items()
+        if low <= high and (low, high) != (symbol.lo, symbol.hi)
+    }

@@ -1,0 +1,128 @@
+"""Which functions may change a field or a global."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from gridcheck.ir import nodes as ir
+from gridcheck.ir.types import PointerType, RecordType, ReferenceType, Type
+from gridcheck.ir.walk import Node, walk
+
+if TYPE_CHECKING:
+    from gridcheck.frontend.program import HostProgram
+
+_READING_METHODS = frozenset(("find", "end", "at", "count", "contains", "size", "empty", "c_str", "length", "get"))
+_WRITING_MESSAGES = ("set", "add", "insert", "remove", "replace", "append")
+
+
+class Slot(NamedTuple):
+    """A field of a record or, when `record` is empty, a global that is declared in `path`."""
+
+    record: str
+    name: str
+    path: str = ""
+
+
+def _last_word(name: str) -> str:
+    return name.rpartition("::")[2]
+
+
+def writers(program: HostProgram, slot: Slot) -> list[ir.Function]:
+    """The functions that assign the slot or a part of it, or hand out a way to."""
+    word = _last_word(slot.name)
+    homes = program.files_naming(word, _last_word(slot.record)) if slot.record else [slot.path]
+    wanted = (slot.record, slot.name)
+    found = [function for function in program.functions_naming(word, homes) if wanted in _written_by(function)]
+    return list({(function.key, function.at): function for function in found}.values())
+
+
+def constructors(program: HostProgram, record: str) -> list[ir.Function]:
+    return [function for function in program.named(f"{record}::{_last_word(record)}") if function.constructor]
+
+
+def is_ever_written(program: HostProgram, variable: ir.Global) -> bool:
+    return any(writers(program, Slot("", variable.name, path)) for path in _declaring(program, variable))
+
+
+def _declaring(program: HostProgram, variable: ir.Global) -> list[str]:
+    local_to_file = variable.at.path in variable.key
+    return [variable.at.path] if local_to_file else program.files_naming(_last_word(variable.name))
+
+
+@cache
+def _written_by(function: ir.Function) -> frozenset[tuple[str, str]]:
+    body = function.body
+    if body is None:
+        return frozenset()
+    owner = function.owner.name if isinstance(function.owner, RecordType) else ""
+    slots = {(owner, name) for name, _ in body.initializers if name}
+    nodes = [node for root in (*(value for _, value in body.initializers), body.block) for node in walk(root)]
+    # Passing `&x` as a pointer to const, as `setBytes` takes it, only reads.
+    only_read = {id(argument) for node in nodes for argument in _const_pointers(node)}
+    for node in nodes:
+        if id(node) not in only_read:
+            slots.update(slot for target in _targets(node, function.result) for slot in _slots_in(target))
+    return frozenset(slots)
+
+
+def _operands(node: Node) -> Iterator[tuple[ir.Expr, Type]]:
+    callee = (
+        node.function if isinstance(node, ir.Call) else node.constructor if isinstance(node, ir.Construct) else None
+    )
+    if callee is not None and isinstance(node, ir.Call | ir.Construct):
+        yield from zip(node.arguments, callee.parameter_types, strict=False)
+    elif isinstance(node, ir.Declare) and node.value is not None:
+        yield node.value, node.variable.type
+
+
+def _const_pointers(node: Node) -> Iterator[ir.Expr]:
+    for operand, declared in _operands(node):
+        if isinstance(declared, PointerType) and declared.const:
+            while isinstance(operand, ir.Cast):
+                operand = operand.operand
+            yield operand
+
+
+def _is_mutable_reference(type_: Type) -> bool:
+    return isinstance(type_, ReferenceType) and not type_.const
+
+
+def _targets(node: Node, result: Type) -> Iterator[ir.Expr]:
+    yield from (operand for operand, declared in _operands(node) if _is_mutable_reference(declared))
+    if isinstance(node, ir.Assign | ir.Increment):
+        yield node.target
+    elif isinstance(node, ir.AddressOf):
+        yield node.operand
+    elif isinstance(node, ir.ForEach) and _is_mutable_reference(node.variable.type):
+        yield node.sequence
+    elif isinstance(node, ir.Return) and node.value is not None and _is_mutable_reference(result):
+        yield node.value
+    elif isinstance(node, ir.Call) and node.receiver is not None and _may_change_receiver(node.function):
+        yield node.receiver
+
+
+def _may_change_receiver(function: ir.Function) -> bool:
+    name = function.short_name
+    if function.key.startswith("-["):
+        return name.startswith(_WRITING_MESSAGES)
+    return not function.const and not (function.library and (name in _READING_METHODS or name.startswith("operator[")))
+
+
+def _slots_in(target: ir.Expr | None) -> Iterator[tuple[str, str]]:
+    """The fields and the global that a place is, or is reached through."""
+    while target is not None:
+        match target:
+            case ir.GlobalRef(variable=variable):
+                yield "", variable.name
+                return
+            case ir.Member(base=base, name=name):
+                yield base.type.name if isinstance(base.type, RecordType) else "", name
+                target = base
+            case ir.Index(base=inner) | ir.Deref(pointer=inner) | ir.Cast(operand=inner) | ir.AddressOf(operand=inner):
+                target = inner
+            case ir.Call(receiver=receiver):
+                target = receiver
+            case _:
+                return
