@@ -183,24 +183,24 @@ class _Numbers:
                     text = re.sub(r"(?<![\w:.])\w+", lambda word: str(values.get(word[0], word[0])), attributes[name])
                     texts = text.split(",") if name == "required_threads_per_threadgroup" else [text]
                     wanted.append((attributes, name, [(scope, item.strip()) for item in texts]))
-        known = self._evaluate([item for _, _, items in wanted for item in items])
+        known = evaluate(self._session, [item for _, _, items in wanted for item in items])
         for attributes, name, items in wanted:
             if all(known[item] is not None for item in items):
                 attributes[name] = ",".join(str(known[item]) for item in items)
 
-    def _evaluate(self, items: list[tuple[str, str]]) -> Mapping[tuple[str, str], int | None]:
-        known = self._session.numbers
-        missing = [item for item in dict.fromkeys(items) if item not in known]
-        if missing:
-            lines = [
-                _in_scope(scope, f"char {_PROBE}{i}[1 + long({text})];") for i, (scope, text) in enumerate(missing)
-            ]
-            parsed = self._session.parse("\n".join(lines) + "\n")
-            for index, item in enumerate(missing):
-                variable = _variable(parsed, index, lines[index])
-                length = -1 if variable is None else variable.type.get_array_size()
-                known[item] = length - 1 if length > 0 else None
-        return known
+
+def evaluate(session: Session, items: Iterable[tuple[str, str]]) -> Mapping[tuple[str, str], int | None]:
+    """The value of each non-negative constant expression, given with its namespace."""
+    known = session.numbers
+    missing = [item for item in dict.fromkeys(items) if item not in known]
+    if missing:
+        lines = [_in_scope(scope, f"char {_PROBE}{i}[1 + long({text})];") for i, (scope, text) in enumerate(missing)]
+        parsed = session.parse("\n".join(lines) + "\n")
+        for index, item in enumerate(missing):
+            variable = _variable(parsed, index, lines[index])
+            length = -1 if variable is None else variable.type.get_array_size()
+            known[item] = length - 1 if length > 0 else None
+    return known
 
 
 def _function_constants(parsed: Parsed, numbers: _Numbers) -> dict[str, Global]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -20,6 +22,9 @@ if TYPE_CHECKING:
 # A unit, its defined features, and whether the kernels are precompiled. Run-time arguments may draw further headers
 # into a session, which must not change how the precompiled kernels parse.
 _Build = tuple[KernelUnit, frozenset[str], bool]
+Parameters = tuple[tuple[str, bool, str | None], ...]
+_WORD = re.compile(r"(?<![\w:.])\w+")
+_LITERALS = {"true": "1", "false": "0"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +47,11 @@ class Instance:
 class KernelLibrary:
     def __init__(self, tree: SourceTree, table: KernelTable) -> None:
         self.table = table
-        self._sources = metal_sources(tree)
+        self.sources = metal_sources(tree)
         self._templates = table.templates
         self._sessions: dict[_Build, Session] = {}
+        self._precompiled_in: dict[str, set[tuple[str, int]]] = {}
+        self._parameters: dict[tuple[str, str, int, int], Parameters] = {}
 
     def instantiate(self, kernels: Sequence[Kernel]) -> list[Instance]:
         """One instance for each kernel, in order. Kernels of one unit and build share a parse, and so their callees."""
@@ -54,15 +61,14 @@ class KernelLibrary:
         batches: dict[_Build, dict[int, Probe]] = defaultdict(dict)
         for index, kernel in enumerate(kernels):
             declaration = parse_declaration(kernel.declaration)
-            problem = self._misfit(kernel)
+            problem = self.misfit(kernel)
             if problem or not declaration:
                 problem = problem or f"cannot read the declaration {kernel.declaration!r}"
                 templates = self._templates.get(kernel.template, ())
                 instances[index] = Instance(kernel, problem=problem, files=tuple({t.at.path: 0 for t in templates}))
             else:
-                defined = frozenset(name for name, on in kernel.defines.items() if on)
                 precompiled = kernel in self.table.lookup(kernel.name)
-                batches[kernel.unit, defined, precompiled][index] = Probe(kernel.scope, declaration)
+                batches[_build(kernel, precompiled)][index] = Probe(kernel.scope, declaration)
         for build, probes in batches.items():
             session = self._session(build)
             try:
@@ -86,11 +92,49 @@ class KernelLibrary:
         """Every kernel template by name. Of several with one name, `table.templates` has all."""
         return {name: declared[0] for name, declared in self._templates.items()}
 
-    def template_parameters(self, kernel: Kernel) -> tuple[tuple[str, bool, str | None], ...]:
+    def template_parameters(self, kernel: Kernel) -> Parameters:
         """Each parameter's name, whether it is a type, and its default. Nothing is instantiated."""
-        candidates = self._candidates(kernel) if "<" in kernel.declaration or "(" in kernel.declaration else []
-        fitting = [template for template in candidates if _fits(template, kernel.arguments)]
-        return (fitting or candidates)[0].parameters if candidates else ()
+        if "<" not in kernel.declaration and "(" not in kernel.declaration:
+            return ()
+        key = (kernel.template, kernel.unit.path, kernel.unit.line, len(kernel.arguments))
+        if key not in self._parameters:
+            candidates = self._candidates(kernel)
+            fitting = [template for template in candidates if _fits(template, kernel.arguments)]
+            self._parameters[key] = (fitting or candidates)[0].parameters if candidates else ()
+        return self._parameters[key]
+
+    def all_arguments(self, kernel: Kernel) -> tuple[str, ...]:
+        """The template arguments as written, followed by the defaults of those that are left out."""
+        parameters, arguments = self.template_parameters(kernel), list(kernel.arguments)
+        for _, _, default in parameters[len(arguments) :]:
+            if default is None:
+                break
+            given = {name: argument for (name, _, _), argument in zip(parameters, arguments, strict=False)}
+            arguments.append(_with_words(default, given))
+        return tuple(_LITERALS.get(argument, argument) for argument in arguments)
+
+    def differences(self, pairs: Sequence[tuple[Kernel, Kernel]]) -> list[list[int] | None]:
+        """For two specializations of one template, the positions of the arguments that differ, or None if in doubt.
+
+        Spellings that differ are put to clang in the unit of the first, so an alias is the type that it names.
+        """
+        from gridcheck.frontend.metal_probe import evaluate
+
+        tests: list[dict[int, tuple[str, str]]] = []
+        batches: dict[_Build, list[tuple[str, str]]] = defaultdict(list)
+        for first, second in pairs:
+            types = [is_type for _, is_type, _ in self.template_parameters(first)]
+            written = enumerate(itertools.zip_longest(self.all_arguments(first), self.all_arguments(second)))
+            tests.append({i: (first.scope, _same(a, b, any(types[i : i + 1]))) for i, (a, b) in written if a != b})
+            if tests[-1]:
+                batches[_build(first, False)] += tests[-1].values()
+        answers = {build: evaluate(self._session(build), items) for build, items in batches.items()}
+        results: list[list[int] | None] = []
+        for (first, _), test in zip(pairs, tests, strict=True):
+            same = {index: answers[_build(first, False)][item] for index, item in test.items()}
+            differing = [index for index, answer in same.items() if answer == 0]
+            results.append(None if None in same.values() and not differing else differing)
+        return results
 
     def declare(self, name: str, template: str, arguments: Sequence[str]) -> Kernel | None:
         """The kernel that a host builds at run time as `template<arguments>`, or None if no such template exists."""
@@ -100,8 +144,10 @@ class KernelLibrary:
             return None
         written = tuple(" ".join(argument.split()) for argument in arguments)
         # The unit that precompiles this template has its argument types in scope too.
-        precompiled = {kernel.unit for kernel in self.table.instances_of(function)}
-        best = min(candidates, key=lambda found: (not _fits(found, written), found.unit not in precompiled))
+        if function not in self._precompiled_in:
+            self._precompiled_in[function] = {(k.unit.path, k.unit.line) for k in self.table.instances_of(function)}
+        units = self._precompiled_in[function]
+        best = min(candidates, key=lambda c: (not _fits(c, written), (c.unit.path, c.unit.line) not in units))
         declaration = str(Declaration("", function, written, None))
         return Kernel(name, *best.at, function, written, best.unit, declaration, best.scope, best.defines)
 
@@ -111,7 +157,7 @@ class KernelLibrary:
             t for t in self._templates.get(kernel.template, ()) if (t.unit.path, t.unit.line) == (unit.path, unit.line)
         ]
 
-    def _misfit(self, kernel: Kernel) -> str | None:
+    def misfit(self, kernel: Kernel) -> str | None:
         """Why the arguments cannot fit, when their number or their text shows it. Clang judges the rest."""
         if not all(map(_well_formed, kernel.arguments)):
             return f"{kernel.template}<{', '.join(kernel.arguments)}> has a malformed template argument"
@@ -130,8 +176,23 @@ class KernelLibrary:
         if build not in self._sessions:
             unit, defined, _ = build
             macros = {name: value for name, value in unit.features if name in defined}
-            self._sessions[build] = Session(self._sources, unit.parts, macros)
+            self._sessions[build] = Session(self.sources, unit.parts, macros)
         return self._sessions[build]
+
+
+def _build(kernel: Kernel, precompiled: bool) -> _Build:
+    return kernel.unit, frozenset(name for name, on in kernel.defines.items() if on), precompiled
+
+
+def _with_words(text: str, replacements: dict[str, str]) -> str:
+    return _WORD.sub(lambda word: replacements.get(word[0], word[0]), text)
+
+
+def _same(first: str | None, second: str | None, are_types: bool) -> str:
+    """A constant expression that tells whether two template arguments are equal. One that is deduced may be."""
+    if first is None or second is None or not (_well_formed(first) and _well_formed(second)):
+        return "__gc_unknown"
+    return f"__is_same({first}, {second})" if are_types else f"({first}) == ({second})"
 
 
 def _well_formed(argument: str) -> bool:

@@ -89,11 +89,12 @@ class KernelTemplate:
 
 
 class Problem(NamedTuple):
-    """An error in Metal source. It is `fatal` if it may have hidden a kernel from the table."""
+    """An error in Metal source. It is `fatal` if it may have hidden a kernel, whose name starts with `stem`."""
 
     at: Location
     message: str
     fatal: bool
+    stem: str = ""
 
 
 @dataclass(frozen=True)
@@ -129,6 +130,10 @@ class KernelTable:
 
     def __contains__(self, name: str) -> bool:
         return name in self._kernels
+
+    def may_hide(self, name: str) -> Problem | None:
+        """Why a kernel or template of that name may exist although the table lacks it."""
+        return next((problem for problem in self.problems if problem.fatal and name.startswith(problem.stem)), None)
 
     def lookup(self, name: str) -> list[Kernel]:
         """The kernels of that name: several if builds, or libraries, give it different bodies."""

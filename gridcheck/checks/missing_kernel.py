@@ -1,0 +1,129 @@
+"""missing-kernel: a name that the host can ask for has no kernel."""
+
+from __future__ import annotations
+
+import contextlib
+import difflib
+import os
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gridcheck.checks.outcome import Outcome, found, proved, unknown, worst
+from gridcheck.checks.picks import doubt, smallest_model
+from gridcheck.checks.subject import Subject
+from gridcheck.link.cases import Cases
+from gridcheck.link.names import input_name
+from gridcheck.link.spelling import UNKNOWN, Speller, TooMany, spelled_by, text_terms
+from gridcheck.link.target import Missing
+from gridcheck.report.models import Place, ReliedFact
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.terms import Term
+from gridcheck.symbolic.text import pattern
+
+RULE = "missing-kernel"
+_MOST_LISTED = 64
+_NEIGHBOURS = 8
+
+
+def check(subject: Subject) -> Outcome:
+    link = subject.link
+    causes: dict[object, list[Missing]] = defaultdict(list)
+    for missing in link.missing:
+        causes[missing.pipeline, missing.open, missing.defined is None].append(missing)
+    outcomes = [_judge(subject, group) for group in causes.values()]
+    return worst([*outcomes, unknown(link.reason, link.hint) if link.reason else proved()])
+
+
+def _judge(subject: Subject, group: list[Missing]) -> Outcome:
+    pipeline, open_term = group[0].pipeline, group[0].open
+    shape = pattern(pipeline.name)
+    failing = t.any_of(missing.condition for missing in subject.link.missing)
+    doubts = [doubt(subject, missing.condition, failing) for missing in group]
+    certain = [missing for missing, reason in zip(group, doubts, strict=True) if reason is None]
+    if not certain:
+        return unknown(f"whether {shape} always has a kernel depends on {doubts[0]}")
+    first = certain[0]
+    terms = text_terms(pipeline.name)
+    model = smallest_model(subject, first.condition, terms)
+    if model is None:
+        return unknown(f"the solver cannot tell whether {shape} always has a kernel")
+    name = spelled_by(pipeline.name, model)
+    if first.defined is None and (hidden := subject.library.table.may_hide(name)):
+        return unknown(f"{name} was not found, but {hidden.message} ({subject.where(hidden.at)})")
+    offered = _offered(subject, first)
+    names = _names(subject, certain, offered, name)
+    others = f" (nor are {len(names) - 1}{'+' if len(names) >= _MOST_LISTED else ''} more)" if len(names) > 1 else ""
+    if open_term is not None:
+        value = input_name(open_term)
+        message = f"nothing in view keeps `{value}` to the values for which {shape} exists"
+        advice = f"require that `{value}` is one of {', '.join(map(str, offered))}, or declare it in a [[domain]]"
+    elif first.defined is not None:
+        message = f"`{name}` is not defined by the source that is compiled for it at run time{others}"
+        advice = "add its instantiation to that source"
+    else:
+        message = f"`{name}` is asked for but is not instantiated{others}"
+        advice = "instantiate it, or keep these inputs from this branch"
+    finding = subject.finding(
+        RULE,
+        "error" if open_term is None else "warning",
+        message,
+        label=f"launches {name}",
+        related=_places(subject, first, name),
+        kernels=names,
+        model=model,
+        about=[first.condition, *terms],
+        help=advice,
+    )
+    return found(replace(finding, facts=[*finding.facts, *(ReliedFact(*d) for d in subject.link.domains)]))
+
+
+def _offered(subject: Subject, missing: Missing) -> list[int]:
+    """The values of the unbounded number that do have a kernel."""
+    if missing.open is None:
+        return []
+    values = set()
+    for target in subject.link.targets:
+        for part in t.conjuncts(target.condition):
+            if part.op == "eq" and (value := (missing.open - part.args[0]).value) is not None:
+                values.add(value)
+    return sorted(values)
+
+
+def _names(subject: Subject, group: Sequence[Missing], offered: list[int], first: str) -> list[str]:
+    """Some of the names that are missing. Of an unbounded number, those between the values that have kernels."""
+    cases = Cases(subject.solver, subject.launch.condition)
+    speller, names = Speller(cases), {first: None}
+    for missing in group:
+        conditions: list[Term] = [missing.condition]
+        if missing.open is not None:
+            gaps = [v for v in range(1, min(max(offered, default=0), _MOST_LISTED)) if v not in offered]
+            conditions = [t.both(missing.condition, t.equal(missing.open, value)) for value in gaps]
+        for condition in conditions:
+            case = cases.root and cases.narrow(cases.root, condition)
+            if case and len(names) < _MOST_LISTED and cases.possible(case):
+                with contextlib.suppress(TooMany):
+                    spellings = speller.spell(missing.pipeline.name, case, _MOST_LISTED * 4, numbers=True)
+                    names.update((spelled, None) for spelled, _ in spellings if UNKNOWN not in spelled)
+    return list(names)[:_MOST_LISTED]
+
+
+def _places(subject: Subject, missing: Missing, name: str) -> list[Place]:
+    """The calls that ask for the name, and the kernel that is most like it."""
+    launching = {step.key for step in subject.launch.stack} - {subject.site.key}
+    steps = [step for step in missing.pipeline.made if step.key not in launching]
+    places = [subject.place(step.at, step.function, "the name is asked for here") for step in steps]
+    table = subject.library.table
+    index = bisect_left(table.names, name)
+    near = [
+        *table.names[max(0, index - _NEIGHBOURS) : index + _NEIGHBOURS],
+        *(target.kernel.name for target in subject.link.targets),
+    ]
+    near.sort(key=lambda other: -len(os.path.commonprefix([other, name])))
+    for other in difflib.get_close_matches(name, near[: _NEIGHBOURS * 8], 1):
+        kernel = table.lookup(other)[0] if other in table else None
+        if kernel is not None:
+            label = "only the precompiled library has it" if other == name else f"the nearest kernel is {other}"
+            places.append(subject.place(kernel.at, kernel.template, label))
+    return places

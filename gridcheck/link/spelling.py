@@ -1,0 +1,237 @@
+"""Spells out a symbolic text case by case, freely or against a list of names."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from gridcheck.link.cases import Case, Cases, union
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.solver import Model
+from gridcheck.symbolic.terms import Term
+from gridcheck.symbolic.text import Decimal, Either, Part, Text, Wildcard, all_parts, characters_of, spelled, spelling
+
+UNKNOWN = "\ufffd"  # stands for characters that are not known
+_NUMBER = re.compile(r"-?\d+")
+_MOST_OPTIONS = 200
+_MOST_VALUES = 24
+_MOST_STEPS = 400_000
+
+Parts = tuple[Part, ...]
+Option = tuple[Term, Parts]
+
+
+class TooMany(Exception):
+    """A text has more spellings than are worth listing."""
+
+
+class Stray(NamedTuple):
+    """Where `condition` holds in `case`, the text is none of the names. `open` is the unbounded part at fault."""
+
+    case: Case
+    condition: Term
+    open: Decimal | Wildcard | None = None
+
+
+@dataclass
+class Matches:
+    found: dict[str, list[Case]] = field(default_factory=dict)
+    strays: list[Stray] = field(default_factory=list)
+
+
+class Speller:
+    def __init__(self, cases: Cases) -> None:
+        self._cases = cases
+        self._flat: dict[Either, list[Option]] = {}
+
+    def match(self, text: Text, case: Case, names: Sequence[str]) -> Matches:
+        """`names` are sorted. The cases found are not plainly empty, but the solver has not been asked."""
+        result = Matches()
+        stack: list[tuple[str, Parts, Case]] = [("", text.parts, case)]
+        for _ in range(_MOST_STEPS):
+            if not stack:
+                return result
+            prefix, parts, case = stack.pop()
+            while parts and isinstance(parts[0], str):
+                prefix, parts = prefix + parts[0], parts[1:]
+            first = next(starting_with(prefix, names), None)
+            if first is None or (not parts and first != prefix):
+                result.strays.append(Stray(case, t.TRUE))
+            elif not parts:
+                result.found.setdefault(prefix, []).append(case)
+            else:
+                options = self._options(parts[0], case)
+                if options is None:
+                    assert isinstance(parts[0], Decimal | Wildcard)
+                    options = _offered(parts, prefix, names)
+                    other = t.negate(t.any_of(held for held, _ in options))
+                    result.strays.append(Stray(case, other, parts[0] if options else None))
+                for held, chosen in reversed(options):
+                    start = prefix + chosen[0] if chosen and isinstance(chosen[0], str) else prefix
+                    if next(starting_with(start, names), None) is None:
+                        result.strays.append(Stray(case, held))
+                    elif narrower := self._cases.narrow(case, held):
+                        stack.append((prefix, chosen + parts[1:], narrower))
+        raise TooMany
+
+    def spell(self, text: Text, case: Case, limit: int, numbers: bool = False) -> list[tuple[str, Case]]:
+        """Each possible spelling. With `numbers`, the solver lists the values of a number that the case leaves open."""
+        done: list[tuple[str, Case]] = []
+        stack: list[tuple[list[str], Parts, Case]] = [([], text.parts, case)]
+        while stack:
+            pieces, parts, case = stack.pop()
+            settled: dict[int, str | None] = {}
+            for index, part in enumerate(parts):
+                piece = part if isinstance(part, str) else self._settled(part, case, settled)
+                if piece is None:
+                    options = self._options(part, case) or self._listed(part, case, numbers)
+                    for held, chosen in reversed(options):
+                        narrower = self._cases.narrow(case, held)
+                        if narrower and (narrower is case or self._cases.possible(narrower)):
+                            stack.append((list(pieces), chosen + parts[index + 1 :], narrower))
+                    break
+                pieces.append(piece)
+            else:
+                done.append(("".join(pieces), case))
+            if len(done) + len(stack) > limit:
+                raise TooMany
+        return done
+
+    def _settled(self, part: Part, case: Case, known: dict[int, str | None]) -> str | None:
+        """The part's characters, if the case plainly leaves it no choice."""
+        if isinstance(part, str):
+            return part
+        if id(part) not in known:
+            result = None
+            if isinstance(part, Either):
+                taken = self._cases.decide(case, part.condition)
+                if taken is not None:
+                    pieces = [self._settled(p, case, known) for p in (part.then if taken else part.otherwise).parts]
+                    result = None if None in pieces else "".join(piece or "" for piece in pieces)
+            elif (value := self._cases.reduce(case, part_term(part)).value) is not None:
+                result = str(value) if isinstance(part, Decimal) else characters_of(value)
+            known[id(part)] = result
+        return known[id(part)]
+
+    def _listed(self, part: Part, case: Case, numbers: bool) -> list[Option]:
+        assert isinstance(part, Decimal | Wildcard)
+        term = self._cases.reduce(case, part_term(part))
+        wanted = term in case.allowed or (isinstance(part, Decimal) and (numbers or term.op != "sym"))
+        values = self._cases.values(case, term, _MOST_VALUES) if wanted and not term.kinds & t.LOST else None
+        if values is None:
+            return [(t.TRUE, (UNKNOWN,))]
+        return [(t.equal(term, v), (str(v) if isinstance(part, Decimal) else characters_of(v),)) for v in values]
+
+    def _options(self, part: Part, case: Case) -> list[Option] | None:
+        """What may stand in the part's place, or None if the part does not tell."""
+        if isinstance(part, Either):
+            if part not in self._flat:
+                fork = [(part.condition, part.then.parts), (t.negate(part.condition), part.otherwise.parts)]
+                self._flat[part] = self._flatten(part) or fork
+            return self._flat[part]
+        assert not isinstance(part, str)
+        term = self._cases.reduce(case, part_term(part))
+        if isinstance(part, Wildcard):
+            return None if term.value is None else [(t.TRUE, (characters_of(term.lo),))]
+        values = t.value_cases(term)
+        return [(held, (str(value),)) for value, held in sorted(values.items())] if values else None
+
+    def _flatten(self, part: Either) -> list[Option] | None:
+        """A small tree of choices as one list, with one entry for each outcome however it is reached."""
+        assert self._cases.root is not None
+        leaves: dict[Parts, list[Term]] = {}
+        stack: list[tuple[Parts, Parts, Case]] = [((), (part,), self._cases.root)]
+        for _ in range(_MOST_OPTIONS * 8):
+            if not stack:
+                return [(union(conditions), parts) for parts, conditions in leaves.items()]
+            done, parts, case = stack.pop()
+            if not parts:
+                leaves.setdefault(done, []).append(self._cases.condition(case))
+            elif isinstance(head := parts[0], Either):
+                for held, text in ((t.negate(head.condition), head.otherwise), (head.condition, head.then)):
+                    if narrower := self._cases.narrow(case, held):
+                        stack.append((done, text.parts + parts[1:], narrower))
+            elif isinstance(head, str) and done and isinstance(done[-1], str):
+                stack.append(((*done[:-1], done[-1] + head), parts[1:], case))
+            else:
+                stack.append(((*done, head), parts[1:], case))
+        return None
+
+
+def part_term(part: Decimal | Wildcard) -> Term:
+    return part.value if isinstance(part, Decimal) else spelling(part.handle)
+
+
+def starting_with(prefix: str, names: Sequence[str]) -> Iterator[str]:
+    for index in range(bisect_left(names, prefix), len(names)):
+        if not names[index].startswith(prefix):
+            return
+        yield names[index]
+
+
+def _offered(parts: Parts, prefix: str, names: Sequence[str]) -> list[Option]:
+    """What the names have in the place of an open number or an unknown string, which is the first of `parts`."""
+    part, following, start = parts[0], parts[1] if len(parts) > 1 else None, len(prefix)
+    pieces: set[str] = set()
+    if isinstance(part, Wildcard):
+        shape = re.compile("".join(map(_shape, parts[1:])) + r"\Z")
+        for name in starting_with(prefix, names):
+            found = shape.search(name, start)
+            while found:
+                pieces.add(name[start : found.start()])
+                found = shape.search(name, found.start() + 1) if found.start() < len(name) else None
+        return [(spelled(part.handle, piece), (piece,)) for piece in sorted(pieces)]
+    assert isinstance(part, Decimal)
+    for name in starting_with(prefix, names):
+        if number := _NUMBER.match(name, start):
+            ends = range(start + 1, number.end() + 1)
+            if following is None:
+                ends = range(len(name), number.end() + 1)
+            pieces.update(
+                name[start:e] for e in ends if not isinstance(following, str) or name.startswith(following, e)
+            )
+    numbers = sorted(int(piece) for piece in pieces if piece != "-" and str(int(piece)) == piece)
+    return [(t.equal(part.value, number), (str(number),)) for number in numbers]
+
+
+def _shape(part: Part) -> str:
+    """A regular expression that matches all that the part can spell."""
+    if isinstance(part, str):
+        return re.escape(part)
+    if isinstance(part, Either):
+        texts = _few_literals(Text((part,)), {})
+        return ".*" if texts is None else f"(?:{'|'.join(map(re.escape, sorted(texts)))})"
+    return r"-?\d+" if isinstance(part, Decimal) else ".*"
+
+
+def _few_literals(text: Text, known: dict[Either, set[str] | None]) -> set[str] | None:
+    result = {""}
+    for part in text.parts:
+        if isinstance(part, Either) and part not in known:
+            then, otherwise = _few_literals(part.then, known), _few_literals(part.otherwise, known)
+            known[part] = then and otherwise and then | otherwise
+        endings = {part} if isinstance(part, str) else known[part] if isinstance(part, Either) else None
+        if endings is None or len(result) * len(endings) > _MOST_OPTIONS:
+            return None
+        result = {start + ending for start in result for ending in endings}
+    return result
+
+
+def text_terms(text: Text) -> list[Term]:
+    """All that decides how a text is spelled."""
+    parts = (part for part in all_parts(text) if not isinstance(part, str))
+    return list(dict.fromkeys(part.condition if isinstance(part, Either) else part_term(part) for part in parts))
+
+
+def spelled_by(text: Text, model: Model) -> str:
+    def piece(part: Part) -> str:
+        if isinstance(part, Either):
+            return spelled_by(part.then if model(part.condition) else part.otherwise, model)
+        if isinstance(part, Wildcard):
+            return characters_of(model(part_term(part)))
+        return part if isinstance(part, str) else str(model(part.value))
+
+    return "".join(map(piece, text.parts))
