@@ -10,6 +10,7 @@ from gridcheck.checks import cache_key
 from gridcheck.checks.outcome import Outcome, found, proved, unknown, worst
 from gridcheck.checks.picks import doubt, smallest_model
 from gridcheck.checks.subject import Subject
+from gridcheck.kernel.table import Kernel
 from gridcheck.link.target import Built
 from gridcheck.report.models import Place
 
@@ -45,7 +46,7 @@ def _instantiations(subject: Subject) -> Iterator[Outcome]:
 
 def _refused(subject: Subject) -> dict[str, str]:
     """Clang's verdict on one kernel for each template and form of arguments that no precompiled kernel vouches for."""
-    forms = {}
+    forms: dict[object, Kernel] = {}
     for target in subject.link.targets:
         if target.built:
             form = tuple(argument.isdecimal() for argument in target.kernel.arguments)

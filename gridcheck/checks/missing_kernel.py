@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import difflib
-import os
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
@@ -120,8 +119,7 @@ def _places(subject: Subject, missing: Missing, name: str) -> list[Place]:
         *table.names[max(0, index - _NEIGHBOURS) : index + _NEIGHBOURS],
         *(target.kernel.name for target in subject.link.targets),
     ]
-    near.sort(key=lambda other: -len(os.path.commonprefix([other, name])))
-    for other in difflib.get_close_matches(name, near[: _NEIGHBOURS * 8], 1):
+    for other in difflib.get_close_matches(name, near[:_MOST_LISTED], 1):
         kernel = table.lookup(other)[0] if other in table else None
         if kernel is not None:
             label = "only the precompiled library has it" if other == name else f"the nearest kernel is {other}"
