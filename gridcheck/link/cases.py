@@ -88,7 +88,7 @@ class Cases:
                 if fresh or len(values) == 1:
                     touched = [other for other in rest if symbol in self._support(other)]
                     waiting += [(other, rest.pop(other)) for other in touched]
-        return Case(allowed, rest)
+        return case if allowed == case.allowed and rest == case.rest else Case(allowed, rest)
 
     def _satisfying(self, part: Term, symbol: Term, among: frozenset[int] | None) -> frozenset[int] | None:
         key = (part, among)

@@ -184,7 +184,8 @@ class _Linker:
     ) -> Iterator[tuple[Built, Case, Term]]:
         """What the source makes of the name, with the case and the further condition under which it does."""
         start = self._within(case, given)
-        for text, narrower in self._speller.spell(source, start, _MOST_SOURCES) if start else ():
+        spellings = self._speller.spell(source, start, _MOST_SOURCES) if start else []
+        for text, narrower in spellings:
             if text not in self._sources:
                 self._sources[text] = jit.read_source(text)
             read, condition = self._sources[text], self._cases.condition(narrower)
@@ -192,7 +193,7 @@ class _Linker:
             if declaration is not None:
                 kernel = self._library.declare(name, declaration.name, declaration.arguments or ())
                 entry = Built(name, declaration.name, kernel, condition, pipeline)
-                yield entry, case, given if narrower is start else condition
+                yield entry, case, given if len(spellings) == 1 else condition
             elif name not in read.declarations and read.sealed:
                 self._result.missing.append(Missing(condition, pipeline, None, tuple(read.declarations)))
             else:
