@@ -1,0 +1,111 @@
+"""What one kernel touches, in terms of its own thread ids and arguments. No launch is known yet."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from gridcheck.ir.nodes import Location
+from gridcheck.ir.types import IntType, Type
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.memory import Gap
+from gridcheck.symbolic.terms import Term
+
+_LAST_INDEX = (1 << 32) - 1
+
+
+def _triple(name: str, lo: int, hi: int, kind: int) -> tuple[Term, ...]:
+    return tuple(t.symbol(f"{name}.{axis}", lo, hi, kind) for axis in "xyz")
+
+
+GROUP = _triple("threadgroup", 0, _LAST_INDEX, t.THREAD)
+LOCAL = _triple("thread", 0, 1023, t.THREAD)
+POSITION = _triple("position", 0, _LAST_INDEX, t.THREAD)
+FLAT = t.symbol("thread index", 0, 1023, t.THREAD)
+GROUP_SIZE = _triple("threads_per_threadgroup", 1, 1024, t.ARGUMENT)
+ASKED_GROUP_SIZE = _triple("dispatch_threads_per_threadgroup", 1, 1024, t.ARGUMENT)
+GROUP_COUNT = _triple("threadgroups_per_grid", 1, _LAST_INDEX, t.ARGUMENT)
+GRID_SIZE = _triple("threads_per_grid", 1, _LAST_INDEX, t.ARGUMENT)
+IDS = frozenset((*GROUP, *LOCAL, *POSITION, FLAT))
+LAUNCH_SIZES = frozenset((*GROUP_SIZE, *ASKED_GROUP_SIZE, *GROUP_COUNT, *GRID_SIZE))
+
+
+@dataclass(frozen=True)
+class Region:
+    """A buffer parameter, threadgroup memory that the host sizes (`scratch`), or a threadgroup variable (`shared`)."""
+
+    space: Literal["buffer", "scratch", "shared"]
+    index: int
+    name: str = field(compare=False)
+    type: Type = field(compare=False)
+    at: Location = field(compare=False)
+    single: bool = field(compare=False, default=False)  # declared as one object, not as a pointer
+
+
+class Call(NamedTuple):
+    function: str
+    at: Location
+
+
+@dataclass(frozen=True)
+class Access:
+    """`size` bytes at `offset`, for each value of the THREAD symbols for which `guard` holds.
+
+    `scalar` is the size of one lane of a vector. `calls` runs from the kernel to the access itself.
+    """
+
+    region: Region
+    offset: Term
+    size: int
+    guard: Term
+    store: bool
+    scalar: int = field(compare=False)
+    calls: tuple[Call, ...] = field(compare=False)
+    value: Term | None = field(compare=False, default=None)
+    atomic: bool = False
+
+
+@dataclass(frozen=True)
+class Narrowing:
+    """A value that may not fit the type in which it is computed, or to which it is `converted`."""
+
+    value: Term
+    type: IntType
+    converted: bool
+    guard: Term
+    calls: tuple[Call, ...] = field(compare=False)
+
+
+@dataclass(frozen=True)
+class Argument:
+    """An integer that the host supplies: from a buffer, or with no `region` as the function constant at `slot`."""
+
+    label: str
+    type: IntType
+    region: Region | None = None
+    slot: int | str = 0
+    presence: bool = False  # whether the function constant is set at all
+
+
+@dataclass(eq=False)
+class Footprint:
+    """An ARGUMENT symbol is described in `arguments` under its name. One read from a buffer has the offset as its part.
+
+    With `gaps`, the kernel may do more than `accesses` say. `simdgroups` holds the counts that its tensor operations
+    are declared for.
+    """
+
+    function: str
+    at: Location
+    regions: list[Region] = field(default_factory=list)
+    accesses: list[Access] = field(default_factory=list)
+    narrowings: list[Narrowing] = field(default_factory=list)
+    arguments: dict[str, Argument] = field(default_factory=dict)
+    gaps: list[Gap] = field(default_factory=list)
+    origins: dict[str, Gap] = field(default_factory=dict)
+    simdgroups: dict[int, Call] = field(default_factory=dict)
+    max_threads: int | None = None
+
+    @property
+    def outputs(self) -> list[Access]:
+        return [access for access in self.accesses if access.store and access.region.space == "buffer"]
