@@ -1,1 +1,27 @@
 """Proves that Metal launches cover their output, or finds an input that breaks them."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from gridcheck.api import check
+    from gridcheck.errors import GridcheckError
+    from gridcheck.report.models import Finding, LaunchResult, Report
+
+__all__ = ["Finding", "GridcheckError", "LaunchResult", "Report", "check"]
+__version__ = "0.1.0"
+
+# Every command imports this package, so its names load only when they are asked for.
+_HOMES = {
+    "check": "api",
+    "GridcheckError": "errors",
+    **dict.fromkeys(("Finding", "LaunchResult", "Report"), "report.models"),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'gridcheck' has no attribute {name!r}")
+        from importlib import import_module
+
+        return getattr(import_module(f"gridcheck.{_HOMES[name]}"), name)

@@ -6,10 +6,13 @@ import os
 import sys
 from pathlib import Path
 
+from gridcheck.cli import options
+from gridcheck.cli.progress import ProgressBar
+from gridcheck.engine.run import kernel_table
 from gridcheck.errors import GridcheckError
 from gridcheck.kernel.metallib import read_metallib
-from gridcheck.kernel.table import Kernel, KernelTable, read_table
-from gridcheck.project.discovery import discover
+from gridcheck.kernel.table import Kernel, KernelTable
+from gridcheck.report.wording import inert
 
 _MOST_PROBLEMS = 20
 
@@ -18,12 +21,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("path", nargs="?", default=".", type=Path, metavar="PATH", help="the project folder")
     parser.add_argument("--format", choices=("text", "json"), default="text")
     parser.add_argument("--metallib", type=Path, metavar="FILE", help="compare the names with a compiled library's")
+    options.add_project_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     compiled = set(read_metallib(arguments.metallib)) if arguments.metallib else None
-    tree = discover(arguments.path)
-    table = read_table(tree)
+    project = options.project_at(arguments.path, arguments)
+    tree = project.tree
+    with ProgressBar() as progress:
+        table = kernel_table(project, options.run_options(arguments, progress))
     if not table.units:
         raise GridcheckError(f"no Metal source under {arguments.path}")
     _print_problems(table, tree.root)
@@ -55,14 +61,12 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _say(line: str, *, error: bool = False) -> None:
     """Names and paths come from the checked project, so their control characters must not reach the terminal."""
-    if not line.isprintable():
-        line = "".join(character if character.isprintable() else repr(character)[1:-1] for character in line)
-    print(line, file=sys.stderr if error else sys.stdout)
+    print(inert(line), file=sys.stderr if error else sys.stdout)
 
 
 def _print_problems(table: KernelTable, root: Path) -> None:
     problems = sorted(table.problems, key=lambda problem: not problem.fatal)
-    for at, message, fatal in problems[:_MOST_PROBLEMS]:
+    for at, message, fatal, *_ in problems[:_MOST_PROBLEMS]:
         _say(f"{os.path.relpath(at.path, root)}:{at.line}: {'error' if fatal else 'warning'}: {message}", error=True)
     if len(problems) > _MOST_PROBLEMS:
         _say(f"and {len(problems) - _MOST_PROBLEMS} more", error=True)

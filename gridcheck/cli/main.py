@@ -2,9 +2,14 @@
 
 import argparse
 import importlib
+import io
 import os
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
+from gridcheck import __version__
 from gridcheck.errors import GridcheckError
 
 # Each command is a module of this package with `add_arguments(parser)` and `run(arguments) -> int`.
@@ -19,34 +24,59 @@ EXIT_COULD_NOT_RUN = 2
 EXIT_INTERRUPTED = 130
 
 
-class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
-        from importlib.metadata import version
-
-        print(f"gridcheck {version('gridcheck')}")
-        parser.exit()
-
-
 def main(argv: list[str] | None = None) -> int:
-    words = sys.argv[1:] if argv is None else argv
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        with _unwinding_when_terminated():
+            arguments = _parse(sys.argv[1:] if argv is None else argv)
+            status = int(arguments.run(arguments))
+            sys.stdout.flush()
+            return status
+    except KeyboardInterrupt:
+        return EXIT_INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (GridcheckError, OSError) as error:
+        _complain(str(error))
+    except Exception as error:
+        if os.environ.get("GRIDCHECK_DEBUG"):
+            raise
+        _complain(f"internal error: {type(error).__name__}: {error} (set GRIDCHECK_DEBUG=1 for a traceback)")
+    return EXIT_COULD_NOT_RUN
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="gridcheck", description="Check Metal launches against their kernels.")
-    parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
+    parser.add_argument("--version", action="version", version=f"gridcheck {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary)
+        # An abbreviated flag would stop working when a later release adds a similar one.
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         # Only the chosen command is imported, which keeps an unchanged run fast.
         if words[:1] == [name]:
             module = importlib.import_module(f"gridcheck.cli.{name}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
-    arguments = parser.parse_args(words)
+            return command.parse_intermixed_args(words[1:])
+    return parser.parse_args(words)
+
+
+def _complain(message: str) -> None:
+    from gridcheck.report.wording import inert
+
+    print("\n".join(map(inert, f"gridcheck: error: {message}".split("\n"))), file=sys.stderr)
+
+
+@contextmanager
+def _unwinding_when_terminated() -> Iterator[None]:
+    """CI cancels a job with SIGTERM, which must stop the workers and remove temporary files as Ctrl-C does."""
+    previous = None
+    with suppress(ValueError):  # Only the main thread may handle signals.
+        previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        return int(arguments.run(arguments))
-    except GridcheckError as error:
-        print(f"gridcheck: error: {error}", file=sys.stderr)
-        return EXIT_COULD_NOT_RUN
-    except KeyboardInterrupt:
-        return EXIT_INTERRUPTED
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return EXIT_COULD_NOT_RUN
+        yield
+    finally:
+        if previous is not None:
+            signal.signal(signal.SIGTERM, previous)

@@ -1,1 +1,1 @@
-"""Finds the launches of a tree and has each one judged."""
+"""Runs the analysis over a project: tasks, workers and the cache."""

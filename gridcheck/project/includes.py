@@ -98,6 +98,7 @@ class IncludeGraph:
         self._by_name: dict[str, list[str]] = defaultdict(list)
         for path in sorted(self._known):
             self._by_name[os.path.basename(path)].append(path)
+        self.probed: set[str] = set()  # unlisted paths that an include could mean, whether they exist or not
         self._direct: dict[str, tuple[Include, ...]] = {}
         self._resolved: dict[tuple[str, str, bool, tuple[str, ...]], tuple[str | None, str | None]] = {}
         self._transitive: dict[str, tuple[str, ...]] = {}
@@ -169,6 +170,7 @@ class IncludeGraph:
         path = os.path.normpath(os.path.join(directory, name))
         if path in self._known:
             return path
+        self.probed.add(path)
         return os.path.realpath(path) if os.path.isfile(path) else None
 
     def _resolve(self, folder: str, name: str, angled: bool, given: tuple[str, ...]) -> tuple[str | None, str | None]:

@@ -222,11 +222,12 @@ class HostText:
             (path, macro, pattern)
             for path, text in self.texts.items()
             if "##" in text
-            for macro, pattern in dict.fromkeys(_pasted_names(text))
+            for macro, pattern in dict.fromkeys(pasted_names(text))
         ]
 
 
-def _pasted_names(text: str) -> Iterator[tuple[str, re.Pattern[str]]]:
+def pasted_names(text: str) -> Iterator[tuple[str, re.Pattern[str]]]:
+    """Each macro in `text` that uses `##`, with a pattern for the names that it can build."""
     for macro, parameters, body in _DEFINITION_OF_MACRO.findall(text):
         variable = {*re.findall(r"\w+", parameters), "__VA_ARGS__"}
         for paste in _PASTE.findall(body) if "##" in body else ():

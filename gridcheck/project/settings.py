@@ -31,6 +31,9 @@ class Settings:
 
         return validate(self.table, self.path)
 
+    def require_valid(self) -> None:
+        _ = self.config
+
     def names(self, *keys: str) -> list[str] | None:
         """The string or strings under these keys, or None if they are absent."""
         value: object = self.table
@@ -41,7 +44,7 @@ class Settings:
         names = [value] if isinstance(value, str) else value
         if isinstance(names, list) and all(isinstance(name, str) for name in names):
             return list(names)
-        _ = self.config  # Validation has the better message.
+        self.require_valid()  # Validation has the better message.
         raise GridcheckError(f"{self.path}: `{'.'.join(keys)}` must be a list of strings")
 
     def base(self, root: Path) -> Path:

@@ -1,7 +1,9 @@
 """Source files as text: decoding, masking of comments and literals, and signs that a file is not source at all."""
 
 import codecs
+import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +17,7 @@ _WIDE_MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _SAMPLE_BYTES = 256
+MAX_FILE_BYTES = 64 << 20
 
 # Every branch starts with a literal character, which lets `re` skip quickly over plain code.
 _COMMENT_OR_LITERAL = re.compile(
@@ -40,9 +43,13 @@ class Defect(NamedTuple):
 def read_bytes(path: str | Path) -> bytes:
     try:
         with open(path, "rb") as file:
-            return file.read()
+            size = os.fstat(file.fileno()).st_size
+            data = b"" if size > MAX_FILE_BYTES else file.read(size + 1 if size else MAX_FILE_BYTES + 1)
     except OSError as error:
         raise GridcheckError(f"cannot read {path}: {error.strerror}") from error
+    if max(size, len(data)) > MAX_FILE_BYTES:
+        raise GridcheckError(f"cannot read {path}: it is over the file size limit of {MAX_FILE_BYTES >> 20} MiB")
+    return data
 
 
 def wide_encoding(data: bytes) -> str | None:
@@ -95,6 +102,15 @@ def mask(text: str, *, strings: bool = True) -> str:
         return found[0] + _blank(found[1:-1]) + found[-1] if strings else found
 
     return _COMMENT_OR_LITERAL.sub(replace, text)
+
+
+def comments(text: str, start: int = 0, end: int | None = None) -> Iterator[tuple[int, int]]:
+    """The span of each comment. A raw string of several lines may be a kernel's source, so its comments count."""
+    for match in _COMMENT_OR_LITERAL.finditer(text, start, len(text) if end is None else end):
+        if match[0][0] == "/":
+            yield match.span()
+        elif match["tag"] is not None and "\n" in match[0] and end is None:
+            yield from comments(text, match.end("tag") + 1, match.end() - len(match["tag"]) - 2)
 
 
 def line_of(text: str, offset: int) -> int:

@@ -38,7 +38,7 @@ class AxisMap:
 
 @dataclass(frozen=True)
 class CoverageMap:
-    """What a launch writes of `buffer`, innermost dimension first. `axes[faulty]` is the one that the finding is about."""
+    """What a launch writes of `buffer`, innermost dimension first. The finding is about `axes[faulty]`."""
 
     buffer: str
     axes: list[AxisMap]
@@ -101,3 +101,4 @@ class Report:
     launches: list[LaunchResult]
     problems: list[Problem] = field(default_factory=list)
     profiles: list[str] = field(default_factory=list)
+    hidden: dict[str, int] = field(default_factory=dict)  # how many findings were `ignored`, `suppressed`, `baselined`

@@ -1,0 +1,126 @@
+"""Lists and runs the host tasks in workers, and from the cache where it can."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+from typing import TypeVar
+
+from gridcheck.engine.analyzer import Analyzer
+from gridcheck.engine.cache import digest
+from gridcheck.engine.pool import Pool, Workers
+from gridcheck.engine.sites import find_launches
+from gridcheck.engine.store import Store
+from gridcheck.engine.tasks import Task, TaskResult
+from gridcheck.engine.worker import Lost
+from gridcheck.report.models import LaunchResult, Problem, Report
+
+
+@dataclass(frozen=True)
+class Search:
+    """Find the functions in `path` that call `short_name`."""
+
+    short_name: str
+    path: str
+
+
+@dataclass(frozen=True)
+class Callers:
+    """`strays` are the lines that name the callee in a damaged file, and that no function was found around."""
+
+    tasks: list[Task]
+    strays: list[int]
+    problems: list[Problem]
+    files: list[str]
+    identifiers: list[str]
+
+
+_Result = TypeVar("_Result", Callers, TaskResult)
+
+
+class HostRunner:
+    """Parses nothing itself. `repeatable` turns false when a worker dies, since the next run may fare better."""
+
+    def __init__(self, analyzer: Analyzer, store: Store, workers: Workers) -> None:
+        self._analyzer = analyzer
+        self._tree = analyzer.tree
+        self._store = store
+        self._pool = Pool(self._work, workers)
+        self._problems: list[Problem] = []
+        self._unread: list[LaunchResult] = []
+        self._lost_files: dict[str, Lost] = {}
+        self.repeatable = True
+
+    def report(self) -> Report:
+        with self._pool:
+            found = find_launches(None, self._run_all, self._list_tasks)
+        listed = {(launch.path, launch.line) for launch in found.launches}
+        unread = {at: launch for launch in self._unread if (at := (launch.path, launch.line)) not in listed}
+        launches = sorted((*found.launches, *unread.values()), key=lambda launch: (launch.path, launch.line))
+        return Report(found.findings, launches, [*found.problems, *self._problems])
+
+    def _work(self, job: Search | Task) -> Callers | TaskResult:
+        return self._search(job) if isinstance(job, Search) else self._analyzer.run(job)
+
+    def _search(self, search: Search) -> Callers:
+        program = self._analyzer.program
+        with program.recording() as used:
+            tasks = self._analyzer.tasks_calling(search.short_name, search.path)
+            problems = [
+                Problem(self._tree.relative(problem.at.path), problem.at.line, problem.message, problem.fatal)
+                for problem in program.problems
+                if problem.at.path == search.path
+            ]
+            lines = [at for at in program.mentions(search.short_name) if at.path == search.path] if problems else []
+            strays = [at.line for at in lines if not program.function_at(at)]
+        return Callers(tasks, strays, problems, sorted({search.path, *used.files}), sorted(used.identifiers))
+
+    def _answers(self, title: str, jobs: Sequence[Search | Task], kind: type[_Result]) -> list[_Result | Lost]:
+        keys = [digest(*astuple(job)) for job in jobs]
+        known: dict[int, _Result | Lost] = {}
+        for index, job in enumerate(jobs):
+            if answer := self._lost_files.get(job.path) or self._store.get(keys[index], kind):
+                known[index] = answer
+        missing = [index for index in range(len(jobs)) if index not in known]
+        results = self._pool.map(title, [jobs[index] for index in missing], [jobs[index].path for index in missing])
+        for index, result in zip(missing, results, strict=True):
+            known[index] = result
+            if isinstance(result, Lost):
+                self.repeatable &= not result.died
+            else:
+                files = (jobs[index].path, *result.files, *getattr(result, "kernel_files", ()))
+                self._store.put(keys[index], result, files, result.identifiers)
+        return [known[index] for index in range(len(jobs))]
+
+    def _list_tasks(self, short_name: str) -> list[Task]:
+        searches = [Search(short_name, path) for path in self._analyzer.files_calling(short_name)]
+        tasks = []
+        for search, answer in zip(searches, self._answers("reading host code", searches, Callers), strict=True):
+            path = self._tree.relative(search.path)
+            if isinstance(answer, Lost):
+                self._lost_files[search.path] = answer
+                lines = [at.line for at in self._analyzer.program.mentions(short_name) if at.path == search.path]
+                answer = Callers(
+                    [], lines, [Problem(path, 1, f"cannot parse this file: {answer.reason}", True)], [], []
+                )
+            tasks += answer.tasks
+            self._problems += answer.problems
+            for line in answer.strays if search.path not in self._analyzer.tests else ():
+                cause = min(answer.problems, key=lambda problem: (not problem.fatal, abs(problem.line - line)))
+                self._unread.append(_unknown(path, line, "", f"{cause.message} at {cause.path}:{cause.line}"))
+        return tasks
+
+    def _run_all(self, tasks: list[Task]) -> list[TaskResult]:
+        answers = self._answers("checking launches", tasks, TaskResult)
+        pairs = zip(tasks, answers, strict=True)
+        return [self._instead(task, answer) if isinstance(answer, Lost) else answer for task, answer in pairs]
+
+    def _instead(self, task: Task, lost: Lost) -> TaskResult:
+        path = self._tree.relative(task.path)
+        problem = Problem(path, task.line, f"cannot check {task.name}: {lost.reason}", fatal=lost.died)
+        launches = [] if task.path in self._analyzer.tests else [_unknown(path, task.line, task.name, lost.reason)]
+        return TaskResult(launches=launches, problems=[problem])
+
+
+def _unknown(path: str, line: int, function: str, reason: str) -> LaunchResult:
+    return LaunchResult(path, line, function, [], "unknown", {}, reason=reason, files=[path])

@@ -1,0 +1,70 @@
+"""A run that has work to do: the kernels first, then the host code, then what was wrong with either's files."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from gridcheck.engine.analyzer import Analyzer
+from gridcheck.engine.cache import Cache
+from gridcheck.engine.hosts import HostRunner
+from gridcheck.engine.kernels import TableReader, shape
+from gridcheck.engine.pool import Workers
+from gridcheck.engine.snapshot import Snapshot
+from gridcheck.engine.store import Store
+from gridcheck.frontend.metal_sources import metal_sources
+from gridcheck.kernel.table import KernelTable
+from gridcheck.project.config import Project
+from gridcheck.project.includes import include_graph
+from gridcheck.project.text import find_defect
+from gridcheck.report.models import LaunchResult, Problem
+
+
+class Session:
+    """`repeatable` says whether the same input would give the same `report`, which may then be cached whole."""
+
+    def __init__(self, project: Project, snapshot: Snapshot, cache: Cache | None, workers: Workers) -> None:
+        self._tree = project.tree
+        self._snapshot = snapshot
+        self._kernels = TableReader(snapshot, cache)
+        table = self._kernels.read(workers)
+        self._results = Store(cache, "launches", shape(table) if cache else "", snapshot)
+        hosts = HostRunner(Analyzer(project.tree, table, project.knowledge, project.tests), self._results, workers)
+        found = hosts.report()
+        problems = _distinct([*found.problems, *self._source_problems(table, found.launches)])
+        self.report = replace(found, problems=problems, profiles=list(project.profiles))
+        self.repeatable = hosts.repeatable and not any(lost.died for lost in self._kernels.lost.values())
+        self.kernel_sources = sorted({unit.path for unit in self._kernels.units})
+
+    def save(self) -> None:
+        self._kernels.store.save()
+        self._results.save()
+
+    def files_read(self) -> set[str]:
+        """Every path on whose content, or absence, the report depends."""
+        included = self._snapshot.stamps
+        return {*included, *include_graph(self._tree).probed, *self._kernels.store.files, *self._results.files}
+
+    def _source_problems(self, table: KernelTable, launches: list[LaunchResult]) -> Iterator[Problem]:
+        """A file that is not source at all, or that ended a worker, is fatal where a launch may need it."""
+        tree, sources = self._tree, metal_sources(self._tree)
+        needed = {path for launch in launches for path in launch.files}
+        if not all(launch.kernels for launch in launches):
+            needed.update(tree.relative(path) for unit in table.units for path in unit.files)
+        ruined = set()
+        for path in self._snapshot.listed:
+            name = tree.relative(path)
+            if defect := find_defect(sources.text(path)):
+                ruined.add(name)
+                yield Problem(name, defect.line, defect.message, name in needed)
+            elif path in sources.unreadable:
+                yield Problem(name, 1, sources.unreadable[path].replace(path, "this file"), True)
+        lost = {unit.path for unit in self._kernels.lost}
+        for at, message, *_ in table.problems:
+            name = tree.relative(at.path)
+            if name not in ruined:
+                yield Problem(name, at.line, message, at.path in lost and name in needed)
+
+
+def _distinct(problems: list[Problem]) -> list[Problem]:
+    """One for each place and message, in order. Where two disagree, the fatal one stands."""
+    ordered = sorted(problems, key=lambda problem: (problem.path, problem.line, problem.message, problem.fatal))
+    return list({(problem.path, problem.line, problem.message): problem for problem in ordered}.values())

@@ -1,0 +1,106 @@
+"""The content of a tree at the start of a run, as digests."""
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from gridcheck.engine.cache import digest, digest_bytes
+from gridcheck.errors import GridcheckError
+from gridcheck.project.text import decode, read_bytes, wide_encoding
+from gridcheck.project.tree import SourceTree
+
+_ABSENT = "absent"
+
+
+@dataclass(frozen=True)
+class Changes:
+    """How the tree differs from an earlier one. `words` are all those in the changed files as they are now."""
+
+    files: frozenset[str]
+    words: frozenset[str]
+    pastes: tuple[tuple[bool, re.Pattern[str]], ...]  # the names that `##` can build, and whether the macro changed
+
+    def touch(self, files: Iterable[str], identifiers: Iterable[str]) -> bool:
+        """Whether an answer that read `files` and searched the tree for `identifiers` may be different now."""
+        return bool(self.files) and (not self.files.isdisjoint(files) or any(map(self._may_name, identifiers)))
+
+    def _may_name(self, identifier: str) -> bool:
+        if identifier in self.words:
+            return True
+        for changed, pattern in self.pastes:
+            match = pattern.fullmatch(identifier)
+            # With one parameter the argument is known. With more, the name can be split in many ways.
+            if match and (changed or pattern.groups != 1 or self._may_name(match[1])):
+                return True
+        return False
+
+
+class Snapshot:
+    def __init__(self, tree: SourceTree) -> None:
+        self.tree = tree
+        self.listed = (*tree.host_files, *tree.kernel_files, *tree.headers)
+        self.commented: dict[str, str] = {}  # the text of each checked file that may hold a suppression
+        self._digests: dict[str, str] = {}
+        for path in self.listed:
+            data = self._read(path)
+            if data and (b"gridcheck" in data.lower() or wide_encoding(data)):
+                self.commented[tree.relative(path)] = decode(data)
+        self.whole = digest([(path, self._digests[path]) for path in self.listed], tree.excluded, tree.file_flags)
+
+    def _read(self, path: str) -> bytes | None:
+        data, self._digests[path] = _content(path)
+        return data
+
+    def content(self, path: str) -> str:
+        """The digest of any file, listed or not, existing or not."""
+        if path not in self._digests:
+            self._read(path)
+        return self._digests[path]
+
+    def still_current(self) -> bool:
+        """False if a file was saved during the run, whose results may then mix two versions of it."""
+        return all(_content(path)[1] == before for path, before in self._digests.items())
+
+    @cached_property
+    def stamps(self) -> dict[str, str]:
+        """For each file that is listed or included, all that decides how it is read."""
+        from gridcheck.project.search import HostText
+
+        text = HostText(self.tree)
+        on_host = text.files_of(text.roots)
+        return {
+            path: digest(
+                *(self.content(path), text.graph.transitive(path), self.tree.file_flags.get(path)),
+                *(path in text.roots, path in on_host),
+            )
+            for path in sorted(text.files_of(self.listed))
+        }
+
+    def stamp(self, path: str) -> str:
+        return self.stamps.get(path) or self.content(path)
+
+    def changes_since(self, stamps: dict[str, str]) -> Changes:
+        from gridcheck.project.search import pasted_names
+
+        changed = frozenset(path for path in {*stamps, *self.stamps} if stamps.get(path) != self.stamp(path))
+        words: set[str] = set()
+        pastes: set[tuple[bool, re.Pattern[str]]] = set()
+        for path in self.stamps if changed else ():
+            data = _content(path)[0] or b""
+            if path in changed:
+                words.update(re.findall(r"\w+", decode(data)))
+            if b"##" in data:
+                pastes.update((path in changed, pattern) for _, pattern in pasted_names(decode(data)))
+        return Changes(changed, frozenset(words), tuple(pastes))
+
+
+def _content(path: str) -> tuple[bytes | None, str]:
+    if not os.path.isfile(path):
+        return None, _ABSENT
+    try:
+        data = read_bytes(path)
+    except GridcheckError as error:
+        return None, str(error)
+    return data, digest_bytes(data)

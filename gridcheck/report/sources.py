@@ -1,0 +1,47 @@
+"""The lines of the checked project that a report quotes."""
+
+import os
+import re
+from pathlib import Path
+
+from gridcheck.errors import GridcheckError
+from gridcheck.project.discovery import HOST_SUFFIXES
+from gridcheck.project.text import read_source
+
+_WIDEST = 160
+_METAL = re.compile(r"<metal_\w+>|\[\[kernel\]\]|\bkernel void\b|\b(?:device|threadgroup) \w+ ?\*|\bnamespace metal;")
+
+
+class Sources:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._lines: dict[str, list[str]] = {}
+
+    def line(self, path: str, number: int) -> str | None:
+        """None if there is no such line."""
+        if path not in self._lines:
+            try:
+                text = read_source(self.root / path) if os.path.isfile(self.root / path) else ""
+            except GridcheckError:
+                text = ""
+            self._lines[path] = text.removesuffix("\n").split("\n") if text else []
+        return self._lines[path][number - 1] if 0 < number <= len(self._lines[path]) else None
+
+    def is_metal(self, path: str) -> bool:
+        """A guess, for a header. It decides only where an excerpt is placed."""
+        return (
+            not path.endswith(HOST_SUFFIXES)
+            and self.line(path, 1) is not None
+            and any(map(_METAL.search, self._lines[path]))
+        )
+
+    def around(self, path: str, number: int, context: int) -> list[tuple[int, str]]:
+        """Numbered lines for display: without their shared indentation, and cut to a readable width."""
+        found = ((at, self.line(path, at)) for at in range(number - context, number + context + 1))
+        lines = [(at, text.expandtabs(4).rstrip()) for at, text in found if text is not None]
+        indent = min((len(text) - len(text.lstrip()) for _, text in lines if text), default=0)
+        return [(at, _shorten(text[indent:])) for at, text in lines]
+
+
+def _shorten(text: str) -> str:
+    return text if len(text) <= _WIDEST else text[: _WIDEST - 3] + "..."
