@@ -58,11 +58,12 @@ class Analyzer:
             contexts = Contexts(self.program, self.knowledge, self.tests, task)
             wrapper, judgements, through = False, {}, set()
             if function is not None and (expected := self._expected(function, task, contexts.wrappers)):
-                sites = contexts.sites((function,))
-                launches = [placement.launch for placed in sites.values() for placement in placed]
+                starts = contexts.starts((function,))
+                sites = [(site, placed) for chain in starts for site, placed in contexts.sites(chain).items()]
+                launches = [placement.launch for _, placed in sites for placement in placed]
                 through = {step.key for launch in launches for step in launch.stack} & contexts.wrappers
-                wrapper = is_wrapper(self.program, contexts.run((function,)), launches)
-                for site in sites:
+                wrapper = len(starts[0]) == 1 and is_wrapper(self.program, contexts.run(starts[0]), launches)
+                for site in dict(sites):
                     judgements[site] = self._judgement(contexts, function, site, wrapper)
                 reached = {step.at for launch in launches for step in launch.stack}
                 for at in sorted(set(expected) - reached):
@@ -94,10 +95,10 @@ class Analyzer:
     def _judgement(self, contexts: Contexts, function: ir.Function, site: Step, wrapper: bool) -> Judgement:
         if wrapper:
             return undecided("the kernel is chosen by a caller, and none is in view")
-        return contexts.judge(self.judge, function, site) or self._unreached(contexts, function)
+        return contexts.judge(self.judge, contexts.starts((function,)), site) or self._unreached(contexts, function)
 
     def _unreached(self, contexts: Contexts, function: ir.Function) -> Judgement:
-        stopped = contexts.run((function,)).stopped
+        stopped = contexts.run(contexts.starts((function,))[0]).stopped
         cause = stopped or next(iter(function.body.damage if function.body else ()), None)
         if cause is None:
             return undecided("no input was found that reaches this launch")

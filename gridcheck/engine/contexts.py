@@ -97,11 +97,17 @@ class Contexts:
                 found.setdefault(placement.site, []).append(placement)
         return found
 
-    def judge(self, judge: Judge, function: ir.Function, site: Step) -> Judgement | None:
+    def starts(self, chain: Chain) -> list[Chain]:
+        """The function alone, or with each way to it from an entry that is declared to cover it."""
+        callers = self.callers(chain) if self._knowledge.is_covered(chain[-1].name) and len(chain) <= MAX_DEPTH else []
+        return [start for caller in callers for start in self.starts((*chain, caller))] or [chain]
+
+    def judge(self, judge: Judge, starts: list[Chain], site: Step) -> Judgement | None:
         """None if no input reaches the site."""
         self._spent = 0
-        alone = self._judge_in(judge, (function,), site)
-        return alone and (self._with_callers(judge, (function,), site, alone) or alone)
+        found = ((chain, self._judge_in(judge, chain, site)) for chain in starts)
+        results = [self._with_callers(judge, chain, site, alone) or alone for chain, alone in found if alone]
+        return joined(results) if results else None
 
     def _judge_in(self, judge: Judge, chain: Chain, site: Step) -> Judgement | None:
         run, judgements = self.run(chain), []
@@ -116,7 +122,7 @@ class Contexts:
     def callers(self, chain: Chain) -> list[ir.Function]:
         """Every caller outside the tests, or none if the function can also be reached in a way that is not seen."""
         function = chain[-1]
-        if function.virtual:
+        if function.virtual or self._knowledge.is_entry(function.name):
             return []
         keys = {link.key for link in chain}
         callers = [c for c in self._program.callers(function) if c.at.path not in self._tests and c.key != function.key]

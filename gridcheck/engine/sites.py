@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from gridcheck.checks import untested_tile
 from gridcheck.engine.merging import merged_findings, merged_launches
 from gridcheck.engine.tasks import Task, TaskResult
 from gridcheck.report.models import Report
@@ -38,19 +39,19 @@ def run_tasks(run_all: RunAll, list_tasks: ListTasks) -> dict[Task, TaskResult]:
     return results
 
 
-def find_launches(analyzer: Analyzer | None, run_all: RunAll, list_tasks: ListTasks | None = None) -> Report:
-    """`list_tasks` stands in for the analyzer's `tasks_calling`, so that a cache can answer without one."""
-    if list_tasks is None:
-        assert analyzer is not None
-        list_tasks = analyzer.tasks_calling
-    results = run_tasks(run_all, list_tasks)
+def find_launches(analyzer: Analyzer, run_all: RunAll, list_tasks: ListTasks | None = None) -> Report:
+    """`list_tasks` stands in for the analyzer's `tasks_calling`, so that nothing need be parsed in this process."""
+    results = run_tasks(run_all, list_tasks or analyzer.tasks_calling)
     served = {key for result in results.values() for key in result.through}
     wrapped = any(result.launches and not result.wrapper for result in results.values())
     # A wrapper that nothing calls is dead code beside real launches, and otherwise all that there is to report.
     listed = [r for task, r in results.items() if not r.wrapper or not (wrapped or task.key in served)]
     problems = {problem for result in results.values() for problem in result.problems}
+    launches = merged_launches(launch for result in listed for launch in result.launches)
+    tested = {name for result in results.values() for name in result.tested}
+    untested, launches = untested_tile.check(launches, tested, analyzer.table, analyzer.tree.relative)
     return Report(
-        merged_findings(finding for result in listed for finding in result.findings),
-        merged_launches(launch for result in listed for launch in result.launches),
+        merged_findings([*(finding for result in listed for finding in result.findings), *untested]),
+        launches,
         sorted(problems, key=lambda problem: (problem.path, problem.line, problem.message)),
     )

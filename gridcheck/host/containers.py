@@ -21,14 +21,17 @@ from gridcheck.ir.types import (
     Type,
 )
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.division import exact_quotient
+from gridcheck.symbolic.division import exact_quotient, floor_div
 from gridcheck.symbolic.evaluator import Invocation
+from gridcheck.symbolic.rewrite import map_branches
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Text, equals_literal
 from gridcheck.symbolic.values import (
     Bytes,
     Choice,
     Closure,
+    Edited,
+    Key,
     Pointer,
     Record,
     Sequence,
@@ -43,6 +46,7 @@ from gridcheck.symbolic.values import (
 if TYPE_CHECKING:
     from gridcheck.host.evaluator import HostEvaluator
 
+PRODUCT = "product()"
 _MAX_LISTED = 64
 _OBJECT = PointerType(OtherType("void"))
 
@@ -55,7 +59,10 @@ def _argument_type(call: Invocation, index: int) -> Type:
 def _own(host: HostEvaluator, call: Invocation) -> Value:
     if isinstance(call.receiver, Sequence):
         return call.receiver
-    return host.narrowed(host.load(call.receiver, call.receiver_type))
+    own = host.narrowed(host.load(call.receiver, call.receiver_type))
+    if isinstance(own, Term) and own.value is None:
+        host.containers.add(own)
+    return own
 
 
 def _set(host: HostEvaluator, call: Invocation, value: Value) -> Value:
@@ -76,10 +83,57 @@ def size_of(host: HostEvaluator, value: Value) -> Term:
         return host.integer(map_choices(value, lambda leaf: size_of(host, leaf)))
     if isinstance(value, Bytes):
         return value.length
+    if isinstance(value, Edited):
+        return size_of(host, value.base) + len(value.inserted) - value.removed
     sequence = as_sequence(host, value)
     if sequence.repeats:
         return length_of(host.lost_handle("a container filled by a loop"))
     return t.total(held for held, _ in sequence.items) + (length_of(sequence.rest) if sequence.rest else 0)
+
+
+def product_of(host: HostEvaluator, value: Value) -> Term:
+    """The product of a container's items. That of unknown items is a symbol, the same for every copy."""
+    if isinstance(value, Choice):
+        return host.integer(map_choices(value, lambda leaf: product_of(host, leaf)))
+    if isinstance(value, Edited):
+        removed = t.product(_number(host, host.member(value.base, value.position + i)) for i in range(value.removed))
+        kept = product_of(host, value.base)
+        kept = exact_quotient(kept, removed) or floor_div(kept, removed)
+        return kept * t.product(_number(host, item) for item in value.inserted)
+    sequence = as_sequence(host, value)
+    rest = host.lost_handle("a container filled by a loop") if sequence.repeats else sequence.rest
+    unknown = t.ONE if rest is None else map_branches(rest, lambda leaf: _unknown_product(host, leaf))
+    return unknown * t.product(t.ite(held, _number(host, item), t.ONE) for held, item in sequence.items)
+
+
+def _unknown_product(host: HostEvaluator, container: Term) -> Term:
+    return t.ONE if container.value == 0 else host.integer_input(PRODUCT, LONG, 0, (container,))
+
+
+def _number(host: HostEvaluator, item: Value) -> Term:
+    return host.integer(host.typed(item, LONG))
+
+
+def same_items(host: HostEvaluator, left: Value, right: Value) -> Term:
+    """Two unknown containers are equal when their handles are."""
+    if isinstance(left, Choice):
+        return t.truth(host.integer(map_choices(left, lambda leaf: same_items(host, leaf, right))))
+    if isinstance(right, Choice):
+        return same_items(host, right, left)
+    if isinstance(left, Term) and isinstance(right, Term):
+        return t.equal(left, right)
+    length = min(size_of(host, left), size_of(host, right), key=lambda size: size.hi)
+    if length.value is None or length.lo > _MAX_LISTED:
+        return t.TRUE if left is right else host.unknown_condition("a comparison of containers")
+    pairs = ([_number(host, host.member(side, t.const(i))) for side in (left, right)] for i in range(length.lo))
+    return t.all_of([t.equal(size_of(host, left), size_of(host, right)), *(t.equal(a, b) for a, b in pairs)])
+
+
+@model("sequence", "operator==", "operator!=")
+def _compare(host: HostEvaluator, call: Invocation) -> Value:
+    sides = [host.operand(call, index) for index in range(len(call.arguments))]
+    same = same_items(host, _own(host, call) if len(sides) == 1 else sides[0], sides[-1])
+    return same if call.function.short_name == "operator==" else t.negate(same)
 
 
 def _range(host: HostEvaluator, first: Value, last: Value) -> Value:
@@ -224,6 +278,8 @@ def _built(host: HostEvaluator, call: Invocation, type_: Type, first: int) -> Va
 
 def _append(host: HostEvaluator, call: Invocation, item: Value) -> None:
     def longer(old: Value) -> Value:
+        if isinstance(old, Edited):
+            return Edited(old, size_of(host, old), 0, (item,))
         sequence = as_sequence(host, old)
         return replace(sequence, items=(*sequence.items, (host.since_loop_start(), item)))
 
@@ -241,7 +297,7 @@ def _push_back(host: HostEvaluator, call: Invocation) -> Value:
 
 @model("sequence", "insert")
 def _insert(host: HostEvaluator, call: Invocation) -> Value:
-    position, own = host.operand(call, 0), as_sequence(host, _own(host, call))
+    position, own = host.operand(call, 0), _own(host, call)
     if len(call.arguments) == 3 and isinstance(call.types[1], PointerType):
         added = _range(host, host.operand(call, 1), host.operand(call, 2))
     elif len(call.arguments) == 2:
@@ -252,21 +308,44 @@ def _insert(host: HostEvaluator, call: Invocation) -> Value:
         raise NotModelled
     if not isinstance(position, Pointer) or not isinstance(added, Sequence) or added.rest or added.repeats:
         raise NotModelled
-    if position.path[-1] is size_of(host, own):
-        _set(host, call, replace(own, items=own.items + added.items))
-    elif position.path[-1] is t.ZERO and own.rest is None:
-        _set(host, call, replace(own, items=added.items + own.items))
-    else:
+    _edit(host, call, own, position.path[-1], 0, added.items)
+    return position
+
+
+def _edit(
+    host: HostEvaluator, call: Invocation, own: Value, at: Key, removed: int, added: tuple[tuple[Term, Value], ...]
+) -> None:
+    """Replace `removed` items at a position."""
+    if not isinstance(at, Term):
         raise NotModelled
+    listed = own if isinstance(own, Sequence) else Sequence() if own is t.ZERO else None
+    if listed is not None and not listed.repeats:
+        start = at - (length_of(listed.rest) if listed.rest else 0)
+        index = len(listed.items) if at is size_of(host, own) else start.value
+        if index is not None and 0 <= index <= len(listed.items) - removed:
+            certain = start.value is None or all(held is t.TRUE for held, _ in listed.items[: index + removed])
+            if certain:
+                _set(host, call, replace(listed, items=listed.items[:index] + added + listed.items[index + removed :]))
+                return
+    if any(held is not t.TRUE for held, _ in added):
+        raise NotModelled
+    _set(host, call, Edited(own, at, removed, tuple(item for _, item in added)))
+
+
+@model("sequence", "erase")
+def _erase(host: HostEvaluator, call: Invocation) -> Value:
+    position = host.operand(call, 0)
+    if len(call.arguments) != 1 or not isinstance(position, Pointer) or not position.path:
+        raise NotModelled
+    _edit(host, call, _own(host, call), position.path[-1], 1, ())
     return position
 
 
 @model("sequence", "pop_back")
 def _pop_back(host: HostEvaluator, call: Invocation) -> Value:
     own = _own(host, call)
-    if not isinstance(own, Sequence) or own.repeats or not own.items or own.items[-1][0] is not t.TRUE:
-        raise NotModelled
-    return _set(host, call, replace(own, items=own.items[:-1]))
+    _edit(host, call, own, size_of(host, own) - 1, 1, ())
+    return None
 
 
 @model("sequence", "resize")
@@ -459,12 +538,15 @@ def _search(host: HostEvaluator, call: Invocation) -> Value:
 
 @model("free", "accumulate")
 def _accumulate(host: HostEvaluator, call: Invocation) -> Value:
-    _, items = _listed(host, call)
     multiplies = len(call.types) > 3 and isinstance(call.types[3], RecordType) and "multiplies" in call.types[3].name
     if not isinstance(call.result, IntType) or (len(call.types) > 3 and not multiplies):
         raise NotModelled
+    if multiplies:
+        whole = _range(host, host.operand(call, 0), host.operand(call, 1))
+        return host.integer(host.operand(call, 2)) * product_of(host, whole)
+    _, items = _listed(host, call)
     result = host.integer(host.operand(call, 2))
     for held, item in items.items:
         number = host.integer(host.typed(item, LONG))
-        result = t.ite(held, result * number if multiplies else result + number, result)
+        result = t.ite(held, result + number, result)
     return result

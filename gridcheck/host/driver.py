@@ -89,8 +89,8 @@ def _result(host: HostEvaluator, function: ir.Function) -> HostRun:
         quotients,
         map_terms(host.lengths, resolve),
         host.enums,
-        host.tensors,
-        t.all_of(host.axioms),
-        frozenset(host.parameters),
-        host.stopped,
+        {resolve(buffer): shape.changed(resolve) for buffer, shape in host.tensors.items()},
+        axioms=tuple(map(resolve, host.axioms)),
+        parameters=frozenset(host.parameters),
+        stopped=host.stopped,
     )

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from gridcheck.host import containers, libc, metal_api, strings  # noqa: F401  (importing them registers their models)
 from gridcheck.host.buffers import contents_cell, read_buffer, write_buffer
-from gridcheck.host.formulas import Formulas, NotApplicable, Typed
-from gridcheck.host.launch import Launch, Pipeline, Step, UsedFact, holds_pipeline
+from gridcheck.host.declared import apply_meaning, function_facts, tensor_facts
+from gridcheck.host.formulas import NotApplicable, Typed
+from gridcheck.host.launch import Launch, Step, UsedFact, holds_pipeline
 from gridcheck.host.models import CONSTRUCTOR, NotModelled, family_of, find_model
 from gridcheck.host.run import TensorShape
 from gridcheck.host.writers import Slot, is_ever_written
@@ -31,12 +32,16 @@ from gridcheck.symbolic.text import Text
 from gridcheck.symbolic.values import (
     Address,
     Bytes,
+    Choice,
+    Edited,
     Pointer,
     Record,
     Sequence,
     Value,
     alternatives,
     handle,
+    is_handle,
+    map_choices,
     map_terms,
     merge,
     pointed_at,
@@ -44,7 +49,6 @@ from gridcheck.symbolic.values import (
 
 if TYPE_CHECKING:
     from gridcheck.frontend.program import HostProgram
-    from gridcheck.project.schema import Meaning
 
 CALL_STEPS = 20_000  # statements that one call off the way to a launch may take before it counts as unknown
 MAX_REPEATED_LAUNCHES = 8
@@ -78,6 +82,7 @@ class HostEvaluator(Evaluator):
         self.quotients: dict[Term, tuple[Term, Term]] = {}  # each division's numerator and divisor, as written
         self.lengths: dict[Term, Term] = {}  # of the buffers made here
         self.tensors: dict[Term, TensorShape] = {}
+        self.owners: dict[Term, Typed] = {}  # the tensor that each buffer belongs to
         self.enums: dict[Term, IntType] = {}
         self.inputs: dict[tuple[str, tuple[Term, ...]], Term] = {}
         self.fields: dict[Term, Slot] = {}  # the field or global that a handle was read from
@@ -187,6 +192,14 @@ class HostEvaluator(Evaluator):
             value = self.follow(value.root, value.path)
         if isinstance(value, Record) and value.rest is not None and value.rest.value is None:
             value = value.rest
+        if isinstance(value, Sequence) and not value.repeats and all(held is t.TRUE for held, _ in value.items):
+            parts = [*filter(None, [value.rest]), *(self.identity(item) for _, item in value.items)]
+            return parts[0] if value.rest and not value.items else handle("list()", t.INPUT, tuple(parts))
+        if isinstance(value, Edited):
+            parts = [self.identity(value.base), value.position, t.const(value.removed)]
+            return handle("edited()", t.INPUT, (*parts, *map(self.identity, value.inserted)))
+        if isinstance(value, Choice):
+            return self.integer(map_choices(value, self.identity))
         if isinstance(value, Text) and value.literal is not None:
             return handle(f'"{value.literal}"', t.INPUT)
         return pointed_at(value) if isinstance(value, Term) else self.lost_handle("an object")
@@ -214,6 +227,8 @@ class HostEvaluator(Evaluator):
         return value
 
     def field(self, record: Value, outer: Type, name: str, fallback: Type) -> Value:
+        if isinstance(record, Term) and is_handle(record):
+            self.state.learn(t.truth(record))  # or the access would be undefined
         if isinstance(outer, RecordType) and not outer.library:
             if outer.name in self.focus.singletons:
                 self._latest_instance[outer.name] = record
@@ -283,37 +298,23 @@ class HostEvaluator(Evaluator):
                 self.used_given.add(name)
                 self.store(self.frame.scope[declare.variable], type_, self.given[name])
 
-    def facts_here(self) -> list[UsedFact]:
-        used = []
-        for frame in self.frames:
-            for fact in self.knowledge.facts_in(frame.function.name) if frame.function else ():
-                formulas = Formulas(self, self._names_in(frame))
-                for formula in fact.holds:
-                    try:
-                        used.append(UsedFact(fact.name, fact.source, formulas.condition(formula)))
-                    except NotApplicable:
-                        continue
-        return used
+    def is_set(self, pointer: Value) -> bool:
+        return not isinstance(pointer, Pointer) or self.cell(pointer.root) is not None
 
-    def _names_in(self, frame: Frame) -> dict[str, Callable[[], Typed]]:
-        def reader(pointer: Value, type_: Type) -> Callable[[], Typed]:
-            type_ = type_.target if isinstance(type_, ReferenceType) else type_
-            return lambda: (self.load(pointer, type_), type_)
-
-        names = {variable.name: reader(pointer, variable.type) for variable, pointer in frame.scope.items()}
-        if frame.this is not None and frame.function is not None and frame.function.owner is not None:
-            names["this"] = reader(frame.this, frame.function.owner)
-        return names
+    def facts_here(self, bindings: Record) -> list[UsedFact]:
+        return [*function_facts(self), *tensor_facts(self, bindings)]
 
     def dispatch(self, call: Invocation) -> Value:
         function = call.function
         if meaning := self.knowledge.meaning(function.name, function.parameter_names):
             try:
-                return self._apply(meaning, call)
+                return apply_meaning(self, meaning, call)
             except NotApplicable:
                 pass
         owner, name = function.name.removesuffix(function.short_name).removesuffix("::"), function.short_name
         alias = None if function.library else self.knowledge.alias(owner)
+        if name in ("operator==", "operator!=") and call.types and self._acts_as_vector(call.types[-1]):
+            alias = "std::vector"
         if function.library or alias:
             name = CONSTRUCTOR if function.constructor else "<conversion>" if _CONVERSION.match(name) else name
             if found := find_model(family_of(alias or owner), name) or (":" in name and find_model("object", name)):
@@ -332,6 +333,9 @@ class HostEvaluator(Evaluator):
             return self._unmodelled(call)
         definitions = self.program.definitions(function) if self._is_static_call(function) else []
         return self._call_any(call, [found for found in definitions if self.can_inline(found)])
+
+    def _acts_as_vector(self, type_: Type) -> bool:
+        return isinstance(type_, RecordType) and family_of(self.knowledge.alias(type_.name) or type_.name) == "sequence"
 
     def _is_skipped(self, function: ir.Function) -> bool:
         return function.key in self.focus.skipped and function.key not in self.focus.wanted
@@ -414,40 +418,6 @@ class HostEvaluator(Evaluator):
             if not isinstance(self.follow(pointer.root, pointer.path), Term) or isinstance(pointer.type, IntType):
                 whole = pointer.path[:-1] if pointer.path and isinstance(pointer.path[-1], Term) else pointer.path
                 self.store(Pointer(pointer.root, whole, _WHOLE), _WHOLE, self.lost_handle(reason))
-
-    def _apply(self, meaning: Meaning, call: Invocation) -> Value:
-        function = call.function
-
-        def reader(index: int) -> Callable[[], Typed]:
-            return lambda: (self.operand(call, index), call.types[index])
-
-        names = {name: reader(i) for i, name in enumerate(function.parameter_names) if i < len(call.arguments)}
-        if call.receiver is not None:
-            names["this"] = lambda: (self.load(call.receiver, call.receiver_type), call.receiver_type)
-        formulas = Formulas(self, names)
-        if meaning.pipeline is not None:
-            result: Value = self._declared_pipeline(meaning, formulas)
-        elif meaning.returns is not None:
-            result = formulas.value(meaning.returns)
-        else:
-            result = handle(self.fresh_name(function.short_name + "(…)"), t.INPUT)
-        result = self.typed(result, call.result)
-        names["result"] = lambda: (result, call.result)
-        for formula in meaning.ensures:
-            self.state.assume(formulas.condition(formula))
-        if function.constructor:
-            self.store(call.receiver, call.receiver_type, result)
-        return self.returned(call, result)
-
-    def _declared_pipeline(self, meaning: Meaning, formulas: Formulas) -> Pipeline:
-        declared = meaning.pipeline
-        assert declared is not None
-        name = strings.as_text(self, formulas.value(declared.kernel))
-        key = strings.as_text(self, formulas.value(declared.key)) if declared.key else None
-        constants = formulas.value(declared.constants) if declared.constants else t.ZERO
-        library = formulas.value(declared.library) if declared.library else None
-        self.made += 1
-        return Pipeline(name, metal_api.listed_constants(self, constants), library, self.stack(), key)
 
 
 _WHOLE = PointerType(OtherType("void"))

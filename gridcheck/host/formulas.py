@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING
 
-from gridcheck.host.containers import size_of
+from gridcheck.host.containers import product_of, same_items, size_of
 from gridcheck.host.launch import Library
+from gridcheck.host.run import TensorShape
 from gridcheck.host.strings import as_text, texts_equal
 from gridcheck.ir.types import (
+    BOOL,
     LONG,
     ArrayType,
     IntType,
@@ -20,13 +23,15 @@ from gridcheck.ir.types import (
     ReferenceType,
     Type,
 )
-from gridcheck.project.schema import parse_formula
+from gridcheck.project.knowledge import name_matches
+from gridcheck.project.schema import Tensor, parse_formula, parse_signature
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.arithmetic import COMPARISONS
-from gridcheck.symbolic.division import truncating_mod
+from gridcheck.symbolic.division import power_of_two, truncating_mod
+from gridcheck.symbolic.evaluator import Invocation
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Text, literal_text
-from gridcheck.symbolic.values import Choice, Pointer, Record, Value, handle, merge
+from gridcheck.symbolic.values import Choice, Pointer, Record, Sequence, Value, alternatives, handle, map_choices, merge
 
 if TYPE_CHECKING:
     from gridcheck.host.evaluator import HostEvaluator
@@ -34,7 +39,13 @@ if TYPE_CHECKING:
 Typed = tuple[Value, Type]
 UNTYPED = OtherType("unknown")
 _RELATIONS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
+_MAX_EXPANSIONS = 8
 _parsed = cache(parse_formula)
+_signature = cache(parse_signature)
+
+
+def given(value: Typed) -> Callable[[], Typed]:
+    return lambda: value
 
 
 class NotApplicable(Exception):
@@ -42,7 +53,8 @@ class NotApplicable(Exception):
 
 
 class Formulas:
-    def __init__(self, host: HostEvaluator, names: Mapping[str, Callable[[], Typed]]) -> None:
+    def __init__(self, host: HostEvaluator, names: Mapping[str, Callable[[], Typed]], depth: int = 0) -> None:
+        self._depth = depth
         self._host = host
         self._names = names
 
@@ -60,10 +72,11 @@ class Formulas:
 
     def _condition(self, node: ast.expr) -> Term:
         value, type_ = self._evaluate(node)
-        return self._host.condition_of(value if isinstance(type_, PointerType) else self._host.typed(value, LONG))
+        if isinstance(type_, RecordType) and type_.name == "std::optional":
+            value, type_ = self._attribute(value, type_, type_.fields[0].name)
+        return self._host.condition_of(value if isinstance(type_, PointerType) else self._host.typed(value, BOOL))
 
     def _evaluate(self, node: ast.expr) -> Typed:
-        host = self._host
         match node:
             case ast.Constant(value=str(text)):
                 return literal_text(text), UNTYPED
@@ -86,13 +99,26 @@ class Formulas:
             case ast.BoolOp(op=op, values=values):
                 return (t.all_of if isinstance(op, ast.And) else t.any_of)(map(self._condition, values)), LONG
             case ast.IfExp(test=test, body=then, orelse=otherwise):
-                (first, type_), (second, _) = self._evaluate(then), self._evaluate(otherwise)
-                return merge(self._condition(test), first, second), type_
+                return self._either(self._host.state.decide(self._condition(test)), then, otherwise)
             case ast.Compare(left=left, ops=ops, comparators=rights):
                 return t.all_of(map(self._compare, ops, [left, *rights], rights)), LONG
             case ast.Call(func=ast.Name(id=name)):
                 return self._call(name, node)
+            case ast.Call(func=ast.Attribute(value=ast.Name(id="code"), attr=name), args=arguments):
+                return self._call_code(name, arguments)
+            case ast.Tuple(elts=items) | ast.List(elts=items):
+                return Sequence(tuple((t.TRUE, self._evaluate(item)[0]) for item in items)), UNTYPED
         raise NotApplicable(ast.unparse(node))
+
+    def _either(self, condition: Term, then: ast.expr, otherwise: ast.expr) -> Typed:
+        if condition.value is not None:
+            return self._evaluate(then if condition.lo else otherwise)
+        sides = [self._evaluate(then), self._evaluate(otherwise)]
+        if any(isinstance(type_, IntType) for _, type_ in sides):
+            tested = any(isinstance(side, ast.UnaryOp | ast.Compare | ast.BoolOp) for side in (then, otherwise))
+            numbers = map(self._condition if tested else self._integer, (then, otherwise))
+            return t.ite(condition, *numbers), LONG
+        return merge(condition, sides[0][0], sides[1][0]), sides[0][1]
 
     def _arithmetic(self, op: ast.operator, a: Term, b: Term) -> Term:
         if isinstance(op, ast.Div | ast.Mod):
@@ -149,22 +175,101 @@ class Formulas:
 
     def _call(self, name: str, call: ast.Call) -> Typed:
         host, arguments = self._host, call.args
-        if name in ("min", "max") and len(arguments) == 2:
-            return (t.minimum if name == "min" else t.maximum)(*map(self._integer, arguments)), LONG
-        if name == "len" and len(arguments) == 1:
-            return size_of(host, self._evaluate(arguments[0])[0]), LONG
-        if name == "fresh" and len(arguments) == 1:
-            return handle(host.fresh_name(ast.unparse(arguments[0]).strip("'")), t.INPUT, nullable=False), UNTYPED
-        if name == "compiled" and len(arguments) == 1:
-            source, type_ = self._evaluate(arguments[0])
-            if isinstance(type_, RecordType) and type_.name == "std::function":
-                source = host.call_value(source, [], [], UNTYPED)
-            return Library(as_text(host, source)), UNTYPED
-        if name == "new":
-            items: dict[str | int, Value] = {str(word.arg): self._evaluate(word.value)[0] for word in call.keywords}
-            base = self._evaluate(arguments[0])[0] if arguments else None
-            if isinstance(base, Record):
-                return Record({**base.items, **items}, base.rest), UNTYPED
-            rest = base if isinstance(base, Term) else handle(host.fresh_name("a new object"), t.INPUT, nullable=False)
-            return Record(items, rest), UNTYPED
-        return handle(name + "()", t.INPUT, tuple(host.identity(self._evaluate(a)[0]) for a in arguments)), UNTYPED
+        if name in host.knowledge.definitions:
+            return self._expand(*host.knowledge.definitions[name], arguments)
+        match name, arguments:
+            case "min" | "max", [first, second]:
+                return (t.minimum if name == "min" else t.maximum)(self._integer(first), self._integer(second)), LONG
+            case "pow2", [exponent]:
+                return power_of_two(self._integer(exponent)), LONG
+            case "len" | "product", [container]:
+                return (size_of if name == "len" else product_of)(host, self._evaluate(container)[0]), LONG
+            case "same", [first, second]:
+                return same_items(host, self._evaluate(first)[0], self._evaluate(second)[0]), LONG
+            case "fresh", [ast.Constant(value=str(label))]:
+                return handle(host.fresh_name(label), t.INPUT, nullable=False), UNTYPED
+            case "buffer", [tensor]:
+                return self._buffer(*self._evaluate(tensor)), UNTYPED
+            case "compiled", [text]:
+                source, type_ = self._evaluate(text)
+                if isinstance(type_, RecordType) and type_.name == "std::function":
+                    source = host.call_value(source, [], [], UNTYPED)
+                return Library(as_text(host, source)), UNTYPED
+            case "new", _:
+                return self._new(call)
+        parts = tuple(host.identity(self._evaluate(argument)[0]) for argument in arguments)
+        return _applied(name + "()", parts), UNTYPED
+
+    def _expand(self, signature: str, formula: str, arguments: list[ast.expr]) -> Typed:
+        parameters = _signature(signature)[1]
+        if len(parameters) != len(arguments) or self._depth >= _MAX_EXPANSIONS:
+            raise NotApplicable(signature)
+        names = {name: given(self._evaluate(argument)) for name, argument in zip(parameters, arguments, strict=True)}
+        return Formulas(self._host, names, self._depth + 1)._evaluate(_parsed(formula))
+
+    def _new(self, call: ast.Call) -> Typed:
+        items: dict[str | int, Value] = {str(word.arg): self._evaluate(word.value)[0] for word in call.keywords}
+        base, type_ = self._evaluate(call.args[0]) if call.args else (None, UNTYPED)
+
+        def changed(old: Value) -> Value:
+            if isinstance(old, Record):
+                return Record({**old.items, **items}, old.rest)
+            fresh = not isinstance(old, Term)
+            return Record(items, handle(self._host.fresh_name("a new object"), t.INPUT) if fresh else old)  # type: ignore[arg-type]
+
+        return map_choices(base, changed), type_
+
+    def _buffer(self, tensor: Value, type_: Type) -> Value:
+        """The memory of a tensor, whose declared shape is noted for the rules."""
+        host = self._host
+        record = type_.target if isinstance(type_, PointerType) else type_
+        running = [frame.function.name for frame in host.frames if frame.function]
+        declared = next(
+            (
+                each
+                for each in host.knowledge.tensors
+                if isinstance(record, RecordType) and name_matches(record.name, each.type)
+                if any(name_matches(function, each.functions) for function in running)
+            ),
+            None,
+        )
+        result: Value = None
+        for held, leaf in reversed(alternatives(host.narrowed(tensor))):
+            buffer = t.ZERO if leaf is t.ZERO else _applied("buffer()", (host.identity(leaf),))
+            result = merge(held, buffer, result)
+            if declared is not None and leaf is not t.ZERO:
+                host.owners[buffer] = (leaf, type_)
+                with suppress(NotApplicable):
+                    host.tensors[buffer] = Formulas(host, {"t": given((leaf, type_))})._shape(declared)
+        return result
+
+    def _shape(self, declared: Tensor) -> TensorShape:
+        elements = None if declared.elements is None else self.integer(declared.elements)
+        return TensorShape(elements, *(tuple(map(self.integer, each)) for each in (declared.extents, declared.strides)))
+
+    def _call_code(self, name: str, arguments: list[ast.expr]) -> Typed:
+        """`code.f(x)` runs the project's own function `f`."""
+        host = self._host
+        function = next((f for f in host.program.named(name) if len(f.parameter_types) == len(arguments)), None)
+        if function is None:
+            raise NotApplicable(name)
+        values: list[Value] = []
+        types: list[Type] = []
+        for argument, declared in zip(arguments, function.parameter_types, strict=True):
+            types.append(declared.target if isinstance(declared, ReferenceType) else declared)
+            value = host.typed(self._evaluate(argument)[0], types[-1])
+            values.append(host.temporary(types[-1], value) if isinstance(declared, ReferenceType) else value)
+        at = host.at
+        result = host.dispatch(Invocation(function, None, values, types, function.result, at))
+        host.at = at
+        return result, function.result
+
+
+def _applied(name: str, parts: tuple[Term, ...]) -> Term:
+    """An unknown function. It is applied to each outcome of a choice of objects, so that it stays comparable."""
+    for index, part in enumerate(parts):
+        if part.op == "ite" and part.kinds & t.HANDLE:
+            condition, *sides = part.args
+            then, otherwise = (_applied(name, (*parts[:index], side, *parts[index + 1 :])) for side in sides)
+            return t.ite(condition, then, otherwise)
+    return handle(name, t.INPUT, parts, nullable=False)

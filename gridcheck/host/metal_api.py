@@ -23,7 +23,6 @@ from gridcheck.ir.types import SIZE, IntType, OtherType, PointerType, RecordType
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import floor_mod
 from gridcheck.symbolic.evaluator import Invocation
-from gridcheck.symbolic.memory import Gap
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Text
 from gridcheck.symbolic.values import (
@@ -68,7 +67,7 @@ def _put(host: HostEvaluator, cell: Pointer, index: Term, value: Value) -> None:
     host.store(cell, _ANY, Record({**table.items, **changed}, table.rest))  # type: ignore[dict-item]
 
 
-def _bind(host: HostEvaluator, table: str, index: Value, value: Value) -> None:
+def bind(host: HostEvaluator, table: str, index: Value, value: Value) -> None:
     _put(host, Pointer(ENCODER, (table,), _ANY), host.integer(index), Placed(value, host.site_step()))
 
 
@@ -258,7 +257,7 @@ def _set_pipeline(host: HostEvaluator, call: Invocation) -> Value:
 @model("object", "setBuffer", "setBuffer:offset:atIndex:")
 def _set_buffer(host: HostEvaluator, call: Invocation) -> Value:
     buffer, offset = as_buffer(host, call.arguments[0]), host.integer(call.arguments[1])
-    _bind(host, "bindings", call.arguments[-1], BufferSlice(buffer, offset))
+    bind(host, "bindings", call.arguments[-1], BufferSlice(buffer, offset))
     return None
 
 
@@ -270,7 +269,7 @@ def _set_offset(host: HostEvaluator, call: Invocation) -> Value:
         return host.lost_handle("a moved binding")
 
     old = host.follow(ENCODER, ("bindings", host.integer(call.arguments[-1])))
-    _bind(host, "bindings", call.arguments[-1], map_choices(old, moved))
+    bind(host, "bindings", call.arguments[-1], map_choices(old, moved))
     return None
 
 
@@ -279,12 +278,12 @@ def _set_buffers(host: HostEvaluator, call: Invocation) -> Value:
     span = host.operand(call, 2)
     first, count = (host.integer(host.typed(host.member(span, name), SIZE)) for name in ("location", "length"))
     if count.value is None or count.lo > 31:
-        _bind(host, "bindings", host.unknown(SIZE, "a range of bindings"), None)
+        bind(host, "bindings", host.unknown(SIZE, "a range of bindings"), None)
     for index in range(count.value or 0):
         pointer = PointerType(_ANY)
         buffer = host.load(host.moved(call.arguments[0], t.const(index), pointer), pointer)
         offset = host.load(host.moved(call.arguments[1], t.const(index), SIZE), SIZE)
-        _bind(host, "bindings", first + index, BufferSlice(as_buffer(host, buffer), host.integer(offset)))
+        bind(host, "bindings", first + index, BufferSlice(as_buffer(host, buffer), host.integer(offset)))
     return None
 
 
@@ -300,13 +299,13 @@ def _set_bytes(host: HostEvaluator, call: Invocation) -> Value:
         _put(host, Pointer(ENCODER, ("bindings",), _ANY), host.integer(call.arguments[-1]), None)
         return None
     copied = map_choices(host.narrowed(call.arguments[0]), lambda leaf: host.bytes_from(leaf, length))
-    _bind(host, "bindings", call.arguments[-1], copied)
+    bind(host, "bindings", call.arguments[-1], copied)
     return None
 
 
 @model("object", "setThreadgroupMemoryLength", "setThreadgroupMemoryLength:atIndex:")
 def _set_scratch(host: HostEvaluator, call: Invocation) -> Value:
-    _bind(host, "scratch", call.arguments[1], host.integer(call.arguments[0]))
+    bind(host, "scratch", call.arguments[1], host.integer(call.arguments[0]))
     return None
 
 
@@ -329,6 +328,7 @@ def _dispatch(host: HostEvaluator, call: Invocation) -> Value:
     if len(call.arguments) == 3:
         indirect = BufferSlice(as_buffer(host, call.arguments[0]), host.integer(call.arguments[1]))
     encoder = host.cell(ENCODER)
+    bindings = _table(host, encoder, "bindings")
     launch = Launch(
         stack=host.stack(),
         condition=host.state.condition,
@@ -337,10 +337,10 @@ def _dispatch(host: HostEvaluator, call: Invocation) -> Value:
         indirect=indirect,
         threads=_size(host, call, len(call.arguments) - 1),
         counts_threads=not call.function.short_name.startswith("dispatchThreadgroups"),
-        bindings=_table(host, encoder, "bindings"),
+        bindings=bindings,
         scratch=_table(host, encoder, "scratch"),
-        facts=host.facts_here(),
-        gaps=list[Gap](host.gaps),
+        facts=host.facts_here(bindings),
+        gaps=[gap for gap in host.gaps if host.state.decide(t.all_of(gap.path)) is not t.FALSE],
     )
     host.launches.append(launch)
     return None

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from gridcheck.host.launch import Launch
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import IntType
-from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.terms import Term
 
 if TYPE_CHECKING:
@@ -23,10 +23,14 @@ class TensorShape:
     extents: tuple[Term, ...] = ()
     strides: tuple[Term, ...] = ()
 
+    def changed(self, change: Callable[[Term], Term]) -> TensorShape:
+        elements = None if self.elements is None else change(self.elements)
+        return TensorShape(elements, tuple(map(change, self.extents)), tuple(map(change, self.strides)))
+
 
 @dataclass(eq=False)
 class HostRun:
-    """`launches` are in program order. Each one's `condition` includes its facts and, once specialized, `axioms`.
+    """`launches` are in program order. Each one's `condition` includes its facts and, once specialized, the `axioms` that bear on it.
 
     `memory` reads copied bytes by layout, and its `origins` say why each LOST symbol is unknown. `quotients` maps a
     division to its numerator and divisor as written, and `lengths` a buffer to its size in bytes.
@@ -39,6 +43,7 @@ class HostRun:
     lengths: dict[Term, Term] = field(default_factory=dict)
     enums: dict[Term, IntType] = field(default_factory=dict)
     tensors: dict[Term, TensorShape] = field(default_factory=dict)
-    axioms: Term = t.TRUE
+    axioms: tuple[Term, ...] = ()
+    siblings: Callable[[], list[Launch]] = list  # the other launches, in the terms of a specialized one
     parameters: frozenset[Term] = frozenset()  # the handles that stand for the arguments of `entry`
     stopped: Gap | None = None  # why the evaluation ended early

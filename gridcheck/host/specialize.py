@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from gridcheck.host.launch import PIPELINE_LIMIT, Launch, rewritten
-from gridcheck.host.run import HostRun, TensorShape
+from gridcheck.host.run import HostRun
 from gridcheck.ir.types import IntType
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.memory import Memory
@@ -19,7 +19,7 @@ from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import map_terms
 
 _MAX_ROUNDS = 60
-_UNBOUNDED = 1 << 62
+_UNBOUNDED = 1 << 40
 
 Change = Callable[[Term], Term]
 
@@ -38,7 +38,7 @@ class _View(Memory):
 
 def specialize(run: HostRun, launch: Launch, only_if: Term = t.TRUE) -> tuple[HostRun, Launch]:
     """The run up to a launch, and that launch, on the paths where it happens and `only_if` holds."""
-    steps, condition = _solve(t.all_of([launch.condition, only_if, run.axioms]), run)
+    steps, condition = _solve(t.all_of([launch.condition, only_if, *_axioms_about(run, launch, only_if)]), run)
     settled = Rewriter(assuming([condition]))
     done: dict[Term, Term] = {}
 
@@ -60,18 +60,33 @@ def specialize(run: HostRun, launch: Launch, only_if: Term = t.TRUE) -> tuple[Ho
     special = replace(
         run,
         launches=[*(rewritten(other, change) for other in earlier), own],
+        axioms=(),
+        siblings=lambda: [
+            rewritten(other, change) for other in (*run.siblings(), *run.launches) if other is not launch
+        ],
         memory=_View(run.memory, change),
         quotients={quotient: pair for quotient, pair in quotients.items() if quotient.op != "const"},
         lengths={change(buffer): length for buffer, length in map_terms(run.lengths, change).items()},
         enums={new: type_ for symbol, type_ in run.enums.items() if (new := change(symbol)).op == "sym"},
-        tensors={change(buffer): _changed_shape(shape, change) for buffer, shape in run.tensors.items()},
+        tensors={change(buffer): shape.changed(change) for buffer, shape in run.tensors.items()},
     )
     return special, own
 
 
-def _changed_shape(shape: TensorShape, change: Change) -> TensorShape:
-    elements = None if shape.elements is None else change(shape.elements)
-    return TensorShape(elements, tuple(map(change, shape.extents)), tuple(map(change, shape.strides)))
+def _axioms_about(run: HostRun, launch: Launch, only_if: Term) -> list[Term]:
+    """The axioms that share a symbol with the launch, or with a tensor that it binds."""
+    terms = [launch.condition, only_if]
+
+    def note(term: Term) -> Term:
+        terms.append(term)
+        return term
+
+    map_terms((launch.pipeline, launch.grid, launch.threads, launch.bindings, launch.scratch), note)
+    used = set(symbols(*terms))
+    for buffer in used & run.tensors.keys():
+        run.tensors[buffer].changed(note)
+    used.update(symbols(*terms))
+    return [axiom for axiom in run.axioms if not used.isdisjoint(symbols(axiom))]
 
 
 def _mentioning(holds: Term, change: Change) -> Term:
@@ -138,7 +153,7 @@ def _definition(test: Term, run: HostRun) -> tuple[Term, Term] | None:
         return (zero, t.ONE) if _is_free(zero) and (zero.lo, zero.hi) == (0, 1) else None
     if zero.op == "mod" and _is_free(whole := zero.args[0]) and (divisor := zero.args[1]).value is None:
         if divisor.op in ("sym", "sum") and divisor.lo >= 0 and not mentions(divisor, whole):
-            name = f"{show(whole)} / ({show(divisor)})"
+            name = f"({show(whole)} / {show(divisor) if divisor.op == 'sym' else f'({show(divisor)})'})"
             return whole, divisor * t.symbol(name, min(whole.lo, 1), whole.hi, whole.kinds)
     options = []
     for monomial, coefficient in t.polynomial(zero).items():

@@ -23,7 +23,12 @@ def path_matches(path: str, globs: Iterable[str]) -> bool:
 
 def name_matches(qualified: str, globs: Iterable[str]) -> bool:
     """Whether a glob matches a qualified C++ name, or its end after a `::`."""
-    return any(path_matches(qualified, (glob, "*::" + glob)) for glob in globs)
+    return _names_pattern(tuple(globs)).fullmatch(qualified) is not None
+
+
+@cache
+def _names_pattern(globs: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile(f"(?:.*::)?(?:{'|'.join(_pattern(glob).pattern for glob in globs) or '(?!)'})", re.DOTALL)
 
 
 class Knowledge:
@@ -32,6 +37,13 @@ class Knowledge:
     def __init__(self, configs: Sequence[Config] = ()) -> None:
         self.facts = [fact for config in configs for fact in config.facts]
         self.tensors = [tensor for config in configs for tensor in config.tensors]
+        self.entries = [entry for config in configs for entry in config.entries]
+        self.tensor_facts = [fact for fact in self.facts if fact.of]
+        self.definitions = {
+            name.partition("(")[0].strip(): (name, formula)
+            for config in reversed(configs)
+            for name, formula in config.definitions.items()
+        }
         self.domains = [domain for config in configs for domain in config.domains]
         self.ranges = [(glob, low, high) for config in configs for glob, (low, high) in config.ranges.items()]
         self._meanings = [meaning for config in configs for meaning in config.meanings]
@@ -52,7 +64,9 @@ class Knowledge:
 
     def facts_in(self, function: str) -> list[Fact]:
         if function not in self._facts_by_function:
-            self._facts_by_function[function] = [f for f in self.facts if name_matches(function, f.functions)]
+            self._facts_by_function[function] = [
+                f for f in self.facts if not f.of and name_matches(function, f.functions)
+            ]
         return self._facts_by_function[function]
 
     def alias(self, record: str) -> str | None:
@@ -60,6 +74,12 @@ class Knowledge:
             found = (alias.acts_as for alias in self._aliases if name_matches(record, alias.name))
             self._alias_by_name[record] = next(found, None)
         return self._alias_by_name[record]
+
+    def is_entry(self, function: str) -> bool:
+        return any(name_matches(function, entry.name) for entry in self.entries)
+
+    def is_covered(self, function: str) -> bool:
+        return not self.is_entry(function) and any(name_matches(function, entry.covers) for entry in self.entries)
 
     def is_described(self, record: str) -> bool:
         """Whether the record is a tensor, of which a program has many."""

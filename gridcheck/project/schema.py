@@ -37,6 +37,20 @@ def _formula(text: str) -> str:
     return text
 
 
+def parse_signature(text: str) -> tuple[str, list[str]]:
+    call = parse_formula(text)
+    names = [call.func, *call.args] if isinstance(call, ast.Call) and not call.keywords else [call, None]
+    if not all(isinstance(name, ast.Name) for name in names):
+        raise ValueError(f"{text!r} is not of the form name(a, b)")
+    name, *parameters = (name.id for name in names if isinstance(name, ast.Name))
+    return name, parameters
+
+
+def _signature(text: str) -> str:
+    parse_signature(text)
+    return text
+
+
 def _ordered(bounds: list[int]) -> list[int]:
     if len(bounds) != 2 or bounds[0] > bounds[1]:
         raise ValueError("a range is [lowest, highest]")
@@ -44,6 +58,7 @@ def _ordered(bounds: list[int]) -> list[int]:
 
 
 Formula = Annotated[str, AfterValidator(_formula)]
+Signature = Annotated[str, AfterValidator(_signature)]
 Names = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 Formulas = Annotated[list[Formula], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 Range = Annotated[list[int], AfterValidator(_ordered)]
@@ -70,11 +85,24 @@ class Rules(Section):
 
 
 class Fact(Section):
-    """Something true of every launch made within one of `functions`, in terms of its parameters and locals."""
+    """Something true of every launch made within one of `functions`, in terms of its parameters and locals.
+
+    With `of`, it is true of each tensor `t` of that type that a launch binds. `when` narrows either kind.
+    """
 
     name: str
-    functions: Names
+    functions: Names = ["*"]
+    of: Names = []
+    when: Formula | None = None
     holds: Formulas
+    source: str = ""
+
+
+class Entry(Section):
+    """A function whose callers add nothing. The launches in `covers` are judged only as it reaches them."""
+
+    name: Names
+    covers: Names = []
     source: str = ""
 
 
@@ -85,13 +113,22 @@ class Pipeline(Section):
     library: Formula | None = None
 
 
+class Binding(Section):
+    index: Formula
+    buffer: Formula
+    offset: Formula = "0"
+
+
 class Meaning(Section):
     """What a call does, in place of its body. With nothing but a name, the call has no effect on launches."""
 
     name: Names
     parameters: Names | None = None
     returns: Formula | None = None
+    assigns: dict[str, Formula] = {}
     ensures: Formulas = []
+    always: Formulas = []
+    binds: Binding | None = None
     pipeline: Pipeline | None = None
     source: str = ""
 
@@ -108,13 +145,13 @@ class TypeAlias(Section):
 
 
 class Tensor(Section):
-    """How to get from a bound buffer to the shape of what it holds. In the formulas, `t` is the tensor."""
+    """The shape of a tensor `t` whose memory a meaning names as `buffer(t)`, within one of `functions`."""
 
-    type: Names = []
-    buffer: Formula
+    type: Names
+    functions: Names = ["*"]
     elements: Formula | None = None
-    extents: Formula | None = None
-    strides: Formula | None = None
+    extents: Formulas = []
+    strides: Formulas = []
     source: str = ""
 
 
@@ -148,8 +185,10 @@ class Config(Section):
     sources: Sources = Sources()
     rules: Rules = Rules()
     ranges: dict[str, Range] = {}
+    definitions: dict[Signature, Formula] = Field({}, alias="define")
     facts: list[Fact] = Field([], alias="fact")
     meanings: list[Meaning] = Field([], alias="function")
+    entries: list[Entry] = Field([], alias="entry")
     types: list[TypeAlias] = Field([], alias="type")
     tensors: list[Tensor] = Field([], alias="tensor")
     domains: list[Domain] = Field([], alias="domain")

@@ -147,7 +147,7 @@ class Evaluator(Loops):
         self.frame, self.exits = frame, Exits()
         self.frames.append(frame)
         self.entered(frame)
-        self.gaps += [Gap(damage.at, damage.reason) for damage in body.damage]
+        self.gaps += [Gap(damage.at, damage.reason, self.state.path) for damage in body.damage]
         for parameter, argument in zip(body.parameters, call.arguments, strict=False):
             by_reference = isinstance(parameter.type, ReferenceType)
             frame.scope[parameter] = argument if by_reference else self.temporary(parameter.type, argument)

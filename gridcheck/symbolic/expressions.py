@@ -347,5 +347,5 @@ class Expressions(Arithmetic):
     def _value_unsupported(self, expression: ir.Unsupported) -> Value:
         self.at = expression.at
         if self.state.alive:
-            self.gaps.append(Gap(expression.at, f"{expression.what} is not supported"))
+            self.gaps.append(Gap(expression.at, f"{expression.what} is not supported", self.state.path))
         return self.unknown(expression.type, expression.what)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from gridcheck.ir.nodes import Location
 from gridcheck.ir.types import ArrayType, FloatType, IntType, RecordType, Type, VectorType
@@ -17,6 +17,7 @@ from gridcheck.symbolic.values import (
     Address,
     Bytes,
     Choice,
+    Edited,
     Key,
     Pointer,
     Record,
@@ -35,10 +36,11 @@ MAX_TABLE = 1024  # entries of an array that a symbolic index may choose between
 
 @dataclass(frozen=True)
 class Gap:
-    """Something that the evaluator could not follow."""
+    """Something that the evaluator could not follow, and the conditions under which it got there."""
 
     at: Location
     reason: str
+    path: tuple[Term, ...] = field(default=(), compare=False, repr=False)
 
 
 def components(type_: Type) -> list[tuple[str | int, Type, int]]:
@@ -62,6 +64,7 @@ class Memory:
         self.state = State()
         self.at = Location("", 0)
         self.serial = 0
+        self.containers: set[Value] = set()  # the handles that are known to be growable containers
         self.origins: dict[str, Gap] = {}  # why each LOST symbol is unknown, by its name
 
     def fresh_name(self, name: str) -> str:
@@ -179,9 +182,21 @@ class Memory:
                 if (here := t.both(held, t.equal(position, key))) is not t.FALSE:
                     result = merge(here, item, result)
             return result
+        if isinstance(value, Edited) and isinstance(key, Term):
+            return self._edited_item(value, key)
         if value is None or value is FLOAT:
             return value
-        return handle(self.fresh_name("a part of an unmodelled object"), t.LOST)
+        return self.lost_handle("a part of an unmodelled object")
+
+    def _edited_item(self, edited: Edited, index: Term) -> Value:
+        place = index - edited.position
+        before = self.state.decide(t.less(place, 0))
+        if before is t.TRUE:
+            return self.member(edited.base, index)
+        result = self.member(edited.base, index + edited.removed - len(edited.inserted))
+        for offset, item in enumerate(edited.inserted):
+            result = merge(t.equal(place, offset), item, result)
+        return result if before is t.FALSE else merge(before, self.member(edited.base, index), result)
 
     def _select(self, table: Record, index: Term) -> Value:
         keys = [key for key in table.items if isinstance(key, int) and index.lo <= key <= index.hi]
@@ -190,8 +205,12 @@ class Memory:
             return handle(self.fresh_name("a table entry"), kind, (index,))
         dense = table.rest is t.ZERO and len(keys) == max(keys, default=-2) + 1 - max(index.lo, 0)
         result: Value = None if table.rest is None or dense else child(table.rest, index)
-        for key in sorted(keys, reverse=True):
-            result = merge(t.equal(index, key), table.items[key], result)
+        rows: dict[int, tuple[Value, list[Term]]] = {}
+        for key in sorted(keys):
+            if (held := self.state.decide(t.equal(index, key))) is not t.FALSE:
+                rows.setdefault(id(table.items[key]), (table.items[key], []))[1].append(held)
+        for item, conditions in reversed(rows.values()):
+            result = merge(self.state.decide(t.any_of(conditions)), item, result)
         return result
 
     def _updated(self, old: Value, path: tuple[Key, ...], new: Value) -> Value:
@@ -209,6 +228,8 @@ class Memory:
                 here = t.equal(position, key)
                 items.append((held, item if here is t.FALSE else merge(here, self._updated(item, deeper, new), item)))
             return Sequence(tuple(items))
+        if isinstance(key, Term) and (isinstance(old, Edited | Sequence) or old in self.containers):
+            return Edited(old, key, 1, (self._updated(self.member(old, key), deeper, new),))
         if not isinstance(old, Record):
             old = Record({}, old if old is None or isinstance(old, Term) else self.lost_handle("a changed object"))
         if isinstance(key, str) or key.value is not None:
@@ -237,9 +258,24 @@ class Memory:
 
     def follow(self, root: Hashable, path: tuple[Key, ...]) -> Value:
         value = self.cell(root)
+        for depth, key in enumerate(path, 1):
+            if isinstance(value, Record) and isinstance(key, Term) and key.value is None and depth < len(path):
+                return (
+                    self._select(self._column(value, path[depth:]), key)
+                    if value.rest is t.ZERO
+                    else self._deep(value, path[depth - 1 :])
+                )
+            value = self.member(value, key)
+        return value
+
+    def _deep(self, value: Value, path: tuple[Key, ...]) -> Value:
         for key in path:
             value = self.member(value, key)
         return value
+
+    def _column(self, table: Record, path: tuple[Key, ...]) -> Record:
+        """One member of each row, so that choosing a row does not merge all the others."""
+        return Record({index: self._deep(row, path) for index, row in table.items.items()}, table.rest)
 
     def pointer_to(self, value: Value, type_: Type) -> Value:
         """Turn a handle that is used as a pointer into one. Null stays 0."""

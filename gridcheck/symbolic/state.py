@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from functools import cache
 
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.terms import Term
@@ -12,21 +13,37 @@ from gridcheck.symbolic.values import Value, merge
 RESULT = "result"  # the heap cell that carries a value through a merge
 
 
+@cache
+def one_of(condition: Term) -> tuple[Term, frozenset[int]] | None:
+    """The term and its values, if the condition says that a term is one of some constants."""
+    if condition.op == "eq":
+        constant = t.polynomial(condition.args[0]).get((), 0)
+        return condition.args[0] - constant, frozenset([-constant])
+    parts = [one_of(part) for part in condition.args] if condition.op == "or" else [None]
+    if parts[0] is None or any(part is None or part[0] is not parts[0][0] for part in parts):
+        return None
+    return parts[0][0], frozenset(value for part in parts if part for value in part[1])
+
+
 @dataclass(slots=True)
 class State:
-    """`path` lists conditions in the order met, so that two states agree up to the branch that parted them."""
+    """`path` lists conditions in the order met, so that two states agree up to the branch that parted them.
+
+    `domains` holds the values that the path leaves to a term, where it lists them. It is replaced, never changed.
+    """
 
     heap: dict[Hashable, Value] = field(default_factory=dict)
     path: tuple[Term, ...] = ()
     known: frozenset[Term] = frozenset()
     alive: bool = True
+    domains: dict[Term, frozenset[int]] = field(default_factory=dict)
 
     @property
     def condition(self) -> Term:
         return t.all_of(self.path) if self.alive else t.FALSE
 
     def copy(self) -> State:
-        return State(dict(self.heap), self.path, self.known, self.alive)
+        return State(dict(self.heap), self.path, self.known, self.alive, self.domains)
 
     def decide(self, condition: Term) -> Term:
         """TRUE or FALSE if the path already settles the condition; otherwise the condition."""
@@ -35,10 +52,20 @@ class State:
         if condition.value is None:
             if t.negate(condition) in self.known:
                 return t.FALSE
+            if self.domains and (settled := self._by_domain(condition)) is not None:
+                return settled
             if condition.op in ("and", "or"):
                 parts = [self.decide(part) for part in condition.args]
                 return t.all_of(parts) if condition.op == "and" else t.any_of(parts)
         return condition
+
+    def _by_domain(self, condition: Term) -> Term | None:
+        denied = condition.op == "ne"
+        tested = one_of(t.negate(condition) if denied else condition)
+        possible = self.domains.get(tested[0]) if tested else None
+        if tested is None or possible is None or not (possible <= tested[1] or possible.isdisjoint(tested[1])):
+            return None
+        return t.TRUE if (possible <= tested[1]) != denied else t.FALSE
 
     def assume(self, condition: Term) -> None:
         if condition is t.FALSE:
@@ -46,6 +73,16 @@ class State:
         elif condition is not t.TRUE:
             self.path += (condition,)
             self.known |= {condition, *t.conjuncts(condition)}
+            for part in t.conjuncts(condition):
+                denied = part.op == "ne"
+                if (tested := one_of(t.negate(part) if denied else part)) and (not denied or tested[0] in self.domains):
+                    old = self.domains.get(tested[0], tested[1])
+                    self.domains = {**self.domains, tested[0]: old - tested[1] if denied else old & tested[1]}
+
+    def learn(self, condition: Term) -> None:
+        """Let later tests rely on a condition that is not worth carrying in the path."""
+        if condition not in self.known and condition.value is None and t.negate(condition) not in self.known:
+            self.known |= {condition}
 
     def fork(self, condition: Term) -> State:
         """Split off the paths on which the condition holds, and keep the others."""
@@ -56,7 +93,7 @@ class State:
 
     def leave(self) -> State:
         """Hand over all paths, as a `return` or `break` does."""
-        gone = State(self.heap, self.path, self.known, self.alive)
+        gone = State(self.heap, self.path, self.known, self.alive, self.domains)
         self.heap, self.alive = dict(self.heap), False
         return gone
 
@@ -96,6 +133,8 @@ def _join_pair(first: State, second: State, depth: int, initial: Callable[[Hasha
     if len(heap) > len(other):
         for cell in [cell for cell in heap if cell not in other]:
             heap[cell] = merge(selector, heap[cell], initial(cell))
-    result = State(heap, first.path[:depth], first.known & second.known)
+    result = State(heap, first.path[:depth], first.known & second.known, domains=first.domains)
+    if first.domains is not second.domains:
+        result.domains = {key: own | second.domains[key] for key, own in first.domains.items() if key in second.domains}
     result.assume(remaining)
     return result

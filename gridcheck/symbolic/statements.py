@@ -113,7 +113,7 @@ class Statements(Expressions):
 
     def _run_goto(self, statement: ir.Goto) -> None:
         if statement.label in self.frame.labels:
-            self.gaps.append(Gap(statement.at, "a backward goto is not supported"))
+            self.gaps.append(Gap(statement.at, "a backward goto is not supported", self.state.path))
         self.frame.jumps.setdefault(statement.label, []).append(self.state.leave())
 
     def _run_label(self, statement: ir.Label) -> None:

@@ -98,6 +98,16 @@ class Sequence(Object):
             position = position + held
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class Edited(Object):
+    """A container of unknown length, with `removed` items at `position` replaced by `inserted`."""
+
+    base: Value
+    position: Term
+    removed: int
+    inserted: tuple[Value, ...]
+
+
 @dataclass(frozen=True, slots=True)
 class Pointer(Object):
     """The object of `type` that `path` reaches from a heap cell, moved on by `offset` bytes."""
