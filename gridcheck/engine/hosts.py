@@ -53,7 +53,7 @@ class HostRunner:
 
     def report(self) -> Report:
         with self._pool:
-            found = find_launches(None, self._run_all, self._list_tasks)
+            found = find_launches(self._analyzer, self._run_all, self._list_tasks)
         listed = {(launch.path, launch.line) for launch in found.launches}
         unread = {at: launch for launch in self._unread if (at := (launch.path, launch.line)) not in listed}
         launches = sorted((*found.launches, *unread.values()), key=lambda launch: (launch.path, launch.line))
@@ -82,7 +82,8 @@ class HostRunner:
             if answer := self._lost_files.get(job.path) or self._store.get(keys[index], kind):
                 known[index] = answer
         missing = [index for index in range(len(jobs)) if index not in known]
-        results = self._pool.map(title, [jobs[index] for index in missing], [jobs[index].path for index in missing])
+        pending = [jobs[index] for index in missing]
+        results: list[_Result | Lost] = self._pool.map(title, pending, [job.path for job in pending])
         for index, result in zip(missing, results, strict=True):
             known[index] = result
             if isinstance(result, Lost):

@@ -52,7 +52,7 @@ def _finding(finding: Finding, number: int, sources: Sources) -> Markup:
     for place in wording.places(finding):
         on_gpu = place.path.endswith(KERNEL_SUFFIXES) or sources.is_metal(place.path)
         sides["Kernel" if on_gpu else "Host"].append(_excerpt(place, sources))
-    heading = [badge(finding.severity), " ", tag("code", finding.rule), " ", _prose(finding.message)]
+    heading: Content = [badge(finding.severity), " ", tag("code", finding.rule), " ", _prose(finding.message)]
     return tag(
         "article",
         tag("h3", heading),
