@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import difflib
+import itertools
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from gridcheck.checks.picks import doubt, smallest_model
 from gridcheck.checks.subject import Subject
 from gridcheck.link.cases import Cases
 from gridcheck.link.names import input_name
-from gridcheck.link.spelling import UNKNOWN, Speller, TooMany, spelled_by, text_terms
+from gridcheck.link.spelling import UNKNOWN, Speller, spelled_by, text_terms
 from gridcheck.link.target import Missing
 from gridcheck.report.models import Place, ReliedFact
 from gridcheck.symbolic import terms as t
@@ -53,16 +53,16 @@ def _judge(subject: Subject, group: list[Missing]) -> Outcome:
         return unknown(f"{name} was not found, but {hidden.message} ({subject.where(hidden.at)})")
     offered = _offered(subject, first)
     names = _names(subject, certain, offered, name)
-    others = f" (nor are {len(names) - 1}{'+' if len(names) >= _MOST_LISTED else ''} more)" if len(names) > 1 else ""
+    others = f", and so is `{names[1]}`{' among others' if len(names) > 2 else ''}" if len(names) > 1 else ""
     if open_term is not None:
         value = input_name(open_term)
         message = f"nothing in view keeps `{value}` to the values for which {shape} exists"
         advice = f"require that `{value}` is one of {', '.join(map(str, offered))}, or declare it in a [[domain]]"
     elif first.defined is not None:
-        message = f"`{name}` is not defined by the source that is compiled for it at run time{others}"
+        message = f"`{name}` is missing from the source that is compiled for it at run time{others}"
         advice = "add its instantiation to that source"
     else:
-        message = f"`{name}` is asked for but is not instantiated{others}"
+        message = f"`{name}` is asked for but not instantiated{others}"
         advice = "instantiate it, or keep these inputs from this branch"
     finding = subject.finding(
         RULE,
@@ -94,17 +94,18 @@ def _names(subject: Subject, group: Sequence[Missing], offered: list[int], first
     """Some of the names that are missing. Of an unbounded number, those between the values that have kernels."""
     cases = Cases(subject.solver, subject.launch.condition)
     speller, names = Speller(cases), {first: None}
+    last_query = subject.solver.queries + _MOST_LISTED
     for missing in group:
         conditions: list[Term] = [missing.condition]
         if missing.open is not None:
             gaps = [v for v in range(1, min(max(offered, default=0), _MOST_LISTED)) if v not in offered]
             conditions = [t.both(missing.condition, t.equal(missing.open, value)) for value in gaps]
         for condition in conditions:
-            case = cases.root and cases.narrow(cases.root, condition)
-            if case and len(names) < _MOST_LISTED and cases.possible(case):
-                with contextlib.suppress(TooMany):
-                    spellings = speller.spell(missing.pipeline.name, case, _MOST_LISTED * 4, numbers=True)
-                    names.update((spelled, None) for spelled, _ in spellings if UNKNOWN not in spelled)
+            if len(names) >= _MOST_LISTED or subject.solver.queries > last_query:
+                break
+            if case := cases.root and cases.narrow(cases.root, condition):
+                spellings = itertools.islice(speller.spellings(missing.pipeline.name, case, False), _NEIGHBOURS)
+                names.update((spelled, None) for spelled, _ in spellings if UNKNOWN not in spelled)
     return list(names)[:_MOST_LISTED]
 
 

@@ -51,10 +51,17 @@ class KernelLibrary:
         self._templates = table.templates
         self._sessions: dict[_Build, Session] = {}
         self._precompiled_in: dict[str, set[tuple[str, int]]] = {}
+        self._instances: dict[Kernel, Instance] = {}
         self._parameters: dict[tuple[str, str, int, int], Parameters] = {}
 
     def instantiate(self, kernels: Sequence[Kernel]) -> list[Instance]:
         """One instance for each kernel, in order. Kernels of one unit and build share a parse, and so their callees."""
+        new = [kernel for kernel in dict.fromkeys(kernels) if kernel not in self._instances]
+        if new:
+            self._instances.update(zip(new, self._instantiate(new), strict=True))
+        return [self._instances[kernel] for kernel in kernels]
+
+    def _instantiate(self, kernels: Sequence[Kernel]) -> list[Instance]:
         from gridcheck.frontend.metal_probe import Probe, Probed, instantiate
 
         instances: dict[int, Instance] = {}

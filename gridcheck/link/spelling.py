@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
@@ -79,26 +80,29 @@ class Speller:
 
     def spell(self, text: Text, case: Case, limit: int, numbers: bool = False) -> list[tuple[str, Case]]:
         """Each possible spelling. With `numbers`, the solver lists the values of a number that the case leaves open."""
-        done: list[tuple[str, Case]] = []
+        found = list(itertools.islice(self.spellings(text, case, numbers), limit + 1))
+        if len(found) > limit:
+            raise TooMany
+        return found
+
+    def spellings(self, text: Text, case: Case, numbers: bool) -> Iterator[tuple[str, Case]]:
         stack: list[tuple[list[str], Parts, Case]] = [([], text.parts, case)]
         while stack:
             pieces, parts, case = stack.pop()
+            if not self._cases.possible(case):
+                continue
             settled: dict[int, str | None] = {}
             for index, part in enumerate(parts):
                 piece = part if isinstance(part, str) else self._settled(part, case, settled)
                 if piece is None:
                     options = self._options(part, case) or self._listed(part, case, numbers)
                     for held, chosen in reversed(options):
-                        narrower = self._cases.narrow(case, held)
-                        if narrower and (narrower is case or self._cases.possible(narrower)):
+                        if narrower := self._cases.narrow(case, held):
                             stack.append((list(pieces), chosen + parts[index + 1 :], narrower))
                     break
                 pieces.append(piece)
             else:
-                done.append(("".join(pieces), case))
-            if len(done) + len(stack) > limit:
-                raise TooMany
-        return done
+                yield "".join(pieces), case
 
     def _settled(self, part: Part, case: Case, known: dict[int, str | None]) -> str | None:
         """The part's characters, if the case plainly leaves it no choice."""
