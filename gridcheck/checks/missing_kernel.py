@@ -12,14 +12,19 @@ from dataclasses import replace
 from gridcheck.checks.outcome import Outcome, found, proved, unknown, worst
 from gridcheck.checks.picks import doubt, smallest_model
 from gridcheck.checks.subject import Subject
+from gridcheck.host.launch import Pipeline
+from gridcheck.ir.nodes import Location
+from gridcheck.kernel.table import Problem
 from gridcheck.link.cases import Cases
 from gridcheck.link.names import input_name
 from gridcheck.link.spelling import UNKNOWN, Speller, spelled_by, text_terms
 from gridcheck.link.target import Missing
 from gridcheck.report.models import Place, ReliedFact
 from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.show import show
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import pattern
+from gridcheck.symbolic.values import alternatives
 
 RULE = "missing-kernel"
 _MOST_LISTED = 64
@@ -49,7 +54,7 @@ def _judge(subject: Subject, group: list[Missing]) -> Outcome:
     if model is None:
         return unknown(f"the solver cannot tell whether {shape} always has a kernel")
     name = spelled_by(pipeline.name, model)
-    if first.defined is None and (hidden := subject.library.table.may_hide(name)):
+    if first.defined is None and (hidden := _hiding_place(subject, pipeline, name)):
         return unknown(f"{name} was not found, but {hidden.message} ({subject.where(hidden.at)})")
     offered = _offered(subject, first)
     names = _names(subject, certain, offered, name)
@@ -76,6 +81,17 @@ def _judge(subject: Subject, group: list[Missing]) -> Outcome:
         help=advice,
     )
     return found(replace(finding, facts=[*finding.facts, *(ReliedFact(*d) for d in subject.link.domains)]))
+
+
+def _hiding_place(subject: Subject, pipeline: Pipeline, name: str) -> Problem | None:
+    """Source that the name table could not read, and that may define the name."""
+    libraries = [library for _, library in alternatives(pipeline.library)]
+    # A library that is kept in a variable may have been compiled from any text.
+    if all(isinstance(library, Term) and "precompiled" not in show(library) for library in libraries):
+        for stem, path, line in subject.library.sources.open_names:
+            if name.startswith(stem):
+                return Problem(Location(path, line), "a kernel is named at run time", True)
+    return subject.library.table.may_hide(name)
 
 
 def _offered(subject: Subject, missing: Missing) -> list[int]:

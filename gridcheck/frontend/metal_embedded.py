@@ -1,5 +1,6 @@
 """Finds Metal source inside host files: in string literals, or in the argument of a stringifying macro."""
 
+import difflib
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ KERNEL = re.compile(
     r"\bkernel\b[^;{}\"%]{0,200}?\bvoid[\s\\]++(?:\[\[[^\]]*+\]\]\s*+)?(\w++)[\s\\]*+\("
     r"|\btemplate\s*+\[\[\s*+host_name\s*+\(\s*+\"(\w++)\"\s*+\)"
 )
+# A kernel whose name the host completes at run time, with the part of the name that is fixed.
+OPEN_KERNEL = re.compile(r'(?:\bkernel\b[\] ]++void ++|\bhost_name\(\\?")(\w*+)(?:%|\{|"\s*+[+<,])')
 _MENTIONS_KERNEL = re.compile(r"kernel(?:\s*+\]\]|\s++void\b|\s*+,\s*+(?:max_total|host_name))|host_name\s*+\(")
 _TOKEN = re.compile(
     r"""//(?:[^\n\\]++|\\\n?)*+ | /\*.*?(?:\*/|\Z) | '(?:[^'\\\n]|\\.){1,8}'
@@ -65,6 +68,25 @@ def snippets(text: str) -> list[Snippet]:
     """The texts in a host file that look like Metal, in file order."""
     found = [*_literals(text), *_stringified(text)]
     return sorted((s for s in found if s.kernel_names or _LOOKS_LIKE_METAL.search(s.text)), key=lambda s: s.line)
+
+
+def traced(text: str, host: str, fallback: int) -> Snippet:
+    """Text that a host has put together, with each line at the likeliest line of the host's file."""
+    lines = text.splitlines(keepends=True)
+    matcher = difflib.SequenceMatcher(None, list(map(_gist, lines)), list(map(_gist, host.split("\n"))), False)
+    places = {a + i: b + i + 1 for a, b, size in matcher.get_matching_blocks() for i in range(size)}
+    places = {index: line for index, line in places.items() if len(_gist(lines[index])) > 3}
+    first = min(places, default=0)
+    line = max(0, places.get(first, fallback) - first - 1)
+    pieces = []
+    for index, piece in enumerate(lines):
+        line = places.get(index, line + bool(places))
+        pieces.append((line or 1, piece))
+    return Snippet(tuple(pieces))
+
+
+def _gist(line: str) -> str:
+    return re.sub(r"\\n|\W", "", line)
 
 
 def lay_out(chosen: Sequence[Snippet]) -> str:

@@ -123,7 +123,7 @@ class Session:
             if at.path and at.path != self.main and not at.path.startswith(STUBS):
                 return Location(self.real_path(at.path), at.line)
         own = self.parts[-1]
-        return Location(own.path, own.line or 1)
+        return Location(own.path, self.sources.snippet(own).line if own.line else 1)
 
     def parse(self, tail: str = "", *, listing: bool = False, asserts: bool = True) -> Parsed:
         """Parses the parts followed by `tail`. With `listing`, each explicit instantiation is kept as a string."""
@@ -175,7 +175,7 @@ class Session:
             path = part.path
             # A string that must come first, but is written later in the same file, cannot keep its place in it.
             if part.line and path == own.path and part.line > own.line:
-                path += f".gridcheck{part.line}"
+                path += f".gridcheck{abs(part.line)}"
             if part.line:
                 strings.setdefault(path, []).append(part)
             self._paths.append(path)

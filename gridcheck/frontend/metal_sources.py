@@ -8,10 +8,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from gridcheck.errors import GridcheckError
-from gridcheck.frontend.metal_embedded import KERNEL, Snippet, may_hold_kernel, snippets
+from gridcheck.frontend.metal_embedded import KERNEL, OPEN_KERNEL, Snippet, may_hold_kernel, snippets, traced
 from gridcheck.frontend.metal_rewrite import rewrite, swizzles
 from gridcheck.project.includes import IncludeGraph, include_graph, shared_depth
-from gridcheck.project.text import mask, read_source
+from gridcheck.project.text import line_of, mask, read_source
 from gridcheck.project.tree import SourceTree
 
 _METAL_ONLY = re.compile(
@@ -33,7 +33,10 @@ _SCOPE = re.compile(
 
 
 class Part(NamedTuple):
-    """A whole file or, if `line` is not 0, the Metal text that starts on that line of a host file."""
+    """A whole file or, if `line` is not 0, the Metal text that starts on that line of a host file.
+
+    A negative `line` stands for a text that the host puts together at run time.
+    """
 
     path: str
     line: int = 0
@@ -103,6 +106,7 @@ class MetalSources:
         self._texts: dict[str, str] = {}
         self._rewritten: dict[str, tuple[str, frozenset[str]]] = {}
         self._snippets: dict[str, list[Snippet]] = {}
+        self._assembled: list[Snippet] = []
         self._declared: dict[Part, frozenset[str]] = {}
 
     def text(self, path: str) -> str:
@@ -129,7 +133,24 @@ class MetalSources:
             self._snippets[path] = snippets(self.text(path))
         return self._snippets[path]
 
+    def assembled(self, text: str, path: str, line: int) -> Part:
+        """A part for text that the code at `line` of `path` compiles, placed in the file that has most of it."""
+        lines = {line.strip() for line in text.split("\n") if len(line.strip()) > 12}
+        near = (path, *self.includes.transitive(path))
+        home = max(near, key=lambda file: sum(piece in self.text(file) for piece in lines))
+        self._assembled.append(traced(text, self.text(home), line if home == path else 1))
+        return Part(home, -len(self._assembled))
+
+    @cached_property
+    def open_names(self) -> list[tuple[str, str, int]]:
+        """The fixed start of each kernel name that host code completes at run time, with its file and line."""
+        texts = ((path, self.text(path)) for path in self.host_files)
+        found = ((path, text, m) for path, text in texts if may_hold_kernel(text) for m in OPEN_KERNEL.finditer(text))
+        return [(match[1], path, line_of(text, match.start())) for path, text, match in found]
+
     def snippet(self, part: Part) -> Snippet:
+        if part.line < 0:
+            return self._assembled[-part.line - 1]
         for snippet in self.snippets(part.path):
             if snippet.line == part.line:
                 return snippet

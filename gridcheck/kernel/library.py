@@ -13,7 +13,7 @@ from gridcheck.errors import GridcheckError
 from gridcheck.frontend.metal_declaration import Declaration, parse_declaration
 from gridcheck.frontend.metal_sources import metal_sources
 from gridcheck.ir.nodes import Function, Global, Location
-from gridcheck.kernel.table import Kernel, KernelTable, KernelTemplate, KernelUnit
+from gridcheck.kernel.table import Kernel, KernelTable, KernelTemplate, KernelUnit, UnitTable, read_assembled
 from gridcheck.project.tree import SourceTree
 
 if TYPE_CHECKING:
@@ -51,6 +51,8 @@ class KernelLibrary:
         self._templates = table.templates
         self._sessions: dict[_Build, Session] = {}
         self._precompiled_in: dict[str, set[tuple[str, int]]] = {}
+        self._assembled: dict[tuple[str, str], UnitTable] = {}
+        self._assembled_templates: dict[str, list[KernelTemplate]] = defaultdict(list)
         self._instances: dict[Kernel, Instance] = {}
         self._parameters: dict[tuple[str, str, int, int], Parameters] = {}
 
@@ -158,11 +160,18 @@ class KernelLibrary:
         declaration = str(Declaration("", function, written, None))
         return Kernel(name, *best.at, function, written, best.unit, declaration, best.scope, best.defines)
 
+    def assemble(self, text: str, at: Location) -> UnitTable:
+        """What is defined by a source that the code at `at` puts together and compiles."""
+        if (text, at.path) not in self._assembled:
+            table = self._assembled[text, at.path] = read_assembled(self.sources, self.sources.assembled(text, *at))
+            for template in table.templates:
+                self._assembled_templates[template.name].append(template)
+        return self._assembled[text, at.path]
+
     def _candidates(self, kernel: Kernel) -> list[KernelTemplate]:
         unit = kernel.unit
-        return [
-            t for t in self._templates.get(kernel.template, ()) if (t.unit.path, t.unit.line) == (unit.path, unit.line)
-        ]
+        declared = (self._assembled_templates if unit.line < 0 else self._templates).get(kernel.template, ())
+        return [t for t in declared if (t.unit.path, t.unit.line) == (unit.path, unit.line)]
 
     def misfit(self, kernel: Kernel) -> str | None:
         """Why the arguments cannot fit, when their number or their text shows it. Clang judges the rest."""
@@ -182,7 +191,7 @@ class KernelLibrary:
 
         if build not in self._sessions:
             unit, defined, _ = build
-            macros = {name: value for name, value in unit.features if name in defined}
+            macros = {name: value for name, value in unit.features if name in defined} | dict(unit.macros)
             self._sessions[build] = Session(self.sources, unit.parts, macros)
         return self._sessions[build]
 

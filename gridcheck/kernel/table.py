@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
@@ -26,12 +27,14 @@ class KernelUnit:
     """Source that compiles as one library: a file or, if `line` is not 0, a text inside a host file.
 
     `prefix` is what must come before it. `features` pairs each feature macro with its value when it is defined.
+    `macros` are those that the host defines for one run-time build.
     """
 
     path: str
     line: int = 0
     prefix: tuple[Part, ...] = ()
     features: tuple[tuple[str, str], ...] = ()
+    macros: tuple[tuple[str, str], ...] = ()
 
     @property
     def parts(self) -> tuple[Part, ...]:
@@ -169,12 +172,22 @@ def read_unit(tree: SourceTree, unit: KernelUnit) -> UnitTable:
     sources = metal_sources(tree)
     if unit.line and not (snippet := sources.snippet(unit.parts[-1])).whole:
         message = f"the source of {snippet.kernel_names[0]} is completed at run time"
-        return UnitTable(unit, problems=(Problem(Location(unit.path, unit.line), message, True),), files=(unit.path,))
+        problem = Problem(Location(unit.path, unit.line), message, True, os.path.commonprefix(snippet.kernel_names))  # noqa: RUF071
+        return UnitTable(unit, problems=(problem,), files=(unit.path,))
     try:
         return _Builds(sources, unit).table()
     except GridcheckError as error:  # The other units are still worth reading.
         problem = Problem(Location(unit.path, unit.line or 1), str(error), True)
         return UnitTable(unit, problems=(problem,), files=(unit.path, *sources.files(unit.parts[-1])))
+
+
+def read_assembled(sources: MetalSources, part: Part) -> UnitTable:
+    """What a text that the host puts together defines."""
+    unit = KernelUnit(*part)
+    try:
+        return _Builds(sources, unit).table()
+    except GridcheckError as error:
+        return UnitTable(unit, problems=(Problem(Location(part.path, sources.snippet(part).line), str(error), True),))
 
 
 class _Builds:

@@ -1,40 +1,134 @@
-"""Reads the explicit instantiations in Metal source that a host puts together at run time."""
+"""Finds a kernel in Metal source that a host puts together at run time."""
 
 from __future__ import annotations
 
 import re
+from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
-from gridcheck.frontend.metal_declaration import Declaration, parse_declaration, unquote
+from gridcheck.frontend.metal_declaration import parse_declaration, unquote
+from gridcheck.frontend.metal_embedded import KERNEL
+from gridcheck.ir.nodes import Location
+from gridcheck.kernel.library import KernelLibrary
+from gridcheck.kernel.table import Kernel
 from gridcheck.link.spelling import UNKNOWN
+from gridcheck.project.text import mask
 from gridcheck.symbolic.text import Text, all_parts
 
 _HOST_NAME = re.compile(
     r'\btemplate\s*+\[\[[^\];"]*?\bhost_name\s*+\(((?:\s*+"[^"\n]*+")++)\s*+\)[^\];]*+\]\]([^;{]*+);'
 )
 _DECORATION = re.compile(r"\[\[.*?\]\]|\bkernel\b", re.DOTALL)
+_DEFINE = re.compile(rf"(?:^|{UNKNOWN})[ \t]*+#[ \t]*+define[ \t]++(\w++(?:\([^)]*+\))?)([^\n]*+)", re.MULTILINE)
+_MOST_PARSES = 24
 
 
-class Source(NamedTuple):
-    """`declarations` has the text that follows each name. `sealed` says that no other instantiation can be hidden.
+class Instantiated(NamedTuple):
+    """The host instantiates a template from elsewhere. `kernel` is None if there is no such template."""
 
-    Unknown text before the first instantiation is taken for the headers that declare the templates.
-    """
-
-    declarations: dict[str, str]
-    sealed: bool
-
-    def declaration(self, name: str) -> Declaration | None:
-        text = self.declarations[name]
-        return None if UNKNOWN in text else parse_declaration(" ".join(_DECORATION.sub(" ", text).split()))
+    template: str
+    kernel: Kernel | None
 
 
-def instantiates(source: Text) -> bool:
-    """Whether the host itself writes instantiations, rather than passing on text that the name table has read."""
-    return source.literal is None and any(isinstance(part, str) and "host_name" in part for part in all_parts(source))
+class Defined(NamedTuple):
+    kernels: list[Kernel]
 
 
-def read_source(text: str) -> Source:
-    found = list(_HOST_NAME.finditer(text))
-    sealed = bool(found) and UNKNOWN not in text[found[0].start() :] and text.count("host_name") == len(found)
-    return Source({unquote(match[1]): match[2] for match in found}, sealed)
+class Absent(NamedTuple):
+    defined: tuple[str, ...]
+
+
+class Unread(NamedTuple):
+    reason: str
+
+
+def is_in_view(source: Text) -> bool:
+    """Whether any of the source that matters is known. If not, it is taken for files that the name table has read."""
+    texts = (part for part in all_parts(source) if isinstance(part, str))
+    return any(word in text for text in texts for word in ("host_name", "kernel", "#define"))
+
+
+class _Source:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        found = list(_HOST_NAME.finditer(text))
+        self.declarations = {unquote(match[1]): match[2] for match in found}
+        # Unknown text before the first instantiation is taken for the headers that declare the templates.
+        self.sealed = bool(found) and UNKNOWN not in text[found[0].start() :] and text.count("host_name") == len(found)
+
+    @cached_property
+    def functions(self) -> set[str]:
+        return {match[1] for match in KERNEL.finditer(mask(self.text)) if match[1]} if "{" in self.text else set()
+
+
+class Builder:
+    """Serves one launch, and limits how many different sources clang must read for it."""
+
+    def __init__(self, library: KernelLibrary) -> None:
+        self._library = library
+        self._sources: dict[str, _Source] = {}
+        self._parses: set[object] = set()
+
+    def find(self, text: str, name: str, at: Location) -> Instantiated | Defined | Absent | Unread:
+        """`text` has UNKNOWN where the host's text is not known, and `at` is where the host asks for the name."""
+        if text not in self._sources:
+            self._sources[text] = _Source(text)
+        source, listed = self._sources[text], self._library.table.lookup(name)
+        if embedded := [kernel for kernel in listed if kernel.unit.line and self._own_texts(kernel)[-1] in text]:
+            return self._with_macros(embedded, text)
+        if name in source.declarations:
+            written = " ".join(_DECORATION.sub(" ", source.declarations[name]).split())
+            declaration = None if UNKNOWN in written else parse_declaration(written)
+            if declaration is None:
+                return Unread(f"the template arguments of {name} are not known in full")
+            kernel = self._library.declare(name, declaration.name, declaration.arguments or ())
+            if declaration.name in source.functions and not (kernel and self._own_texts(kernel)[-1] in text):
+                return self._assembled(text, name, at)
+            made = self._with_macros([kernel], text) if kernel else Defined([])
+            return made if isinstance(made, Unread) else Instantiated(declaration.name, next(iter(made.kernels), None))
+        if name in source.functions or not (UNKNOWN in text or re.search(r'#\s*include\s*"', text)):
+            return self._assembled(text, name, at)
+        if source.sealed and all(kernel.arguments for kernel in listed):
+            return Absent(tuple(source.declarations))
+        return (
+            self._with_macros(listed, text) if listed else Unread(f"the run-time source of {name} is not known in full")
+        )
+
+    def _own_texts(self, kernel: Kernel) -> list[str]:
+        return [self._library.sources.part_text(part).strip() for part in kernel.unit.parts]
+
+    def _with_macros(self, kernels: list[Kernel], text: str) -> Defined | Unread:
+        """The kernels as they are with the macros that the text defines around their own source."""
+        if "define" not in text:
+            return Defined(kernels)
+        for own in self._own_texts(kernels[0]):
+            text = text.replace(own, "\n")
+        macros = tuple((name, value.strip()) for name, value in _DEFINE.findall(mask(text, strings=False)))
+        if open_macro := next((name for name, value in macros if UNKNOWN in value), None):
+            return Unread(f"the value that the host gives the macro {open_macro} is not known")
+        if not macros:
+            return Defined(kernels)
+        if not self._may_parse(macros):
+            return Unread(f"{kernels[0].name} is built with more than {_MOST_PARSES} sets of macros")
+        names = dict(macros).keys()
+        fitting = [k for k in kernels if all(on == (macro in names) for macro, on in k.defines.items())] or kernels
+        return Defined([replace(k, unit=replace(k.unit, macros=macros), defines={}) for k in fitting])
+
+    def _assembled(self, text: str, name: str, at: Location) -> Defined | Absent | Unread:
+        known = text.lstrip(UNKNOWN + " \n")
+        if UNKNOWN in known:
+            return Unread(f"the run-time source of {name} is not known in full")
+        if not self._may_parse(known):
+            return Unread(f"the launch builds more than {_MOST_PARSES} different sources at run time")
+        table = self._library.assemble(known, at)
+        if kernels := [kernel for kernel in table.kernels if kernel.name == name]:
+            return Defined(kernels)
+        if problem := next((problem for problem in table.problems if problem.fatal), None):
+            return Unread(f"the run-time source of {name} does not parse: {problem.message}")
+        return Absent(tuple(kernel.name for kernel in table.kernels))
+
+    def _may_parse(self, key: object) -> bool:
+        if len(self._parses) < _MOST_PARSES:
+            self._parses.add(key)
+        return key in self._parses

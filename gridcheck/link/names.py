@@ -7,6 +7,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from gridcheck.host.launch import Launch, Library, Pipeline
 from gridcheck.host.run import HostRun
@@ -14,7 +15,7 @@ from gridcheck.kernel.library import KernelLibrary
 from gridcheck.kernel.table import Kernel
 from gridcheck.link import jit
 from gridcheck.link.cases import Case, Cases, union
-from gridcheck.link.spelling import UNKNOWN, Matches, Speller, Stray, TooMany, part_term, text_terms
+from gridcheck.link.spelling import UNKNOWN, Matches, Speller, Stray, TooMany, part_term, starting_with, text_terms
 from gridcheck.link.target import Built, Link, Missing, Target
 from gridcheck.link.variants import Variants, source_hint
 from gridcheck.project.knowledge import Knowledge, name_matches, path_matches
@@ -25,6 +26,9 @@ from gridcheck.symbolic.solver import Solver
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Either, Part, Text, Wildcard, all_parts, pattern
 from gridcheck.symbolic.values import alternatives
+
+if TYPE_CHECKING:
+    from gridcheck.project.schema import Domain
 
 _MOST_BUILT = 2000
 _MOST_SOURCES = 32
@@ -55,7 +59,8 @@ class _Linker:
         self._cases = Cases(solver, launch.condition)
         self._speller = Speller(self._cases)
         self._variants = Variants(library.sources, launch)
-        self._sources: dict[str, jit.Source] = {}
+        self._builder = jit.Builder(library)
+        self._unions: dict[tuple[Term, ...], Term] = {}
         self._result = Link()
 
     def link(self) -> Link:
@@ -104,14 +109,17 @@ class _Linker:
             self._give_up(f"the name {pattern(name)} depends on {self._origin(vague.handle)}", _DECLARE_VALUES)
             return
         matches = self._speller.match(name, start, self._library.table.names)
-        limits = [(d, self._projection(matches, members)) for d, members in declared if members and matches.found]
+        witnessed = [
+            (d, members, [*self._cases_with_kernels(d, name, start, matches)]) for d, members in declared if members
+        ]
+        limits = [(d, self._projection(cases, members)) for d, members, cases in witnessed if cases]
         domain = t.all_of(limit for _, limit in limits)
         self._result.domains += [(d.name, d.source) for d, _ in limits]
         self._result.domain = t.both(self._result.domain, t.either(t.negate(self._cases.condition(start)), domain))
         libraries = [(held, leaf.source) for held, leaf in alternatives(pipeline.library) if isinstance(leaf, Library)]
-        generated = [(held, source) for held, source in libraries if jit.instantiates(source)]
+        generated = [(held, source) for held, source in libraries if jit.is_in_view(source)]
         precompiled = t.negate(t.any_of(held for held, _ in generated))
-        hint = "".join(source_hint(source) for _, source in libraries if not jit.instantiates(source))
+        hint = "".join(source_hint(source) for _, source in libraries)
 
         # For each kernel and case: the builds in which it runs.
         picked: dict[Kernel, dict[Case, list[Term]]] = defaultdict(lambda: defaultdict(list))
@@ -125,7 +133,13 @@ class _Linker:
         built = []
         for held, source in generated:
             wanted = [*found, *self._unlisted(pipeline, matches.strays, t.both(held, domain))]
-            built += [entry for item in wanted for entry in self._build(pipeline, source, held, *item)]
+            for made, case, chosen in (
+                entry for item in wanted for entry in self._build(pipeline, source, held, *item)
+            ):
+                if isinstance(made, Built):
+                    built.append((made, case, chosen))
+                else:
+                    picked[made][case].append(chosen)
         for entry, case, held in self._compared(built):
             self._result.built.append(entry)
             if entry.differing == []:
@@ -147,10 +161,18 @@ class _Linker:
                     return part
         return None
 
-    def _projection(self, matches: Matches, members: set[Term]) -> Term:
+    def _cases_with_kernels(self, domain: Domain, name: Text, start: Case, matches: Matches) -> Iterator[Case]:
+        """Where the name has a kernel, or would have if it began like one of the domain's peers."""
+        yield from itertools.chain.from_iterable(matches.found.values())
+        for own, other in getattr(domain, "peers", {}).items():
+            if pattern(name).startswith(own):
+                peers = [own + peer.removeprefix(other) for peer in starting_with(other, self._library.table.names)]
+                yield from itertools.chain.from_iterable(self._speller.match(name, start, peers).found.values())
+
+    def _projection(self, cases: list[Case], members: set[Term]) -> Term:
         """The combinations of these inputs for which some kernel exists."""
         rows: dict[Term, None] = {}
-        for case in itertools.chain.from_iterable(matches.found.values()):
+        for case in cases:
             allowed = {symbol: values for symbol, values in case.allowed.items() if symbol in members}
             rest = {part: own for part, own in case.rest.items() if self._solver.support(part) <= members}
             rows[self._cases.condition(Case(allowed, rest))] = None
@@ -181,23 +203,23 @@ class _Linker:
 
     def _build(
         self, pipeline: Pipeline, source: Text, given: Term, name: str, case: Case
-    ) -> Iterator[tuple[Built, Case, Term]]:
+    ) -> Iterator[tuple[Built | Kernel, Case, Term]]:
         """What the source makes of the name, with the case and the further condition under which it does."""
         start = self._within(case, given)
         spellings = self._speller.spell(source, start, _MOST_SOURCES) if start else []
         for text, narrower in spellings:
-            if text not in self._sources:
-                self._sources[text] = jit.read_source(text)
-            read, condition = self._sources[text], self._cases.condition(narrower)
-            declaration = read.declaration(name) if name in read.declarations else None
-            if declaration is not None:
-                kernel = self._library.declare(name, declaration.name, declaration.arguments or ())
-                entry = Built(name, declaration.name, kernel, condition, pipeline)
-                yield entry, case, given if len(spellings) == 1 else condition
-            elif name not in read.declarations and read.sealed:
-                self._result.missing.append(Missing(condition, pipeline, None, tuple(read.declarations)))
-            else:
-                self._give_up(f"the run-time source of {name} is not known in full", _DECLARE_VALUES)
+            condition = self._cases.condition(narrower)
+            held = given if len(spellings) == 1 else condition
+            match self._builder.find(text, name, (pipeline.made or self._launch.stack)[-1].at):
+                case jit.Instantiated(template, kernel):
+                    yield Built(name, template, kernel, condition, pipeline), case, held
+                case jit.Defined(kernels):
+                    for kernel, chosen in self._variants.choose(kernels, pipeline, source_hint(source)):
+                        yield kernel, case, t.both(held, chosen)
+                case jit.Absent(defined):
+                    self._result.missing.append(Missing(condition, pipeline, None, defined))
+                case jit.Unread(reason):
+                    self._give_up(reason, _DECLARE_VALUES)
 
     def _compared(self, built: list[tuple[Built, Case, Term]]) -> list[tuple[Built, Case, Term]]:
         """The entries, each with the precompiled kernel of its name and how it differs from that."""
@@ -214,9 +236,16 @@ class _Linker:
             built[index] = replace(entry, differing=differing), case, held
         return built
 
+    def _any_build(self, builds: tuple[Term, ...]) -> Term:
+        """Builds that between them leave nothing out add nothing to a target's condition."""
+        if builds not in self._unions:
+            either = union(list(builds))
+            self._unions[builds] = t.TRUE if len(builds) > 1 and self._solver.implies(t.TRUE, either) else either
+        return self._unions[builds]
+
     def _add_targets(self, pipeline: Pipeline, picked: dict[Kernel, dict[Case, list[Term]]]) -> None:
         for kernel, ways in picked.items():
-            cases = (self._within(case, union(builds)) for case, builds in ways.items())
+            cases = (self._within(case, self._any_build(tuple(builds))) for case, builds in ways.items())
             if conditions := [self._cases.condition(case) for case in cases if case]:
                 built = kernel not in self._library.table.lookup(kernel.name)
                 self._result.targets.append(Target(kernel, union(conditions), pipeline, built))
