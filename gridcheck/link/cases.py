@@ -30,7 +30,7 @@ class Cases:
 
     def __init__(self, solver: Solver, context: Term) -> None:
         self._solver = solver
-        self._support = solver.support
+        self.support = solver.support
         self._reduced: dict[tuple[Term, frozenset[tuple[Term, int]]], Term] = {}
         self._filtered: dict[tuple[Term, frozenset[int] | None], frozenset[int] | None] = {}
         self._members: dict[tuple[Term, frozenset[int]], Term] = {}
@@ -42,25 +42,17 @@ class Cases:
         return self._reduce(case.allowed, term)
 
     def _reduce(self, allowed: Mapping[Term, frozenset[int]], term: Term) -> Term:
-        pins = [(s, *values) for s in self._support(term) if len(values := allowed.get(s, ())) == 1]
-        return self._pinned(term, frozenset(pins)) if pins else term  # type: ignore[arg-type]
+        pins = [(s, *values) for s in self.support(term) if len(values := allowed.get(s, ())) == 1]
+        return self.pinned(term, frozenset(pins)) if pins else term  # type: ignore[arg-type]
 
-    def _pinned(self, term: Term, pins: frozenset[tuple[Term, int]]) -> Term:
+    def pinned(self, term: Term, pins: frozenset[tuple[Term, int]]) -> Term:
+        """The term with these values put in."""
         result = self._reduced.get((term, pins))
         if result is None:
             # Other symbols stay as they are, even those that are functions of a pinned one.
-            known = {s: s for s in self._support(term)} | {s: t.const(value) for s, value in pins}
+            known = {s: s for s in self.support(term)} | {s: t.const(value) for s, value in pins}
             result = self._reduced[term, pins] = Rewriter(known)(term)
         return result
-
-    def decide(self, case: Case, condition: Term) -> bool | None:
-        """The condition's value in the case, if that shows without a search."""
-        condition = self.reduce(case, condition)
-        if condition.value is not None:
-            return bool(condition.lo)
-        if all(part in case.rest for part in t.conjuncts(condition)):
-            return True
-        return False if all(part in case.rest for part in t.conjuncts(t.negate(condition))) else None
 
     def narrow(self, case: Case, condition: Term, own: bool = True) -> Case | None:
         """The part of the case where the condition holds, or None if there plainly is none."""
@@ -77,7 +69,7 @@ class Cases:
             if part.op == "and" or part is t.TRUE:
                 waiting += [(inner, mine) for inner in t.conjuncts(part)]
                 continue
-            symbol, *others = self._support(part)
+            symbol, *others = self.support(part)
             values = None if others else self._satisfying(part, symbol, allowed.get(symbol))
             if values is None:
                 rest.setdefault(part, mine)
@@ -86,7 +78,7 @@ class Cases:
             elif values != allowed.get(symbol):
                 fresh, allowed[symbol] = symbol not in allowed, values
                 if fresh or len(values) == 1:
-                    touched = [other for other in rest if symbol in self._support(other)]
+                    touched = [other for other in rest if symbol in self.support(other)]
                     waiting += [(other, rest.pop(other)) for other in touched]
         return case if allowed == case.allowed and rest == case.rest else Case(allowed, rest)
 
@@ -94,7 +86,7 @@ class Cases:
         key = (part, among)
         if key not in self._filtered:
             candidates = among or _candidates(part, symbol)
-            holds = (v for v in candidates or () if self._pinned(part, frozenset([(symbol, v)])).lo)
+            holds = (v for v in candidates or () if self.pinned(part, frozenset([(symbol, v)])).lo)
             self._filtered[key] = None if candidates is None else frozenset(holds)
         return self._filtered[key]
 
@@ -120,7 +112,7 @@ class Cases:
 
     def possible(self, case: Case) -> bool:
         """False only if no input is in the case. Groups of conjuncts that share no symbol are asked about apart."""
-        used = frozenset().union(*map(self._support, case.rest))
+        used = frozenset().union(*map(self.support, case.rest))
         key = (frozenset(case.rest), frozenset(item for item in case.allowed.items() if item[0] in used))
         if key not in self._possible:
             self._possible[key] = all(self._group_possible(case, *group) for group in self._groups(case.rest))
@@ -129,9 +121,9 @@ class Cases:
     def _groups(self, parts: Iterable[Term]) -> list[tuple[frozenset[Term], list[Term]]]:
         groups: list[tuple[frozenset[Term], list[Term]]] = []
         for part in parts:
-            used, members, apart = self._support(part), [part], []
+            used, members, apart = self.support(part), [part], []
             for group in groups:
-                if group[0].isdisjoint(self._support(part)):
+                if group[0].isdisjoint(self.support(part)):
                     apart.append(group)
                 else:
                     used, members = used | group[0], members + group[1]

@@ -89,6 +89,8 @@ class Builder:
             return made if isinstance(made, Unread) else Instantiated(declaration.name, next(iter(made.kernels), None))
         if name in source.functions or not (UNKNOWN in text or re.search(r'#\s*include\s*"', text)):
             return self._assembled(text, name, at)
+        if any(UNKNOWN in other for other in source.declarations):
+            return Unread("the names in the run-time source are not known in full")
         if source.sealed and all(kernel.arguments for kernel in listed):
             return Absent(tuple(source.declarations))
         return (

@@ -119,7 +119,7 @@ class _Linker:
         libraries = [(held, leaf.source) for held, leaf in alternatives(pipeline.library) if isinstance(leaf, Library)]
         generated = [(held, source) for held, source in libraries if jit.is_in_view(source)]
         precompiled = t.negate(t.any_of(held for held, _ in generated))
-        hint = "".join(source_hint(source) for _, source in libraries)
+        hint = "".join(source_hint(source) for _, source in libraries if not jit.is_in_view(source))
 
         # For each kernel and case: the builds in which it runs.
         picked: dict[Kernel, dict[Case, list[Term]]] = defaultdict(lambda: defaultdict(list))
@@ -214,7 +214,7 @@ class _Linker:
                 case jit.Instantiated(template, kernel):
                     yield Built(name, template, kernel, condition, pipeline), case, held
                 case jit.Defined(kernels):
-                    for kernel, chosen in self._variants.choose(kernels, pipeline, source_hint(source)):
+                    for kernel, chosen in self._variants.choose(kernels, pipeline, text):
                         yield kernel, case, t.both(held, chosen)
                 case jit.Absent(defined):
                     self._result.missing.append(Missing(condition, pipeline, None, defined))

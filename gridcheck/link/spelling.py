@@ -47,6 +47,8 @@ class Speller:
     def __init__(self, cases: Cases) -> None:
         self._cases = cases
         self._flat: dict[Either, list[Option]] = {}
+        self._supports: dict[Either, frozenset[Term]] = {}
+        self._settled: dict[tuple[Part, frozenset[tuple[Term, int]]], Parts] = {}
 
     def match(self, text: Text, case: Case, names: Sequence[str]) -> Matches:
         """`names` are sorted. The cases found are not plainly empty, but the solver has not been asked."""
@@ -86,39 +88,64 @@ class Speller:
         return found
 
     def spellings(self, text: Text, case: Case, numbers: bool) -> Iterator[tuple[str, Case]]:
-        stack: list[tuple[list[str], Parts, Case]] = [([], text.parts, case)]
+        stack: list[tuple[str, Parts, Case]] = [("", text.parts, case)]
         while stack:
-            pieces, parts, case = stack.pop()
+            before, parts, case = stack.pop()
             if not self._cases.possible(case):
                 continue
-            settled: dict[int, str | None] = {}
-            for index, part in enumerate(parts):
-                piece = part if isinstance(part, str) else self._settled(part, case, settled)
-                if piece is None:
-                    options = self._options(part, case) or self._listed(part, case, numbers)
-                    for held, chosen in reversed(options):
-                        if narrower := self._cases.narrow(case, held):
-                            stack.append((list(pieces), chosen + parts[index + 1 :], narrower))
-                    break
-                pieces.append(piece)
-            else:
-                yield "".join(pieces), case
+            parts = self._put_in(parts, case)
+            if parts and isinstance(parts[0], str):
+                before, parts = before + parts[0], parts[1:]
+            if not parts:
+                yield before, case
+                continue
+            for held, chosen in reversed(self._options(parts[0], case) or self._listed(parts[0], case, numbers)):
+                if narrower := self._cases.narrow(case, held):
+                    stack.append((before, chosen + parts[1:], narrower))
 
-    def _settled(self, part: Part, case: Case, known: dict[int, str | None]) -> str | None:
-        """The part's characters, if the case plainly leaves it no choice."""
+    def _put_in(self, parts: Parts, case: Case) -> Parts:
+        """The parts with all spelled out that the case's single values settle."""
+        pins = {symbol: value for symbol, values in case.allowed.items() if len(values) == 1 for value in values}
+        return self._pinned(parts, pins, {})
+
+    def _pinned(self, parts: Parts, pins: dict[Term, int], known: dict[int, Parts]) -> Parts:
+        result: list[Part] = []
+        literal: list[str] = []
+        for part in parts:
+            if isinstance(part, str):
+                literal.append(part)
+                continue
+            if id(part) not in known:
+                known[id(part)] = self._pinned_part(part, pins, known)
+            for piece in known[id(part)]:
+                if isinstance(piece, str):
+                    literal.append(piece)
+                else:
+                    result += ["".join(literal), piece] if literal else [piece]
+                    literal.clear()
+        return (*result, "".join(literal)) if literal else tuple(result)
+
+    def _pinned_part(self, part: Decimal | Wildcard | Either, pins: dict[Term, int], known: dict[int, Parts]) -> Parts:
+        relevant = frozenset((symbol, pins[symbol]) for symbol in self._support(part) if symbol in pins)
+        if (part, relevant) not in self._settled:
+            value = self._cases.pinned(part.condition if isinstance(part, Either) else part_term(part), relevant).value
+            result: Parts = (part,)
+            if value is not None and isinstance(part, Either):
+                result = self._pinned((part.then if value else part.otherwise).parts, pins, known)
+            elif value is not None:
+                result = (str(value) if isinstance(part, Decimal) else characters_of(value),)
+            self._settled[part, relevant] = result
+        return self._settled[part, relevant]
+
+    def _support(self, part: Part) -> frozenset[Term]:
         if isinstance(part, str):
-            return part
-        if id(part) not in known:
-            result = None
-            if isinstance(part, Either):
-                taken = self._cases.decide(case, part.condition)
-                if taken is not None:
-                    pieces = [self._settled(p, case, known) for p in (part.then if taken else part.otherwise).parts]
-                    result = None if None in pieces else "".join(piece or "" for piece in pieces)
-            elif (value := self._cases.reduce(case, part_term(part)).value) is not None:
-                result = str(value) if isinstance(part, Decimal) else characters_of(value)
-            known[id(part)] = result
-        return known[id(part)]
+            return frozenset()
+        if not isinstance(part, Either):
+            return self._cases.support(part_term(part))
+        if part not in self._supports:
+            inner = map(self._support, (*part.then.parts, *part.otherwise.parts))
+            self._supports[part] = self._cases.support(part.condition).union(*inner)
+        return self._supports[part]
 
     def _listed(self, part: Part, case: Case, numbers: bool) -> list[Option]:
         assert isinstance(part, Decimal | Wildcard)
