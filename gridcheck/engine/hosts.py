@@ -84,8 +84,8 @@ class HostRunner:
         missing = [index for index in range(len(jobs)) if index not in known]
         pending = [jobs[index] for index in missing]
         results: list[_Result | Lost] = self._pool.map(title, pending, [job.path for job in pending])
-        for index, result in zip(missing, results, strict=True):
-            known[index] = result
+        for position, index in enumerate(missing):
+            result = known[index] = results[position]
             if isinstance(result, Lost):
                 self.repeatable &= not result.died
             else:

@@ -1,0 +1,140 @@
+import json
+import shutil
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sample_engine import break_fill, edit, write_engine
+from sample_report import hostile_report, report
+
+import gridcheck
+from gridcheck.engine.cache import FOLDER_NAME, open_cache
+from gridcheck.engine.codec import codec
+from gridcheck.engine.pool import Pool
+from gridcheck.engine.snapshot import Snapshot
+from gridcheck.engine.store import Store
+from gridcheck.project.discovery import discover
+from gridcheck.report.models import Problem, Report
+
+
+@pytest.mark.parametrize("sample", [report(), hostile_report()])
+def test_a_report_survives_json(sample):
+    assert codec(Report).decode(json.loads(json.dumps(codec(Report).encode(sample)))) == sample
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.recursive(st.none() | st.booleans() | st.integers() | st.text(max_size=2), st.lists, max_leaves=8))
+def test_other_data_is_refused_or_well_typed(data):
+    try:
+        problem = codec(Problem).decode(data)
+    except (TypeError, ValueError):
+        return
+    assert list(map(isinstance, vars(problem).values(), (str, int, str, bool))) == [True] * 4
+
+
+def test_a_changed_byte_another_key_or_a_copied_folder_is_a_miss(tmp_path):
+    cache = open_cache(tmp_path, None, "scope")
+    cache.save("name", "key", ["failed"])
+    assert (cache.load("name", "key"), cache.load("name", "other")) == (["failed"], None)
+    shutil.copytree(tmp_path / FOLDER_NAME, tmp_path / "clone" / FOLDER_NAME)
+    assert open_cache(tmp_path / "clone", None, "scope").load("name", "key") is None
+    edit(next((tmp_path / FOLDER_NAME).rglob("*.json")), "failed", "proved")
+    assert cache.load("name", "key") is None
+
+
+def test_a_linked_default_folder_is_not_written_through(tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / FOLDER_NAME).symlink_to("elsewhere")
+    assert open_cache(tmp_path, None, "scope") is None
+
+
+def test_a_folder_of_the_users_is_neither_hidden_from_git_nor_pruned(tmp_path):
+    (tmp_path / "notes.json").write_text("{}")
+    for number in range(60):
+        open_cache(tmp_path, tmp_path, f"{number:032x}").save("report", "", [])
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["notes.json", "v1"]
+    assert len(list(tmp_path.glob("v1/*.json"))) == 48
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "kept"),
+    [
+        ("other.cpp", "int unrelated_helper;", True),
+        ("new.cpp", "int fresh;", True),
+        ("a.cpp", "int changed;", False),
+        ("other.cpp", "void pick_tile();", False),
+        ("other.cpp", "PICKER(tile)", False),
+        ("new.h", "#define OTHER(x) x##_tile", False),
+        ("inc/late.h", "", False),
+    ],
+)
+def test_an_answer_is_kept_until_something_it_depends_on_changes(tmp_path, name, text, kept):
+    def store():
+        return Store(open_cache(tmp_path, None, "scope"), "answers", "", Snapshot(discover(tmp_path)))
+
+    (tmp_path / "inc").mkdir()
+    for file, old in {"a.cpp": '#include "late.h"', "other.cpp": "", "m.h": "#define PICKER(x) pick_##x"}.items():
+        (tmp_path / file).write_text(old)
+    first = store()
+    first.put("question", "answer", ["a.cpp"], ["pick_tile"])
+    first.save()
+    (tmp_path / name).write_text(text)
+    assert store().get("question", str) == ("answer" if kept else None)
+
+
+@pytest.fixture
+def redone(monkeypatch):
+    """The names of the files that workers were given jobs on."""
+    names = set()
+    real = Pool.map
+
+    def spy(pool, title, jobs, files):
+        names.update(file.rpartition("/")[2] for file in files)
+        return real(pool, title, jobs, files)
+
+    monkeypatch.setattr(Pool, "map", spy)
+    return names
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        (break_fill, {"fill.m"}),
+        (lambda root: edit(root / "gpu/fill.metal", "* 64", "* 128"), {"fill.m", "fill.metal"}),
+        (lambda root: (root / "gpu/fill.metal").unlink(), {"fill.m", "scale.m"}),
+    ],
+)
+def test_an_edit_redoes_what_depends_on_it(tmp_path, redone, change, expected):
+    write_engine(tmp_path)
+    assert not gridcheck.check(tmp_path).findings
+    redone.clear()
+    change(tmp_path)
+    cached = gridcheck.check(tmp_path)
+    assert redone == expected
+    assert [launch.status for launch in cached.launches] == ["failed", "proved"]
+    assert cached == gridcheck.check(tmp_path, cache=False)
+
+
+def test_a_header_outside_the_project_is_watched_even_before_it_exists(tmp_path):
+    root, outside = write_engine(tmp_path / "engine"), tmp_path / "include"
+    outside.mkdir()
+    (root / "host/fill_tile.h").unlink()
+    seen = []
+    for text in (None, "#define TILE 64\n", "#define TILE 128\n"):
+        if text:
+            (outside / "fill_tile.h").write_text(text)
+        seen.append(gridcheck.check(root, include_dirs=[outside]).launches[0].status)
+    assert seen == ["unknown", "proved", "failed"]
+
+
+def test_a_file_saved_during_a_run_leaves_nothing_in_the_cache(tmp_path, monkeypatch):
+    write_engine(tmp_path)
+    real = Pool.map
+
+    def save_meanwhile(pool, *arguments):
+        (tmp_path / "host/fill_tile.h").write_text("#define TILE 128\n")
+        return real(pool, *arguments)
+
+    monkeypatch.setattr(Pool, "map", save_meanwhile)
+    gridcheck.check(tmp_path)
+    assert not list((tmp_path / FOLDER_NAME).rglob("*.json"))
