@@ -1,9 +1,6 @@
 """The content of a tree at the start of a run, as digests."""
 
 import os
-import re
-from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
 
 from gridcheck.engine.cache import digest, digest_bytes
@@ -12,29 +9,6 @@ from gridcheck.project.text import decode, read_bytes, wide_encoding
 from gridcheck.project.tree import SourceTree
 
 _ABSENT = "absent"
-
-
-@dataclass(frozen=True)
-class Changes:
-    """How the tree differs from an earlier one. `words` are all those in the changed files as they are now."""
-
-    files: frozenset[str]
-    words: frozenset[str]
-    pastes: tuple[tuple[bool, re.Pattern[str]], ...]  # the names that `##` can build, and whether the macro changed
-
-    def touch(self, files: Iterable[str], identifiers: Iterable[str]) -> bool:
-        """Whether an answer that read `files` and searched the tree for `identifiers` may be different now."""
-        return bool(self.files) and (not self.files.isdisjoint(files) or any(map(self._may_name, identifiers)))
-
-    def _may_name(self, identifier: str) -> bool:
-        if identifier in self.words:
-            return True
-        for changed, pattern in self.pastes:
-            match = pattern.fullmatch(identifier)
-            # With one parameter the argument is known. With more, the name can be split in many ways.
-            if match and (changed or pattern.groups != 1 or self._may_name(match[1])):
-                return True
-        return False
 
 
 class Snapshot:
@@ -80,20 +54,6 @@ class Snapshot:
 
     def stamp(self, path: str) -> str:
         return self.stamps.get(path) or self.content(path)
-
-    def changes_since(self, stamps: dict[str, str]) -> Changes:
-        from gridcheck.project.search import pasted_names
-
-        changed = frozenset(path for path in {*stamps, *self.stamps} if stamps.get(path) != self.stamp(path))
-        words: set[str] = set()
-        pastes: set[tuple[bool, re.Pattern[str]]] = set()
-        for path in self.stamps if changed else ():
-            data = _content(path)[0] or b""
-            if path in changed:
-                words.update(re.findall(r"\w+", decode(data)))
-            if b"##" in data:
-                pastes.update((path in changed, pattern) for _, pattern in pasted_names(decode(data)))
-        return Changes(changed, frozenset(words), tuple(pastes))
 
 
 def _content(path: str) -> tuple[bytes | None, str]:

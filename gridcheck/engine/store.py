@@ -5,8 +5,9 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from gridcheck.engine.cache import Cache
+from gridcheck.engine.changes import Changes
 from gridcheck.engine.codec import codec
-from gridcheck.engine.snapshot import Changes, Snapshot
+from gridcheck.engine.snapshot import Snapshot
 
 _Value = TypeVar("_Value")
 
@@ -38,7 +39,7 @@ class Store:
 
     @cached_property
     def _changes(self) -> Changes:
-        return self._snapshot.changes_since(self._stamps)
+        return Changes(self._snapshot, self._stamps)
 
     @property
     def files(self) -> set[str]:

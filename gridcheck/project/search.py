@@ -30,6 +30,10 @@ _BEFORE_EXPRESSION = frozenset(
 )
 _LOOK_BEHIND = 80
 
+# A recorded search is a word, followed by one of these if only its definitions were looked for.
+FUNCTION_DEFINITION = "{"
+VARIABLE_DEFINITION = "="
+
 
 class Mention(NamedTuple):
     """A whole word at `start:end` of `code`, which is the masked text of `path`."""
@@ -122,6 +126,23 @@ def closing(code: str, inside: int) -> int:
     return len(code)
 
 
+def _whole_word(word: str) -> re.Pattern[str]:
+    # The word comes first in the pattern, so that `re` can search for it as a literal.
+    return re.compile(rf"{re.escape(word)}(?<!\w{re.escape(word)})(?!\w)")
+
+
+def searched_word(search: str) -> str:
+    return search.rstrip(FUNCTION_DEFINITION + VARIABLE_DEFINITION)
+
+
+def answers(code: str, search: str) -> bool:
+    """Whether the masked text `code` has a mention that a recorded search would find."""
+    mentions = (Mention("", code, *match.span()) for match in _whole_word(searched_word(search)).finditer(code))
+    if search.endswith(FUNCTION_DEFINITION):
+        return any(mention.may_define_function for mention in mentions)
+    return any(mention.may_define_variable or not search.endswith(VARIABLE_DEFINITION) for mention in mentions)
+
+
 class HostText:
     """The text of every file that is, or may be part of, a host translation unit."""
 
@@ -210,8 +231,7 @@ class HostText:
 
     def _mentions_in(self, path: str, word: str) -> list[Mention]:
         if (path, word) not in self._mentions:
-            # The word comes first in the pattern, so that `re` can search for it as a literal.
-            whole = re.compile(rf"{re.escape(word)}(?<!\w{re.escape(word)})(?!\w)")
+            whole = _whole_word(word)
             code = self._code(path) if whole.search(self.texts[path]) else ""
             self._mentions[path, word] = [Mention(path, code, *match.span()) for match in whole.finditer(code)]
         return self._mentions[path, word]

@@ -14,6 +14,7 @@ from gridcheck.engine.pool import Pool
 from gridcheck.engine.snapshot import Snapshot
 from gridcheck.engine.store import Store
 from gridcheck.project.discovery import discover
+from gridcheck.project.search import FUNCTION_DEFINITION
 from gridcheck.report.models import Problem, Report
 
 
@@ -63,6 +64,9 @@ def test_a_folder_of_the_users_is_neither_hidden_from_git_nor_pruned(tmp_path):
         ("new.cpp", "int fresh;", True),
         ("a.cpp", "int changed;", False),
         ("other.cpp", "void pick_tile();", False),
+        ("other.cpp", "// pick_tile", True),
+        ("other.cpp", "void f() {\n  launch(1);\n}", True),
+        ("other.cpp", "void launch(int) {}", False),
         ("other.cpp", "PICKER(tile)", False),
         ("new.h", "#define OTHER(x) x##_tile", False),
         ("inc/late.h", "", False),
@@ -76,7 +80,7 @@ def test_an_answer_is_kept_until_something_it_depends_on_changes(tmp_path, name,
     for file, old in {"a.cpp": '#include "late.h"', "other.cpp": "", "m.h": "#define PICKER(x) pick_##x"}.items():
         (tmp_path / file).write_text(old)
     first = store()
-    first.put("question", "answer", ["a.cpp"], ["pick_tile"])
+    first.put("question", "answer", ["a.cpp"], ["pick_tile", "launch" + FUNCTION_DEFINITION])
     first.save()
     (tmp_path / name).write_text(text)
     assert store().get("question", str) == ("answer" if kept else None)
