@@ -5,13 +5,18 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from gridcheck.host.launch import Launch, Step
 from gridcheck.host.run import HostRun
 from gridcheck.ir.nodes import Location
 from gridcheck.kernel.library import KernelLibrary
-from gridcheck.link.target import Link
+from gridcheck.link.footprints import Footprints, Pairings
+from gridcheck.link.indirect import Grid, grid_of
+from gridcheck.link.names import link
+from gridcheck.link.pairing import Pairing
+from gridcheck.link.target import Link, Target
 from gridcheck.project.knowledge import Knowledge
 from gridcheck.report.models import CoverageMap, Finding, Place, ReliedFact, Severity
 from gridcheck.symbolic import terms as t
@@ -36,6 +41,38 @@ class Subject:
     launch: Launch
     site: Step
     link: Link
+    footprints: Footprints
+
+    @cached_property
+    def grid(self) -> Grid:
+        return grid_of(self.run, self.launch, self.solver, self.pair)
+
+    @cached_property
+    def pairings(self) -> Pairings:
+        return self.footprints.pair(self.run, self.launch, self.grid, self.solver, self.link.targets)
+
+    @property
+    def sample(self) -> list[Target]:
+        """The targets that are analysed themselves. `pairings.instances` has their instances."""
+        return [target for target in self.link.targets if target.kernel in self.pairings.instances]
+
+    @cached_property
+    def obstacle(self) -> tuple[str, str | None] | None:
+        """Why the kernels in `pairings` may not be all that happens, and what would settle it."""
+        if self.link.reason is not None or not self.link.targets:
+            return self.link.reason or "no kernel is linked", self.link.hint
+        if self.launch.gaps:
+            return f"{self.launch.gaps[0].reason} at {self.where(self.launch.gaps[0].at)}", None
+        for instance in self.pairings.unread:
+            return f"{instance.kernel.name} cannot be read: {instance.problem or 'it has no body'}", None
+        return None
+
+    def pair(self, other: Launch) -> list[Pairing] | None:
+        """The kernels of another launch of the run, or None if they are not all known."""
+        linked = link(self.library, self.knowledge, self.solver, self.run, other)
+        grid = Grid(other.grid or tuple(t.symbol(f"grid {axis}#", 0, 1 << 32, t.DATA) for axis in "xyz"))
+        pairings = self.footprints.pair(self.run, other, grid, self.solver, linked.targets)
+        return None if linked.reason or pairings.unread else pairings.outputs
 
     def relative(self, path: str) -> str:
         return Path(os.path.relpath(path, self.root)).as_posix()
@@ -50,7 +87,9 @@ class Subject:
         """Why a term is not understood, if it is not. A witness must not rest on such a term."""
         for symbol in symbols(*terms, kinds=t.LOST):
             inner = symbol
-            while inner.args[0] not in self.run.memory.origins and (parts := [p for p in inner.args[1] if p.kinds & t.LOST]):
+            while inner.args[0] not in self.run.memory.origins and (
+                parts := [p for p in inner.args[1] if p.kinds & t.LOST]
+            ):
                 inner = symbols(parts[0], kinds=t.LOST)[0]
             gap = self.run.memory.origins.get(inner.args[0])
             return f"{gap.reason} at {self.where(gap.at)}" if gap else show(symbol)
@@ -60,7 +99,7 @@ class Subject:
         """The inputs that the terms mention, as the source spells them."""
         values: dict[str, int | str] = {}
         for symbol in symbols(*terms):
-            if symbol.kinds & (t.THREAD | t.LOST | t.HANDLE):
+            if symbol.kinds & (t.THREAD | t.LOST | t.HANDLE | t.DATA):
                 continue
             value = model.value_of(symbol)
             if symbol.args[0] == ".text":

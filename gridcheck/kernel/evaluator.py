@@ -65,7 +65,7 @@ class KernelEvaluator(Evaluator):
         self.kernel = function
         self.signed = signed
         self.footprint = Footprint(function.name, function.at, origins=self.origins)
-        self.logs += [self.footprint.accesses, self.footprint.narrowings]
+        self.logs += [self.footprint.accesses, self.footprint.narrowings, self.footprint.constant_reads]
         self.step_limit = MAX_STEPS
         self._shared: dict[ir.Variable, Region] = {}
 
@@ -94,6 +94,7 @@ class KernelEvaluator(Evaluator):
             for n, value in narrowings
             if not value.kinds & (t.DATA | t.LOST) and (value.lo < n.type.lowest or value.hi > n.type.highest)
         ]
+        footprint.constant_reads = [(a, resolve(guard), at) for a, guard, at in dict.fromkeys(footprint.constant_reads)]
         footprint.gaps = list(dict.fromkeys(self.gaps))
         limit = function.attributes.get("max_total_threads_per_threadgroup", "")
         footprint.max_threads = int(limit) if limit.isdigit() else None
@@ -159,6 +160,14 @@ class KernelEvaluator(Evaluator):
             return self.unknown(type_, f"the function constant `{variable.name}`")
         argument = Argument(variable.name, type_, None, int(index) if index.isdigit() else variable.name, presence)
         return self._argument(f"{'has ' * presence}constant {index}", argument)
+
+    def _place_globalref(self, expression: ir.GlobalRef) -> Value:
+        variable = expression.variable
+        if "function_constant" in variable.attributes and self.frame.function is not None:
+            value = self.function_constant(variable)
+            if isinstance(value, Term) and (argument := self.footprint.arguments.get(value.args[0])):
+                self.footprint.constant_reads.append((argument, self.state.condition, self.calls()[-1]))
+        return super()._place_globalref(expression)
 
     def store_raw(self, address: Address, type_: Type, value: Value) -> None:
         if isinstance(value, Record) and isinstance(type_, VectorType | RecordType) and not address.offset.kinds:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from gridcheck.ir.nodes import Location
 from gridcheck.ir.types import IntType, Type
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.memory import Gap
+from gridcheck.symbolic.rewrite import subterms
 from gridcheck.symbolic.terms import Term
 
 _LAST_INDEX = (1 << 32) - 1
@@ -103,9 +106,18 @@ class Footprint:
     arguments: dict[str, Argument] = field(default_factory=dict)
     gaps: list[Gap] = field(default_factory=list)
     origins: dict[str, Gap] = field(default_factory=dict)
+    constant_reads: list[tuple[Argument, Term, Call]] = field(default_factory=list)  # each with its guard
     simdgroups: dict[int, Call] = field(default_factory=dict)
     max_threads: int | None = None
 
-    @property
+    @cached_property
     def outputs(self) -> list[Access]:
         return [access for access in self.accesses if access.store and access.region.space == "buffer"]
+
+    @cached_property
+    def output_arguments(self) -> list[Term]:
+        return self.arguments_in(self.outputs)
+
+    def arguments_in(self, accesses: Iterable[Access]) -> list[Term]:
+        parts = subterms((term for access in accesses for term in (access.offset, access.guard)), t.ARGUMENT)
+        return [part for part in parts if part.op == "sym" and part.args[0] in self.arguments]

@@ -36,6 +36,7 @@ class Generalizer:
         self.carried: dict[Term, Carried] = {}
         self.given_up: set[Term] = set()
         self.grew = False
+        self.blurred = False  # an array was filled at the loop's index, which one iteration cannot show
 
     def placeholder(self, start: Term, name: str = "a loop variable", signed: bool = True) -> Term:
         self.grew = True
@@ -48,6 +49,8 @@ class Generalizer:
         if isinstance(start, Term) and start in self.carried and isinstance(end, Term):
             self.carried[start].end = end
             return start
+        if start is None and isinstance(end, Record) and end.rest is not None:
+            self.blurred |= bool(end.rest.kinds & t.LOST)
         if start is end or start is None or start is FLOAT or (isinstance(start, Term) and start in self.given_up):
             return start
         if isinstance(start, Term) and isinstance(end, Term) and not (start.kinds | end.kinds) & t.HANDLE:
@@ -96,7 +99,11 @@ class Generalizer:
     def _covering_sequence(self, start: Value, end: Sequence) -> Sequence | None:
         if isinstance(start, Term):
             start = Sequence((), None if start.value == 0 else start)
-        if not isinstance(start, Sequence) or start.rest is not end.rest or end.items[: len(start.items)] != start.items:
+        if (
+            not isinstance(start, Sequence)
+            or start.rest is not end.rest
+            or end.items[: len(start.items)] != start.items
+        ):
             return None
         self.grew |= not start.repeats
         return replace(start, repeats=True)
@@ -138,7 +145,9 @@ def held_before(condition: Term, counter: Term, tested_first: bool) -> Term | No
         return t.negate(t.within(-rest * slope, counter)) if slope.value in (1, -1) else None
     # A linear inequality that holds at both ends of a range holds between them.
     at_start = t.TRUE if slope.hi <= 0 else t.non_negative(rest)
-    return at_start if tested_first else t.either(first, t.both(at_start, substitute(condition, {counter: counter - 1})))
+    return (
+        at_start if tested_first else t.either(first, t.both(at_start, substitute(condition, {counter: counter - 1})))
+    )
 
 
 def trip_count(conditions: Iterable[Term], counter: Term) -> Term | None:

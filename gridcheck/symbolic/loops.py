@@ -230,7 +230,9 @@ class Loops(Statements):
         for held, item in items:
             absent = self.state.fork(t.negate(self.state.decide(held)))
             if self.state.alive:
-                left += self._iterate(Round(lambda: t.TRUE, lambda item=item: visit(self.typed(item, stored)), lambda: None))  # type: ignore[misc]
+                left += self._iterate(
+                    Round(lambda: t.TRUE, lambda item=item: visit(self.typed(item, stored)), lambda: None)
+                )  # type: ignore[misc]
             self.state = self.merged([self.state, absent])
         self.state = self.merged([*left, self.state])
 
@@ -266,7 +268,7 @@ class Loops(Statements):
             done = self._run_pass(round_, heap, reached)
             general.grew = False
             for cell, value in done.end.heap.items() if done.end.alive else ():
-                if not isinstance(cell, int) or cell <= serial:
+                if _outlives(cell, serial):
                     start = heap[cell] if cell in heap else self.initial(cell)
                     heap[cell] = general.covering(start, value)
             if not general.grew:
@@ -353,12 +355,11 @@ class Loops(Statements):
         self.definitions[symbols(reached)[0]] = held
 
         count = None if erratic or done.breaks else trip_count((at_probe(part) for part in tested), probe)
-        exact = count is not None and len(steps) == len(general.carried)
         if count is None:
             count = t.maximum(t.ZERO, self._havoc(t.ZERO, t.all_of(conditions), 0))
         self._leave(done, entry, serial, Rewriter(values_at(count, 0), t.PENDING), counter, t.all_of(conditions))
         blind = any(value.kinds & t.LOST for value in (held, *inside.values())) or general.given_up
-        return exact or not blind or count.value is None or count.lo > MAX_SHORT
+        return not (blind or general.blurred) or count.value is None or count.lo > MAX_SHORT
 
     def _havoc(self, start: Term, end: Term, kind: int, type_: IntType = LONG) -> Term:
         """Stands for an integer without a closed form. It remembers the inputs that went into it."""
@@ -378,7 +379,7 @@ class Loops(Statements):
         for state in (*done.breaks, *done.returns):
             for cell, value in state.heap.items():
                 changed = value is not done.start.get(cell, value) and value is not done.end.heap.get(cell)
-                if changed and cell != RESULT and (not isinstance(cell, int) or cell <= serial):
+                if changed and cell != RESULT and _outlives(cell, serial):
                     heap[cell] = self.lost_handle("a value set on leaving a loop")
         self.state = State(heap, entry.path, entry.known)
         if done.returns:
@@ -389,6 +390,13 @@ class Loops(Statements):
             constant = isinstance(result, Term) and result.value is not None
             returned.heap[RESULT] = result if constant else self.lost_handle("a value returned from a loop")
             self.frame.returns.append(returned)
+
+
+def _outlives(cell: Hashable, serial: int) -> bool:
+    """Whether the cell was there before the iteration that began at `serial`."""
+    if isinstance(cell, Term):
+        return not made_since(cell, serial)
+    return not isinstance(cell, int) or cell <= serial
 
 
 def _with_added_items(general: Value, last: Value, final: Rewriter) -> Value:

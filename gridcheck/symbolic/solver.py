@@ -205,6 +205,20 @@ class Solver:
         goal = t.all_of(goals)
         return self.solve(self.related(context, goal), goal)
 
+    def counterexample(self, context: Term, goal: Term) -> Model | None:
+        """Like `solve_in`, for a goal that is expected not to hold. Most need only what is said of their own symbols."""
+        related = self.related(context, goal)
+        own = self.support(goal)
+        near = t.all_of(part for part in t.conjuncts(related) if self.support(part) <= own)
+        try:
+            if near is not related and self.solve(near, goal) is None:
+                return None
+        except SolverLimit:
+            pass
+        query = t.both(related, goal)
+        sizes = [s for s in symbols(query) if s.hi > _SMALL_SIZES[-1] and not s.kinds & (t.HANDLE | t.THREAD)]
+        return self.solve_small(query, [size for size in sizes if size.args[0] != ".text"])
+
     def possible(self, context: Term, *goals: Term) -> bool:
         """False only if the goals cannot hold in the context."""
         try:

@@ -1,0 +1,183 @@
+"""The box of coordinates that a launch has to fill in one output, and the two questions asked about it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from gridcheck.checks.inputs import not_empty
+from gridcheck.kernel.footprint import Region
+from gridcheck.link.digits import Piece
+from gridcheck.link.extents import Evidence, Extent, gather, sizes_in, tile_extent
+from gridcheck.link.guards import bounds, uniform_part, without_data
+from gridcheck.link.inverse import Writer, writers
+from gridcheck.link.layout import Dimension, Layout
+from gridcheck.link.numerators import numerators
+from gridcheck.link.pairing import Pairing
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.division import floor_mod
+from gridcheck.symbolic.rewrite import symbols
+from gridcheck.symbolic.solver import SolverLimit
+from gridcheck.symbolic.terms import Term
+
+_LAST_COORDINATE = (1 << 31) - 2  # beyond it, index-overflow is the rule that speaks
+_NAMES = ("columns", "rows", "planes")
+
+
+@dataclass(eq=False)
+class Side:
+    """One dimension of the box. `target` stands for any coordinate along it.
+
+    `dispute` is set where the evidence for the extent disagrees and none of it is decisive.
+    """
+
+    name: str
+    dimension: Dimension
+    evidence: Evidence
+    extent: Extent
+    target: Term
+    dispute: str | None = None
+
+    @property
+    def assumed(self) -> bool:
+        return self.extent.source in ("numerator", "tile") or self.evidence.counted or self.dimension.placed
+
+
+@dataclass(eq=False)
+class Box:
+    pairing: Pairing
+    region: Region
+    layout: Layout
+    sides: list[Side] = field(default_factory=list)
+
+    @cached_property
+    def context(self) -> Term:
+        pairing = self.pairing
+        limits = [pairing.bind(b.limit) for piece in self.layout.pieces for b in bounds(piece.guard) if b.always]
+        sizes = [*pairing.grid, *pairing.group, *limits, *(side.extent.size for side in self.sides)]
+        filled = not_empty(sizes)
+        return t.both(pairing.context, filled) if pairing.solver.possible(pairing.context, filled) else pairing.context
+
+    @cached_property
+    def enabled(self) -> Term:
+        """The kernel writes this output at all."""
+        bind = self.pairing.bind
+        return t.any_of(without_data(bind(uniform_part(piece.guard))) for piece in self.layout.pieces)
+
+    @cached_property
+    def writers(self) -> list[Writer]:
+        targets = [side.target for side in self.sides]
+        pieces = enumerate(self.layout.pieces)
+        return [w for i, piece in pieces for w in writers(piece, self.coordinates(i), targets, self.pairing.bind)]
+
+    def coordinates(self, index: int) -> list[Term]:
+        return [side.dimension.coordinates[index] for side in self.sides]
+
+    @property
+    def inside(self) -> Term:
+        return t.all_of(t.less(side.target, side.extent.size) for side in self.sides)
+
+    @property
+    def written(self) -> Term:
+        return t.any_of(writer.writes for writer in self.writers)
+
+    @property
+    def missed(self) -> Term:
+        """Some element of the box is not written by the thread that should write it."""
+        return t.all_of([self.inside, self.enabled, t.negate(self.written)])
+
+    def runs(self, piece: Piece) -> Term:
+        bind = self.pairing.bind
+        return t.both(bind(piece.domain), without_data(bind(piece.guard)))
+
+    def beyond(self, side: Side, size: Term) -> Term:
+        """Some thread writes outside `[0, size)` along a side."""
+        pairs = zip(self.layout.pieces, side.dimension.coordinates, strict=True)
+        return t.any_of(t.both(self.runs(p), t.negate(t.within(self.pairing.bind(c), size))) for p, c in pairs)
+
+
+def box_of(pairing: Pairing, region: Region, layout: Layout) -> Box:
+    box = Box(pairing, region, layout)
+    found = [gather(dimension, layout, region, pairing) for dimension in layout.dimensions]
+    strided = sum(dimension.stride is not None for dimension in layout.dimensions)
+    for index, (dimension, evidence) in enumerate(zip(layout.dimensions, found, strict=True)):
+        name = "elements" if strided == 1 else _NAMES[index] if index < len(_NAMES) else f"slices (axis {index})"
+        target = t.symbol(f"coordinate {index}", 0, _LAST_COORDINATE, t.THREAD)
+        fallback = tile_extent(dimension, layout, pairing)
+        box.sides.append(
+            Side(name if dimension.stride is not None else "indices", dimension, evidence, fallback, target)
+        )
+    for side in box.sides:
+        _choose_extent(box, side)
+    return box
+
+
+def _same(pairing: Pairing, left: Term, right: Term) -> bool:
+    return (left - right).value == 0 or pairing.solver.implies(pairing.context, t.equal(left, right))
+
+
+def _fits(box: Box, side: Side, extent: Extent) -> bool:
+    try:
+        return box.pairing.solver.counterexample(box.pairing.context, box.beyond(side, extent.size)) is None
+    except SolverLimit:
+        return False
+
+
+def _choose_extent(box: Box, side: Side) -> None:
+    pairing, evidence = box.pairing, side.evidence
+    launched = sizes_in(*pairing.grid, *pairing.group)
+    own = sizes_in(*(variable.size for variable in evidence.variables))
+    moving = any(variable.role != "loop" for variable in evidence.variables)
+    # A stride or a capacity that the grid knows nothing of may well be padded.
+    declared = [
+        extent
+        for extent in evidence.declared
+        if moving
+        and not extent.size.kinds & (t.DATA | t.LOST)
+        and (
+            sizes_in(extent.size) & launched or not (own or sizes_in(extent.size)) or _agreed(pairing, extent, evidence)
+        )
+    ]
+    guards = evidence.guards
+    if guards and not _on_wrong_axis(box, side, declared):
+        side.extent = next((guard for guard in guards if len(guards) > 1 and _fits(box, side, guard)), guards[0])
+    elif declared:
+        side.extent = next((extent for extent in declared if _agreed(pairing, extent, evidence)), declared[0])
+        readings = [reading for reading in evidence.readings if reading.divisor.value != 1 or sizes_in(reading.total)]
+        informed = evidence.launched and readings and sizes_in(side.extent.size) <= own
+        if informed and side.extent.source != "shape" and not _agreed(pairing, side.extent, evidence):
+            side.dispute = f"the {side.extent.source} and the grid disagree on the extent, and no guard names it"
+    elif evidence.launched:
+        fitting = (extent for extent in evidence.launched if len(evidence.launched) > 1 and _fits(box, side, extent))
+        side.extent = next(fitting, evidence.launched[0])
+    else:
+        side.dispute = None if evidence.counted else evidence.doubt
+    if side.extent.source == "numerator" and side.dispute is None:
+        side.dispute = _rounded_inner_axis(pairing, evidence)
+
+
+def _agreed(pairing: Pairing, extent: Extent, evidence: Evidence) -> bool:
+    totals = [other.size for other in evidence.launched] + [r.total for r in evidence.readings if r.divisor.value != 1]
+    return any(_same(pairing, extent.size, total) for total in totals)
+
+
+def _on_wrong_axis(box: Box, side: Side, declared: list[Extent]) -> bool:
+    """Whether the guard tests another side's extent, while the layout and the grid agree on this one's."""
+    pairing, evidence = box.pairing, side.evidence
+    if not declared or any((guard.size - extent.size).value == 0 for guard in evidence.guards for extent in declared):
+        return False
+    others = [other.evidence for other in box.sides if other is not side]
+    elsewhere = {extent.size for other in others for extent in (*other.launched, *other.declared)}
+    misplaced = all(guard.size in elsewhere and guard.size.value is None for guard in evidence.guards)
+    return misplaced and any(_agreed(pairing, extent, evidence) for extent in declared)
+
+
+def _rounded_inner_axis(pairing: Pairing, evidence: Evidence) -> str | None:
+    """With only the grid to go by, an axis that was rounded and is not the leading one cannot be vouched for."""
+    for variable in evidence.variables:
+        reading = numerators(variable.size, pairing.run.quotients)[0]
+        if variable is not evidence.top and variable.role in ("grid", "fold") and symbols(reading.total):
+            whole = t.equal(floor_mod(reading.total, reading.divisor), 0)
+            if not reading.plain or not pairing.solver.implies(pairing.context, whole):
+                return f"grid axis {variable.axes} is rounded, and no guard, shape or stride names the extent"
+    return None

@@ -1,0 +1,140 @@
+"""Decides whether a launch writes every element of each output, and none beyond."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from gridcheck.checks.box import Box, box_of
+from gridcheck.checks.defects import Defect, Undecided, explain_gap, explain_overrun
+from gridcheck.checks.outcome import Outcome, not_applicable, proved, unknown, worst
+from gridcheck.checks.siblings import written_by_others
+from gridcheck.checks.subject import Subject
+from gridcheck.kernel.footprint import IDS, Region
+from gridcheck.link.digits import Piece
+from gridcheck.link.layout import layout_of
+from gridcheck.link.pairing import Pairing
+from gridcheck.link.pieces import store_cases
+from gridcheck.link.threads import AXES
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.rewrite import subterms
+from gridcheck.symbolic.solver import SolverLimit
+
+_SOLVER_LIMIT = "the solver's work limit was reached"
+_MOST_DEFECTS = 3
+
+
+@dataclass
+class Coverage:
+    """`gaps` and `overruns` hold what is undecided about each half of the claim. `boxes` are the outputs examined."""
+
+    defects: list[Defect] = field(default_factory=list)
+    gaps: list[Outcome] = field(default_factory=list)
+    overruns: list[Outcome] = field(default_factory=list)
+    assumed: set[str] = field(default_factory=set)
+    boxes: list[Box] = field(default_factory=list)
+
+    def give_up(self, reason: str, hint: str | None = None) -> None:
+        self.gaps.append(unknown(reason, hint))
+        self.overruns.append(unknown(reason, hint))
+
+    def verdict(self, own: Iterable[Outcome], doubts: Iterable[Outcome], broken: bool = False) -> Outcome:
+        """With `broken`, another rule reports a defect that leaves this one's claim open."""
+        others = [unknown("another rule reports a defect in the same output")] if broken else []
+        return worst([*own, *doubts, *others, proved() if self.boxes else not_applicable()])
+
+
+def examine(subject: Subject) -> Coverage:
+    coverage = Coverage()
+    if subject.obstacle is not None:
+        coverage.give_up(*subject.obstacle)
+    for pairing in subject.pairings.outputs:
+        if len(coverage.defects) >= _MOST_DEFECTS:
+            coverage.give_up("the launch has several defects already")
+            break
+        _examine_pairing(subject, pairing, coverage)
+    return coverage
+
+
+def _examine_pairing(subject: Subject, pairing: Pairing, coverage: Coverage) -> None:
+    footprint = pairing.footprint
+    if footprint.gaps:
+        coverage.give_up(f"{footprint.gaps[0].reason} at {subject.where(footprint.gaps[0].at)}")
+        return
+    used = (part for store in footprint.outputs for part in subterms([store.offset, store.guard], t.THREAD))
+    if IDS.isdisjoint(used) and all(size.value == 1 for size in pairing.grid):
+        return  # a planning step: one threadgroup, whose threads all write the same
+    if not footprint.outputs:
+        coverage.give_up(f"{footprint.function} writes no buffer")
+        return
+    if reason := subject.lost(*(size for size in pairing.grid if size.op == "sym" and "indirect" in size.args[0])):
+        coverage.give_up(f"nothing in view writes {reason}")
+        return
+    for case, _, outputs in store_cases(pairing):
+        boxes = [box_of(case, region, layout_of(pieces, case)) for region, pieces in outputs.items()]
+        coverage.boxes += boxes
+        found = len(coverage.defects)
+        for box in boxes:
+            _examine_box(subject, box, coverage)
+        if len(coverage.defects) > found:
+            return
+        _examine_idle(case, boxes, outputs, coverage)
+
+
+def _examine_box(subject: Subject, box: Box, coverage: Coverage) -> None:
+    solver = subject.solver
+
+    def attempt(doubts: list[Outcome], decide: Callable[[], Defect | None]) -> None:
+        try:
+            coverage.defects += filter(None, [decide()])
+        except Undecided as undecided:
+            doubts.append(unknown(*undecided.args))
+        except SolverLimit:
+            doubts.append(unknown(_SOLVER_LIMIT))
+
+    def gap() -> Defect | None:
+        goal = box.missed
+        model = solver.counterexample(box.context, goal)
+        if model is not None and (elsewhere := written_by_others(subject, box)) is not t.FALSE:
+            goal = t.both(goal, t.negate(elsewhere))
+            model = solver.counterexample(box.context, goal)
+        return model and explain_gap(subject, box, goal, model)
+
+    def overrun() -> Defect | None:
+        for side in box.sides:
+            if side.extent.source != "tile" and not (side.evidence.counted and not side.evidence.guards):
+                goal = box.beyond(side, side.extent.size)
+                if model := solver.counterexample(box.context, goal):
+                    return explain_overrun(subject, box, side, goal, model)
+        return None
+
+    attempt(coverage.gaps, gap)
+    attempt(coverage.overruns, overrun)
+    for side in box.sides:
+        if side.dispute:
+            coverage.give_up(f"`{box.region.name}`: {side.dispute}", "declare the output's shape in a [[tensor]]")
+        if side.assumed:
+            coverage.assumed.update(side.evidence.axes)
+
+
+def _examine_idle(case: Pairing, boxes: list[Box], outputs: dict[Region, list[Piece]], coverage: Coverage) -> None:
+    """A launch that writes nothing, or repeats itself along an axis, is not what its author meant."""
+    context = t.all_of(box.context for box in boxes) if boxes else case.context
+    if case.solver.possible(context, t.negate(t.any_of(box.enabled for box in boxes))):
+        coverage.give_up(f"on some inputs {case.footprint.function} writes nothing")
+    pieces = [piece for found in outputs.values() for piece in found]
+    if any(piece.access.atomic for piece in pieces):
+        return
+    used = {
+        axis
+        for piece in pieces
+        for symbol in subterms([piece.offset, piece.guard], t.THREAD)
+        if symbol in piece.variables and piece.variables[symbol].role in ("grid", "fold")
+        for axis in piece.variables[symbol].axes
+    }
+    for axis, count, width in zip(AXES, case.grid, case.group, strict=True):
+        several = t.less(width if case.launch.counts_threads else t.ONE, count)
+        if axis not in used and case.solver.possible(context, several):
+            coverage.give_up(f"every threadgroup along {axis} writes the same elements")
+        elif axis not in used and count.value == 0:
+            coverage.give_up(f"the grid is empty along {axis}")

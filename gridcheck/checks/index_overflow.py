@@ -1,0 +1,102 @@
+"""index-overflow: an offset or a remaining count wraps in a narrow type."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+
+from gridcheck.checks.descriptions import kernel_places
+from gridcheck.checks.inputs import is_bounded, not_empty
+from gridcheck.checks.obligations import Obligation, discharge
+from gridcheck.checks.outcome import Outcome, proved, unknown, worst
+from gridcheck.checks.subject import Subject
+from gridcheck.kernel.footprint import GROUP, POSITION, Access, Footprint, Narrowing
+from gridcheck.link.extents import sizes_in
+from gridcheck.link.guards import varying_part
+from gridcheck.link.pairing import Pairing
+from gridcheck.report.models import Severity
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.rewrite import subterms, symbols
+from gridcheck.symbolic.terms import Term
+
+RULE = "index-overflow"
+
+
+def check(subject: Subject) -> Outcome:
+    obligations = (each for pairing in subject.pairings.sampled for each in _obligations(subject, pairing))
+    last = unknown(*subject.obstacle) if subject.obstacle else proved()
+    return worst([discharge(subject, RULE, obligations, most=2), last])
+
+
+def _is_remaining_count(narrowing: Narrowing) -> bool:
+    """`extent - start`, cut to 16 bits before anything has clamped it."""
+    poly, start = t.polynomial(narrowing.value), t.polynomial(varying_part(narrowing.value))
+    moving = any(
+        c < 0 and any(atom in GROUP or atom in POSITION or atom.hi > 1 << 16 for atom in m) for m, c in start.items()
+    )
+    extent = any(c > 0 and m and m not in start and m[0].kinds & t.ARGUMENT for m, c in poly.items())
+    return narrowing.converted and narrowing.type.bits <= 16 and moving and extent
+
+
+@cache
+def _sums(term: Term) -> list[frozenset[t.Monomial]]:
+    return [frozenset(t.polynomial(part)) for part in subterms([term]) if part.op == "sum" or part is term]
+
+
+def _users(footprint: Footprint, narrowing: Narrowing) -> list[Access]:
+    """The accesses whose address, or for a short count whose guard, is computed from the value."""
+    wanted = t.polynomial(narrowing.value).keys() - {()}
+    return [
+        access
+        for access in footprint.accesses
+        if access.region.space == "buffer"
+        and any(
+            wanted <= monomials
+            for term in ((access.offset, access.guard) if narrowing.type.bits <= 16 else (access.offset,))
+            for monomials in _sums(term)
+        )
+    ]
+
+
+def _obligations(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
+    footprint = pairing.footprint
+    for narrowing in footprint.narrowings:
+        if narrowing.value.kinds & t.THREAD and (users := _users(footprint, narrowing)):
+            yield _obligation(subject, pairing, narrowing, users)
+
+
+def _obligation(subject: Subject, pairing: Pairing, narrowing: Narrowing, users: list[Access]) -> Obligation:
+    type_ = narrowing.type
+    user = min(users, key=lambda access: (not access.store, len(t.conjuncts(access.guard))))
+    used = user.guard if type_.bits > 16 and _same_loops(user, narrowing) else t.TRUE
+    domain, (value, guard, used) = pairing.on_threads(narrowing.value, narrowing.guard, used)
+    inputs = sorted(sizes_in(value, *_grid_sizes(pairing, narrowing)), key=lambda symbol: symbol.rank)
+    inputs = [symbol for symbol in inputs if not symbol.kinds & t.THREAD]
+    bounded = all(is_bounded(symbol, pairing.context) for symbol in inputs) and not subject.facts(*inputs)
+    severity: Severity = "error" if bounded else "warning"
+    kind = f"a {type_.bits}-bit {'' if type_.signed else 'unsigned '}integer"
+    counts = _is_remaining_count(narrowing)
+    what = "the remaining count" if counts else f"an index into `{user.region.name}`"
+    return Obligation(
+        t.all_of([t.less(t.const(type_.highest), value), domain, guard, used, not_empty(pairing.grid)]),
+        lambda model: f"{what} reaches {model(value)}, which does not fit {kind}",
+        inputs,
+        "clamp it before narrowing it" if counts else "compute it in 64 bits, or refuse such sizes",
+        pairing,
+        kernel_places(subject, narrowing.calls, f"computed as {kind}"),
+        severity,
+        in_kernel=True,
+        quiet=not counts,
+    )
+
+
+def _same_loops(user: Access, narrowing: Narrowing) -> bool:
+    return not user.guard.kinds & (t.DATA | t.LOST) and user.guard is not narrowing.guard
+
+
+def _grid_sizes(pairing: Pairing, narrowing: Narrowing) -> list[Term]:
+    used = symbols(narrowing.value)
+    limits = [pairing.bind(s) for s in symbols(narrowing.guard) if s.args[0] in pairing.footprint.arguments]
+    looping = any("#" in symbol.args[0] and symbol.hi > 1 << 16 for symbol in used)
+    axes = [size for size, *ids in zip(pairing.grid, GROUP, POSITION, strict=True) if any(each in used for each in ids)]
+    return [*axes, *(limits if looping else ())]

@@ -1,0 +1,73 @@
+"""Links one evaluated launch to its kernels, and asks every rule about it."""
+
+from __future__ import annotations
+
+from gridcheck.checks import (
+    aligned_mismatch,
+    binding_mismatch,
+    coverage,
+    edge_guard,
+    grid_overrun,
+    grid_undercover,
+    index_overflow,
+    invalid_tile,
+    jit_mismatch,
+    missing_kernel,
+    overreads,
+    threadgroup_memory,
+    threadgroup_size,
+    tile_name_mismatch,
+    tile_not_divisor,
+)
+from gridcheck.checks.outcome import Judgement
+from gridcheck.checks.subject import Subject
+from gridcheck.host.launch import Launch, Step
+from gridcheck.host.run import HostRun
+from gridcheck.kernel.library import KernelLibrary
+from gridcheck.kernel.table import KernelTable
+from gridcheck.link.footprints import Footprints
+from gridcheck.link.names import link
+from gridcheck.project.knowledge import Knowledge
+from gridcheck.project.tree import SourceTree
+from gridcheck.report.models import ReliedFact
+from gridcheck.symbolic.solver import Solver
+
+
+class Judge:
+    def __init__(self, tree: SourceTree, table: KernelTable, knowledge: Knowledge) -> None:
+        self._tree, self._knowledge = tree, knowledge
+        self.footprints = Footprints(KernelLibrary(tree, table))
+
+    def subject(self, run: HostRun, launch: Launch, site: Step) -> Subject:
+        library, solver = self.footprints.library, Solver()
+        linked = link(library, self._knowledge, solver, run, launch)
+        return Subject(self._tree.root, library, self._knowledge, solver, run, launch, site, linked, self.footprints)
+
+    def judge(self, run: HostRun, launch: Launch, site: Step) -> Judgement:
+        subject = self.subject(run, launch, site)
+        covered, reads = coverage.examine(subject), overreads.examine(subject)
+        outcomes = {
+            "tile-name-mismatch": tile_name_mismatch.check(subject),
+            "tile-not-divisor": tile_not_divisor.check(subject, covered, reads),
+            "grid-undercover": grid_undercover.check(subject, covered),
+            "grid-overrun": grid_overrun.check(subject, covered),
+            "aligned-mismatch": aligned_mismatch.check(subject, covered, reads),
+            "missing-kernel": missing_kernel.check(subject),
+            "jit-mismatch": jit_mismatch.check(subject),
+            "invalid-tile": invalid_tile.check(subject),
+            "threadgroup-size": threadgroup_size.check(subject, covered),
+            "threadgroup-memory": threadgroup_memory.check(subject),
+            "edge-guard": edge_guard.check(subject, covered, reads),
+            "binding-mismatch": binding_mismatch.check(subject),
+            "index-overflow": index_overflow.check(subject),
+        }
+        extents = [side.extent.size for box in covered.boxes for side in box.sides]
+        picks = [target.condition for target in subject.sample]
+        facts = subject.facts(*subject.grid.sizes, *launch.threads, *extents, *picks)
+        return Judgement(
+            sorted({target.kernel.name for target in subject.link.targets}),
+            outcomes,
+            sorted(covered.assumed),
+            [*facts, *(ReliedFact(name, source) for name, source in subject.link.domains)],
+            sorted({path for instance in subject.pairings.instances.values() for path in instance.files}),
+        )

@@ -1,0 +1,140 @@
+"""Reads past an extent in a partial tile: on a path meant for partial tiles, or in a loop whose step does not divide."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from gridcheck.checks.descriptions import kernel_places
+from gridcheck.checks.inputs import doubt_in, not_empty, severity_of, smallest
+from gridcheck.checks.outcome import Outcome, found, unknown
+from gridcheck.checks.subject import Subject
+from gridcheck.kernel.footprint import Access
+from gridcheck.link.pairing import Pairing
+from gridcheck.link.tiles import Reach, Tile, reaches, tiles_in
+from gridcheck.report.models import Severity
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.division import floor_mod
+from gridcheck.symbolic.rewrite import subterms, symbols
+from gridcheck.symbolic.show import show
+from gridcheck.symbolic.solver import Model, SolverLimit
+from gridcheck.symbolic.terms import Term
+
+
+@dataclass(frozen=True)
+class Overread:
+    """`edge` says that the access is on a path taken only for partial tiles, so that it was meant to be bounded."""
+
+    pairing: Pairing
+    access: Access
+    tile: Tile
+    model: Model
+    edge: bool
+    severity: Severity
+
+    @property
+    def extent(self) -> Term:
+        return self.pairing.bind(self.tile.extent)
+
+    @property
+    def selected(self) -> bool:
+        """Whether the host picks this kernel or variant by a remainder of the extent."""
+        constants = [s for s in symbols(self.access.guard) if s.kinds & t.CONSTANT]
+        tests = [self.pairing.condition, *map(self.pairing.arguments.bind, constants)]
+        return any(part.op == "mod" and part.args[0] is self.extent for part in subterms(tests))
+
+    @property
+    def rule(self) -> str:
+        return "edge-guard" if self.edge else "aligned-mismatch" if self.selected else "tile-not-divisor"
+
+
+@dataclass
+class Overreads:
+    found: list[Overread] = field(default_factory=list)
+    edges: int = 0
+    undecided: bool = False
+
+
+def examine(subject: Subject) -> Overreads:
+    result = Overreads()
+    reported: set[object] = set()
+    for pairing in subject.pairings.sampled:
+        for access in pairing.footprint.accesses:
+            if access.store or access.region.space != "buffer" or not access.offset.kinds & t.THREAD:
+                continue
+            for tile, looks_inside in tiles_in(access.guard).items():
+                # Reading the surplus rows of a grid tile is common and harmless. Surplus terms of a sum are not.
+                key = (access.calls[-1].function, tile.on_grid) if looks_inside else None
+                if key in reported or (tile.on_grid and not looks_inside):
+                    continue
+                for reach in reaches(access, tile):
+                    try:
+                        overread = _overread(subject, pairing, access, tile, reach, result)
+                    except SolverLimit:
+                        result.undecided, overread = True, None
+                    if overread is not None:
+                        reported.add(key)
+                        result.found.append(overread)
+    return result
+
+
+def _overread(
+    subject: Subject, pairing: Pairing, access: Access, tile: Tile, reach: Reach, result: Overreads
+) -> Overread | None:
+    solver = subject.solver
+    terms = (access.guard, reach.beyond, reach.inside, tile.partial, tile.extent)
+    domain, (guard, beyond, inside, partial, extent) = pairing.on_threads(*terms)
+    ragged = t.negate(t.equal(floor_mod(extent, t.const(tile.size)), 0))
+    if guard.kinds & t.DATA or ragged is t.FALSE:
+        return None
+    result.edges += 1
+    context = t.both(pairing.context, not_empty([extent]))
+    if solver.counterexample(context, ragged) is None:
+        return None
+    runs = t.all_of([domain, guard])
+    goal = t.all_of([runs, beyond, ragged])
+    model = solver.counterexample(context, goal)
+    if model is None or solver.possible(context, runs, t.negate(t.within(inside, reach.span))):
+        return None
+    edge = tile.counter.op == "div" or not solver.possible(context, runs, t.negate(partial))
+    if tile.on_grid and not edge:
+        return None
+    if doubt_in(subject, pairing, goal):
+        result.undecided = True
+        return None
+    _, model = smallest(subject, context, goal, model, extent, pairing.condition)
+    overread = Overread(pairing, access, tile, model, edge, "error")
+    bare = not edge and not overread.selected
+    return Overread(pairing, access, tile, model, edge, severity_of(subject, context, extent)) if bare else overread
+
+
+def outcomes_for(subject: Subject, overreads: Overreads, rule: str) -> list[Outcome]:
+    outcomes = [_outcome(subject, each) for each in overreads.found if each.rule == rule]
+    if overreads.undecided and rule == "edge-guard":
+        outcomes.append(unknown("whether a partial tile is read past its end could not be decided"))
+    return outcomes
+
+
+def _outcome(subject: Subject, overread: Overread) -> Outcome:
+    pairing, tile, name = overread.pairing, overread.tile, overread.access.region.name
+    argument = pairing.footprint.arguments.get(tile.extent.args[0]) if tile.extent.op == "sym" else None
+    label, extent = argument.label if argument else show(overread.extent), overread.model(overread.extent)
+    places = kernel_places(subject, overread.access.calls, f"reads `{name}` for the whole tile of {tile.size}")
+    if overread.edge:
+        message = f"the last tile of `{name}` is read past `{label}`, on the path that is meant for a partial tile"
+        advice = f"bound the index along `{label}` by what is left of it; the test here is missing or on another axis"
+    else:
+        message = f"`{name}` is read in steps of {tile.size}, which runs past `{label}` = {extent}"
+        advice = f"ensure {show(overread.extent)} % {tile.size} == 0, or handle the rest"
+    finding = subject.finding(
+        overread.rule,
+        overread.severity,
+        message,
+        label=f"launches {pairing.kernels[0]}",
+        at=places[0] if overread.edge else None,
+        related=places,
+        kernels=pairing.kernels,
+        model=overread.model,
+        about=[overread.extent, pairing.condition],
+        help=advice,
+    )
+    return found(finding)

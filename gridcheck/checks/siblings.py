@@ -1,0 +1,59 @@
+"""What other launches of the same function write of an output: a floor grid is often followed by a tail launch."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from gridcheck.checks.box import Box
+from gridcheck.checks.defects import Undecided
+from gridcheck.checks.subject import Subject
+from gridcheck.host.launch import BufferSlice, Launch
+from gridcheck.link.arguments import options
+from gridcheck.link.extents import buffer_of
+from gridcheck.link.inverse import writers
+from gridcheck.link.layout import Layout, layout_of
+from gridcheck.link.pairing import Pairing
+from gridcheck.link.pieces import store_cases
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.division import split_multiple
+from gridcheck.symbolic.terms import Term
+
+
+def written_by_others(subject: Subject, box: Box) -> Term:
+    """The condition that another launch, placed or sized to go on where this one stops, writes the box's target."""
+    own = buffer_of(box.region, box.pairing)
+    found = []
+    for launch in subject.run.siblings() if own is not None and box.layout.exact else ():
+        assert own is not None
+        if not _binds(launch, own.buffer) or not subject.solver.possible(box.context, launch.condition):
+            continue
+        for pairing in subject.pair(launch) or ():
+            for case, _, outputs in store_cases(pairing):
+                for region, pieces in outputs.items():
+                    other = buffer_of(region, case)
+                    if other is not None and other.buffer is own.buffer:
+                        found += _writes(box, case, layout_of(pieces, case), other.offset - own.offset)
+    return t.any_of(found)
+
+
+def _binds(launch: Launch, buffer: Term) -> bool:
+    bound = (option.value for slot in launch.bindings.items for option in options(launch.bindings, slot))
+    return any(isinstance(value, BufferSlice) and value.buffer is buffer for value in bound)
+
+
+def _writes(box: Box, case: Pairing, layout: Layout, offset: Term) -> Iterator[Term]:
+    shift = box.pairing.narrow(case.narrow(offset) + case.bind(layout.base)) - box.pairing.bind(box.layout.base)
+    if shift.value == 0:
+        return  # It starts at the same element, so it is another pass over the output and no continuation.
+    strides = [box.pairing.bind(side.dimension.stride or t.ZERO) for side in box.sides]
+    theirs = {case.bind(dimension.stride or t.ZERO): dimension for dimension in layout.dimensions}
+    targets = []
+    for side, stride in reversed(list(zip(box.sides, strides, strict=True))):
+        start, shift = split_multiple(shift, stride)
+        targets.append(side.target - start)
+    if not layout.exact or not theirs.keys() <= set(strides) or shift is not t.ZERO:
+        raise Undecided(f"another launch writes a part of `{box.region.name}`, and the two cannot be fitted together")
+    for index, piece in enumerate(layout.pieces):
+        coordinates = [theirs[stride].coordinates[index] if stride in theirs else t.ZERO for stride in strides]
+        for writer in writers(piece, coordinates, targets[::-1], case.bind):
+            yield t.both(case.context, writer.writes)

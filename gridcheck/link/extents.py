@@ -1,0 +1,212 @@
+"""How far a dimension of an output reaches, from each kind of evidence."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from gridcheck.host.launch import PIPELINE_LIMIT, BufferSlice
+from gridcheck.kernel.footprint import Region
+from gridcheck.link.arguments import options
+from gridcheck.link.digits import linear_form
+from gridcheck.link.guards import Bound, bounds
+from gridcheck.link.layout import Dimension, Layout, digits_of, magnitude, shadow
+from gridcheck.link.numerators import Numerator, numerators
+from gridcheck.link.pairing import Pairing
+from gridcheck.link.threads import Variable
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.division import ceil_div, exact_quotient
+from gridcheck.symbolic.rewrite import operands, symbols
+from gridcheck.symbolic.terms import Term
+
+Source = Literal["guard", "shape", "stride", "length", "numerator", "tile"]
+
+
+@dataclass(frozen=True)
+class Extent:
+    """`slack` is set where the guard stops short of `size` on purpose or by mistake, as in `i < n - 1`."""
+
+    size: Term
+    source: Source
+    slack: bool = False
+
+
+@dataclass
+class Evidence:
+    """All that is known of one dimension. `top` is its leading variable, which moves it by `advance`.
+
+    `counted` says that data bounds it. `doubt` says why the host's numerator is not accepted as an extent.
+    """
+
+    top: Variable | None = None
+    advance: Term = t.ONE
+    variables: list[Variable] = field(default_factory=list)
+    guards: list[Extent] = field(default_factory=list)
+    declared: list[Extent] = field(default_factory=list)
+    launched: list[Extent] = field(default_factory=list)
+    readings: list[Numerator] = field(default_factory=list)
+    counted: bool = False
+    doubt: str | None = None
+
+    @property
+    def axes(self) -> list[str]:
+        on_grid = [v.axes for v in self.variables if v.role in ("grid", "fold")]
+        return sorted({axis for axes in on_grid for axis in axes})
+
+
+def sizes_in(*terms: Term) -> set[Term]:
+    """The inputs that the terms measure, leaving out those that only pick among constants."""
+    found: set[Term] = set()
+    pending, seen = list(terms), set()
+    while pending:
+        term = pending.pop()
+        if term not in seen and not term.finite:
+            seen.add(term)
+            if term.op == "sym":
+                found.add(term)
+            else:
+                pending += term.args[1:] if term.op == "ite" else operands(term)
+    return found - {PIPELINE_LIMIT}
+
+
+def gather(dimension: Dimension, layout: Layout, region: Region, pairing: Pairing) -> Evidence:
+    evidence = Evidence()
+    pairs = list(zip(layout.pieces, dimension.coordinates, strict=True))
+    digits = [(p.variables[s], step) for p, c in pairs for s, step in digits_of(c, p, pairing.bind)]
+    evidence.variables = list(dict.fromkeys(variable for variable, _ in digits))
+    if digits:
+        live = [pair for pair in digits if pair[0].role == "grid"] or digits
+        evidence.top, evidence.advance = max(live, key=lambda pair: (magnitude(pair[1]), pair[0].size.value != 1))
+    _from_guards(evidence, dimension, layout, pairing)
+    if dimension.stride is not None and not dimension.placed:
+        evidence.declared = list(_declared(dimension, layout, region, pairing))
+    _from_launch(evidence, dimension, layout, region, pairing)
+    return evidence
+
+
+def _from_guards(evidence: Evidence, dimension: Dimension, layout: Layout, pairing: Pairing) -> None:
+    found: list[tuple[Bound, Term, Term]] = []
+    for piece, coordinate in zip(layout.pieces, dimension.coordinates, strict=True):
+        form = shadow(coordinate, piece.variables)
+        ordered = [symbol for symbol, _ in digits_of(coordinate, piece, pairing.bind)]
+        leading = [*ordered[:1], *[s for s in ordered if piece.variables[s].size.value != 1][:1]]
+        for bound in bounds(piece.guard):
+            index = linear_form(bound.index, piece.variables) or {}
+            top = next((symbol for symbol in leading if symbol in index), None)
+            if top is None or any(s not in form or form[s] * index[top] is not index[s] * form[top] for s in index):
+                continue
+            if bound.limit.value is None or piece.variables[top].role == "grid":
+                found.append((bound, form[top], index[top]))
+        for symbol in leading[:1]:
+            if piece.variables[symbol].role == "fold" and piece.variables[symbol].size.value is None:
+                found.append((Bound(symbol, piece.variables[symbol].size, 0, True), form[symbol], t.ONE))
+        opaque = [part for part in t.conjuncts(pairing.bind(piece.guard)) if part.kinds & t.DATA]
+        evidence.counted |= any(not form.keys().isdisjoint(symbols(part)) for part in opaque)
+    scaled: dict[Term, tuple[int, bool]] = {}
+    for bound, step, guarded_step in found:
+        limit, step, guarded_step = map(pairing.bind, (bound.limit, step, guarded_step))
+        if limit.kinds & t.DATA:
+            continue
+        scale = exact_quotient(step, guarded_step)
+        size = ceil_div(limit * step, guarded_step) if scale is None else limit * scale
+        reading = numerators(limit, pairing.run.quotients)[0]
+        if scale is not None and scale.value != 1 and reading.divisor.value != 1 and scale is evidence.advance:
+            # A guard on the number of tiles repeats what the host computed, and says nothing of its own.
+            evidence.readings.append(reading)
+            continue
+        coarseness = 1 if scale is None else magnitude(scale)
+        earlier = scaled.get(size, (coarseness, True))
+        scaled[size] = (min(coarseness, earlier[0]), earlier[1] and bound.slack > 0)
+    ordered_sizes = sorted(scaled, key=lambda size: (scaled[size], -size.hi, size.rank))
+    finest = [size for size in ordered_sizes if scaled[size][0] == scaled[ordered_sizes[0]][0]]
+    evidence.guards = [Extent(size, "guard", scaled[size][1]) for size in finest]
+
+
+def buffer_of(region: Region, pairing: Pairing) -> BufferSlice | None:
+    found = [o for o in options(pairing.launch.bindings, region.index) if pairing.narrow(o.condition) is not t.FALSE]
+    if len(found) > 1:
+        found = [option for option in found if pairing.solver.possible(pairing.context, option.condition)]
+    return found[0].value if len(found) == 1 and isinstance(found[0].value, BufferSlice) else None
+
+
+def _declared(dimension: Dimension, layout: Layout, region: Region, pairing: Pairing) -> Iterator[Extent]:
+    assert dimension.stride is not None
+    stride = pairing.bind(dimension.stride)
+    position = layout.dimensions.index(dimension)
+    outer = [d.stride for d in layout.dimensions[position + 1 :] if d.stride is not None]
+    bound = buffer_of(region, pairing)
+    shape = bound and pairing.run.tensors.get(bound.buffer)
+    if shape and layout.base is t.ZERO:
+        strides = [pairing.narrow(each) for each in shape.strides]
+        first = next((i for i, each in enumerate(strides) if (each - stride).value == 0), None)
+        following = [pairing.bind(each) for each in outer]
+        last = next(
+            (i for i, each in enumerate(strides) if first is not None and i > first and each in following), None
+        )
+        if first is not None and (last == first + 1 or first + 1 == len(strides)):
+            yield Extent(pairing.narrow(shape.extents[first]), "shape")
+        elif first is not None and (last is not None or not outer):
+            yield Extent(pairing.narrow(t.product(shape.extents[first:last])), "shape")
+        elif shape.elements is not None and not outer:
+            count = exact_quotient(pairing.narrow(shape.elements) * (region.type.size or 1), stride)
+            if count is not None and region.type.size == layout.unit:
+                yield Extent(count, "shape")
+    for following_stride in outer:
+        ratio = exact_quotient(following_stride, dimension.stride)
+        ratio = exact_quotient(pairing.bind(following_stride), stride) if ratio is None else pairing.bind(ratio)
+        if ratio is not None:
+            yield Extent(ratio, "stride")
+            break
+    if bound and not outer and layout.base is t.ZERO:
+        for length in _lengths(bound.buffer, pairing):
+            if (count := exact_quotient(pairing.narrow(length - bound.offset), stride)) is not None:
+                yield Extent(count, "length")
+
+
+def _lengths(buffer: Term, pairing: Pairing) -> Iterator[Term]:
+    """The buffer's size in bytes, or the least that the host accepts."""
+    if buffer in pairing.run.lengths:
+        yield pairing.run.lengths[buffer]
+    for part in t.conjuncts(pairing.context):
+        for symbol in symbols(part) if part.op == "ge" else ():
+            if symbol.args[:2] == (".length", (buffer,)) and t.polynomial(part.args[0]).get((symbol,)) == 1:
+                yield symbol - part.args[0]
+
+
+def _from_launch(evidence: Evidence, dimension: Dimension, layout: Layout, region: Region, pairing: Pairing) -> None:
+    top, advance = evidence.top, evidence.advance
+    if top is None or (top.role != "grid" and top.size.value is not None):
+        return
+    if top.role == "loop":
+        evidence.doubt = "no guard bounds the loop that writes it"
+        return
+    evidence.readings += numerators(top.size, pairing.run.quotients)
+    sizes = {1, (region.type.size or 1) // layout.unit, *(p.access.size // layout.unit for p in layout.pieces)} - {0}
+    for reading in evidence.readings:
+        scale = exact_quotient(advance, reading.divisor)
+        whole_rows = reading.divisor.value == 1 and not top.single
+        if not reading.plain:
+            evidence.doubt = "the grid stops short of a size, and no guard, shape or stride names the extent"
+        elif scale is not None and (scale.value in sizes or whole_rows or top.single):
+            evidence.launched.append(Extent(reading.total * scale, "numerator"))
+        elif dimension.stride is not None and magnitude(advance) < magnitude(reading.divisor):
+            evidence.launched.append(Extent(reading.total, "numerator"))
+        else:
+            evidence.doubt = "the host's tile differs from the kernel's, and no guard, shape or stride names the extent"
+    if evidence.launched:
+        evidence.doubt = None
+
+
+def tile_extent(dimension: Dimension, layout: Layout, pairing: Pairing) -> Extent:
+    """For a dimension that nothing measures: as far as the kernel's own loops and the threads reach."""
+    reach = t.ONE
+    for piece, coordinate in zip(layout.pieces, dimension.coordinates, strict=True):
+        digits = digits_of(coordinate, piece, pairing.bind)
+        last = {symbol: piece.variables[symbol].size - 1 for symbol, _ in digits}
+        end = t.total(step * last[symbol] for symbol, step in digits) + t.polynomial(coordinate).get((), 0) + 1
+        for bound in bounds(piece.guard):
+            if bound.always and bound.limit.value is not None and (coordinate - bound.index).value is not None:
+                end = t.minimum(end, bound.limit + (coordinate - bound.index))
+        reach = t.maximum(reach, end)
+    return Extent(reach, "tile")

@@ -1,0 +1,93 @@
+"""Takes a guard apart into the bounds that it puts on indices."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.rewrite import Rewriter
+from gridcheck.symbolic.terms import Term
+
+_MAX_SIDES = 16
+
+
+class Bound(NamedTuple):
+    """`index + slack < limit`. `index` varies between threads; `limit` is a number only if it has no symbol.
+
+    `always` says that the guard implies the bound, rather than merely testing it.
+    """
+
+    index: Term
+    limit: Term
+    slack: int
+    always: bool
+
+
+def bounds(guard: Term) -> list[Bound]:
+    found: dict[Bound, None] = {}
+    seen: set[tuple[Term, bool]] = set()
+
+    def visit(condition: Term, always: bool) -> None:
+        if (condition, always) in seen or not condition.kinds & t.THREAD:
+            return
+        seen.add((condition, always))
+        if condition.op in ("and", "or"):
+            for part in condition.args:
+                visit(part, always and condition.op == "and")
+        elif condition.op in ("ge", "eq", "ne"):
+            for side, implied in _sides(condition.args[0], always and condition.op == "ge", _MAX_SIDES):
+                if bound := _bound(side, implied):
+                    found[bound] = None
+
+    visit(guard, True)
+    return list(found)
+
+
+def _sides(term: Term, always: bool, budget: int) -> Iterator[tuple[Term, bool]]:
+    """`term >= 0` with each `min`, `max` and choice replaced by its operands."""
+    for monomial, coefficient in t.polynomial(term).items():
+        atom = monomial[0] if len(monomial) == 1 else t.ZERO
+        if atom.op in ("min", "max", "ite") and atom.kinds & t.THREAD and budget > 1:
+            both = atom.op != "ite" and (atom.op == "min") == (coefficient > 0)
+            for operand in atom.args[-2:]:
+                yield from _sides(term + (operand - atom) * coefficient, always and both, budget // 2)
+            return
+    yield term, always
+
+
+def varying_part(term: Term) -> Term:
+    poly = t.polynomial(term)
+    return t.from_polynomial({m: c for m, c in poly.items() if any(atom.kinds & t.THREAD for atom in m)})
+
+
+def _bound(slackness: Term, always: bool) -> Bound | None:
+    signs = {coefficient > 0 for coefficient in t.polynomial(varying_part(slackness)).values()}
+    if len(signs) != 1:
+        return None
+    if signs == {True}:
+        slackness, always = -slackness - 1, False
+    index = -varying_part(slackness)
+    limit = slackness + index + 1
+    constant = 0 if limit.value is not None else t.polynomial(limit).get((), 0)
+    return Bound(index, limit - constant, -constant, always)
+
+
+def without_data(guard: Term) -> Term:
+    """The guard for data that lets every test pass."""
+
+    def drop(term: Term) -> Term:
+        if term.op in ("and", "or"):
+            return (t.all_of if term.op == "and" else t.any_of)(map(drop, term.args)) if term.kinds & t.DATA else term
+        return t.TRUE if term.kinds & t.DATA else term
+
+    return drop(guard)
+
+
+def uniform_part(guard: Term) -> Term:
+    """The conjuncts that are the same for all threads."""
+    return t.all_of(part for part in t.conjuncts(guard) if not part.kinds & t.THREAD)
+
+
+def at_zero(term: Term, variables: list[Term]) -> Term:
+    return Rewriter(dict.fromkeys(variables, t.ZERO), t.THREAD)(term)

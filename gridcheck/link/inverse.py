@@ -1,0 +1,79 @@
+"""Guesses which thread writes a given element. The guess is only ever used where the solver confirms it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from gridcheck.link.digits import Piece
+from gridcheck.link.guards import varying_part, without_data
+from gridcheck.link.layout import digits_of
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.division import floor_div
+from gridcheck.symbolic.rewrite import Rewriter, linear_in, symbols
+from gridcheck.symbolic.terms import Term
+
+
+@dataclass(frozen=True)
+class Writer:
+    """The guessed value of each variable, and the three things that must hold of those values."""
+
+    piece: Piece
+    values: dict[Term, Term]
+    launched: Term
+    guard: Term
+    lands: Term
+
+    @property
+    def writes(self) -> Term:
+        return t.all_of((self.launched, self.guard, self.lands))
+
+
+def writers(
+    piece: Piece, coordinates: Sequence[Term], targets: Sequence[Term], bind: Callable[[Term], Term]
+) -> list[Writer]:
+    """One guess, and a second that leaves out the axes with a single threadgroup if it differs."""
+    single = [s for s, variable in piece.variables.items() if variable.size.value == 1]
+    guesses = [_writer(piece, coordinates, targets, bind, idle) for idle in ([], single)]
+    return guesses[:1] if guesses[0].values == guesses[1].values else guesses
+
+
+def _writer(
+    piece: Piece, coordinates: Sequence[Term], targets: Sequence[Term], bind: Callable[[Term], Term], idle: list[Term]
+) -> Writer:
+    values: dict[Term, Term] = dict.fromkeys(idle, t.ZERO)
+    for coordinate, target in zip(coordinates, targets, strict=True):
+        digits = [pair for pair in digits_of(coordinate, piece, bind) if pair[0] not in idle]
+        _invert(bind(coordinate), digits, target, values)
+    guard = without_data(bind(piece.guard))
+    free = [symbol for symbol in piece.variables if symbol not in values]
+    for part in t.conjuncts(guard):
+        for symbol in free if part.op == "eq" else ():
+            form = linear_in(part.args[0], symbol)
+            if symbol not in values and form is not None and form[0].value in (1, -1):
+                others = {s: values.get(s, t.ZERO) for s in piece.variables}
+                values[symbol] = Rewriter(others, t.THREAD)(-form[1] * form[0])
+    values = {symbol: values.get(symbol, t.ZERO) for symbol in piece.variables}
+    guess = Rewriter(values, t.THREAD)
+    in_range = [t.within(value, symbol.hi + 1) for symbol, value in values.items()]
+    lands = [t.equal(guess(bind(c)), target) for c, target in zip(coordinates, targets, strict=True)]
+    return Writer(piece, values, t.all_of([guess(bind(piece.domain)), *in_range]), guess(guard), t.all_of(lands))
+
+
+def _invert(coordinate: Term, digits: list[tuple[Term, Term]], target: Term, values: dict[Term, Term]) -> None:
+    """Reads `target` as a number whose digits are the variables."""
+    poly = t.polynomial(varying_part(coordinate))
+    uniform = coordinate - varying_part(coordinate)
+    constant = t.polynomial(uniform).get((), 0)
+    parts = [
+        (term := t.from_polynomial({m: c}), {s for s in symbols(term) if s.kinds & t.THREAD}) for m, c in poly.items()
+    ]
+    for position, (symbol, step) in enumerate(digits):
+        known = [(term, used) for term, used in parts if used <= values.keys()]
+        solved = Rewriter(values, t.THREAD)(t.total(term for term, _ in known))
+        clamped = [s for s, _ in digits[:position] if not any(s in used for _, used in known)]
+        solved += t.total(values[s] * other for s, other in digits[:position] if s in clamped)
+        # Stores that differ by a small constant then share their leading digits, which the solver finds much easier.
+        below = t.total(s * other for s, other in digits[position + 1 :])
+        small = constant % step.lo if step.value and below.hi + constant % step.lo < step.lo else 0
+        values[symbol] = floor_div(target - solved - uniform + small, step)

@@ -1,0 +1,139 @@
+"""A launch together with one kernel footprint, on the inputs for which it runs that kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from gridcheck.host.launch import Launch
+from gridcheck.host.run import HostRun
+from gridcheck.kernel.footprint import IDS, LAUNCH_SIZES, Footprint
+from gridcheck.link.arguments import Arguments
+from gridcheck.link.indirect import Grid
+from gridcheck.link.target import Target
+from gridcheck.link.threads import Threads, launched
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.rewrite import Rewriter, assuming, subterms
+from gridcheck.symbolic.solver import Solver
+from gridcheck.symbolic.terms import Term
+
+MAX_SPLITS = 48
+_FEW_VALUES = 4
+
+
+def pins(condition: Term) -> dict[Term, Term]:
+    """The replacements that a condition allows, with `atom == number` read as a definition."""
+    known = assuming([condition])
+    for part in t.conjuncts(condition):
+        poly = t.polynomial(part.args[0]) if part.op in ("eq", "ne") else {}
+        constant = poly.pop((), 0)
+        if len(poly) == 1:
+            ((monomial, sign),) = poly.items()
+            if len(monomial) == 1 and part.op == "eq" and abs(sign) == 1:
+                known[monomial[0]] = t.const(-constant * sign)
+            elif len(monomial) == 1 and not constant and (monomial[0].lo, monomial[0].hi) == (0, 1):
+                known[monomial[0]] = t.ONE
+    return known
+
+
+@dataclass(eq=False)
+class Pairing:
+    """`condition` is what this pairing adds to the launch's own, and `settled` what is known to follow from it."""
+
+    run: HostRun
+    launch: Launch
+    launched_grid: Grid
+    solver: Solver
+    footprint: Footprint
+    arguments: Arguments
+    targets: Sequence[Target]
+    condition: Term
+    settled: dict[Term, Term] = field(default_factory=dict)
+
+    @cached_property
+    def context(self) -> Term:
+        return t.both(self.launch.condition, self.condition)
+
+    @cached_property
+    def narrow(self) -> Rewriter:
+        return Rewriter({**pins(self.condition), **self.settled})
+
+    def bind(self, term: Term) -> Term:
+        return self.narrow(self.arguments.bind(term))
+
+    @cached_property
+    def grid(self) -> tuple[Term, ...]:
+        return tuple(map(self._as_written, self.launched_grid.sizes))
+
+    def _as_written(self, size: Term) -> Term:
+        """A size under the pairing's condition. One that comes out as a number keeps the division that gave it."""
+        narrowed = self.narrow(size)
+        while size.op == "ite" and (chosen := self.narrow(size.args[0]).value) is not None:
+            size = size.args[1 if chosen else 2]
+        if narrowed.value is not None and size in self.run.quotients:
+            top, divisor = (self.narrow(part).value for part in self.run.quotients[size])
+            if top is not None and divisor is not None and divisor > 1:
+                return t.quotient_const(narrowed.lo, top, divisor)
+        return size if size.op == "const" else narrowed
+
+    @cached_property
+    def group(self) -> tuple[Term, ...]:
+        return tuple(map(self.narrow, self.launch.threads))
+
+    @property
+    def kernels(self) -> list[str]:
+        return list(dict.fromkeys(target.kernel.name for target in self.targets))
+
+    def threads(self, *terms: Term) -> Threads:
+        """The launch's threads, for the ids that the terms use."""
+        used = {part for part in subterms(terms, t.THREAD | t.ARGUMENT) if part in IDS or part in LAUNCH_SIZES}
+        return launched(self.grid, self.group, self.launch.counts_threads, used)
+
+    def on_threads(self, *terms: Term) -> tuple[Term, list[Term]]:
+        """The terms with everything bound, and the condition that their ids are those of a launched thread."""
+        threads = self.threads(*terms)
+        place = Rewriter(threads.ids, t.THREAD | t.ARGUMENT)
+        return threads.domain, [self.bind(place(term)) for term in terms]
+
+    def within(self, condition: Term, settled: dict[Term, Term] | None = None) -> Pairing:
+        return replace(self, condition=t.both(self.condition, condition), settled={**self.settled, **(settled or {})})
+
+    def split(self, term: Term) -> list[Pairing]:
+        """One pairing for each value that a finite host term can have."""
+        cases = (t.value_cases(term) or {}).items()
+        possible = [(value, held) for value, held in cases if self.solver.possible(self.context, held)]
+        return [self.within(held, {**assuming([held]), term: t.const(value)}) for value, held in possible]
+
+
+def open_choice(terms: Iterable[Term], most: int = _FEW_VALUES) -> Term | None:
+    """A finite host term that decides the shape of one of the terms: a small table's entry, or a branch's condition."""
+    pending, seen = list(terms)[::-1], set()
+    while pending:
+        term = pending.pop()
+        if term in seen or term.op in ("const", "sym"):
+            continue
+        seen.add(term)
+        if term.op == "ite" and not term.finite:
+            if not term.args[0].kinds & (t.THREAD | t.DATA):
+                return term.args[0]
+        elif term.op == "ite" or term.op in t.CONDITIONS:
+            if 0 < len(t.value_cases(term) or ()) <= most and not term.kinds & (t.THREAD | t.DATA):
+                return term
+        else:
+            pending += [atom for monomial, _ in term.args for atom in monomial] if term.op == "sum" else term.args
+    return None
+
+
+def scenarios(pairing: Pairing, choose: Callable[[Pairing], Term | None]) -> Iterator[Pairing]:
+    """Splits a pairing until `choose` finds nothing to split on, or the limit is reached."""
+    waiting, splits = [pairing], 0
+    while waiting:
+        current = waiting.pop()
+        choice = choose(current) if splits < MAX_SPLITS else None
+        if choice is None or choice in current.settled:
+            yield current
+        else:
+            parts = current.split(choice)
+            splits += len(parts) - 1
+            waiting += reversed(parts)

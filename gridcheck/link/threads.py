@@ -1,0 +1,83 @@
+"""The threads of a launch as a few integer variables, in terms of which the kernel's ids are written."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from gridcheck.kernel import footprint as f
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.division import ceil_div, exact_quotient
+from gridcheck.symbolic.terms import Term
+
+AXES = "xyz"
+_TWO_SIMDGROUPS = 64
+_MOST_PER_AXIS = 1 << 32
+
+
+class Variable(NamedTuple):
+    """A value in `[0, size)`. A `grid` variable counts threadgroups or, if `single`, threads. `fold` is a remainder."""
+
+    role: Literal["grid", "local", "fold", "loop"]
+    size: Term
+    axes: str = ""
+    single: bool = False
+
+
+@dataclass
+class Threads:
+    """`ids` also has the launch's sizes. `extra` is what partial threadgroups add to the variables' own ranges."""
+
+    ids: dict[Term, Term] = field(default_factory=dict)
+    variables: dict[Term, Variable] = field(default_factory=dict)
+    extra: Term = t.TRUE
+
+    def add(self, name: str, variable: Variable, at_least: int = 2) -> Term:
+        # A variable with one value stays a symbol, so that the index still shows how far it would step.
+        symbol = t.symbol(name, 0, min(max(variable.size.hi, at_least), _MOST_PER_AXIS) - 1, t.THREAD)
+        self.variables[symbol] = variable
+        return symbol
+
+    @property
+    def domain(self) -> Term:
+        return t.all_of([self.extra, *(t.less(symbol, v.size) for symbol, v in self.variables.items())])
+
+
+def launched(grid: Sequence[Term], group: Sequence[Term], counts_threads: bool, used: Collection[Term]) -> Threads:
+    """Picks the fewest variables that can express the ids in `used`."""
+    threads = Threads()
+    ids = threads.ids
+    sizes: list[Term] = []
+    for axis, (count, width) in enumerate(zip(grid, group, strict=True)):
+        name = AXES[axis]
+        whole = exact_quotient(count, width) if counts_threads else count
+        groups = ceil_div(count, width) if whole is None else whole
+        total = count if counts_threads else count * width
+        size = width
+        if f.POSITION[axis] in used and not {f.GROUP[axis], f.LOCAL[axis], f.FLAT, f.GROUP_SIZE[axis]} & {*used}:
+            ids[f.POSITION[axis]] = threads.add(f"position {name}", Variable("grid", total, name, single=True))
+        else:
+            index = ids[f.GROUP[axis]] = threads.add(f"threadgroup {name}", Variable("grid", groups, name))
+            local = t.ZERO
+            if f.LOCAL[axis] in used or (width.value != 1 and not _only_flat(used, group)):
+                local = threads.add(f"thread {name}", Variable("local", width, name))
+            ids[f.LOCAL[axis]], ids[f.POSITION[axis]] = local, index * width + local
+            if whole is None:
+                threads.extra = t.both(threads.extra, t.less(index * width + local, count))
+                size = t.minimum(width, count - index * width)
+        sizes.append(size)
+        ids.update({f.GROUP_SIZE[axis]: size, f.ASKED_GROUP_SIZE[axis]: width})
+        ids.update({f.GROUP_COUNT[axis]: groups, f.GRID_SIZE[axis]: total})
+    if f.FLAT in used and _only_flat(used, group):
+        ids[f.FLAT] = threads.add("thread", Variable("local", t.product(group), AXES), _TWO_SIMDGROUPS)
+        threads.extra = t.both(threads.extra, t.less(ids[f.FLAT], t.product(sizes)))
+    elif f.FLAT in used:
+        live = [axis for axis in range(3) if group[axis].value != 1]
+        ids[f.FLAT] = t.total(ids[f.LOCAL[axis]] * t.product(sizes[:axis]) for axis in live)
+    return threads
+
+
+def _only_flat(used: Collection[Term], group: Sequence[Term]) -> bool:
+    wide = [axis for axis in range(3) if group[axis].value != 1]
+    return not any(f.LOCAL[axis] in used or f.POSITION[axis] in used for axis in wide)
