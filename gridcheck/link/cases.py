@@ -11,6 +11,7 @@ from gridcheck.symbolic.solver import Solver
 from gridcheck.symbolic.terms import Term
 
 _SMALL_RANGE = 160
+_LARGE = 1 << 17  # a number that can be this large is not worth listing
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -139,6 +140,8 @@ class Cases:
         if term in case.allowed:
             return sorted(case.allowed[term]) if len(case.allowed[term]) <= limit else None
         query = self._solver.related(self.whole(case), term)
+        if term.hi > _LARGE and not term.finite and self._solver.possible(t.TRUE, query, t.at_least(term, _LARGE)):
+            return None
         found: list[int] = []
         while self._solver.possible(t.TRUE, query):
             model = self._solver.attempt(query)

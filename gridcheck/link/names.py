@@ -15,6 +15,7 @@ from gridcheck.kernel.library import KernelLibrary
 from gridcheck.kernel.table import Kernel
 from gridcheck.link import jit
 from gridcheck.link.cases import Case, Cases, union
+from gridcheck.link.domains import Projection
 from gridcheck.link.spelling import UNKNOWN, Matches, Speller, Stray, TooMany, part_term, starting_with, text_terms
 from gridcheck.link.target import Built, Link, Missing, Target
 from gridcheck.link.variants import Variants, source_hint
@@ -61,6 +62,7 @@ class _Linker:
         self._variants = Variants(library.sources, launch)
         self._builder = jit.Builder(library)
         self._unions: dict[tuple[Term, ...], Term] = {}
+        self._projections: list[Projection] = []  # for the pipeline that is being linked
         self._result = Link()
 
     def link(self) -> Link:
@@ -97,9 +99,13 @@ class _Linker:
 
     def _within(self, case: Case | None, *conditions: Term) -> Case | None:
         """The part of the case where the conditions hold, unless no input is in it."""
+        case = self._narrowed(case, *conditions)
+        return case if case and self._cases.possible(case) else None
+
+    def _narrowed(self, case: Case | None, *conditions: Term) -> Case | None:
         for condition in conditions:
             case = case and self._cases.narrow(case, condition)
-        return case if case and self._cases.possible(case) else None
+        return case
 
     def _link_pipeline(self, pipeline: Pipeline, start: Case) -> None:
         name = pipeline.name
@@ -109,13 +115,14 @@ class _Linker:
             self._give_up(f"the name {pattern(name)} depends on {self._origin(vague.handle)}", _DECLARE_VALUES)
             return
         matches = self._speller.match(name, start, self._library.table.names)
-        witnessed = [
-            (d, members, [*self._cases_with_kernels(d, name, start, matches)]) for d, members in declared if members
+        declared = [(domain, members) for domain, members in declared if members]
+        self._projections = [
+            Projection(self._cases, start, members, self._cases_with_kernels(domain, name, start, matches))
+            for domain, members in declared
         ]
-        limits = [(d, self._projection(cases, members)) for d, members, cases in witnessed if cases]
-        domain = t.all_of(limit for _, limit in limits)
-        self._result.domains += [(d.name, d.source) for d, _ in limits]
-        self._result.domain = t.both(self._result.domain, t.either(t.negate(self._cases.condition(start)), domain))
+        limit = t.either(t.negate(self._cases.condition(start)), t.all_of(p.whole for p in self._projections))
+        self._result.domain = t.both(self._result.domain, limit)
+        self._result.domains += [(domain.name, domain.source) for domain, _ in declared]
         libraries = [(held, leaf.source) for held, leaf in alternatives(pipeline.library) if isinstance(leaf, Library)]
         generated = [(held, source) for held, source in libraries if jit.is_in_view(source)]
         precompiled = t.negate(t.any_of(held for held, _ in generated))
@@ -129,10 +136,10 @@ class _Linker:
         for spelled, case in found if precompiled is not t.FALSE else ():
             for kernel, held in variants[spelled]:
                 picked[kernel][case].append(t.both(precompiled, held))
-        self._note_missing(pipeline, matches.strays, t.both(precompiled, domain))
+        self._note_missing(pipeline, matches.strays, precompiled)
         built = []
         for held, source in generated:
-            wanted = [*found, *self._unlisted(pipeline, matches.strays, t.both(held, domain))]
+            wanted = [*found, *self._unlisted(pipeline, matches.strays, held)]
             for made, case, chosen in (
                 entry for item in wanted for entry in self._build(pipeline, source, held, *item)
             ):
@@ -164,25 +171,21 @@ class _Linker:
     def _cases_with_kernels(self, domain: Domain, name: Text, start: Case, matches: Matches) -> Iterator[Case]:
         """Where the name has a kernel, or would have if it began like one of the domain's peers."""
         yield from itertools.chain.from_iterable(matches.found.values())
-        for own, other in getattr(domain, "peers", {}).items():
+        for own, other in domain.peers.items():
             if pattern(name).startswith(own):
                 peers = [own + peer.removeprefix(other) for peer in starting_with(other, self._library.table.names)]
                 yield from itertools.chain.from_iterable(self._speller.match(name, start, peers).found.values())
 
-    def _projection(self, cases: list[Case], members: set[Term]) -> Term:
-        """The combinations of these inputs for which some kernel exists."""
-        rows: dict[Term, None] = {}
-        for case in cases:
-            allowed = {symbol: values for symbol, values in case.allowed.items() if symbol in members}
-            rest = {part: own for part, own in case.rest.items() if self._solver.support(part) <= members}
-            rows[self._cases.condition(Case(allowed, rest))] = None
-        return t.any_of(rows)
+    def _admitted(self, case: Case, *conditions: Term) -> Case | None:
+        """Like `_within`, but inside the declared domains too."""
+        narrower = self._narrowed(case, *conditions)
+        return narrower and self._within(narrower, *(each.around(narrower) for each in self._projections))
 
     def _note_missing(self, pipeline: Pipeline, strays: Iterable[Stray], given: Term) -> None:
         counts: dict[Term | None, int] = defaultdict(int)
         for stray in strays if given is not t.FALSE else ():
             term = part_term(stray.open) if stray.open else None
-            if counts[term] < _MOST_MISSING and (case := self._within(stray.case, stray.condition, given)):
+            if counts[term] < _MOST_MISSING and (case := self._admitted(stray.case, stray.condition, given)):
                 if term is not None and self._cases.values(case, term, _MOST_MISSING) is not None:
                     term = None
                 counts[term] += 1
@@ -192,14 +195,14 @@ class _Linker:
         """The names that only a run-time build can supply."""
         budget = _MOST_BUILT
         for stray in strays:
-            if case := self._within(stray.case, stray.condition, given):
+            if case := self._admitted(stray.case, stray.condition, given):
                 for spelled, narrower in self._speller.spell(pipeline.name, case, budget, numbers=True):
                     budget -= 1
                     if UNKNOWN in spelled:
                         reason = f"the kernel {pattern(pipeline.name)} is built at run time for any value"
                         self._give_up(reason, _DECLARE_VALUES)
-                    else:
-                        yield spelled, narrower
+                    elif admitted := self._admitted(narrower):
+                        yield spelled, admitted
 
     def _build(
         self, pipeline: Pipeline, source: Text, given: Term, name: str, case: Case

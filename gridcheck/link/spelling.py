@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from gridcheck.link.cases import Case, Cases, union
 from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.rewrite import Rewriter, branches
 from gridcheck.symbolic.solver import Model
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Decimal, Either, Part, Text, Wildcard, all_parts, characters_of, spelled, spelling
@@ -171,10 +172,26 @@ class Speller:
         return [(held, (str(value),)) for value, held in sorted(values.items())] if values else None
 
     def _flatten(self, part: Either) -> list[Option] | None:
-        """A small tree of choices as one list, with one entry for each outcome however it is reached."""
-        assert self._cases.root is not None
+        """A small tree of choices as one list. If it spells `c ? a : b`, then a and b are spelled apart."""
+        tested = (
+            atom for test in t.conjuncts(part.condition) if test.op in ("eq", "ne") for atom in _atoms(test.args[0])
+        )
+        selector = next((atom for atom in tested if atom.op == "ite" and not atom.finite), None)
+        ways = branches(selector) if selector else {}
+        if selector is None or len(ways) > _MOST_VALUES:
+            return self._leaves(part, t.TRUE, Rewriter({}, kinds=t.HANDLE))
+        options: list[Option] = []
+        for value, held in ways.items():
+            if (leaves := self._leaves(part, held, Rewriter({selector: value}))) is None:
+                return None
+            options += leaves
+        return options
+
+    def _leaves(self, part: Either, given: Term, change: Rewriter) -> list[Option] | None:
+        """One entry for each outcome, however it is reached."""
+        start = self._cases.root and self._cases.narrow(self._cases.root, given)
         leaves: dict[Parts, list[Term]] = {}
-        stack: list[tuple[Parts, Parts, Case]] = [((), (part,), self._cases.root)]
+        stack: list[tuple[Parts, Parts, Case]] = [((), (part,), start)] if start else []
         for _ in range(_MOST_OPTIONS * 8):
             if not stack:
                 return [(union(conditions), parts) for parts, conditions in leaves.items()]
@@ -182,7 +199,8 @@ class Speller:
             if not parts:
                 leaves.setdefault(done, []).append(self._cases.condition(case))
             elif isinstance(head := parts[0], Either):
-                for held, text in ((t.negate(head.condition), head.otherwise), (head.condition, head.then)):
+                test = change(head.condition)
+                for held, text in ((t.negate(test), head.otherwise), (test, head.then)):
                     if narrower := self._cases.narrow(case, held):
                         stack.append((done, text.parts + parts[1:], narrower))
             elif isinstance(head, str) and done and isinstance(done[-1], str):
@@ -190,6 +208,10 @@ class Speller:
             else:
                 stack.append(((*done, head), parts[1:], case))
         return None
+
+
+def _atoms(term: Term) -> list[Term]:
+    return [atom for monomial in t.polynomial(term) for atom in monomial]
 
 
 def part_term(part: Decimal | Wildcard) -> Term:
