@@ -13,6 +13,7 @@ from gridcheck.engine.sites import find_launches
 from gridcheck.engine.store import Store
 from gridcheck.engine.tasks import Task, TaskResult
 from gridcheck.engine.worker import Lost
+from gridcheck.project.includes import includers, transitive_includes
 from gridcheck.report.models import LaunchResult, Problem, Report
 
 
@@ -64,16 +65,23 @@ class HostRunner:
 
     def _search(self, search: Search) -> Callers:
         program = self._analyzer.program
+        seen = {search.path, *transitive_includes(self._tree, search.path)}
         with program.recording() as used:
             tasks = self._analyzer.tasks_calling(search.short_name, search.path)
             problems = [
                 Problem(self._tree.relative(problem.at.path), problem.at.line, problem.message, problem.fatal)
                 for problem in program.problems
-                if problem.at.path == search.path
+                if problem.at.path in seen
             ]
             lines = [at for at in program.mentions(search.short_name) if at.path == search.path] if problems else []
             strays = [at.line for at in lines if not program.function_at(at)]
-        return Callers(tasks, strays, problems, sorted({search.path, *used.files}), sorted(used.identifiers))
+        # Each task reports the problems in what it read. These matter where they kept a function from being a task.
+        lost = problems if strays else []
+        if search.path in self._tree.host_files and not includers(self._tree, search.path):
+            # What a source file's functions call does not depend on which other sources name the callee.
+            used.files.difference_update(self._analyzer.files_calling(search.short_name))
+            used.identifiers.clear()
+        return Callers(tasks, strays, lost, sorted(used.files | seen), sorted(used.identifiers))
 
     def _answers(self, title: str, jobs: Sequence[Search | Task], kind: type[_Result]) -> list[_Result | Lost]:
         keys = [digest(*astuple(job)) for job in jobs]

@@ -15,7 +15,8 @@ from gridcheck.kernel.table import KernelTable
 from gridcheck.project.config import Project
 from gridcheck.project.includes import include_graph
 from gridcheck.project.text import find_defect
-from gridcheck.report.models import LaunchResult, Problem
+from gridcheck.report.models import LaunchResult, Problem, Report, Verdict
+from gridcheck.report.wording import places
 
 
 class Session:
@@ -24,13 +25,14 @@ class Session:
     def __init__(self, project: Project, snapshot: Snapshot, cache: Cache | None, workers: Workers) -> None:
         self._tree = project.tree
         self._snapshot = snapshot
+        self._ruined: dict[str, str] = {}
         self._kernels = TableReader(snapshot, cache)
         table = self._kernels.read(workers)
         self._results = Store(cache, "launches", shape(table) if cache else "", snapshot)
         hosts = HostRunner(Analyzer(project.tree, table, project.knowledge, project.tests), self._results, workers)
         found = hosts.report()
         problems = _distinct([*found.problems, *self._source_problems(table, found.launches)])
-        self.report = replace(found, problems=problems, profiles=list(project.profiles))
+        self.report = _distrusting(replace(found, problems=problems, profiles=list(project.profiles)), self._ruined)
         self.repeatable = hosts.repeatable and not any(lost.died for lost in self._kernels.lost.values())
         self.kernel_sources = sorted({unit.path for unit in self._kernels.units})
 
@@ -49,19 +51,35 @@ class Session:
         needed = {path for launch in launches for path in launch.files}
         if not all(launch.kernels for launch in launches):
             needed.update(tree.relative(path) for unit in table.units for path in unit.files)
-        ruined = set()
         for path in self._snapshot.listed:
             name = tree.relative(path)
             if defect := find_defect(sources.text(path)):
-                ruined.add(name)
+                self._ruined[name] = f"{defect.message} at {name}:{defect.line}"
                 yield Problem(name, defect.line, defect.message, name in needed)
             elif path in sources.unreadable:
                 yield Problem(name, 1, sources.unreadable[path].replace(path, "this file"), True)
         lost = {unit.path for unit in self._kernels.lost}
         for at, message, *_ in table.problems:
             name = tree.relative(at.path)
-            if name not in ruined:
+            if name not in self._ruined:
                 yield Problem(name, at.line, message, at.path in lost and name in needed)
+
+
+def _distrusting(report: Report, ruined: dict[str, str]) -> Report:
+    """clang reads on past merge markers and binary content, but the result is no program that anyone wrote."""
+    launches, doubted = [], set()
+    for launch in report.launches:
+        if reason := next((ruined[path] for path in launch.files if path in ruined), None):
+            doubted.add((launch.path, launch.line))
+            checks: dict[str, Verdict] = dict.fromkeys(launch.checks, "unknown")
+            launch = replace(launch, status="unknown", checks=checks, assumed=[], reason=reason, hint=None)
+        launches.append(launch)
+    findings = [
+        finding
+        for finding in report.findings
+        if not any(place.path in ruined or (place.path, place.line) in doubted for place in places(finding))
+    ]
+    return replace(report, findings=findings, launches=launches)
 
 
 def _distinct(problems: list[Problem]) -> list[Problem]:
