@@ -84,7 +84,8 @@ class Contexts:
 
     def run(self, chain: Chain) -> HostRun:
         if chain not in self._runs:
-            focus = Focus(frozenset(function.key for function in chain), self.wrappers, self._launchers)
+            wanted = frozenset(function.key for function in chain)
+            focus = Focus(wanted, self.wrappers, self._launchers, goal=chain[0].key if len(chain) > 1 else "")
             self._runs[chain] = evaluate(self._program, self._knowledge, chain[-1], focus)
         return self._runs[chain]
 

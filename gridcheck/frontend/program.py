@@ -114,7 +114,9 @@ class HostProgram:
             return [function]
         return self._remembered(
             ("definitions", function.key, function.at),
-            lambda: self._linked(function, self._defined(function.name, function.owner is not None)),
+            lambda: self._linked(
+                function, self._defined(function.name, function.owner is not None, _is_instance(function))
+            ),
         )
 
     def global_definition(self, variable: Global) -> Global | None:
@@ -319,7 +321,7 @@ class HostProgram:
         places = [definition.at for definition in self.definitions(target)]
         return not places or function.at in places
 
-    def _defined(self, suffix: str, is_method: bool) -> list[Function]:
+    def _defined(self, suffix: str, is_method: bool, templates: bool = True) -> list[Function]:
         paths = self._defining_files(_word_of(suffix), lambda mention: mention.may_define_function)
         if is_method and (owner := _word_of(_scope(suffix))):
             naming_owner = {mention.path for mention in self._expand(owner, None, lambda _: True)}
@@ -330,6 +332,7 @@ class HostProgram:
             for unit in self._units_for(path, self._text.roots)
             for item in unit.definitions
             if f"::{item.name}".endswith(f"::{suffix.removeprefix('::')}")
+            if templates or isinstance(item, Function)
         )
 
     def _linked(self, declaration: _Defined, candidates: list[_Defined]) -> list[_Defined]:
@@ -352,6 +355,11 @@ def _holders(unit: HostUnit, uses: list[Mention], word: str) -> Iterator[Functio
                 named.add(item)
             else:
                 yield item
+
+
+def _is_instance(function: Function) -> bool:
+    """Finding a template's instantiations can mean parsing the whole tree, so it is done only for one of them."""
+    return "<" in function.key.partition("(")[0]
 
 
 def _first_word(name: str) -> str:

@@ -12,10 +12,14 @@ from gridcheck.host.metal_api import settle_memory
 from gridcheck.host.run import HostRun
 from gridcheck.host.setup import Setup, missing_objects, possible_setups, run_setup
 from gridcheck.ir import nodes as ir
+from gridcheck.ir.walk import walk
 from gridcheck.project.knowledge import Knowledge
 from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.induction import made_since
 from gridcheck.symbolic.memory import Gap
+from gridcheck.symbolic.state import is_one_of
 from gridcheck.symbolic.statements import OutOfSteps
+from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import map_terms
 
 if TYPE_CHECKING:
@@ -35,13 +39,15 @@ def evaluate(
     """`prepare` sees each evaluator before it runs. Pass a launch through `specialize` before judging it."""
     focus = replace(focus, wanted=focus.wanted | {function.key})
 
+    required = _required_values(program, knowledge, function, focus) if focus.goal else t.TRUE
+
     def attempt(setup: Setup) -> HostEvaluator:
         for _ in range(_MAX_SIGN_RERUNS):
             signed = len(focus.signed)
             host = HostEvaluator(program, knowledge, replace(focus, singletons=setup.singletons))
             if prepare is not None:
                 prepare(host)
-            _run(host, function, setup)
+            _run(host, function, setup, required)
             if len(focus.signed) == signed:
                 break
         return host
@@ -65,9 +71,24 @@ def evaluate(
     return _result(host, function)
 
 
-def _run(host: HostEvaluator, function: ir.Function, setup: Setup) -> None:
+def _required_values(program: HostProgram, knowledge: Knowledge, function: ir.Function, focus: Focus) -> Term:
+    """The enum values with which a caller can reach the goal. Knowing them from the start skips most of a switch."""
+    if function.body is None or not any(isinstance(node, ir.Switch) for node in walk(function.body.block)):
+        return t.TRUE
+    scout = HostEvaluator(program, knowledge, replace(focus, scouting=True, signed=set()))
+    _run(scout, function, Setup(), t.TRUE)
+    known = (symbol for symbol in scout.enums if all(symbol in domains for domains in scout.arrivals))
+    return t.all_of(
+        is_one_of(symbol, tuple(sorted({value for domains in scout.arrivals for value in domains[symbol]})))
+        for symbol in (known if scout.arrivals and scout.stopped is None else ())
+        if not made_since(symbol, 0)
+    )
+
+
+def _run(host: HostEvaluator, function: ir.Function, setup: Setup, required: Term) -> None:
     try:
         run_setup(host, setup)
+        host.state.assume(required)
         host.enter(function)
     except OutOfSteps:
         host.stopped = Gap(host.at, f"the evaluation passed its limit of {host.step_limit} statements")

@@ -34,6 +34,7 @@ from gridcheck.symbolic.values import (
     Bytes,
     Choice,
     Edited,
+    Logarithm,
     Pointer,
     Record,
     Sequence,
@@ -51,6 +52,8 @@ if TYPE_CHECKING:
     from gridcheck.frontend.program import HostProgram
 
 CALL_STEPS = 20_000  # statements that one call off the way to a launch may take before it counts as unknown
+MAX_FILE_HOPS = 5  # source files that a chain of calls off that way may pass through
+_HEADERS = (".h", ".hh", ".hpp", ".inc")
 MAX_REPEATED_LAUNCHES = 8
 _CONVERSION = re.compile(r"operator [\w:]")
 
@@ -63,6 +66,8 @@ class Focus:
     wrappers: frozenset[str] = frozenset()
     skipped: frozenset[str] = frozenset()
     singletons: frozenset[str] = frozenset()  # records of which the program is taken to have one object
+    goal: str = ""  # the function whose launches matter, when the evaluation starts at a caller of it
+    scouting: bool = False  # only find the enum values with which the goal is called
     set_up: bool = True  # whether to look for the functions that make a pipeline which is kept in a field
     signed: set[tuple[str, tuple[Term, ...]]] = field(default_factory=set)  # inputs that the code tests for sign
 
@@ -92,6 +97,8 @@ class HostEvaluator(Evaluator):
         self.rival_objects: set[Term] = set()
         self._latest_instance: dict[str, Value] = {}
         self._filled_through: dict[Hashable, Value] = {}
+        self.code_results: dict[Hashable, Value] = {}
+        self.arrivals: list[dict[Term, frozenset[int]]] = []  # what a scouting run knew at each call to its goal
         self.stopped: Gap | None = None
         self.made = 0  # pipelines and buffers
         self.missed_caches: list[Term] = []
@@ -184,6 +191,11 @@ class HostEvaluator(Evaluator):
         if divisor.value != 1:
             self.quotients.setdefault(quotient, (numerator, divisor))
         return quotient
+
+    def converted(self, value: Value, source: Type, target: Type) -> Value:
+        if isinstance(value, Logarithm):
+            return value.rounded(up=False) if isinstance(target, IntType) else value
+        return super().converted(value, source, target)
 
     def identity(self, value: Value) -> Term:
         """A term that is the same whenever the value is, to be the argument of an unknown function."""
@@ -331,7 +343,7 @@ class HostEvaluator(Evaluator):
             return self.inline(call, function) if self.can_inline(function) else self._unmodelled(call)
         if alias or self._is_skipped(function):
             return self._unmodelled(call)
-        definitions = self.program.definitions(function) if self._is_static_call(function) else []
+        definitions = self.program.definitions(function) if self._is_followed(function) else []
         return self._call_any(call, [found for found in definitions if self.can_inline(found)])
 
     def _acts_as_vector(self, type_: Type) -> bool:
@@ -346,10 +358,23 @@ class HostEvaluator(Evaluator):
             if isinstance(item, Record) and holds_pipeline(item):
                 self.queued.append(None)
 
+    def _is_followed(self, function: ir.Function) -> bool:
+        if function.key in self.focus.wanted or function.key in self.focus.wrappers:
+            return True
+        if function.body is None:
+            sources = {
+                frame.function.at.path
+                for frame in self.frames
+                if frame.function and frame.function.key not in self.focus.wanted
+            }
+            if self.focus.scouting or sum(not path.endswith(_HEADERS) for path in sources) >= MAX_FILE_HOPS:
+                return False
+        return self._is_static_call(function)
+
     def _is_static_call(self, function: ir.Function) -> bool:
         """A virtual method is followed only within its own class, or where it leads to the launch."""
         caller = self.frame.function
-        if not function.virtual or function.key in self.focus.wanted | self.focus.wrappers:
+        if not function.virtual:
             return True
         return caller is not None and caller.name.rpartition("::")[0] == function.name.rpartition("::")[0]
 
@@ -363,12 +388,17 @@ class HostEvaluator(Evaluator):
 
     def _call(self, call: Invocation, function: ir.Function) -> Value:
         assert function.body is not None
+        if self.focus.scouting and function.key == self.focus.goal:
+            self.arrivals.append(self.state.domains)
+            return self._unmodelled(call)
         if function.key in self.focus.wanted or function.key in self.focus.wrappers:
             return self.inline(call, function)
         if function.body.damage or function.key in self._too_long:
             return self._unmodelled(call)
         if len(function.body.block.statements) < 4:
             return self.inline(call, function)
+        if self.focus.scouting:
+            return self._unmodelled(call)
         before, limit = self.checkpoint(), self.step_limit
         self.step_limit = min(limit, self.steps + CALL_STEPS)
         try:

@@ -29,6 +29,7 @@ from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.arithmetic import COMPARISONS
 from gridcheck.symbolic.division import power_of_two, truncating_mod
 from gridcheck.symbolic.evaluator import Invocation
+from gridcheck.symbolic.state import State, is_one_of
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Text, literal_text
 from gridcheck.symbolic.values import Choice, Pointer, Record, Sequence, Value, alternatives, handle, map_choices, merge
@@ -161,7 +162,11 @@ class Formulas:
     def _compare(self, op: ast.cmpop, left: ast.expr, right: ast.expr) -> Term:
         if isinstance(op, ast.In | ast.NotIn):
             options = right.elts if isinstance(right, ast.List | ast.Tuple) else [right]
-            found = t.any_of(self._compare(ast.Eq(), left, option) for option in options)
+            value, type_ = self._evaluate(left)
+            if isinstance(type_, IntType) and (numbers := _enumerated(type_.enumerators, right)) is not None:
+                found = is_one_of(self._host.integer(value), numbers)
+            else:
+                found = t.any_of(self._compare(ast.Eq(), left, option) for option in options)
             return found if isinstance(op, ast.In) else t.negate(found)
         value, type_ = self._evaluate(left)
         if isinstance(text := self._evaluate(right)[0], Text):
@@ -259,10 +264,27 @@ class Formulas:
             types.append(declared.target if isinstance(declared, ReferenceType) else declared)
             value = host.typed(self._evaluate(argument)[0], types[-1])
             values.append(host.temporary(types[-1], value) if isinstance(declared, ReferenceType) else value)
-        at = host.at
-        result = host.dispatch(Invocation(function, None, values, types, function.result, at))
-        host.at = at
-        return result, function.result
+        # It runs apart from the path, so that its own checks do not narrow that, and its result can be kept.
+        domains = {v: host.state.domains[v] for v in values if isinstance(v, Term) and v in host.state.domains}
+        question = (name, tuple(values), tuple(domains.items()))
+        if question not in host.code_results:
+            saved = host.state, host.at
+            host.state = State(dict(host.state.heap), domains=domains)
+            try:
+                host.code_results[question] = host.dispatch(
+                    Invocation(function, None, values, types, function.result, host.at)
+                )
+            finally:
+                host.state, host.at = saved
+        return host.code_results[question], function.result
+
+
+@cache
+def _enumerated(enumerators: tuple[tuple[str, int], ...], listed: ast.expr) -> tuple[int, ...] | None:
+    """The values of a list of enumerators' names. A name that this version of the code lacks matches nothing."""
+    items = listed.elts if isinstance(listed, ast.List | ast.Tuple) else [listed]
+    names = {item.value for item in items if isinstance(item, ast.Constant) and isinstance(item.value, str)}
+    return tuple(value for name, value in enumerators if name in names) if len(names) == len(items) else None
 
 
 def _applied(name: str, parts: tuple[Term, ...]) -> Term:

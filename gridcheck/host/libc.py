@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
 from gridcheck.host.buffers import write_buffer
@@ -9,10 +10,10 @@ from gridcheck.host.models import NotModelled, model
 from gridcheck.host.strings import as_text
 from gridcheck.ir.types import ArrayType, FloatType, IntType, OtherType, RecordType
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.division import ceil_div, floor_div
+from gridcheck.symbolic.division import ceil_div, floor_div, power_of_two
 from gridcheck.symbolic.evaluator import Invocation
 from gridcheck.symbolic.text import Wildcard, literal_text
-from gridcheck.symbolic.values import FLOAT, Address, Pointer, Ratio, Record, Value, handle
+from gridcheck.symbolic.values import FLOAT, Address, Logarithm, Pointer, Ratio, Record, Value, handle
 
 if TYPE_CHECKING:
     from gridcheck.host.evaluator import HostEvaluator
@@ -37,12 +38,50 @@ def _absolute(host: HostEvaluator, call: Invocation) -> Value:
 @model("free", "ceil", "ceilf", "floor", "floorf")
 def _rounded(host: HostEvaluator, call: Invocation) -> Value:
     value = host.converted(call.arguments[0], call.types[0], FloatType(8))
+    if isinstance(call.arguments[0], Logarithm):
+        return Ratio(call.arguments[0].rounded(up=call.function.short_name.startswith("ceil")), t.ONE)
     if not isinstance(value, Ratio):
         return FLOAT
     rounding = ceil_div if call.function.short_name.startswith("ceil") else floor_div
     quotient = rounding(value.numerator, value.denominator)
     numerator = value.numerator + value.denominator - 1 if rounding is ceil_div else value.numerator
     return Ratio(host.divided(quotient, numerator, value.denominator), t.ONE)
+
+
+@model("free", "log2", "log2f")
+def _logarithm(host: HostEvaluator, call: Invocation) -> Value:
+    value = host.converted(call.arguments[0], call.types[0], FloatType(8))
+    return Logarithm(value.numerator) if isinstance(value, Ratio) and value.denominator is t.ONE else FLOAT
+
+
+@model("free", "pow", "powf", "exp2", "exp2f")
+def _power(host: HostEvaluator, call: Invocation) -> Value:
+    *bases, exponent = (
+        host.converted(v, type_, FloatType(8)) for v, type_ in zip(call.arguments, call.types, strict=True)
+    )
+    whole = isinstance(exponent, Ratio) and exponent.denominator is t.ONE and exponent.numerator.lo >= 0
+    if not whole or not isinstance(exponent, Ratio) or any(base != Ratio(t.const(2), t.ONE) for base in bases):
+        return FLOAT
+    return Ratio(power_of_two(exponent.numerator), t.ONE)
+
+
+@model("free", "bit_ceil", "bit_floor", "bit_width", "__builtin_clz", "__builtin_clzl", "__builtin_clzll")
+def _bits(host: HostEvaluator, call: Invocation) -> Value:
+    name, number = call.function.short_name, host.integer(call.arguments[0])
+    exponent = Logarithm(number).rounded(up=name == "bit_ceil")
+    if "clz" in name:
+        return t.const((call.function.parameter_types[0].size or 4) * 8 - 1) - exponent
+    result = exponent + 1 if name == "bit_width" else power_of_two(exponent)
+    return result if name == "bit_ceil" else t.ite(t.truth(number), result, t.ZERO)
+
+
+@model("free", "gcd")
+def _common_divisor(host: HostEvaluator, call: Invocation) -> Value:
+    a, b = (host.integer(argument) for argument in call.arguments)
+    if a.value is not None and b.value is not None:
+        return t.const(math.gcd(a.lo, b.lo))
+    lost = host.lost_handle("a greatest common divisor")
+    return t.symbol(lost.args[0], 1, max(-a.lo, a.hi, -b.lo, b.hi), t.LOST, (a, b))
 
 
 @model("free", "__builtin_expect")

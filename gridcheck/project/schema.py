@@ -161,6 +161,7 @@ class Domain(Section):
     name: str
     values: Names
     functions: Names = ["*"]
+    peers: dict[str, str] = {}  # a name's prefix, and that of other kernels whose combinations count too
     source: str = ""
 
 

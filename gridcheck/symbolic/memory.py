@@ -10,7 +10,7 @@ from gridcheck.ir.types import ArrayType, FloatType, IntType, RecordType, Type, 
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import exact_quotient, floor_div, floor_mod
 from gridcheck.symbolic.rewrite import map_branches
-from gridcheck.symbolic.state import RESULT, State, join
+from gridcheck.symbolic.state import RESULT, State, is_one_of, join
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import (
     FLOAT,
@@ -64,6 +64,7 @@ class Memory:
         self.state = State()
         self.at = Location("", 0)
         self.serial = 0
+        self._looked_up: dict[Hashable, Value] = {}
         self.containers: set[Value] = set()  # the handles that are known to be growable containers
         self.origins: dict[str, Gap] = {}  # why each LOST symbol is unknown, by its name
 
@@ -205,12 +206,14 @@ class Memory:
             return handle(self.fresh_name("a table entry"), kind, (index,))
         dense = table.rest is t.ZERO and len(keys) == max(keys, default=-2) + 1 - max(index.lo, 0)
         result: Value = None if table.rest is None or dense else child(table.rest, index)
-        rows: dict[int, tuple[Value, list[Term]]] = {}
-        for key in sorted(keys):
-            if (held := self.state.decide(t.equal(index, key))) is not t.FALSE:
-                rows.setdefault(id(table.items[key]), (table.items[key], []))[1].append(held)
-        for item, conditions in reversed(rows.values()):
-            result = merge(self.state.decide(t.any_of(conditions)), item, result)
+        rows: dict[int, tuple[Value, list[int]]] = {}
+        possible = self.state.domains.get(index)
+        for key in sorted(keys if possible is None else possible.intersection(keys)):
+            rows.setdefault(id(table.items[key]), (table.items[key], []))[1].append(key)
+        if possible is not None and possible.issubset(keys):
+            result = None
+        for item, chosen in reversed(rows.values()):
+            result = merge(is_one_of(index, tuple(chosen)), item, result)
         return result
 
     def _updated(self, old: Value, path: tuple[Key, ...], new: Value) -> Value:
@@ -258,24 +261,25 @@ class Memory:
 
     def follow(self, root: Hashable, path: tuple[Key, ...]) -> Value:
         value = self.cell(root)
-        for depth, key in enumerate(path, 1):
-            if isinstance(value, Record) and isinstance(key, Term) and key.value is None and depth < len(path):
-                return (
-                    self._select(self._column(value, path[depth:]), key)
-                    if value.rest is t.ZERO
-                    else self._deep(value, path[depth - 1 :])
-                )
+        for depth, key in enumerate(path):
+            if isinstance(key, Term) and key.value is None and isinstance(value, Record) and value.rest is t.ZERO:
+                return self._look_up(value, key, path[depth + 1 :])
             value = self.member(value, key)
         return value
+
+    def _look_up(self, table: Record, index: Term, path: tuple[Key, ...]) -> Value:
+        """One member of a row. Choosing the row first would merge all its other members."""
+        possible = self.state.domains.get(index)
+        question = (table, index, path, possible)
+        if question not in self._looked_up:
+            rows = {key: self._deep(row, path) for key, row in table.items.items()}
+            self._looked_up[question] = self._select(Record(rows, table.rest), index)
+        return self._looked_up[question]
 
     def _deep(self, value: Value, path: tuple[Key, ...]) -> Value:
         for key in path:
             value = self.member(value, key)
         return value
-
-    def _column(self, table: Record, path: tuple[Key, ...]) -> Record:
-        """One member of each row, so that choosing a row does not merge all the others."""
-        return Record({index: self._deep(row, path) for index, row in table.items.items()}, table.rest)
 
     def pointer_to(self, value: Value, type_: Type) -> Value:
         """Turn a handle that is used as a pointer into one. Null stays 0."""

@@ -14,6 +14,11 @@ RESULT = "result"  # the heap cell that carries a value through a merge
 
 
 @cache
+def is_one_of(term: Term, values: tuple[int, ...]) -> Term:
+    return t.any_of(t.equal(term, value) for value in values)
+
+
+@cache
 def one_of(condition: Term) -> tuple[Term, frozenset[int]] | None:
     """The term and its values, if the condition says that a term is one of some constants."""
     if condition.op == "eq":

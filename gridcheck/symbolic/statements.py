@@ -9,7 +9,7 @@ from gridcheck.ir.types import ReferenceType
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.expressions import Expressions
 from gridcheck.symbolic.memory import Gap, as_key, components
-from gridcheck.symbolic.state import RESULT, State
+from gridcheck.symbolic.state import RESULT, State, is_one_of
 
 
 class OutOfSteps(Exception):
@@ -87,10 +87,7 @@ class Statements(Expressions):
     def _run_switch(self, switch: ir.Switch) -> None:
         value = self.number(switch.value)
         unmatched = self.state
-        entries = [
-            unmatched.fork(unmatched.decide(t.any_of(t.equal(value, label) for label in case.values)))
-            for case in switch.cases
-        ]
+        entries = [unmatched.fork(unmatched.decide(is_one_of(value, case.values))) for case in switch.cases]
         outer, self.exits = self.exits, Exits([], self.exits.continues)
         self.state = State(dict(unmatched.heap), alive=False)
         for case, entry in zip(switch.cases, entries, strict=True):

@@ -43,6 +43,21 @@ class Ratio(Object):
     denominator: Term
 
 
+@dataclass(frozen=True, slots=True)
+class Logarithm(Object):
+    """A float that is known to be the binary logarithm of a positive integer."""
+
+    number: Term
+
+    def rounded(self, up: bool) -> Term:
+        exponents = range(max(self.number.lo, 1).bit_length() - 1, min(self.number.hi.bit_length(), 40) + 1)
+        result = t.const(exponents[-1]) if exponents else t.const(self.number.lo.bit_length() - 1)
+        for exponent in reversed(exponents[:-1]):
+            fits = t.less(self.number, (1 << exponent) + 1 if up else 2 << exponent)
+            result = t.ite(fits, t.const(exponent), result)
+        return result
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Choice(Object):
     condition: Term
