@@ -21,6 +21,7 @@ _HOST_ONLY = re.compile(
     r"\bstd::|@interface|#\s*(?:import|include)\s*<(?!metal_|simd/|std(?:int|def|bool)\.h|MetalPerformancePrim)"
 )
 _MOST_CANDIDATES = 4
+_NEAR = 80
 _BUILD_FILE = re.compile(
     r"CMakeLists\.txt|(?:GNU)?[Mm]akefile|meson\.build|BUILD(?:\.bazel)?|build\.rs|setup\.py|Package\.swift"
     r"|.*\.(?:cmake|mk|sh|xcconfig|podspec)"
@@ -49,7 +50,7 @@ class Setting(NamedTuple):
     files: tuple[str, ...]
 
 
-def _build_files(root: str, near: Iterable[str]) -> Iterator[str]:
+def build_files(root: str, near: Iterable[str]) -> Iterator[str]:
     """The build files in the folders from each of `near` up to the root, and in the usual folders for scripts."""
     folders = {root, os.path.join(root, "cmake"), os.path.join(root, "scripts")}
     for path in near:
@@ -62,6 +63,16 @@ def _build_files(root: str, near: Iterable[str]) -> Iterator[str]:
             continue
         paths = (os.path.join(folder, name) for name in names if _BUILD_FILE.fullmatch(name))
         yield from filter(os.path.isfile, paths)
+
+
+def _around(word: str, text: str) -> str:
+    """The stretches of a text that are near a word, which is much less for a pattern to search."""
+    stretches, start = [], text.find(word)
+    while start >= 0:
+        end = text.find("\n", start + _NEAR)
+        stretches.append(text[text.rfind("\n", 0, start) + 1 : end if end >= 0 else None])
+        start = text.find(word, start + 1)
+    return "\0".join(stretches)
 
 
 def _definitions(name: str, text: str) -> frozenset[str]:
@@ -106,6 +117,7 @@ class MetalSources:
         self._texts: dict[str, str] = {}
         self._rewritten: dict[str, tuple[str, frozenset[str]]] = {}
         self._snippets: dict[str, list[Snippet]] = {}
+        self._settings: dict[str, Setting | None] = {}
         self._assembled: list[Snippet] = []
         self._declared: dict[Part, frozenset[str]] = {}
 
@@ -216,6 +228,11 @@ class MetalSources:
 
     def setting(self, name: str) -> Setting | None:
         """None unless host code names the macro in a string, or a build file mentions it."""
+        if name not in self._settings:
+            self._settings[name] = self._find_setting(name)
+        return self._settings[name]
+
+    def _find_setting(self, name: str) -> Setting | None:
         number = r"(\d+)\b(?![.\w]| *[-+*/<])"
         in_host = re.compile(
             rf'"{name}"(?:\s*[:,]\s*@?["(]?{number})?|(?:"|-D ?){name}=(?:{number})?|-D ?{name}\b'
@@ -226,7 +243,7 @@ class MetalSources:
         files: dict[str, None] = {}
         for paths, pattern in zip(self._setters, (in_host, in_build), strict=True):
             for path in paths:
-                for match in pattern.finditer(self.text(path)) if name in self.text(path) else ():
+                for match in pattern.finditer(_around(name, self.text(path))):
                     values.add(match[match.lastindex] if match.lastindex else "")
                     files[path] = None
         return Setting(frozenset(values), tuple(files)) if files else None
@@ -235,7 +252,7 @@ class MetalSources:
     def _setters(self) -> tuple[list[str], list[str]]:
         """Host files and build files."""
         metal = {path for part in self.roots for path in self.files(part)}
-        builds = _build_files(str(self.root), [part.path for part in self.roots])
+        builds = build_files(str(self.root), [part.path for part in self.roots])
         return [path for path in self.host_files if path not in metal], list(builds)
 
     @cached_property
@@ -296,3 +313,6 @@ def metal_sources(tree: SourceTree) -> MetalSources:
         _sources[id(tree)] = MetalSources(tree)
         weakref.finalize(tree, _sources.pop, id(tree), None)
     return _sources[id(tree)]
+
+
+_build_files = build_files  # the former name

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 _MOST_BUILT = 2000
 _MOST_SOURCES = 32
 _MOST_MISSING = 64
+_FEW_VALUES = 12  # a number that lacks kernels for more values than this is bounded only by chance
 _DECLARE_PIPELINE = "declare the function that returns it as a [[function]] with a `pipeline`"
 _DECLARE_VALUES = "declare the values that go into the name in [ranges], a [[fact]] or a [[domain]]"
 
@@ -186,7 +187,7 @@ class _Linker:
         for stray in strays if given is not t.FALSE else ():
             term = part_term(stray.open) if stray.open else None
             if counts[term] < _MOST_MISSING and (case := self._admitted(stray.case, stray.condition, given)):
-                if term is not None and self._cases.values(case, term, _MOST_MISSING) is not None:
+                if term is not None and self._cases.values(case, term, _FEW_VALUES) is not None:
                     term = None
                 counts[term] += 1
                 self._result.missing.append(Missing(self._cases.condition(case), pipeline, term))
