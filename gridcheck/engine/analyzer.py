@@ -74,7 +74,7 @@ class Analyzer:
         return TaskResult(
             merged_findings(finding for judgement in listed.values() for finding in judgement.findings),
             [self._result(site, judgement, files) for site, judgement in listed.items()],
-            self._problems(used.files),
+            self._problems(used.parsed),
             wrapper,
             sorted({name for judgement in judgements.values() for name in judgement.kernels}) if in_test else [],
             files,
@@ -120,11 +120,10 @@ class Analyzer:
             sorted({self.tree.relative(path) for path in (*files, *judgement.kernel_files)}),
         )
 
-    def _problems(self, files: Collection[str]) -> list[Problem]:
+    def _problems(self, parsed: Collection[str]) -> list[Problem]:
         return [
             Problem(self.tree.relative(problem.at.path), problem.at.line, problem.message, problem.fatal)
-            for problem in self.program.problems
-            if problem.at.path in files
+            for problem in self.program.problems_of(sorted(parsed))
         ]
 
 

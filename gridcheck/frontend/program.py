@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from gridcheck.errors import GridcheckError
 from gridcheck.frontend.host_unit import HostUnit, Problem, Template, initializer_references
 from gridcheck.ir.nodes import Function, Global, Location
-from gridcheck.project.search import HostText, Mention
+from gridcheck.project.search import FUNCTION_DEFINITION, VARIABLE_DEFINITION, HostText, Mention
 from gridcheck.project.text import find_defect
 from gridcheck.project.tree import SourceTree
 
@@ -33,6 +33,7 @@ class Dependencies:
 
     files: set[str] = field(default_factory=set)
     identifiers: set[str] = field(default_factory=set)
+    parsed: set[str] = field(default_factory=set)
 
 
 class HostProgram:
@@ -41,8 +42,8 @@ class HostProgram:
         self._text = HostText(tree)
         self._units: dict[str, HostUnit | None] = {}
         self._homes: dict[Function | Global, HostUnit] = {}
-        self._problems: dict[Problem, None] = {}
-        self._inspected: set[str] = set()
+        self._problems: dict[str, list[Problem]] = {}
+        self._defects: dict[str, list[Problem]] = {}
         self._recorders = [Dependencies()]
         self._answers: dict[Hashable, tuple[Any, Dependencies]] = {}
         self._instantiating: set[Template] = set()
@@ -51,7 +52,11 @@ class HostProgram:
     def problems(self) -> list[Problem]:
         """What is wrong with the files parsed so far, and with any that could not be searched."""
         unreadable = (Problem(Location(path, 1), why, fatal=True) for path, why in self._text.unreadable.items())
-        return list(dict.fromkeys((*unreadable, *self._problems)))
+        return list(dict.fromkeys((*unreadable, *self.problems_of(self._problems))))
+
+    def problems_of(self, paths: Iterable[str]) -> list[Problem]:
+        """What is wrong with those of `paths` that were parsed by themselves, and with what they include."""
+        return list(dict.fromkeys(problem for path in paths for problem in self._problems.get(path, ())))
 
     @property
     def touched(self) -> set[str]:
@@ -125,7 +130,7 @@ class HostProgram:
             return variable
 
         def search() -> list[Global]:
-            paths = self._defining_files(_last_name(variable.name), lambda mention: mention.may_define_variable)
+            paths = self._defining_files(_last_name(variable.name), VARIABLE_DEFINITION)
             units = (unit for path in paths for unit in self._units_for(path, self._text.roots))
             found = self._adopt((item, unit) for unit in units for item in unit.globals if item.key == variable.key)
             return self._linked(variable, found)
@@ -142,37 +147,39 @@ class HostProgram:
         """The definitions whose qualified name ends with these whole components."""
         return self._remembered(("named", qualified_suffix), lambda: self._defined(qualified_suffix, False))
 
-    def _note(self, files: Collection[str] = (), identifiers: Collection[str] = ()) -> None:
+    def _note(
+        self, files: Collection[str] = (), identifiers: Collection[str] = (), parsed: Collection[str] = ()
+    ) -> None:
         for recorder in self._recorders:
             recorder.files.update(files)
             recorder.identifiers.update(identifiers)
+            recorder.parsed.update(parsed)
 
     def _remembered(self, question: Hashable, compute: Callable[[], list[_Answer]]) -> list[_Answer]:
         if question not in self._answers:
             with self.recording() as dependencies:
                 self._answers[question] = (compute(), dependencies)
         answer, dependencies = self._answers[question]
-        self._note(dependencies.files, dependencies.identifiers)
+        self._note(dependencies.files, dependencies.identifiers, dependencies.parsed)
         return list(answer)
 
     def _unit(self, path: str) -> HostUnit | None:
         if path not in self._units:
             self._units[path] = self._parse(path)
         unit = self._units[path]
-        self._note(files=unit.files if unit else [path])
+        self._note(files=unit.files if unit else [path], parsed=[path])
         return unit
 
     def _parse(self, path: str) -> HostUnit | None:
         try:
             unit = HostUnit(self.tree, path)
         except GridcheckError as error:
-            self._problems[Problem(Location(path, 1), str(error), fatal=True)] = None
+            self._problems[path] = [Problem(Location(path, 1), str(error), fatal=True)]
             return None
-        for file in sorted(unit.files - self._inspected):
-            if defect := find_defect(self._text.texts.get(file, "")):
-                self._problems[Problem(Location(file, defect.line), defect.message, fatal=True)] = None
-        self._inspected |= unit.files
-        self._problems.update(dict.fromkeys(unit.problems()))
+        for file in unit.files - self._defects.keys():
+            defect = find_defect(self._text.texts.get(file, ""))
+            self._defects[file] = [Problem(Location(file, defect.line), defect.message, fatal=True)] if defect else []
+        self._problems[path] = [*(p for file in sorted(unit.files) for p in self._defects[file]), *unit.problems()]
         return unit
 
     def _units_for(self, path: str, roots: Collection[str]) -> list[HostUnit]:
@@ -195,11 +202,15 @@ class HostProgram:
         self._note({mention.path for mention in mentions}, [word])
         return mentions
 
-    def _expand(self, word: str, roots: Collection[str] | None, keep: Callable[[Mention], bool]) -> list[Mention]:
+    def _expand(
+        self, word: str, roots: Collection[str] | None, keep: Callable[[Mention], bool], search: str | None = None
+    ) -> list[Mention]:
         """The mentions of `word` that pass `keep`, with one inside a macro replaced by the uses of that macro."""
         text = self._text
         within = None if roots is None else text.files_of(roots)
-        found = [mention for mention in self._search(word, within) if keep(mention)]
+        found = [mention for mention in text.mentions(word, within) if keep(mention)]
+        # A narrower `search` is recorded in place of the word, so that a file that merely uses it is no dependency.
+        self._note({mention.path for mention in found}, [search or word])
         macros = [(path, macro) for path, macro in text.macros_pasting(word) if within is None or path in within]
         macros += dict.fromkeys((mention.path, mention.macro) for mention in found if mention.macro)
         for path, macro in macros:
@@ -214,8 +225,11 @@ class HostProgram:
     def _uses(self, word: str, roots: Collection[str] | None) -> list[Mention]:
         return self._expand(word, roots, lambda mention: not mention.is_declaration)
 
-    def _defining_files(self, word: str, may_define: Callable[[Mention], bool]) -> list[str]:
-        return sorted({mention.path for mention in self._expand(word, None, may_define)})
+    def _defining_files(self, word: str, kind: str) -> list[str]:
+        def may_define(mention: Mention) -> bool:
+            return mention.may_define_function if kind == FUNCTION_DEFINITION else mention.may_define_variable
+
+        return sorted({mention.path for mention in self._expand(word, None, may_define, word + kind)})
 
     def _users(self, word: str, roots: Collection[str], only: str | None = None) -> list[Function]:
         by_file: dict[str, list[Mention]] = {}
@@ -322,9 +336,12 @@ class HostProgram:
         return not places or function.at in places
 
     def _defined(self, suffix: str, is_method: bool, templates: bool = True) -> list[Function]:
-        paths = self._defining_files(_word_of(suffix), lambda mention: mention.may_define_function)
+        paths = self._defining_files(_word_of(suffix), FUNCTION_DEFINITION)
         if is_method and (owner := _word_of(_scope(suffix))):
-            naming_owner = {mention.path for mention in self._expand(owner, None, lambda _: True)}
+            near = frozenset(paths)
+            search = _word_of(suffix) + FUNCTION_DEFINITION
+            uses = self._expand(owner, None, lambda mention: mention.path in near or bool(mention.macro), search)
+            naming_owner = {mention.path for mention in uses}
             paths = [path for path in paths if path in naming_owner]
         return self._concrete(
             (item, unit)

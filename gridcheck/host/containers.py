@@ -28,13 +28,16 @@ from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Text, equals_literal
 from gridcheck.symbolic.values import (
     Bytes,
+    Chained,
     Choice,
     Closure,
+    Derived,
     Edited,
     Key,
     Pointer,
     Record,
     Sequence,
+    Slice,
     Value,
     handle,
     length_of,
@@ -73,7 +76,9 @@ def _set(host: HostEvaluator, call: Invocation, value: Value) -> Value:
 def as_sequence(host: HostEvaluator, value: Value) -> Sequence:
     if isinstance(value, Sequence):
         return value
-    if value is None or value is t.ZERO or (isinstance(value, Record) and not value.items):
+    if isinstance(value, Record) and not value.items:
+        value = value.rest
+    if value is None or value is t.ZERO:
         return Sequence()
     return Sequence((), value if isinstance(value, Term) else host.lost_handle("a container"))
 
@@ -85,6 +90,10 @@ def size_of(host: HostEvaluator, value: Value) -> Term:
         return value.length
     if isinstance(value, Edited):
         return size_of(host, value.base) + len(value.inserted) - value.removed
+    if isinstance(value, Slice):
+        return value.length
+    if isinstance(value, Chained):
+        return value.split + size_of(host, value.second)
     sequence = as_sequence(host, value)
     if sequence.repeats:
         return length_of(host.lost_handle("a container filled by a loop"))
@@ -100,10 +109,23 @@ def product_of(host: HostEvaluator, value: Value) -> Term:
         kept = product_of(host, value.base)
         kept = exact_quotient(kept, removed) or floor_div(kept, removed)
         return kept * t.product(_number(host, item) for item in value.inserted)
+    if isinstance(value, Chained):
+        return product_of(host, value.first) * product_of(host, value.second)
+    if isinstance(value, Slice):
+        return _product_of_slice(host, value)
     sequence = as_sequence(host, value)
     rest = host.lost_handle("a container filled by a loop") if sequence.repeats else sequence.rest
     unknown = t.ONE if rest is None else map_branches(rest, lambda leaf: _unknown_product(host, leaf))
     return unknown * t.product(t.ite(held, _number(host, item), t.ONE) for held, item in sequence.items)
+
+
+def _product_of_slice(host: HostEvaluator, part: Slice) -> Term:
+    end = part.start + part.length
+    before, after = part.start.value, (size_of(host, part.base) - end).value
+    if before is None or after is None or not 0 <= before + after <= _MAX_LISTED:
+        return _unknown_product(host, host.identity(part))
+    outside = [*map(t.const, range(before)), *(end + index for index in range(after))]
+    return floor_div(product_of(host, part.base), t.product(_number(host, host.member(part.base, i)) for i in outside))
 
 
 def _unknown_product(host: HostEvaluator, container: Term) -> Term:
@@ -138,6 +160,10 @@ def _compare(host: HostEvaluator, call: Invocation) -> Value:
 
 def _range(host: HostEvaluator, first: Value, last: Value) -> Value:
     """What lies between two pointers: listed items, or bytes if they are read as another type."""
+    if isinstance(first, Choice) and isinstance(last, Choice) and first.condition is last.condition:
+        return merge(
+            first.condition, _range(host, first.then, last.then), _range(host, first.otherwise, last.otherwise)
+        )
     distance = host.distance(first, last) if isinstance(first, Pointer) else None
     if distance is None or not isinstance(first, Pointer):
         return host.lost_handle("a range of unknown length")
@@ -148,6 +174,8 @@ def _range(host: HostEvaluator, first: Value, last: Value) -> Value:
         whole = host.follow(first.root, first.path[:-1])
         if not isinstance(whole, Record) and count is size_of(host, whole):
             return whole
+    if count is not None and count.hi > _MAX_LISTED and first.path and isinstance(first.path[-1], Term):
+        return Slice(host.follow(first.root, first.path[:-1]), first.path[-1], count)
     if count is None or count.hi > _MAX_LISTED:
         return host.lost_handle("a part of a container")
     items = (host.load(host.moved(first, t.const(i), first.type), first.type) for i in range(count.hi))
@@ -157,9 +185,7 @@ def _range(host: HostEvaluator, first: Value, last: Value) -> Value:
 def _filled(host: HostEvaluator, call: Invocation, count: Term, item: Value) -> Value:
     if count.value is not None and count.lo <= _MAX_LISTED and _argument_type(call, 0).size != 1:
         return Sequence(((t.TRUE, item),) * count.lo)
-    contents = host.lost_handle("a container of computed length")
-    host.state.assume(t.equal(length_of(contents), count))
-    return contents
+    return Slice(host.lost_handle("a container of computed length"), t.ZERO, count)
 
 
 @model("sequence", CONSTRUCTOR, "operator=", "assign", "clear", "removeAllObjects")
@@ -269,6 +295,8 @@ def _built(host: HostEvaluator, call: Invocation, type_: Type, first: int) -> Va
         and source.name == type_.name
     ):
         return host.operand(call, first)
+    if len(given) == 2 and host.acts_as_vector(type_) and isinstance(source, PointerType):
+        return _range(host, host.operand(call, first), host.operand(call, first + 1))
     if isinstance(type_, RecordType) and family_of(type_.name) == "string":
         return as_text(host, call.arguments[first])
     if isinstance(type_, RecordType) and type_.library and len(given) == len(type_.fields):
@@ -278,7 +306,7 @@ def _built(host: HostEvaluator, call: Invocation, type_: Type, first: int) -> Va
 
 def _append(host: HostEvaluator, call: Invocation, item: Value) -> None:
     def longer(old: Value) -> Value:
-        if isinstance(old, Edited):
+        if isinstance(old, Derived):
             return Edited(old, size_of(host, old), 0, (item,))
         sequence = as_sequence(host, old)
         return replace(sequence, items=(*sequence.items, (host.since_loop_start(), item)))
@@ -306,8 +334,15 @@ def _insert(host: HostEvaluator, call: Invocation) -> Value:
         added = added if listed else Sequence(((t.TRUE, added),))
     else:
         raise NotModelled
-    if not isinstance(position, Pointer) or not isinstance(added, Sequence) or added.rest or added.repeats:
+    if not isinstance(position, Pointer) or not position.path:
         raise NotModelled
+    if not isinstance(added, Sequence) or added.rest or added.repeats:
+        size = size_of(host, own)
+        if position.path[-1] not in (size, t.ZERO):
+            raise NotModelled
+        first, second = (own, added) if position.path[-1] is size else (added, own)
+        _set(host, call, added if size is t.ZERO else Chained(first, size_of(host, first), second))
+        return position
     _edit(host, call, own, position.path[-1], 0, added.items)
     return position
 
@@ -488,6 +523,11 @@ def _emplace(host: HostEvaluator, call: Invocation) -> Value:
     else:
         key, value = _given_key(host, call), _built(host, call, _argument_type(call, 1), 1)
     return Record({"first": _put(host, call, key, value), "second": t.TRUE})
+
+
+@model("free", "__unset")
+def _unset(host: HostEvaluator, call: Invocation) -> Value:
+    return None
 
 
 @model("callable", CONSTRUCTOR, "operator=")

@@ -16,7 +16,7 @@ from gridcheck.symbolic.evaluator import Invocation
 from gridcheck.symbolic.expressions import Frame
 from gridcheck.symbolic.rewrite import symbols
 from gridcheck.symbolic.terms import Term
-from gridcheck.symbolic.values import Record, Sequence, Value, alternatives, handle
+from gridcheck.symbolic.values import Record, Sequence, Value, alternatives, handle, terms_in
 
 if TYPE_CHECKING:
     from gridcheck.host.evaluator import HostEvaluator
@@ -45,7 +45,11 @@ def apply_meaning(host: HostEvaluator, meaning: schema.Meaning, call: Invocation
     result = host.typed(result, call.result)
     names["result"] = given((result, call.result))
     ensured = [formulas.condition(formula) for formula in meaning.ensures]
-    host.axioms.update(dict.fromkeys(part for each in meaning.always for part in t.conjuncts(formulas.condition(each))))
+    if meaning.always:
+        subjects = tuple(symbols(*terms_in(_typed_members(host, result, call.result))))
+        for formula in meaning.always:
+            for part in t.conjuncts(formulas.condition(formula)):
+                host.axioms[part] = (*host.axioms.get(part, ()), *subjects)
     if bound := meaning.binds:
         memory = BufferSlice(as_buffer(host, formulas.value(bound.buffer)), formulas.integer(bound.offset))
         bind(host, "bindings", formulas.integer(bound.index), memory)
@@ -63,6 +67,12 @@ def apply_meaning(host: HostEvaluator, meaning: schema.Meaning, call: Invocation
     if function.constructor:
         host.store(call.receiver, call.receiver_type, result)
     return host.returned(call, result)
+
+
+def _typed_members(host: HostEvaluator, value: Value, type_: Type) -> Value:
+    if not isinstance(value, Record) or not isinstance(type_, RecordType):
+        return value
+    return Record({member.name: host.typed(value.get(member.name), member.type) for member in type_.fields})
 
 
 def _as_result(value: Value, type_: Type) -> Value:

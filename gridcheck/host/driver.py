@@ -111,7 +111,7 @@ def _result(host: HostEvaluator, function: ir.Function) -> HostRun:
         map_terms(host.lengths, resolve),
         host.enums,
         {resolve(buffer): shape.changed(resolve) for buffer, shape in host.tensors.items()},
-        axioms=tuple(map(resolve, host.axioms)),
+        axioms={resolve(axiom): tuple(map(resolve, subjects)) for axiom, subjects in host.axioms.items()},
         parameters=frozenset(host.parameters),
         stopped=host.stopped,
     )

@@ -26,6 +26,7 @@ from gridcheck.symbolic.loops import Checkpoint
 from gridcheck.symbolic.memory import Gap
 from gridcheck.symbolic.rewrite import Rewriter, symbols
 from gridcheck.symbolic.show import show
+from gridcheck.symbolic.state import is_one_of
 from gridcheck.symbolic.statements import OutOfSteps
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Text
@@ -33,11 +34,13 @@ from gridcheck.symbolic.values import (
     Address,
     Bytes,
     Choice,
+    Derived,
     Edited,
     Logarithm,
     Pointer,
     Record,
     Sequence,
+    Slice,
     Value,
     alternatives,
     handle,
@@ -83,7 +86,7 @@ class HostEvaluator(Evaluator):
         self.launches: list[Launch] = []
         self.queued: list[None] = []  # one entry for each pipeline made, to tell loops that launch
         self.logs += [self.launches, self.queued]
-        self.axioms: dict[Term, None] = {}
+        self.axioms: dict[Term, tuple[Term, ...]] = {}  # what always holds, with the terms that it is about
         self.quotients: dict[Term, tuple[Term, Term]] = {}  # each division's numerator and divisor, as written
         self.lengths: dict[Term, Term] = {}  # of the buffers made here
         self.tensors: dict[Term, TensorShape] = {}
@@ -174,7 +177,7 @@ class HostEvaluator(Evaluator):
             self.enums[symbol] = type_
             flags = all(value & (value - 1) == 0 for value in values) and len(values) > 3
             if len(values) <= high - low and not flags:
-                self.axioms[t.any_of(t.equal(symbol, value) for value in values)] = None
+                self.axioms[is_one_of(symbol, tuple(values))] = (symbol,)
         return symbol
 
     def settled_by_range(self, difference: Term) -> None:
@@ -210,6 +213,8 @@ class HostEvaluator(Evaluator):
         if isinstance(value, Edited):
             parts = [self.identity(value.base), value.position, t.const(value.removed)]
             return handle("edited()", t.INPUT, (*parts, *map(self.identity, value.inserted)))
+        if isinstance(value, Slice):
+            return handle("slice()", t.INPUT, (self.identity(value.base), value.start, value.length))
         if isinstance(value, Choice):
             return self.integer(map_choices(value, self.identity))
         if isinstance(value, Text) and value.literal is not None:
@@ -288,7 +293,9 @@ class HostEvaluator(Evaluator):
     def worth_unrolling(self, before: Checkpoint, rounds: int) -> bool:
         launched = len(self.launches) > next(length for log, length in before.lengths if log is self.launches)
         queued = len(self.queued) > next(length for log, length in before.lengths if log is self.queued)
-        remaining = abs(self.last_compared.lo)
+        remaining = abs(self.last_compared.value or 0)
+        if (launched or queued) and self.last_compared.value is None:
+            return False
         if (launched or queued) and rounds + remaining > MAX_REPEATED_LAUNCHES:
             return False
         return remaining <= 1024 and super().worth_unrolling(before, rounds)
@@ -301,6 +308,22 @@ class HostEvaluator(Evaluator):
         resolve, rename = self.resolver(), Rewriter({counter: other})
         result: Value = map_terms(last, lambda term: rename(resolve(term)))
         return result
+
+    def _construct_default(self, target: Value, type_: RecordType) -> None:
+        if self.knowledge.alias(type_.name):
+            return self.store(target, type_, t.ZERO)
+        return super()._construct_default(target, type_)
+
+    def _value_aggregate(self, expression: ir.Aggregate) -> Value:
+        aliased = isinstance(expression.type, RecordType) and self.knowledge.alias(expression.type.name)
+        return t.ZERO if aliased and not expression.items else super()._value_aggregate(expression)
+
+    def _run_foreach(self, loop: ir.ForEach) -> None:
+        target = _multiplied_by_items(loop)
+        if target is None or not self.acts_as_vector(loop.sequence.type):
+            return super()._run_foreach(loop)
+        factor, place = containers.product_of(self, self.value(loop.sequence)), self.place(target)
+        return self.store(place, target.type, self.integer(self.load(place, target.type)) * factor)
 
     def _run_declare(self, declare: ir.Declare) -> None:
         super()._run_declare(declare)
@@ -325,7 +348,7 @@ class HostEvaluator(Evaluator):
                 pass
         owner, name = function.name.removesuffix(function.short_name).removesuffix("::"), function.short_name
         alias = None if function.library else self.knowledge.alias(owner)
-        if name in ("operator==", "operator!=") and call.types and self._acts_as_vector(call.types[-1]):
+        if name in ("operator==", "operator!=") and call.types and self.acts_as_vector(call.types[-1]):
             alias = "std::vector"
         if function.library or alias:
             name = CONSTRUCTOR if function.constructor else "<conversion>" if _CONVERSION.match(name) else name
@@ -346,7 +369,7 @@ class HostEvaluator(Evaluator):
         definitions = self.program.definitions(function) if self._is_followed(function) else []
         return self._call_any(call, [found for found in definitions if self.can_inline(found)])
 
-    def _acts_as_vector(self, type_: Type) -> bool:
+    def acts_as_vector(self, type_: Type) -> bool:
         return isinstance(type_, RecordType) and family_of(self.knowledge.alias(type_.name) or type_.name) == "sequence"
 
     def _is_skipped(self, function: ir.Function) -> bool:
@@ -399,7 +422,7 @@ class HostEvaluator(Evaluator):
             return self.inline(call, function)
         if self.focus.scouting:
             return self._unmodelled(call)
-        before, limit = self.checkpoint(), self.step_limit
+        before, limit, state = self.checkpoint(), self.step_limit, self.state
         self.step_limit = min(limit, self.steps + CALL_STEPS)
         try:
             return self.inline(call, function)
@@ -407,6 +430,7 @@ class HostEvaluator(Evaluator):
             if self.step_limit == limit:
                 raise
             self.roll_back(before)
+            self.state = state.become(self.state)
             self._too_long.add(function.key)
             return self._unmodelled(call)
         finally:
@@ -427,7 +451,15 @@ class HostEvaluator(Evaluator):
         self.forget_outputs(call, reason)
         mutates = call.receiver is not None and not function.const
         tracked = isinstance(call.receiver, Pointer) and not isinstance(call.receiver.root, Term)
-        if mutates and tracked and (function.constructor or isinstance(self.follow_receiver(call), Text | Sequence)):
+        if (
+            mutates
+            and tracked
+            and (
+                function.constructor
+                or isinstance(self.follow_receiver(call), Text | Sequence | Derived)
+                or self.acts_as_vector(call.receiver_type)
+            )
+        ):
             self.forget(call.receiver, call.receiver_type, reason)
         if parts and not function.library and call.result.size is None and function.key not in self.focus.skipped:
             self.state.assume(self.unknown_condition(reason, parts=parts))  # it may be a check that throws
@@ -445,9 +477,28 @@ class HostEvaluator(Evaluator):
         if isinstance(pointer, Address):
             self.state.heap[contents_cell(pointer.region)] = Record({}, t.ZERO)
         elif isinstance(pointer, Pointer) and not isinstance(pointer.root, Term):
-            if not isinstance(self.follow(pointer.root, pointer.path), Term) or isinstance(pointer.type, IntType):
+            if (
+                not isinstance(self.follow(pointer.root, pointer.path), Term)
+                or isinstance(pointer.type, IntType)
+                or self.acts_as_vector(pointer.type)
+            ):
                 whole = pointer.path[:-1] if pointer.path and isinstance(pointer.path[-1], Term) else pointer.path
                 self.store(Pointer(pointer.root, whole, _WHOLE), _WHOLE, self.lost_handle(reason))
+
+
+def _multiplied_by_items(loop: ir.ForEach) -> ir.Expr | None:
+    """The `n` of `for (auto x : xs) n *= x;`."""
+    body = loop.body
+    while isinstance(body, ir.Block) and len(body.statements) == 1:
+        body = body.statements[0]
+    step = body.value if isinstance(body, ir.Evaluate) else None
+    if not isinstance(step, ir.Assign) or step.op != "*" or not isinstance(step.target.type, IntType):
+        return None
+    factor = step.value
+    while isinstance(factor, ir.Cast) and isinstance(factor.type, IntType):
+        factor = factor.operand
+    plain = isinstance(factor, ir.Local) and factor.variable is loop.variable and isinstance(factor.type, IntType)
+    return step.target if plain and isinstance(step.target, ir.Local | ir.Member) else None
 
 
 _WHOLE = PointerType(OtherType("void"))

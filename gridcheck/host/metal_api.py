@@ -176,7 +176,7 @@ def _new_pipeline(host: HostEvaluator, call: Invocation) -> Value:
 
 @model("object", "maxTotalThreadsPerThreadgroup")
 def _thread_limit(host: HostEvaluator, call: Invocation) -> Value:
-    host.axioms[t.equal(floor_mod(PIPELINE_LIMIT, t.const(SIMD_WIDTH)), 0)] = None
+    host.axioms[t.equal(floor_mod(PIPELINE_LIMIT, t.const(SIMD_WIDTH)), 0)] = (PIPELINE_LIMIT,)
     return host.given.get("maxTotalThreadsPerThreadgroup", PIPELINE_LIMIT)
 
 

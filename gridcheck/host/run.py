@@ -43,7 +43,7 @@ class HostRun:
     lengths: dict[Term, Term] = field(default_factory=dict)
     enums: dict[Term, IntType] = field(default_factory=dict)
     tensors: dict[Term, TensorShape] = field(default_factory=dict)
-    axioms: tuple[Term, ...] = ()
+    axioms: dict[Term, tuple[Term, ...]] = field(default_factory=dict)  # each with the terms that it is about
     siblings: Callable[[], list[Launch]] = list  # the other launches, in the terms of a specialized one
     parameters: frozenset[Term] = frozenset()  # the handles that stand for the arguments of `entry`
     stopped: Gap | None = None  # why the evaluation ended early

@@ -13,10 +13,10 @@ from gridcheck.host.run import HostRun
 from gridcheck.ir.types import IntType
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.memory import Memory
-from gridcheck.symbolic.rewrite import Rewriter, assuming, mentions, symbols
+from gridcheck.symbolic.rewrite import Rewriter, assuming, mentions, subterms, symbols
 from gridcheck.symbolic.show import show
 from gridcheck.symbolic.terms import Term
-from gridcheck.symbolic.values import map_terms
+from gridcheck.symbolic.values import is_handle, map_terms, terms_in
 
 _MAX_ROUNDS = 60
 _UNBOUNDED = 1 << 40
@@ -60,7 +60,7 @@ def specialize(run: HostRun, launch: Launch, only_if: Term = t.TRUE) -> tuple[Ho
     special = replace(
         run,
         launches=[*(rewritten(other, change) for other in earlier), own],
-        axioms=(),
+        axioms={},
         siblings=lambda: [
             rewritten(other, change) for other in (*run.siblings(), *run.launches) if other is not launch
         ],
@@ -74,19 +74,12 @@ def specialize(run: HostRun, launch: Launch, only_if: Term = t.TRUE) -> tuple[Ho
 
 
 def _axioms_about(run: HostRun, launch: Launch, only_if: Term) -> list[Term]:
-    """The axioms that share a symbol with the launch, or with a tensor that it binds."""
-    terms = [launch.condition, only_if]
-
-    def note(term: Term) -> Term:
-        terms.append(term)
-        return term
-
-    map_terms((launch.pipeline, launch.grid, launch.threads, launch.bindings, launch.scratch), note)
-    used = set(symbols(*terms))
-    for buffer in used & run.tensors.keys():
-        run.tensors[buffer].changed(note)
-    used.update(symbols(*terms))
-    return [axiom for axiom in run.axioms if not used.isdisjoint(symbols(axiom))]
+    """The axioms about something that the launch mentions, or that a tensor which it binds does."""
+    parts = (launch.condition, only_if, launch.pipeline, launch.grid, launch.threads, launch.bindings, launch.scratch)
+    used = set(subterms(terms_in(parts)))
+    shapes = (run.tensors[buffer] for buffer in used & run.tensors.keys())
+    used.update(subterms(terms_in(tuple((shape.elements, shape.extents, shape.strides) for shape in shapes))))
+    return [axiom for axiom, subjects in run.axioms.items() if not used.isdisjoint(subjects)]
 
 
 def _mentioning(holds: Term, change: Change) -> Term:
@@ -104,7 +97,9 @@ def _solve(condition: Term, run: HostRun) -> tuple[list[Rewriter], Term]:
         if not known:
             break
         steps.append(Rewriter(known))
-        ranges = [bound for symbol, value in known.items() for bound in _range_of(symbol, value)]
+        ranges = [
+            bound for symbol, value in known.items() if not is_handle(symbol) for bound in _range_of(symbol, value)
+        ]
         condition = t.all_of([steps[-1](condition), *ranges])
     return steps, condition
 
@@ -140,15 +135,28 @@ def _equalities(condition: Term, run: HostRun) -> dict[Term, Term]:
     used: set[Term] = set()
     found = (_definition(part, run) for part in t.conjuncts(condition) if part.op in ("eq", "ne"))
     for symbol, value in sorted(filter(None, found), key=lambda pair: (pair[1].op != "const", pair[1].op != "sym")):
-        inputs = set(symbols(value))
-        if symbol not in known and symbol not in used and inputs.isdisjoint(known):
+        inputs = set(subterms([value]))
+        named = set(subterms([symbol]))
+        if symbol not in used and inputs.isdisjoint(known) and named.isdisjoint(known):
             known[symbol] = value
-            used |= inputs
+            used |= inputs | named
     return known
+
+
+def _same_objects(difference: Term) -> tuple[Term, Term] | None:
+    """Of two handles that are equal, the one with the longer name is replaced, in the names of its members too."""
+    poly = t.polynomial(difference)
+    sides = [monomial[0] for monomial in poly if len(monomial) == 1 and is_handle(monomial[0])]
+    if len(sides) != 2 or sorted(poly.values()) != [-1, 1] or difference.kinds & t.LOST:
+        return None
+    kept, replaced = sorted(sides, key=lambda side: (len(show(side)), show(side)))
+    return None if mentions(kept, replaced) else (replaced, kept)
 
 
 def _definition(test: Term, run: HostRun) -> tuple[Term, Term] | None:
     zero = test.args[0]
+    if test.op == "eq" and (twins := _same_objects(zero)):
+        return twins
     if test.op == "ne":
         return (zero, t.ONE) if _is_free(zero) and (zero.lo, zero.hi) == (0, 1) else None
     if zero.op == "mod" and _is_free(whole := zero.args[0]) and (divisor := zero.args[1]).value is None:

@@ -141,7 +141,7 @@ class Evaluator(Loops):
         if closure is None and function.short_name == "operator()":
             receiver = self.load(call.receiver, call.receiver_type) if call.receiver is not None else None
             closure = receiver if isinstance(receiver, Closure) else None
-        caller, exits = self.frame, self.exits
+        caller, exits, state = self.frame, self.exits, self.state
         frame = Frame(function, call.at, dict(closure.scope) if closure else {})
         frame.this = closure.this if closure else call.receiver
         self.frame, self.exits = frame, Exits()
@@ -155,7 +155,7 @@ class Evaluator(Loops):
             self._initialize_members(function.owner, body)
         self.execute(body.block)
         self.state.heap[RESULT] = None
-        self.state = self.merged([*frame.returns, self.state])
+        self.state = state.become(self.merged([*frame.returns, self.state]))
         result = self.state.heap.pop(RESULT, None)
         if isinstance(function.result, ReferenceType):
             caller.cells += frame.cells  # the reference may be to a temporary that stands for a constant

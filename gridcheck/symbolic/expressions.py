@@ -341,7 +341,9 @@ class Expressions(Arithmetic):
         return None
 
     def _value_statementexpr(self, expression: ir.StatementExpr) -> Value:
+        state = self.state
         self.execute(expression.block)
+        self.state = state.become(self.state)
         return None if expression.value is None else self.value(expression.value)
 
     def _value_unsupported(self, expression: ir.Unsupported) -> Value:

@@ -16,12 +16,15 @@ from gridcheck.symbolic.values import (
     FLOAT,
     Address,
     Bytes,
+    Chained,
     Choice,
+    Derived,
     Edited,
     Key,
     Pointer,
     Record,
     Sequence,
+    Slice,
     Value,
     alternatives,
     child,
@@ -118,7 +121,7 @@ class Memory:
         taken.heap[RESULT] = value
         value = otherwise()
         self.state.heap[RESULT] = value
-        self.state = self.merged([taken, self.state])
+        self.state = rest.become(self.merged([taken, self.state]))
         return self.state.heap.pop(RESULT, None)
 
     def for_each_choice(self, value: Value, action: Callable[[Value], Value]) -> Value:
@@ -185,6 +188,11 @@ class Memory:
             return result
         if isinstance(value, Edited) and isinstance(key, Term):
             return self._edited_item(value, key)
+        if isinstance(value, Slice) and isinstance(key, Term):
+            return self.member(value.base, key + value.start)
+        if isinstance(value, Chained) and isinstance(key, Term):
+            early = self.state.decide(t.less(key, value.split))
+            return merge(early, self.member(value.first, key), self.member(value.second, key - value.split))
         if value is None or value is FLOAT:
             return value
         return self.lost_handle("a part of an unmodelled object")
@@ -231,7 +239,7 @@ class Memory:
                 here = t.equal(position, key)
                 items.append((held, item if here is t.FALSE else merge(here, self._updated(item, deeper, new), item)))
             return Sequence(tuple(items))
-        if isinstance(key, Term) and (isinstance(old, Edited | Sequence) or old in self.containers):
+        if isinstance(key, Term) and (isinstance(old, Derived | Sequence) or old in self.containers):
             return Edited(old, key, 1, (self._updated(self.member(old, key), deeper, new),))
         if not isinstance(old, Record):
             old = Record({}, old if old is None or isinstance(old, Term) else self.lost_handle("a changed object"))

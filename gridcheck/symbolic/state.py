@@ -23,7 +23,8 @@ def one_of(condition: Term) -> tuple[Term, frozenset[int]] | None:
     """The term and its values, if the condition says that a term is one of some constants."""
     if condition.op == "eq":
         constant = t.polynomial(condition.args[0]).get((), 0)
-        return condition.args[0] - constant, frozenset([-constant])
+        tested = condition.args[0] - constant
+        return None if tested.op == "sum" else (tested, frozenset([-constant]))
     parts = [one_of(part) for part in condition.args] if condition.op == "or" else [None]
     if parts[0] is None or any(part is None or part[0] is not parts[0][0] for part in parts):
         return None
@@ -49,6 +50,12 @@ class State:
 
     def copy(self) -> State:
         return State(dict(self.heap), self.path, self.known, self.alive, self.domains)
+
+    def become(self, other: State) -> State:
+        """Take over another state. An expression leaves the same object current, since its caller may be holding it."""
+        self.heap, self.path, self.known = other.heap, other.path, other.known
+        self.alive, self.domains = other.alive, other.domains
+        return self
 
     def decide(self, condition: Term) -> Term:
         """TRUE or FALSE if the path already settles the condition; otherwise the condition."""

@@ -8,7 +8,8 @@ uninitialized memory.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
+from functools import cache
 from typing import Any, TypeAlias
 
 from gridcheck.ir import nodes as ir
@@ -121,6 +122,27 @@ class Edited(Object):
     position: Term
     removed: int
     inserted: tuple[Value, ...]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Slice(Object):
+    """`length` items of a container, from `start` on."""
+
+    base: Value
+    start: Term
+    length: Term
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Chained(Object):
+    """One container, of `split` items, followed by another."""
+
+    first: Value
+    split: Term
+    second: Value
+
+
+Derived: TypeAlias = Edited | Slice | Chained
 
 
 @dataclass(frozen=True, slots=True)
@@ -274,6 +296,30 @@ def map_choices(value: Value, change: Callable[[Value], Value]) -> Value:
     return visit(value)
 
 
+def terms_in(value: Any) -> list[Term]:
+    """The terms of a value, or of a tuple or dict of values."""
+    found: list[Term] = []
+    seen: set[int] = set()
+    pending = [value]
+    while pending:
+        current = pending.pop()
+        if isinstance(current, Term):
+            found.append(current)
+        elif isinstance(current, dict):
+            pending += current.values()
+        elif isinstance(current, tuple) and not hasattr(current, "_fields"):
+            pending += current
+        elif isinstance(current, Object) and not isinstance(current, Closure) and id(current) not in seen:
+            seen.add(id(current))
+            pending += [getattr(current, name) for name in _field_names(type(current))]
+    return found
+
+
+@cache
+def _field_names(kind: type) -> tuple[str, ...]:
+    return tuple(part.name for part in fields(kind))
+
+
 def map_terms(value: Any, change: Callable[[Term], Term]) -> Any:
     """A copy of a value, or of a tuple or dict of values, with `change` applied to each term in it."""
     memo: dict[int, Any] = {}
@@ -288,9 +334,12 @@ def map_terms(value: Any, change: Callable[[Term], Term]) -> Any:
         if not isinstance(current, Object) or current is FLOAT or isinstance(current, Closure):
             return current
         if id(current) not in memo:
-            copy = replace(current, **{part.name: visit(getattr(current, part.name)) for part in fields(current)})
-            decided = isinstance(copy, Choice) and copy.condition.value is not None
-            memo[id(current)] = (copy.then if copy.condition.lo else copy.otherwise) if decided else copy  # type: ignore[attr-defined]
+            memo[id(current)] = rebuild(current)
         return memo[id(current)]
+
+    def rebuild(current: Object) -> Any:
+        if isinstance(current, Choice) and (condition := change(current.condition)).value is not None:
+            return visit(current.then if condition.lo else current.otherwise)
+        return type(current)(*[visit(getattr(current, name)) for name in _field_names(type(current))])
 
     return visit(value)
