@@ -7,7 +7,7 @@ from gridcheck.engine.pool import Pool, Workers
 from gridcheck.engine.snapshot import Snapshot
 from gridcheck.engine.store import Store
 from gridcheck.engine.worker import Lost
-from gridcheck.frontend.metal_sources import _build_files, metal_sources
+from gridcheck.frontend.metal_sources import build_files, metal_sources
 from gridcheck.ir.nodes import Location
 from gridcheck.kernel.table import KernelTable, KernelUnit, Problem, UnitTable, kernel_units, read_unit
 
@@ -55,7 +55,7 @@ class TableReader:
 
     @cached_property
     def _everything(self) -> str:
-        builds = _build_files(str(self._tree.root), [unit.path for unit in self.units])
+        builds = build_files(str(self._tree.root), [unit.path for unit in self.units])
         return digest(self._snapshot.whole, [(path, self._snapshot.content(path)) for path in builds])
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from gridcheck.engine.cache import Cache, digest, open_cache
 from gridcheck.engine.codec import codec
 from gridcheck.engine.snapshot import Snapshot
-from gridcheck.frontend.metal_sources import _build_files
+from gridcheck.frontend.metal_sources import build_files
 from gridcheck.project.config import Project
 from gridcheck.report.models import Report
 
@@ -66,9 +66,9 @@ def run(project: Project, snapshot: Snapshot, options: RunOptions) -> Report:
     if cache and snapshot.still_current():
         session.save()
         if session.repeatable:
-            build_files = list(_build_files(str(project.tree.root), session.kernel_sources))
-            others = sorted({*session.files_read(), *build_files}.difference(snapshot.listed))
-            last = _LastRun(report, session.kernel_sources, build_files, {p: snapshot.content(p) for p in others})
+            builds = list(build_files(str(project.tree.root), session.kernel_sources))
+            others = sorted({*session.files_read(), *builds}.difference(snapshot.listed))
+            last = _LastRun(report, session.kernel_sources, builds, {p: snapshot.content(p) for p in others})
             cache.save("report", snapshot.whole, codec(_LastRun).encode(last))
     return report
 
@@ -100,6 +100,6 @@ def _unchanged(cache: Cache, snapshot: Snapshot) -> Report | None:
         last: _LastRun = codec(_LastRun).decode(cache.load("report", snapshot.whole))
     except (TypeError, ValueError):
         return None
-    if last.build_files != list(_build_files(os.fspath(snapshot.tree.root), last.kernel_sources)):
+    if last.build_files != list(build_files(os.fspath(snapshot.tree.root), last.kernel_sources)):
         return None
     return last.report if all(snapshot.content(path) == known for path, known in last.unlisted.items()) else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import groupby
 
 from gridcheck.engine.analyzer import Analyzer
 from gridcheck.engine.cache import Cache
@@ -13,10 +14,12 @@ from gridcheck.engine.store import Store
 from gridcheck.frontend.metal_sources import metal_sources
 from gridcheck.kernel.table import KernelTable
 from gridcheck.project.config import Project
-from gridcheck.project.includes import include_graph
+from gridcheck.project.includes import include_graph, transitive_includes
 from gridcheck.project.text import find_defect
 from gridcheck.report.models import LaunchResult, Problem, Report, Verdict
-from gridcheck.report.wording import places
+from gridcheck.report.wording import count, places
+
+_MOST_PER_FILE = 20
 
 
 class Session:
@@ -31,7 +34,7 @@ class Session:
         self._results = Store(cache, "launches", shape(table) if cache else "", snapshot)
         hosts = HostRunner(Analyzer(project.tree, table, project.knowledge, project.tests), self._results, workers)
         found = hosts.report()
-        problems = _distinct([*found.problems, *self._source_problems(table, found.launches)])
+        problems = _distinct([*self._host_problems(found), *self._source_problems(table, found.launches)])
         self.report = _distrusting(replace(found, problems=problems, profiles=list(project.profiles)), self._ruined)
         self.repeatable = hosts.repeatable and not any(lost.died for lost in self._kernels.lost.values())
         self.kernel_sources = sorted({unit.path for unit in self._kernels.units})
@@ -44,6 +47,16 @@ class Session:
         """Every path on whose content, or absence, the report depends."""
         included = self._snapshot.stamps
         return {*included, *include_graph(self._tree).probed, *self._kernels.store.files, *self._results.files}
+
+    def _host_problems(self, found: Report) -> Iterator[Problem]:
+        """Sources are also parsed just to look for a definition, and without their build many have errors."""
+        launching = {str(self._tree.root / launch.path) for launch in found.launches}
+        included = (file for path in launching for file in transitive_includes(self._tree, path))
+        near = {self._tree.relative(path) for path in (*launching, *included)}
+        reasons = "\n".join(launch.reason or "" for launch in found.launches)
+        for problem in found.problems:
+            matters = problem.fatal or problem.path in near or f"{problem.path}:{problem.line}" in reasons
+            yield replace(problem, remote=not matters)
 
     def _source_problems(self, table: KernelTable, launches: list[LaunchResult]) -> Iterator[Problem]:
         """A file that is not source at all, or that ended a worker, is fatal where a launch may need it."""
@@ -83,6 +96,13 @@ def _distrusting(report: Report, ruined: dict[str, str]) -> Report:
 
 
 def _distinct(problems: list[Problem]) -> list[Problem]:
-    """One for each place and message, in order. Where two disagree, the fatal one stands."""
-    ordered = sorted(problems, key=lambda problem: (problem.path, problem.line, problem.message, problem.fatal))
-    return list({(problem.path, problem.line, problem.message): problem for problem in ordered}.values())
+    """One for each place and message, in order, and only the first few of a file. The gravest of twins stands."""
+    ordered = sorted(problems, key=lambda p: (p.path, p.line, p.message, p.fatal, not p.remote))
+    distinct = {(problem.path, problem.line, problem.message): problem for problem in ordered}
+    kept = []
+    for _, group in groupby(distinct.values(), key=lambda problem: (problem.path, problem.fatal, problem.remote)):
+        first, *others = group
+        kept += [first, *others[: _MOST_PER_FILE - 1]]
+        if rest := others[_MOST_PER_FILE - 1 :]:
+            kept.append(replace(rest[0], message=f"{count(len(rest), 'more problem')} from here on"))
+    return kept

@@ -140,7 +140,10 @@ def _serve(work: Callable[[Any], object], connection: Connection, limits: Limits
             # The signal's default action ends the process, even inside clang or z3.
             signal.setitimer(signal.ITIMER_PROF, limits.seconds)
             result = _attempt(work, job, limits)
-            signal.setitimer(signal.ITIMER_PROF, 0)
+            spent = limits.seconds - signal.setitimer(signal.ITIMER_PROF, 0)[0]
+            if os.environ.get("GRIDCHECK_DEBUG"):
+                about = getattr(job, "name", None) or getattr(job, "path", "")
+                os.write(2, f"{spent:6.2f} s {_peak_mib():5} MiB  {os.getpid()}  {about!a}\n".encode())
             connection.send((result, _peak_mib() > retire_at or (isinstance(result, Lost) and result.died)))
 
 

@@ -38,7 +38,7 @@ def as_github(report: Report, base: str = "") -> str:
         _annotation(f.severity, in_repository(base, f.path), f.line, f.rule, list(_explanation(f, base)))
         for f in report.findings
     ]
-    for problem in report.problems:
+    for problem in (problem for problem in report.problems if not problem.remote):
         level, title = ("error", _UNREADABLE) if problem.fatal else ("notice", "gridcheck")
         lines.append(_annotation(level, in_repository(base, problem.path), problem.line, title, [problem.message]))
     return "".join(lines) + wording.closing_count(report) + "\n"

@@ -87,12 +87,13 @@ class LaunchResult:
 
 @dataclass(frozen=True)
 class Problem:
-    """Source that could not be read. A `fatal` one gives exit status 2."""
+    """Source that could not be read. A `fatal` one gives exit status 2. A `remote` one is far from any launch."""
 
     path: str
     line: int
     message: str
     fatal: bool
+    remote: bool = False
 
 
 @dataclass(frozen=True)

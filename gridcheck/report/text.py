@@ -108,7 +108,7 @@ def _problem(problem: Problem) -> _Line:
 
 def _problems(report: Report, verbose: bool) -> Iterator[_Line]:
     fatal = [problem for problem in report.problems if problem.fatal]
-    others = [problem for problem in report.problems if not problem.fatal]
+    others = [problem for problem in report.problems if not problem.fatal and (verbose or not problem.remote)]
     listed = others
     if not verbose and len(others) > _LISTED_PROBLEMS:
         # The first error in a file often causes its others.

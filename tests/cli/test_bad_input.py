@@ -88,6 +88,16 @@ def test_damage_that_no_launch_needs_is_only_noted(engine):
     assert "other.cpp:1: note: unresolved merge conflict" in done.stdout
 
 
+def test_errors_in_a_file_that_is_only_searched_are_listed_on_request(engine):
+    edit(engine / "host/fill.m", "\n\nvoid", "\nuint32_t tile(void);\nvoid")
+    edit(engine / "host/fill.m", "/ TILE", "/ tile()")
+    (engine / "tile.c").write_text("unsigned tile(void) { return 64; }\n" + "int a = UNSET;\n" * 30)
+    assert gridcheck("check", engine).stdout == "2 launches: 2 proved, 0 failed, 0 unknown\n"
+    listed = gridcheck("check", engine, "--verbose").stdout
+    assert listed.count("tile.c:") == 21
+    assert "more problems from here on" in listed
+
+
 def test_no_baseline_is_written_from_an_incomplete_check(engine):
     append(CONFLICT)(engine / "host/fill.m")
     assert gridcheck("check", "--write-baseline=base.json", cwd=engine).returncode == 2

@@ -30,7 +30,7 @@ def test_other_data_is_refused_or_well_typed(data):
         problem = codec(Problem).decode(data)
     except (TypeError, ValueError):
         return
-    assert list(map(isinstance, vars(problem).values(), (str, int, str, bool))) == [True] * 4
+    assert list(map(isinstance, vars(problem).values(), (str, int, str, bool, bool))) == [True] * 5
 
 
 def test_a_changed_byte_another_key_or_a_copied_folder_is_a_miss(tmp_path):
@@ -66,6 +66,8 @@ def test_a_folder_of_the_users_is_neither_hidden_from_git_nor_pruned(tmp_path):
         ("other.cpp", "void pick_tile();", False),
         ("other.cpp", "// pick_tile", True),
         ("other.cpp", "void f() {\n  launch(1);\n}", True),
+        ("other.cpp", "int sizes[] = {launch(1), other(2), {3}};", True),
+        ("other.cpp", "auto launch(int) -> int {}", False),
         ("other.cpp", "void launch(int) {}", False),
         ("other.cpp", "PICKER(tile)", False),
         ("new.h", "#define OTHER(x) x##_tile", False),
