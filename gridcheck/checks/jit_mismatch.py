@@ -37,7 +37,9 @@ def _instantiations(subject: Subject) -> Iterator[Outcome]:
             causes["twin", built.template].append((built, f"the precompiled one is a `{built.precompiled.template}`"))
         elif built.differing:
             causes[tuple(built.differing), built.template].append((built, _difference(subject, built)))
-        elif built.precompiled is not None and built.differing is None:
+        elif built.guessed:
+            yield unknown(f"a type with which {built.name} is built at run time is not known")
+        elif built.precompiled is not None and built.differing is None and not built.kernel.unit.macros:
             yield unknown(f"cannot compare {built.kernel.declaration} with the precompiled {built.name}")
     yield from (_report(subject, group) for group in causes.values())
     if subject.link.built:

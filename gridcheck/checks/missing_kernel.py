@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gridcheck.checks.outcome import Outcome, found, proved, unknown, worst
+from gridcheck.checks.outcome import Outcome, found, not_applicable, proved, unknown, worst
 from gridcheck.checks.picks import doubt, smallest_model
 from gridcheck.checks.subject import Subject
 from gridcheck.host.launch import Pipeline
@@ -33,6 +33,8 @@ _NEIGHBOURS = 8
 
 def check(subject: Subject) -> Outcome:
     link = subject.link
+    if link.unreachable:
+        return not_applicable()
     causes: dict[object, list[Missing]] = defaultdict(list)
     for missing in link.missing:
         causes[missing.pipeline, missing.open, missing.defined is None].append(missing)

@@ -134,7 +134,7 @@ class KernelLibrary:
         for first, second in pairs:
             types = [is_type for _, is_type, _ in self.template_parameters(first)]
             written = enumerate(itertools.zip_longest(self.all_arguments(first), self.all_arguments(second)))
-            tests.append({i: (first.scope, _same(a, b, any(types[i : i + 1]))) for i, (a, b) in written if a != b})
+            tests.append({i: (first.scope, _same(a, b, types[: i + 1])) for i, (a, b) in written if a != b})
             if tests[-1]:
                 batches[_build(first, False)] += tests[-1].values()
         answers = {build: evaluate(self._session(build), items) for build, items in batches.items()}
@@ -145,8 +145,11 @@ class KernelLibrary:
             results.append(None if None in same.values() and not differing else differing)
         return results
 
-    def declare(self, name: str, template: str, arguments: Sequence[str]) -> Kernel | None:
-        """The kernel that a host builds at run time as `template<arguments>`, or None if no such template exists."""
+    def declare(self, name: str, template: str, arguments: Sequence[str], like: Kernel | None = None) -> Kernel | None:
+        """The kernel that a host builds at run time as `template<arguments>`, or None if no such template exists.
+
+        Of several templates with that name, the one in the unit of `like` is taken.
+        """
         scope, _, function = template.strip().rpartition("::")
         candidates = [t for t in self._templates.get(function, ()) if t.scope.endswith(f"{scope}::" if scope else "")]
         if not candidates:
@@ -155,7 +158,9 @@ class KernelLibrary:
         # The unit that precompiles this template has its argument types in scope too.
         if function not in self._precompiled_in:
             self._precompiled_in[function] = {(k.unit.path, k.unit.line) for k in self.table.instances_of(function)}
-        units = self._precompiled_in[function]
+        units = (
+            {(like.unit.path, like.unit.line)} if like and like.template == function else self._precompiled_in[function]
+        )
         best = min(candidates, key=lambda c: (not _fits(c, written), (c.unit.path, c.unit.line) not in units))
         declaration = str(Declaration("", function, written, None))
         return Kernel(name, *best.at, function, written, best.unit, declaration, best.scope, best.defines)
@@ -204,11 +209,18 @@ def _with_words(text: str, replacements: dict[str, str]) -> str:
     return _WORD.sub(lambda word: replacements.get(word[0], word[0]), text)
 
 
-def _same(first: str | None, second: str | None, are_types: bool) -> str:
-    """A constant expression that tells whether two template arguments are equal. One that is deduced may be."""
+def _same(first: str | None, second: str | None, types: list[bool]) -> str:
+    """A constant expression that tells whether two template arguments are equal. One that is deduced may be.
+
+    `types` says which parameters, up to this one, are types. The first type is the data's. The later ones are those of
+    sums and indices, which wrap alike whatever their sign.
+    """
     if first is None or second is None or not (_well_formed(first) and _well_formed(second)):
         return "__gc_unknown"
-    return f"__is_same({first}, {second})" if are_types else f"({first}) == ({second})"
+    if not any(types[-1:]):
+        return f"({first}) == ({second})"
+    alike = f" || (__is_integral({first}) && __is_integral({second}) && sizeof({first}) == sizeof({second}))"
+    return f"__is_same({first}, {second}){alike if any(types[:-1]) else ''}"
 
 
 def _well_formed(argument: str) -> bool:

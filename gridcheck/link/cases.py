@@ -83,6 +83,12 @@ class Cases:
                     waiting += [(other, rest.pop(other)) for other in touched]
         return case if allowed == case.allowed and rest == case.rest else Case(allowed, rest)
 
+    def within(self, case: Case | None, *conditions: Term) -> Case | None:
+        """The part of the case where the conditions hold, unless no input is in it."""
+        for condition in conditions:
+            case = case and self.narrow(case, condition)
+        return case if case and self.possible(case) else None
+
     def _satisfying(self, part: Term, symbol: Term, among: frozenset[int] | None) -> frozenset[int] | None:
         key = (part, among)
         if key not in self._filtered:

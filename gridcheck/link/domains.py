@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 from gridcheck.link.cases import Case, Cases
+from gridcheck.link.spelling import starting_with
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.terms import Term
+
+
+def peer_names(peers: Mapping[str, str], shape: str, names: Sequence[str]) -> list[str]:
+    """The names that there would be if a name of this shape had all the kernels that its peers have."""
+    pairs = ((own, other) for own, other in peers.items() if shape.startswith(own))
+    return sorted(own + name.removeprefix(other) for own, other in pairs for name in starting_with(other, names))
 
 
 class Projection:

@@ -12,7 +12,7 @@ from gridcheck.frontend.metal_embedded import KERNEL
 from gridcheck.ir.nodes import Location
 from gridcheck.kernel.library import KernelLibrary
 from gridcheck.kernel.table import Kernel
-from gridcheck.link.spelling import UNKNOWN
+from gridcheck.link.spelling import DECLARED, UNKNOWN
 from gridcheck.project.text import mask
 from gridcheck.symbolic.text import Text, all_parts
 
@@ -29,6 +29,8 @@ class Instantiated(NamedTuple):
 
     template: str
     kernel: Kernel | None
+    precompiled: Kernel | None
+    guessed: bool
 
 
 class Defined(NamedTuple):
@@ -41,6 +43,13 @@ class Absent(NamedTuple):
 
 class Unread(NamedTuple):
     reason: str
+
+
+Found = Instantiated | Defined | Absent | Unread
+
+
+def _is_open(text: str) -> bool:
+    return UNKNOWN in text or DECLARED in text
 
 
 def is_in_view(source: Text) -> bool:
@@ -70,7 +79,7 @@ class Builder:
         self._sources: dict[str, _Source] = {}
         self._parses: set[object] = set()
 
-    def find(self, text: str, name: str, at: Location) -> Instantiated | Defined | Absent | Unread:
+    def find(self, text: str, name: str, at: Location) -> Found:
         """`text` has UNKNOWN where the host's text is not known, and `at` is where the host asks for the name."""
         if text not in self._sources:
             self._sources[text] = _Source(text)
@@ -78,24 +87,38 @@ class Builder:
         if embedded := [kernel for kernel in listed if kernel.unit.line and self._own_texts(kernel)[-1] in text]:
             return self._with_macros(embedded, text)
         if name in source.declarations:
-            written = " ".join(_DECORATION.sub(" ", source.declarations[name]).split())
-            declaration = None if UNKNOWN in written else parse_declaration(written)
-            if declaration is None:
-                return Unread(f"the template arguments of {name} are not known in full")
-            kernel = self._library.declare(name, declaration.name, declaration.arguments or ())
-            if declaration.name in source.functions and not (kernel and self._own_texts(kernel)[-1] in text):
-                return self._assembled(text, name, at)
-            made = self._with_macros([kernel], text) if kernel else Defined([])
-            return made if isinstance(made, Unread) else Instantiated(declaration.name, next(iter(made.kernels), None))
+            return self._instantiated(source, name, listed, at)
         if name in source.functions or not (UNKNOWN in text or re.search(r'#\s*include\s*"', text)):
             return self._assembled(text, name, at)
-        if any(UNKNOWN in other for other in source.declarations):
+        if any(map(_is_open, source.declarations)):
             return Unread("the names in the run-time source are not known in full")
         if source.sealed and all(kernel.arguments for kernel in listed):
             return Absent(tuple(source.declarations))
         return (
             self._with_macros(listed, text) if listed else Unread(f"the run-time source of {name} is not known in full")
         )
+
+    def _instantiated(self, source: _Source, name: str, listed: list[Kernel], at: Location) -> Found:
+        written = " ".join(_DECORATION.sub(" ", source.declarations[name]).split())
+        declaration = parse_declaration(written)
+        template = declaration.name.rpartition("::")[2] if declaration else ""
+        twin = next((kernel for kernel in listed if kernel.template == template), listed[0] if listed else None)
+        arguments = list(declaration.arguments or ()) if declaration else []
+        if twin is not None and _is_open(written):
+            types = [is_type for _, is_type, _ in self._library.template_parameters(twin)]
+            rows = zip(arguments, self._library.all_arguments(twin), types, strict=False)
+            for index, (argument, precompiled, is_type) in enumerate(list(rows)):
+                if _is_open(argument) and (is_type or UNKNOWN not in argument):
+                    arguments[index] = precompiled
+        if declaration is None or _is_open("".join(arguments)) or _is_open(written.partition("<")[0]):
+            return Unread(f"the template arguments of {name} are not known in full")
+        kernel = self._library.declare(name, declaration.name, arguments, twin)
+        if template in source.functions and not (kernel and self._own_texts(kernel)[-1] in source.text):
+            return self._assembled(source.text, name, at)
+        made = self._with_macros([kernel], source.text) if kernel else Defined([])
+        if isinstance(made, Unread):
+            return made
+        return Instantiated(declaration.name, next(iter(made.kernels), None), twin, UNKNOWN in written)
 
     def _own_texts(self, kernel: Kernel) -> list[str]:
         return [self._library.sources.part_text(part).strip() for part in kernel.unit.parts]
@@ -107,7 +130,7 @@ class Builder:
         for own in self._own_texts(kernels[0]):
             text = text.replace(own, "\n")
         macros = tuple((name, value.strip()) for name, value in _DEFINE.findall(mask(text, strings=False)))
-        if open_macro := next((name for name, value in macros if UNKNOWN in value), None):
+        if open_macro := next((name for name, value in macros if _is_open(value)), None):
             return Unread(f"the value that the host gives the macro {open_macro} is not known")
         if not macros:
             return Defined(kernels)
@@ -119,7 +142,7 @@ class Builder:
 
     def _assembled(self, text: str, name: str, at: Location) -> Defined | Absent | Unread:
         known = text.lstrip(UNKNOWN + " \n")
-        if UNKNOWN in known:
+        if _is_open(known):
             return Unread(f"the run-time source of {name} is not known in full")
         if not self._may_parse(known):
             return Unread(f"the launch builds more than {_MOST_PARSES} different sources at run time")

@@ -14,10 +14,23 @@ from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import Rewriter, branches
 from gridcheck.symbolic.solver import Model
 from gridcheck.symbolic.terms import Term
-from gridcheck.symbolic.text import Decimal, Either, Part, Text, Wildcard, all_parts, characters_of, spelled, spelling
+from gridcheck.symbolic.text import (
+    Decimal,
+    Either,
+    Part,
+    Text,
+    Wildcard,
+    all_parts,
+    characters_of,
+    spelled,
+    spelling,
+    text_of,
+)
 
 UNKNOWN = "\ufffd"  # stands for characters that are not known
+DECLARED = "\ufffc"  # and for those that depend only on inputs in a declared domain
 _NUMBER = re.compile(r"-?\d+")
+_WORD = re.compile(r"[\w:]+")
 _MOST_OPTIONS = 200
 _MOST_VALUES = 24
 _MOST_STEPS = 400_000
@@ -48,6 +61,7 @@ class Speller:
     def __init__(self, cases: Cases) -> None:
         self._cases = cases
         self._flat: dict[Either, list[Option]] = {}
+        self._words: dict[Either, bool] = {}
         self._supports: dict[Either, frozenset[Term]] = {}
         self._settled: dict[tuple[Part, frozenset[tuple[Term, int]]], Parts] = {}
 
@@ -81,20 +95,29 @@ class Speller:
                         stack.append((prefix, chosen + parts[1:], narrower))
         raise TooMany
 
-    def spell(self, text: Text, case: Case, limit: int, numbers: bool = False) -> list[tuple[str, Case]]:
-        """Each possible spelling. With `numbers`, the solver lists the values of a number that the case leaves open."""
-        found = list(itertools.islice(self.spellings(text, case, numbers), limit + 1))
+    def spell(self, text: Text, case: Case, limit: int, blank: frozenset[Term]) -> list[tuple[str, Case]]:
+        """Each spelling of a source. A word that is still open, and only in the `blank` inputs, is DECLARED."""
+        found = list(itertools.islice(self.spellings(text, case, False, blank), limit + 1))
         if len(found) > limit:
             raise TooMany
         return found
 
-    def spellings(self, text: Text, case: Case, numbers: bool) -> Iterator[tuple[str, Case]]:
+    def spellings(
+        self, text: Text, case: Case, numbers: bool, blank: frozenset[Term] = frozenset()
+    ) -> Iterator[tuple[str, Case]]:
+        """With `numbers`, the solver lists the values of a number that the case leaves open."""
         stack: list[tuple[str, Parts, Case]] = [("", text.parts, case)]
         while stack:
             before, parts, case = stack.pop()
             if not self._cases.possible(case):
                 continue
-            parts = self._put_in(parts, case)
+            pins = {symbol: value for symbol, values in case.allowed.items() if len(values) == 1 for value in values}
+            parts = self._pinned(parts, pins, {})
+            if blank and len(parts) > 1:
+                open_inputs = blank.union(pins)
+                parts = text_of(
+                    DECLARED if self._is_word(p) and self._support(p) <= open_inputs else p for p in parts
+                ).parts
             if parts and isinstance(parts[0], str):
                 before, parts = before + parts[0], parts[1:]
             if not parts:
@@ -104,12 +127,18 @@ class Speller:
                 if narrower := self._cases.narrow(case, held):
                     stack.append((before, chosen + parts[1:], narrower))
 
-    def _put_in(self, parts: Parts, case: Case) -> Parts:
-        """The parts with all spelled out that the case's single values settle."""
-        pins = {symbol: value for symbol, values in case.allowed.items() if len(values) == 1 for value in values}
-        return self._pinned(parts, pins, {})
+    def _is_word(self, part: Part) -> bool:
+        """Whether the part chooses among names, such as those of types."""
+        if not isinstance(part, Either):
+            return False
+        if part not in self._words:
+            self._words[part] = all(
+                isinstance(p, Either) or (isinstance(p, str) and _WORD.fullmatch(p)) for p in all_parts(Text((part,)))
+            )
+        return self._words[part]
 
     def _pinned(self, parts: Parts, pins: dict[Term, int], known: dict[int, Parts]) -> Parts:
+        """The parts with all spelled out that the pinned values settle."""
         result: list[Part] = []
         literal: list[str] = []
         for part in parts:
@@ -235,7 +264,9 @@ def _offered(parts: Parts, prefix: str, names: Sequence[str]) -> list[Option]:
             found = shape.search(name, start)
             while found:
                 pieces.add(name[start : found.start()])
-                found = shape.search(name, found.start() + 1) if found.start() < len(name) else None
+                # Where the rest is known, `and` + `bfloat16` is the reading, and `andb` + `float16` is not.
+                longer = ".*" in shape.pattern and found.start() < len(name)
+                found = shape.search(name, found.start() + 1) if longer else None
         return [(spelled(part.handle, piece), (piece,)) for piece in sorted(pieces)]
     assert isinstance(part, Decimal)
     for name in starting_with(prefix, names):
@@ -288,3 +319,21 @@ def spelled_by(text: Text, model: Model) -> str:
         return part if isinstance(part, str) else str(model(part.value))
 
     return "".join(map(piece, text.parts))
+
+
+def cut_down_to(wanted: Wildcard, text: Text) -> Text:
+    """One unknown string, within the choices of the text that lead to it."""
+    known: dict[Either, Parts] = {}
+
+    def kept(part: Part) -> Parts:
+        if not isinstance(part, Either):
+            return (part,) if part == wanted else ()
+        if part not in known:
+            then, otherwise = cut(part.then), cut(part.otherwise)
+            known[part] = (Either(part.condition, then, otherwise),) if then.parts or otherwise.parts else ()
+        return known[part]
+
+    def cut(inner: Text) -> Text:
+        return Text(tuple(piece for part in inner.parts for piece in kept(part)))
+
+    return cut(text)

@@ -42,7 +42,8 @@ class Built:
     """An instantiation in run-time source, which the launch asks for where `condition` holds.
 
     `kernel` is None if there is no such template. `differing` lists the arguments in which it departs from the
-    `precompiled` kernel of its name, and is None if that is in doubt or the templates differ.
+    `precompiled` kernel of its name, and is None if that is in doubt or the templates differ. `guessed` says that
+    a type argument is not known, and is taken to be the precompiled one.
     """
 
     name: str
@@ -51,6 +52,7 @@ class Built:
     condition: Term
     pipeline: Pipeline
     precompiled: Kernel | None = None
+    guessed: bool = False
     differing: list[int] | None = None
 
 
@@ -68,3 +70,8 @@ class Link:
     built: list[Built] = field(default_factory=list)
     domain: Term = t.TRUE
     domains: list[tuple[str, str]] = field(default_factory=list)
+
+    @property
+    def unreachable(self) -> bool:
+        """Whether no input makes the launch at all."""
+        return not (self.targets or self.missing or self.built or self.reason)
