@@ -23,6 +23,7 @@ from gridcheck.ir.types import (
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import exact_quotient, floor_div
 from gridcheck.symbolic.evaluator import Invocation
+from gridcheck.symbolic.memory import MAX_EDITS
 from gridcheck.symbolic.rewrite import map_branches
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Text, equals_literal
@@ -39,6 +40,7 @@ from gridcheck.symbolic.values import (
     Sequence,
     Slice,
     Value,
+    edit_count,
     handle,
     length_of,
     map_choices,
@@ -164,6 +166,10 @@ def _range(host: HostEvaluator, first: Value, last: Value) -> Value:
         return merge(
             first.condition, _range(host, first.then, last.then), _range(host, first.otherwise, last.otherwise)
         )
+    if isinstance(first, Pointer) and isinstance(last, Pointer) and first.path and last.path:
+        # A declared accessor hands out a new copy of the same container each time.
+        if host.follow(first.root, first.path[:-1]) is host.follow(last.root, last.path[:-1]):
+            last = replace(last, root=first.root, path=(*first.path[:-1], last.path[-1]))
     distance = host.distance(first, last) if isinstance(first, Pointer) else None
     if distance is None or not isinstance(first, Pointer):
         return host.lost_handle("a range of unknown length")
@@ -306,7 +312,7 @@ def _built(host: HostEvaluator, call: Invocation, type_: Type, first: int) -> Va
 
 def _append(host: HostEvaluator, call: Invocation, item: Value) -> None:
     def longer(old: Value) -> Value:
-        if isinstance(old, Derived):
+        if isinstance(old, Derived) and edit_count(old) < MAX_EDITS:
             return Edited(old, size_of(host, old), 0, (item,))
         sequence = as_sequence(host, old)
         return replace(sequence, items=(*sequence.items, (host.since_loop_start(), item)))
@@ -362,7 +368,7 @@ def _edit(
             if certain:
                 _set(host, call, replace(listed, items=listed.items[:index] + added + listed.items[index + removed :]))
                 return
-    if any(held is not t.TRUE for held, _ in added):
+    if any(held is not t.TRUE for held, _ in added) or edit_count(own) >= MAX_EDITS:
         raise NotModelled
     _set(host, call, Edited(own, at, removed, tuple(item for _, item in added)))
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from gridcheck.host.evaluator import Focus, HostEvaluator
 from gridcheck.host.launch import rewritten
-from gridcheck.host.metal_api import settle_memory
+from gridcheck.host.metal_api import blur_computed, settle_memory
 from gridcheck.host.run import HostRun
 from gridcheck.host.setup import Setup, missing_objects, possible_setups, run_setup
 from gridcheck.ir import nodes as ir
@@ -99,6 +99,9 @@ def _run(host: HostEvaluator, function: ir.Function, setup: Setup, required: Ter
 
 def _result(host: HostEvaluator, function: ir.Function) -> HostRun:
     resolve = host.resolver()
+    for launch in host.launches:
+        for computed in host.computed_before[launch]:
+            blur_computed(launch, computed, resolve(computed.position).lo)
     launches = [rewritten(launch, resolve) for launch in host.launches] if host.definitions else host.launches
     for launch in launches:
         launch.condition = t.all_of([launch.condition, *(fact.holds for fact in launch.facts)])

@@ -8,7 +8,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from gridcheck.host import containers, libc, metal_api, strings  # noqa: F401  (importing them registers their models)
+from gridcheck.host import containers, idioms, libc, metal_api, strings, substrings  # noqa: F401  (importing them registers their models)
 from gridcheck.host.buffers import contents_cell, read_buffer, write_buffer
 from gridcheck.host.declared import apply_meaning, function_facts, tensor_facts
 from gridcheck.host.formulas import NotApplicable, Typed
@@ -85,7 +85,9 @@ class HostEvaluator(Evaluator):
         self.focus = focus
         self.launches: list[Launch] = []
         self.queued: list[None] = []  # one entry for each pipeline made, to tell loops that launch
-        self.logs += [self.launches, self.queued]
+        self.computed_slots: list[metal_api.ComputedSlot] = []
+        self.computed_before: dict[Launch, list[metal_api.ComputedSlot]] = {}
+        self.logs += [self.launches, self.queued, self.computed_slots]
         self.axioms: dict[Term, tuple[Term, ...]] = {}  # what always holds, with the terms that it is about
         self.quotients: dict[Term, tuple[Term, Term]] = {}  # each division's numerator and divisor, as written
         self.lengths: dict[Term, Term] = {}  # of the buffers made here
@@ -319,11 +321,12 @@ class HostEvaluator(Evaluator):
         return t.ZERO if aliased and not expression.items else super()._value_aggregate(expression)
 
     def _run_foreach(self, loop: ir.ForEach) -> None:
-        target = _multiplied_by_items(loop)
-        if target is None or not self.acts_as_vector(loop.sequence.type):
-            return super()._run_foreach(loop)
-        factor, place = containers.product_of(self, self.value(loop.sequence)), self.place(target)
-        return self.store(place, target.type, self.integer(self.load(place, target.type)) * factor)
+        if not idioms.product_over_items(self, loop):
+            super()._run_foreach(loop)
+
+    def _run_loop(self, loop: ir.Loop) -> None:
+        if not (idioms.product_over_indices(self, loop) or idioms.stepping_search(self, loop)):
+            super()._run_loop(loop)
 
     def _run_declare(self, declare: ir.Declare) -> None:
         super()._run_declare(declare)
@@ -484,21 +487,6 @@ class HostEvaluator(Evaluator):
             ):
                 whole = pointer.path[:-1] if pointer.path and isinstance(pointer.path[-1], Term) else pointer.path
                 self.store(Pointer(pointer.root, whole, _WHOLE), _WHOLE, self.lost_handle(reason))
-
-
-def _multiplied_by_items(loop: ir.ForEach) -> ir.Expr | None:
-    """The `n` of `for (auto x : xs) n *= x;`."""
-    body = loop.body
-    while isinstance(body, ir.Block) and len(body.statements) == 1:
-        body = body.statements[0]
-    step = body.value if isinstance(body, ir.Evaluate) else None
-    if not isinstance(step, ir.Assign) or step.op != "*" or not isinstance(step.target.type, IntType):
-        return None
-    factor = step.value
-    while isinstance(factor, ir.Cast) and isinstance(factor.type, IntType):
-        factor = factor.operand
-    plain = isinstance(factor, ir.Local) and factor.variable is loop.variable and isinstance(factor.type, IntType)
-    return step.target if plain and isinstance(step.target, ir.Local | ir.Member) else None
 
 
 _WHOLE = PointerType(OtherType("void"))

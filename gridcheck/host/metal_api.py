@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from gridcheck.host.buffers import contents_cell, write_buffer
 from gridcheck.host.launch import (
@@ -15,6 +15,7 @@ from gridcheck.host.launch import (
     Library,
     Pipeline,
     Placed,
+    Step,
     Triple,
 )
 from gridcheck.host.models import NotModelled, model
@@ -24,10 +25,11 @@ from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import floor_mod
 from gridcheck.symbolic.evaluator import Invocation
 from gridcheck.symbolic.terms import Term
-from gridcheck.symbolic.text import Text
+from gridcheck.symbolic.text import Decimal, Text, either_text, literal_text, text_of
 from gridcheck.symbolic.values import (
     Address,
     Choice,
+    Key,
     Pointer,
     Record,
     Sequence,
@@ -56,10 +58,39 @@ def fresh_encoder() -> Record:
     return Record({"pipeline": t.ZERO, "bindings": Record({}, t.ZERO), "scratch": Record({}, t.ZERO)})
 
 
+class ComputedSlot(NamedTuple):
+    """A store at an index whose range is known only once the loops around it are summarized."""
+
+    table: Key
+    position: Term
+    before: Record
+    lost: Term
+
+
+def _set_at(slot: Value) -> set[Step]:
+    return {placed.at for _, placed in alternatives(slot) if isinstance(placed, Placed)}
+
+
+def blur_computed(launch: Launch, computed: ComputedSlot, lowest: int) -> None:
+    """Forget the slots that the store may have hit, unless they were set again after it."""
+    table = getattr(launch, str(computed.table))
+    kept = {
+        index: slot
+        for index, slot in table.items.items()
+        if index < lowest or (_set_at(slot) and _set_at(slot).isdisjoint(_set_at(computed.before.get(index))))
+    }
+    setattr(launch, str(computed.table), Record(kept, computed.lost))
+
+
 def _put(host: HostEvaluator, cell: Pointer, index: Term, value: Value) -> None:
     """Set one slot of a table whose index may be a choice among constants."""
     cases = t.value_cases(index)
     table = host.follow(cell.root, cell.path)
+    if isinstance(table, Record) and not cases:
+        host.computed_slots.append(
+            ComputedSlot(cell.path[0], index, table, host.lost_handle("a binding at a computed index"))
+        )
+        return
     if not isinstance(table, Record) or not cases:
         host.store(cell, _ANY, Record({}, host.lost_handle("a binding at a computed index")))
         return
@@ -105,7 +136,21 @@ def _nothing(host: HostEvaluator, call: Invocation) -> Value:
 def _new_library(host: HostEvaluator, call: Invocation) -> Value:
     if call.function.short_name == "newLibrary" and len(call.arguments) < 3:
         return handle("a precompiled library", t.INPUT, nullable=False)
-    return Library(as_text(host, call.arguments[0]))
+    return Library(_macro_lines(host, call.arguments[1]) + as_text(host, call.arguments[0]))
+
+
+def _macro_lines(host: HostEvaluator, options: Value) -> Text:
+    """The macros of a library's compile options, as the lines that would define them."""
+    macros = _property(host, options, "macros") if isinstance(options, Pointer) else None
+    table = host.load(macros, _ANY) if isinstance(macros, Pointer) else None
+    lines = Text()
+    for held, entry in table.items if isinstance(table, Sequence) else ():
+        name, value = (host.member(entry, part) for part in ("first", "second"))
+        number = isinstance(value, Term) and not value.kinds & t.HANDLE
+        body = text_of([Decimal(host.integer(value))]) if number else as_text(host, value)
+        line = literal_text("#define ") + as_text(host, name) + literal_text(" ") + body + literal_text("\n")
+        lines += either_text(held, line, Text())
+    return lines
 
 
 def _property(host: HostEvaluator, target: Value, name: str) -> Value:
@@ -121,6 +166,7 @@ def _set_property(name: str, *selectors: str) -> None:
         return None
 
 
+_set_property("macros", "setPreprocessorMacros", "setPreprocessorMacros:")
 _set_property("name", "setName", "setName:")
 _set_property("constants", "setConstantValues", "setConstantValues:")
 _set_property("function", "setComputeFunction", "setComputeFunction:")
@@ -188,6 +234,11 @@ def _simd_width(host: HostEvaluator, call: Invocation) -> Value:
 @model("object", "maxThreadgroupMemoryLength")
 def _memory_limit(host: HostEvaluator, call: Invocation) -> Value:
     return t.const(MAX_THREADGROUP_MEMORY)
+
+
+@model("object", "maxBufferLength", "recommendedMaxWorkingSetSize")
+def _memory_size(host: HostEvaluator, call: Invocation) -> Value:
+    return t.symbol(call.function.short_name, 1 << 28, 1 << 40, t.INPUT)
 
 
 @model("object", "maxThreadsPerThreadgroup")
@@ -343,6 +394,7 @@ def _dispatch(host: HostEvaluator, call: Invocation) -> Value:
         gaps=[gap for gap in host.gaps if host.state.decide(t.all_of(gap.path)) is not t.FALSE],
     )
     host.launches.append(launch)
+    host.computed_before[launch] = list(host.computed_slots)
     return None
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from gridcheck.host.containers import PRODUCT
 from gridcheck.host.launch import PIPELINE_LIMIT, Launch, rewritten
 from gridcheck.host.run import HostRun
 from gridcheck.ir.types import IntType
@@ -93,7 +94,7 @@ def _solve(condition: Term, run: HostRun) -> tuple[list[Rewriter], Term]:
     steps: list[Rewriter] = []
     for _ in range(_MAX_ROUNDS):
         condition = _propagated(condition)
-        known = _equalities(condition, run) or _tighter_ranges(condition)
+        known = _equalities(condition, run) or _tighter_ranges(condition) or _factored(run, steps)
         if not known:
             break
         steps.append(Rewriter(known))
@@ -159,10 +160,10 @@ def _definition(test: Term, run: HostRun) -> tuple[Term, Term] | None:
         return twins
     if test.op == "ne":
         return (zero, t.ONE) if _is_free(zero) and (zero.lo, zero.hi) == (0, 1) else None
-    if zero.op == "mod" and _is_free(whole := zero.args[0]) and (divisor := zero.args[1]).value is None:
-        if divisor.op in ("sym", "sum") and divisor.lo >= 0 and not mentions(divisor, whole):
-            name = f"({show(whole)} / {show(divisor) if divisor.op == 'sym' else f'({show(divisor)})'})"
-            return whole, divisor * t.symbol(name, min(whole.lo, 1), whole.hi, whole.kinds)
+    if zero.op == "mod" and _is_free(whole := zero.args[0]):
+        divisor = zero.args[1]
+        if divisor.op in ("sym", "sum") and divisor.lo >= 0 and not divisor.finite and not mentions(divisor, whole):
+            return whole, _multiple(whole, divisor)
     options = []
     for monomial, coefficient in t.polynomial(zero).items():
         if len(monomial) == 1 and abs(coefficient) == 1 and _is_free(symbol := monomial[0]):
@@ -171,7 +172,45 @@ def _definition(test: Term, run: HostRun) -> tuple[Term, Term] | None:
             plain = value.lo >= 0 or value.op in ("sym", "const")
             if plain and not mentions(value, symbol) and not value.kinds & ~symbol.kinds & (t.LOST | t.DATA):
                 options.append((symbol, value))
-    return max(options, key=lambda pair: (pair[0] not in run.enums, len(show(pair[0])), show(pair[0])), default=None)
+    return max(options, key=lambda pair: _replaceability(pair[0], run), default=None)
+
+
+def _replaceability(symbol: Term, run: HostRun) -> tuple[bool, int, str]:
+    """The shorter name stays, except that the product of a derived shape says more than that of its source."""
+    name = show(symbol)
+    return symbol not in run.enums, -len(name) if symbol.args[0] == PRODUCT else len(name), name
+
+
+def _factored(run: HostRun, steps: list[Rewriter]) -> dict[Term, Term]:
+    """The product of a shape is a multiple of the dimensions that the code divides it by."""
+    divisors: dict[Term, dict[Term, Term]] = {}
+    for pair in run.quotients.values():
+        if not any(s.args[0] == PRODUCT for s in symbols(pair[0])):
+            continue
+        for step in steps:
+            pair = (step(pair[0]), step(pair[1]))
+        whole, factors = pair[0], [pair[1]]
+        while whole.op == "div":
+            whole, factors = whole.args[0], [*factors, whole.args[1]]
+        if whole.op == "sym" and whole.args[0] == PRODUCT:
+            chosen = divisors.setdefault(whole, {})
+            for atom in (atom for factor in factors for monomial in t.polynomial(factor) for atom in monomial):
+                index = _index_in(atom, whole.args[1][0])
+                if index is not None and all(t.equal(index, other) is t.FALSE for other in chosen):
+                    chosen[index] = atom
+    return {whole: _multiple(whole, t.product(chosen.values())) for whole, chosen in divisors.items() if chosen}
+
+
+def _index_in(atom: Term, container: Term) -> Term | None:
+    """The position of an item of the container, which may be read only if it exists: `n > 1 ? shape[n - 2] : 1`."""
+    if atom.op == "ite" and atom.args[2] is t.ONE:
+        atom = atom.args[1]
+    return atom.args[1][1] if atom.op == "sym" and atom.args[0] == "[]" and atom.args[1][0] is container else None
+
+
+def _multiple(whole: Term, divisor: Term) -> Term:
+    name = f"({show(whole)} / {show(divisor) if divisor.op == 'sym' else f'({show(divisor)})'})"
+    return divisor * t.symbol(name, min(whole.lo, 1), whole.hi, whole.kinds)
 
 
 def _tighter_ranges(condition: Term) -> dict[Term, Term]:

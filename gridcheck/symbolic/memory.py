@@ -28,12 +28,14 @@ from gridcheck.symbolic.values import (
     Value,
     alternatives,
     child,
+    edit_count,
     handle,
     is_handle,
     map_choices,
     merge,
 )
 
+MAX_EDITS = 6
 MAX_TABLE = 1024  # entries of an array that a symbolic index may choose between
 
 
@@ -240,6 +242,8 @@ class Memory:
                 items.append((held, item if here is t.FALSE else merge(here, self._updated(item, deeper, new), item)))
             return Sequence(tuple(items))
         if isinstance(key, Term) and (isinstance(old, Derived | Sequence) or old in self.containers):
+            if edit_count(old) >= MAX_EDITS:
+                return self.lost_handle("a container that is changed many times")
             return Edited(old, key, 1, (self._updated(self.member(old, key), deeper, new),))
         if not isinstance(old, Record):
             old = Record({}, old if old is None or isinstance(old, Term) else self.lost_handle("a changed object"))

@@ -57,7 +57,7 @@ class State:
         self.alive, self.domains = other.alive, other.domains
         return self
 
-    def decide(self, condition: Term) -> Term:
+    def decide(self, condition: Term, depth: int = 3) -> Term:
         """TRUE or FALSE if the path already settles the condition; otherwise the condition."""
         if condition in self.known:
             return t.TRUE
@@ -66,8 +66,10 @@ class State:
                 return t.FALSE
             if self.domains and (settled := self._by_domain(condition)) is not None:
                 return settled
-            if condition.op in ("and", "or"):
-                parts = [self.decide(part) for part in condition.args]
+            if depth and condition.op in ("and", "or"):
+                parts = tuple([self.decide(part, depth - 1) for part in condition.args])
+                if parts == condition.args:
+                    return condition
                 return t.all_of(parts) if condition.op == "and" else t.any_of(parts)
         return condition
 

@@ -197,6 +197,13 @@ class Closure(Object):
     this: Value = None
 
 
+def edit_count(value: Value) -> int:
+    """How many edits lie on top of one another. Reading an item costs up to twice as much with each."""
+    if isinstance(value, Choice):
+        return max(edit_count(value.then), edit_count(value.otherwise))
+    return 1 + edit_count(value.base) if isinstance(value, Edited) else 0
+
+
 def handle(name: str, kind: int, parts: tuple[Term, ...] = (), nullable: bool = True) -> Term:
     return t.symbol(name, 0 if nullable else 1, HANDLE_RANGE, kind | t.HANDLE, parts)
 

@@ -1,0 +1,133 @@
+"""Loops that have no closed form in general, but whose shape says what they compute."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from gridcheck.host.containers import product_of
+from gridcheck.ir import nodes as ir
+from gridcheck.ir.types import IntType
+from gridcheck.ir.walk import walk
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.rewrite import map_branches, mentions
+from gridcheck.symbolic.terms import Term
+from gridcheck.symbolic.values import Slice
+
+if TYPE_CHECKING:
+    from gridcheck.host.evaluator import HostEvaluator
+
+_EXACT_STEPS = 3
+
+
+def _only_expression(body: ir.Stmt) -> ir.Expr | None:
+    while isinstance(body, ir.Block) and len(body.statements) == 1:
+        body = body.statements[0]
+    return body.value if isinstance(body, ir.Evaluate) else None
+
+
+def _uncast(expression: ir.Expr) -> ir.Expr:
+    while isinstance(expression, ir.Cast) and isinstance(expression.type, IntType):
+        expression = expression.operand
+    return expression
+
+
+def _multiplication(body: ir.Stmt) -> ir.Assign | None:
+    step = _only_expression(body)
+    if not isinstance(step, ir.Assign) or step.op != "*" or not isinstance(step.target, ir.Local | ir.Member):
+        return None
+    return step if isinstance(step.target.type, IntType) and isinstance(step.value.type, IntType) else None
+
+
+def _multiply(host: HostEvaluator, target: ir.Expr, factor: Term) -> bool:
+    place = host.place(target)
+    host.store(place, target.type, host.integer(host.load(place, target.type)) * factor)
+    return True
+
+
+def _is(expression: ir.Expr, variable: ir.Variable) -> bool:
+    plain = _uncast(expression)
+    return isinstance(plain, ir.Local) and plain.variable is variable
+
+
+def product_over_items(host: HostEvaluator, loop: ir.ForEach) -> bool:
+    """`for (auto x : xs) n *= x;`"""
+    step = _multiplication(loop.body)
+    if step is None or not _is(step.value, loop.variable) or not host.acts_as_vector(loop.sequence.type):
+        return False
+    return _multiply(host, step.target, product_of(host, host.value(loop.sequence)))
+
+
+def _stepped(expression: ir.Expr | None) -> tuple[ir.Local, int] | None:
+    """The variable and the step of `i++` or `i -= 1`."""
+    if isinstance(expression, ir.Increment) and isinstance(expression.target, ir.Local):
+        return expression.target, expression.step
+    if isinstance(expression, ir.Assign) and expression.op in ("+", "-") and isinstance(expression.target, ir.Local):
+        amount = _uncast(expression.value)
+        if isinstance(amount, ir.IntLiteral) and amount.value == 1:
+            return expression.target, 1 if expression.op == "+" else -1
+    return None
+
+
+def _names(expression: ir.Expr, local: ir.Expr) -> bool:
+    wanted = local.variable if isinstance(local, ir.Local) else None
+    return any(isinstance(node, ir.Local) and node.variable is wanted for node in walk(expression))
+
+
+def product_over_indices(host: HostEvaluator, loop: ir.Loop) -> bool:
+    """`for (; i < end; ++i) n *= xs[i];` where the items of `xs` are unknown."""
+    step, counted, test = _multiplication(loop.body), _stepped(loop.step), loop.condition
+    if step is None or counted is None or counted[1] != 1 or not isinstance(test, ir.Binary) or test.op != "<":
+        return False
+    counter = counted[0]
+    changing = any(_names(test.right, local) for local in (counter, step.target))
+    if not loop.test_first or not _is(test.left, counter.variable) or changing or _names(step.value, step.target):
+        return False
+    before, place = host.checkpoint(), host.place(counter)
+    start, end = host.number(counter), host.number(test.right)
+    index = t.symbol(host.fresh_name("an index"), 0, (1 << 31) - 1, t.INPUT)
+    host.store(place, counter.type, index)
+    item = host.number(step.value)
+    host.roll_back(before)
+    count = end - start
+    whole = count.value is None
+
+    def product(leaf: Term) -> Term:
+        nonlocal whole
+        whole = whole and leaf.op == "sym" and leaf.args[0] == "[]" and leaf.args[1][1] is index
+        return product_of(host, Slice(leaf.args[1][0], start, count)) if whole else leaf
+
+    factor = map_branches(item, product)
+    if not whole or mentions(factor, index):
+        return False
+    host.store(place, counter.type, t.maximum(start, end))
+    return _multiply(host, step.target, t.ite(host.state.decide(t.non_negative(count)), factor, t.ONE))
+
+
+def stepping_search(host: HostEvaluator, loop: ir.Loop) -> bool:
+    """`while (!fits(n)) --n;` ends on a value that fits, just past one that does not."""
+    empty = isinstance(loop.body, ir.Block) and not loop.body.statements
+    counted = _stepped(loop.step if empty else _only_expression(loop.body) if loop.step is None else None)
+    test = loop.condition
+    if counted is None or test is None or not loop.test_first or not isinstance(counted[0].type, IntType):
+        return False
+    nodes = list(walk(test))
+    if any(isinstance(node, ir.Assign | ir.Increment | ir.Call | ir.IndirectCall) for node in nodes):
+        return False
+    counter, direction = counted
+    start, place = host.number(counter), host.place(counter)
+    if not any(isinstance(node, ir.Binary) and node.op == "%" for node in nodes):
+        return False
+
+    def goes_on(value: Term) -> Term:
+        host.store(place, counter.type, value)
+        return host.test(test)
+
+    if goes_on(start).value is not None:
+        return False
+    low, high = (min(start.lo, 0), start.hi) if direction < 0 else (start.lo, counted[0].type.highest)
+    last = t.symbol(host.fresh_name(counter.variable.name), low, high, t.INPUT | start.kinds & t.LOST)
+    steps = (last - start) * direction
+    passed = [t.either(t.less(steps, k + 1), goes_on(start + k * direction)) for k in range(_EXACT_STEPS)]
+    passed.append(t.either(t.equal(steps, 0), goes_on(last - direction)))
+    host.state.assume(t.all_of([t.non_negative(steps), *passed, t.negate(goes_on(last))]))
+    return True
