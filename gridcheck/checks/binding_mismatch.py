@@ -92,7 +92,9 @@ def _describe(type_: Type) -> str:
 
 
 def _layout_problem(region: Region, accesses: list[Access], copied: Bytes) -> tuple[str, list[Access], Severity] | None:
-    if copied.offset.value is None or (isinstance(region.type, IntType) and region.type.size == 1 and not region.single):
+    if copied.offset.value is None or (
+        isinstance(region.type, IntType) and region.type.size == 1 and not region.single
+    ):
         return None
     given = scalars(copied.type, -copied.offset.lo)
     for offset, (name, wanted) in scalars(region.type).items():

@@ -55,7 +55,8 @@ class Box:
         pairing = self.pairing
         limits = [pairing.bind(b.limit) for piece in self.layout.pieces for b in bounds(piece.guard) if b.always]
         sizes = [*pairing.grid, *pairing.group, *limits, *(side.extent.size for side in self.sides)]
-        filled = not_empty(sizes)
+        # A threadgroup with no threads is refused aloud, and is threadgroup-size's to report.
+        filled = t.all_of([not_empty(sizes), *(t.at_least(size, 1) for size in pairing.group)])
         return t.both(pairing.context, filled) if pairing.solver.possible(pairing.context, filled) else pairing.context
 
     @cached_property
@@ -138,7 +139,8 @@ def _choose_extent(box: Box, side: Side) -> None:
             sizes_in(extent.size) & launched or not (own or sizes_in(extent.size)) or _agreed(pairing, extent, evidence)
         )
     ]
-    guards = evidence.guards
+    backed = {extent.size for extent in (*evidence.declared, *evidence.launched)}
+    guards = sorted(evidence.guards, key=lambda guard: guard.size not in backed)
     if guards and not _on_wrong_axis(box, side, declared):
         side.extent = next((guard for guard in guards if len(guards) > 1 and _fits(box, side, guard)), guards[0])
     elif declared:
@@ -158,6 +160,8 @@ def _choose_extent(box: Box, side: Side) -> None:
 
 def _agreed(pairing: Pairing, extent: Extent, evidence: Evidence) -> bool:
     totals = [other.size for other in evidence.launched] + [r.total for r in evidence.readings if r.divisor.value != 1]
+    if evidence.top is not None and evidence.top.role == "grid":
+        totals.append(evidence.top.size * evidence.advance)  # the output is padded to whole tiles
     return any(_same(pairing, extent.size, total) for total in totals)
 
 

@@ -129,7 +129,7 @@ def _examine_idle(case: Pairing, boxes: list[Box], outputs: dict[Region, list[Pi
         axis
         for piece in pieces
         for symbol in subterms([piece.offset, piece.guard], t.THREAD)
-        if symbol in piece.variables and piece.variables[symbol].role in ("grid", "fold")
+        if symbol in piece.variables and piece.variables[symbol].role != "local"
         for axis in piece.variables[symbol].axes
     }
     for axis, count, width in zip(AXES, case.grid, case.group, strict=True):

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from gridcheck.kernel.footprint import Access
 from gridcheck.link.threads import Variable
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.division import ceil_div, exact_quotient
+from gridcheck.symbolic.division import ceil_div, exact_quotient, floor_div, floor_mod
 from gridcheck.symbolic.rewrite import Rewriter, mentions, subterms
 from gridcheck.symbolic.terms import Term
 
-_MAX_CHANGES = 40
+_MAX_CHANGES = 24
 
 
 @dataclass(frozen=True)
@@ -100,16 +100,12 @@ def _split(piece: Piece, symbol: Term, radix: Term, bind: Callable[[Term], Term]
     variables[high] = old._replace(size=ceil_div(old.size, base) if exact is None else exact)
     variables[low] = old._replace(size=base, role="fold" if old.role == "grid" else old.role)
     if old.role == "loop" and radix.value is None:
-        variables[low] = Variable("fold", base)
+        variables[low] = Variable("fold", base, old.axes)
     if base.value is not None and old.size.value is not None and old.size.lo < base.lo:
         variables[low] = variables[low]._replace(size=old.size)
 
-    def below_radix(term: Term) -> Term:
-        if term.op in ("div", "mod") and term.args == (low, radix):
-            return t.ZERO if term.op == "div" else low
-        return term
-
-    changed = piece.rewritten(Rewriter({symbol: whole}, t.THREAD, below_radix))
+    changed = piece.rewritten(Rewriter({symbol: whole}, t.THREAD))
+    changed = changed.rewritten(Rewriter({floor_div(low, radix): t.ZERO, floor_mod(low, radix): low}, t.THREAD))
     limits = [changed.limits, t.less(whole, symbol.hi + 1) if old.role == "loop" else t.TRUE]
     if exact is None and old.role != "loop":
         limits.append(t.less(whole, old.size))
@@ -129,6 +125,8 @@ def _merged(piece: Piece, form: dict[Term, Term], bind: Callable[[Term], Term]) 
             changed = piece.rewritten(Rewriter({low: joined - radix * high}, t.THREAD))
             if not any(mentions(term, high) for term in (changed.offset, changed.guard, changed.limits)):
                 variables = {s: variable for s, variable in piece.variables.items() if s not in (low, high)}
-                variables[joined] = outer._replace(size=outer.size * inner.size, single=outer.role == "grid")
-                return replace(changed, variables=variables)
+                axes = "".join(sorted({*outer.axes, *(inner.axes if inner.role != "local" else "")}))
+                single = inner.single or (outer.role == "grid" and inner.role == "local")
+                variables[joined] = Variable(outer.role, outer.size * inner.size, axes, single)
+                return replace(changed, variables=variables, limits=t.both(changed.limits, t.at_least(inner.size, 1)))
     return None

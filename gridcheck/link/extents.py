@@ -51,7 +51,7 @@ class Evidence:
 
     @property
     def axes(self) -> list[str]:
-        on_grid = [v.axes for v in self.variables if v.role in ("grid", "fold")]
+        on_grid = [v.axes for v in self.variables if v.role != "local"]
         return sorted({axis for axes in on_grid for axis in axes})
 
 
@@ -109,7 +109,10 @@ def _from_guards(evidence: Evidence, dimension: Dimension, layout: Layout, pairi
         if limit.kinds & t.DATA:
             continue
         scale = exact_quotient(step, guarded_step)
-        size = ceil_div(limit * step, guarded_step) if scale is None else limit * scale
+        finer = exact_quotient(guarded_step, step)
+        if scale is None and finer is None:
+            continue
+        size = limit * scale if scale is not None else ceil_div(limit, finer or t.ONE)
         reading = numerators(limit, pairing.run.quotients)[0]
         if scale is not None and scale.value != 1 and reading.divisor.value != 1 and scale is evidence.advance:
             # A guard on the number of tiles repeats what the host computed, and says nothing of its own.

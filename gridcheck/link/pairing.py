@@ -14,7 +14,7 @@ from gridcheck.link.indirect import Grid
 from gridcheck.link.target import Target
 from gridcheck.link.threads import Threads, launched
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.rewrite import Rewriter, assuming, subterms
+from gridcheck.symbolic.rewrite import Rewriter, assuming, branches, operands, subterms
 from gridcheck.symbolic.solver import Solver
 from gridcheck.symbolic.terms import Term
 
@@ -57,7 +57,14 @@ class Pairing:
 
     @cached_property
     def narrow(self) -> Rewriter:
-        return Rewriter({**pins(self.condition), **self.settled})
+        known = {**pins(self.condition), **self.settled}
+        return Rewriter(known, after=lambda term: known.get(term, term))
+
+    def learn(self, term: Term, value: Term) -> None:
+        """Records an equality that the context implies."""
+        self.settled = {**self.settled, term: value}
+        for stale in ("narrow", "grid", "group"):
+            self.__dict__.pop(stale, None)
 
     def bind(self, term: Term) -> Term:
         return self.narrow(self.arguments.bind(term))
@@ -107,21 +114,22 @@ class Pairing:
 
 
 def open_choice(terms: Iterable[Term], most: int = _FEW_VALUES) -> Term | None:
-    """A finite host term that decides the shape of one of the terms: a small table's entry, or a branch's condition."""
-    pending, seen = list(terms)[::-1], set()
+    """A finite host term that decides the shape of one of the terms: a branch's condition, or a small table's entry."""
+    pending, seen = [(term, True) for term in terms][::-1], set()
     while pending:
-        term = pending.pop()
-        if term in seen or term.op in ("const", "sym"):
+        term, outermost = pending.pop()
+        if term in seen or term.op in ("const", "sym") or term.kinds & (t.THREAD | t.DATA):
             continue
         seen.add(term)
         if term.op == "ite" and not term.finite:
-            if not term.args[0].kinds & (t.THREAD | t.DATA):
-                return term.args[0]
+            if outermost and any(part.op == "div" for part in subterms(branches(term))):
+                condition: Term = term.args[0]
+                return condition
         elif term.op == "ite" or term.op in t.CONDITIONS:
-            if 0 < len(t.value_cases(term) or ()) <= most and not term.kinds & (t.THREAD | t.DATA):
+            if 0 < len(t.value_cases(term) or ()) <= most:
                 return term
         else:
-            pending += [atom for monomial, _ in term.args for atom in monomial] if term.op == "sum" else term.args
+            pending += [(operand, outermost and term.op == "sum") for operand in operands(term)]
     return None
 
 

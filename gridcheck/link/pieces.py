@@ -58,7 +58,24 @@ def _steps(pairing: Pairing, stores: list[Access]) -> list[Term]:
                 value = pairing.bind(symbol)
                 if symbol not in in_tile and value.value != 1 and exact_quotient(divisor, value) is not None:
                     found.append(symbol)
+    found += [symbol for store in stores for symbol in _element_strides(pairing, store)]
     return [s for s in dict.fromkeys(found) if s.args[0] in pairing.footprint.arguments]
+
+
+def _element_strides(pairing: Pairing, store: Access) -> Iterator[Term]:
+    """Strides in bytes that are the size of an element, and so make no dimension of their own."""
+    for monomial, coefficient in t.polynomial(store.offset).items():
+        held = [atom for atom in monomial if is_held(atom)]
+        in_bytes = len(held) == 1 and len(monomial) > 1 and held[0].op == "sym" and coefficient % store.scalar
+        if in_bytes and _bound_to(pairing, held[0], store.size):
+            yield held[0]
+
+
+def _bound_to(pairing: Pairing, argument: Term, value: int) -> bool:
+    host = pairing.bind(argument)
+    if host.value is None and host.op == "sym" and pairing.solver.implies(pairing.context, t.equal(host, value)):
+        pairing.learn(host, t.const(value))
+    return pairing.bind(argument).value == value
 
 
 def _factors(term: Term, only: Term | None = None, but: tuple[Term, ...] = ()) -> list[Term]:
@@ -90,7 +107,7 @@ def _live_stores(pairing: Pairing) -> list[Access]:
 
 def _layout_choice(pairing: Pairing) -> Term | None:
     """Something that the inputs decide, and that changes the form of the grid or of an output index."""
-    if choice := open_choice([*pairing.grid, *pairing.group]):
+    if choice := open_choice([*pairing.grid, *(size for size in pairing.group if size.finite)]):
         return choice
     stores = _live_stores(pairing)
     if choice := open_choice(map(pairing.bind, _steps_in_indices(pairing, stores)), _MAX_STEP_VALUES):

@@ -8,10 +8,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.rewrite import Rewriter, operands, symbols
+from gridcheck.symbolic.rewrite import Rewriter, operands, subterms, symbols
 from gridcheck.symbolic.terms import Term
 
 WORK_LIMIT = 400_000
@@ -206,17 +207,25 @@ class Solver:
         return self.solve(self.related(context, goal), goal)
 
     def counterexample(self, context: Term, goal: Term) -> Model | None:
-        """Like `solve_in`, for a goal that is expected not to hold. Most need only what is said of their own symbols."""
+        """Like `solve_in`, for a goal that is expected not to hold.
+
+        Most such goals fail for a simple reason, which is looked for first: with each choice that the host makes
+        treated as any number in its range, and with only what the context says of the goal's own symbols.
+        """
+        if goal is t.FALSE:
+            return None
         related = self.related(context, goal)
-        own = self.support(goal)
-        near = t.all_of(part for part in t.conjuncts(related) if self.support(part) <= own)
-        try:
-            if near is not related and self.solve(near, goal) is None:
-                return None
-        except SolverLimit:
-            pass
+        choices = [p for p in subterms([goal], 0, False) if p.op in ("ite", "min", "max") and not p.kinds & t.THREAD]
+        blur = Rewriter({p: t.symbol(f"choice {p.rank}", p.lo, p.hi, t.INPUT) for p in choices})
+        for change in (blur, Rewriter()) if choices and goal.kinds & t.THREAD else (Rewriter(),):
+            simpler = change(goal)
+            own = self.support(simpler)
+            near = t.all_of(part for part in map(change, t.conjuncts(related)) if self.support(part) <= own)
+            with suppress(SolverLimit):
+                if self.solve(near, simpler) is None:
+                    return None
         query = t.both(related, goal)
-        sizes = [s for s in symbols(query) if s.hi > _SMALL_SIZES[-1] and not s.kinds & (t.HANDLE | t.THREAD)]
+        sizes = [s for s in symbols(query) if s.hi > _SMALL_SIZES[-1] and not s.kinds & t.HANDLE]
         return self.solve_small(query, [size for size in sizes if size.args[0] != ".text"])
 
     def possible(self, context: Term, *goals: Term) -> bool:
