@@ -27,6 +27,7 @@ from gridcheck.ir.nodes import (
     Variable,
 )
 from gridcheck.ir.types import VOID, Type
+from gridcheck.ir.walk import walk
 
 ExpressionRule = Callable[["Context", int], Expr]
 StatementRule = Callable[["Context", int, list[Stmt]], None]
@@ -98,9 +99,12 @@ class Context:
 
     def truth(self, node: int, lowered: Expr) -> bool | None:
         """The value of a condition that is a constant."""
-        if isinstance(lowered, IntLiteral):
-            return lowered.value != 0
-        value = self.api.evaluate(node) if is_constant(lowered) else None
+        if not is_constant(lowered):
+            return None
+        for part in walk(lowered):
+            if isinstance(part, IntLiteral) and part.folded is not None:
+                part.folded.decided_as = part.value
+        value = lowered.value if isinstance(lowered, IntLiteral) else self.api.evaluate(node)
         return None if value is None else value != 0
 
     def emit(self, node: int, out: list[Stmt]) -> None:

@@ -94,6 +94,11 @@ def _function_name(context: Context, node: int) -> Expr:
     return context.expression(children[0].node) if children else context.unsupported(node)
 
 
+def _throw(context: Context, node: int) -> Expr:
+    children = context.api.children(context.api.expression(node))
+    return Throw(VOID, context.at(node), context.expression(children[0].node) if children else None)
+
+
 def _source_location(context: Context, node: int) -> Expr:
     type_ = context.type(node)
     return StringLiteral(type_, context.at(node).path) if isinstance(type_, PointerType) else _evaluated(context, node)
@@ -127,7 +132,8 @@ def _resolve(context: Context, node: int, address: int) -> Callable[[Type], Expr
         value = api.evaluate(node)
         if isinstance(value, int):
             number = value
-            return lambda type_: IntLiteral(type_, number)
+            folded = declarations.variable(cursor) if cursor.kind == Kind.VARIABLE and not static else None
+            return lambda type_: IntLiteral(type_, number, folded)
     if static:
         return partial(GlobalRef, variable=declarations.global_(cursor))
     variable = declarations.variable(cursor)
@@ -315,7 +321,7 @@ RULES: dict[int, ExpressionRule] = {
     Class.NULLPTR: lambda context, node: Null(context.type(node)),
     Class.GNU_NULL: lambda context, node: Null(context.type(node)),
     Class.THIS: lambda context, node: This(context.type(node)),
-    Class.THROW: lambda context, node: Throw(VOID, context.at(node)),
+    Class.THROW: _throw,
     Class.MATERIALIZE: _materialized,
     Class.OPAQUE: _opaque,
     Class.INTEGER: _integer,

@@ -34,9 +34,9 @@ def evaluate(
     knowledge: Knowledge,
     function: ir.Function,
     focus: Focus,
-    prepare: Callable[[HostEvaluator], None] | None = None,
+    evaluator: Callable[[HostProgram, Knowledge, Focus], HostEvaluator] = HostEvaluator,
 ) -> HostRun:
-    """`prepare` sees each evaluator before it runs. Pass a launch through `specialize` before judging it."""
+    """Pass a launch through `specialize` before judging it."""
     focus = replace(focus, wanted=focus.wanted | {function.key})
 
     required = _required_values(program, knowledge, function, focus) if focus.goal else t.TRUE
@@ -44,9 +44,7 @@ def evaluate(
     def attempt(setup: Setup) -> HostEvaluator:
         for _ in range(_MAX_SIGN_RERUNS):
             signed = len(focus.signed)
-            host = HostEvaluator(program, knowledge, replace(focus, singletons=setup.singletons))
-            if prepare is not None:
-                prepare(host)
+            host = evaluator(program, knowledge, replace(focus, singletons=setup.singletons))
             _run(host, function, setup, required)
             if len(focus.signed) == signed:
                 break

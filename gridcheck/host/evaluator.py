@@ -109,8 +109,7 @@ class HostEvaluator(Evaluator):
         self.missed_caches: list[Term] = []
         self.last_cache_key: Text | None = None
         self.environment: Mapping[str, str] | None = None
-        self.given: dict[str, Term] = {}  # values that stand in for inputs and locals, by name
-        self.used_given: set[str] = set()
+        self.given: dict[str, Term] = {}  # values that stand in for what Metal reports
         self._frame_paths: dict[Frame, tuple[Term, ...]] = {}
         self._too_long: set[str] = set()
         self.state.heap[metal_api.ENCODER] = metal_api.fresh_encoder()
@@ -165,9 +164,6 @@ class HostEvaluator(Evaluator):
 
     def _new_input(self, name: str, type_: IntType, kind: int, parts: tuple[Term, ...]) -> Term:
         path = show(handle(name, kind, parts))
-        if path in self.given:
-            self.used_given.add(path)
-            return self.given[path]
         low, high = type_.lowest if (name, parts) in self.focus.signed else 0, type_.highest
         values = sorted({value for _, value in type_.enumerators})
         if values:
@@ -327,14 +323,6 @@ class HostEvaluator(Evaluator):
     def _run_loop(self, loop: ir.Loop) -> None:
         if not (idioms.product_over_indices(self, loop) or idioms.stepping_search(self, loop)):
             super()._run_loop(loop)
-
-    def _run_declare(self, declare: ir.Declare) -> None:
-        super()._run_declare(declare)
-        name, type_ = declare.variable.name, declare.variable.type
-        if name in self.given and isinstance(type_, IntType) and self.frame.function is not None:
-            if self.frame.function.key in self.focus.wanted:
-                self.used_given.add(name)
-                self.store(self.frame.scope[declare.variable], type_, self.given[name])
 
     def is_set(self, pointer: Value) -> bool:
         return not isinstance(pointer, Pointer) or self.cell(pointer.root) is not None

@@ -32,6 +32,7 @@ class Variable:
     type: Type
     at: Location
     attributes: dict[str, str] = field(default_factory=dict)
+    decided_as: int | None = None  # of a constant local: its value, if the front end dropped a branch on that
 
 
 @dataclass(eq=False)
@@ -127,6 +128,7 @@ class IntLiteral(Expr):
     """Also an enumerator, `sizeof`, a template argument, or any other integer that the language calls constant."""
 
     value: int
+    folded: Variable | None = None  # the constant local that the source names here
 
 
 @dataclass(eq=False, slots=True)
@@ -327,6 +329,7 @@ class New(Expr):
 @dataclass(eq=False, slots=True)
 class Throw(Expr):
     at: Location
+    thrown: Expr | None = None  # kept for its message, and no part of a walk
 
 
 @dataclass(eq=False, slots=True)

@@ -169,7 +169,7 @@ class ModelBinding(Section):
     """Host values for each layer of a model file."""
 
     function: str | None = None
-    values: dict[str, str] = {}
+    values: dict[str, str | int] = {}
 
 
 class Detect(Section):
