@@ -122,10 +122,11 @@ class KernelLibrary:
             arguments.append(_with_words(default, given))
         return tuple(_LITERALS.get(argument, argument) for argument in arguments)
 
-    def differences(self, pairs: Sequence[tuple[Kernel, Kernel]]) -> list[list[int] | None]:
+    def differences(self, pairs: Sequence[tuple[Kernel, Kernel]]) -> list[tuple[list[int] | None, bool]]:
         """For two specializations of one template, the positions of the arguments that differ, or None if in doubt.
 
-        Spellings that differ are put to clang in the unit of the first, so an alias is the type that it names.
+        With each comes whether a type could not be compared, and so counts as equal. Spellings that differ are put to
+        clang in the unit of the first, so an alias is the type that it names.
         """
         from gridcheck.frontend.metal_probe import evaluate
 
@@ -138,11 +139,13 @@ class KernelLibrary:
             if tests[-1]:
                 batches[_build(first, False)] += tests[-1].values()
         answers = {build: evaluate(self._session(build), items) for build, items in batches.items()}
-        results: list[list[int] | None] = []
+        results: list[tuple[list[int] | None, bool]] = []
         for (first, _), test in zip(pairs, tests, strict=True):
             same = {index: answers[_build(first, False)][item] for index, item in test.items()}
             differing = [index for index, answer in same.items() if answer == 0]
-            results.append(None if None in same.values() and not differing else differing)
+            doubted = [test[index][1] for index, answer in same.items() if answer is None]
+            settled = differing or all(text.startswith("__is_same") for text in doubted)
+            results.append((differing if settled else None, bool(doubted)))
         return results
 
     def declare(self, name: str, template: str, arguments: Sequence[str], like: Kernel | None = None) -> Kernel | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -31,6 +31,7 @@ from gridcheck.symbolic.values import alternatives
 _MOST_BUILT = 2000
 _MOST_SOURCES = 32
 _MOST_MISSING = 64
+_PROBES = 4
 _FEW_VALUES = 12  # a number that lacks kernels for more values than this is bounded only by chance
 _DECLARE_PIPELINE = "declare the function that returns it as a [[function]] with a `pipeline`"
 _DECLARE_VALUES = "declare the values that go into the name in [ranges], a [[fact]] or a [[domain]]"
@@ -117,19 +118,17 @@ class _Linker:
             return
         matches = self._shared.speller.match(name, self._start, self._library.table.names)
         listed = [(spelled, case) for spelled, cases in matches.found.items() for case in cases]
+        listed = self._without_foreign(listed)
         found = [(spelled, case) for spelled, case in listed if self._cases.possible(case)]
-        outcomes = [outcome for held, source in self._sources for outcome in self._build(source, held, found)]
-        if foreign := self._foreign(outcomes):
-            listed, found = ([item for item in items if not foreign(item[1])] for items in (listed, found))
-            outcomes = [outcome for outcome in outcomes if not foreign(outcome.case)]
         self._project([case for _, case in listed])
         precompiled = t.negate(t.any_of(held for held, _ in self._sources))
         if precompiled is not t.FALSE:
             for spelled, case in found:
                 self._pick_listed(spelled, case, precompiled)
             self._note_missing(matches.strays, precompiled)
+        outcomes: list[_Outcome] = []
         for held, source in self._sources:
-            outcomes += self._build(source, held, list(self._unlisted(matches.strays, held)))
+            outcomes += self._build(source, held, [*found, *self._unlisted(matches.strays, held)])
         self._note_built(outcomes)
         self._add_targets()
 
@@ -148,25 +147,25 @@ class _Linker:
                     return part
         return None
 
-    def _foreign(self, outcomes: list[_Outcome]) -> Callable[[Case], bool] | None:
-        """Tells the cases in which a declared string has matched a name of some other launch's kernels.
+    def _without_foreign(self, listed: list[tuple[str, Case]]) -> list[tuple[str, Case]]:
+        """Drops the names of other launches' kernels, which a declared string can match as well.
 
-        The run-time source shows it: for that string, it never instantiates the template that is precompiled.
+        A run-time source shows them up: for such a string, it never instantiates the template that is precompiled.
         """
-        strings = [
-            s for s in self._declared(self._pipeline.name) if s.args[0] == ".text" and s not in self._start.allowed
-        ]
-
-        def spelling(case: Case) -> tuple[frozenset[int] | None, ...]:
-            return tuple(map(case.allowed.get, strings))
-
-        own = {
-            spelling(outcome.case)
-            for outcome in (outcomes if strings else ())
-            if isinstance(outcome.found, jit.Instantiated)
-            and any(twin.template == outcome.found.template for twin in self._library.table.lookup(outcome.name))
-        }
-        return (lambda case: spelling(case) not in own) if own else None
+        declared = self._declared(self._pipeline.name) - self._start.allowed.keys()
+        strings = [symbol for symbol in declared if symbol.args[0] == ".text"]
+        if not (strings and self._sources):
+            return listed
+        by_template: dict[str, list[tuple[str, Case]]] = defaultdict(list)
+        for name, case in listed:
+            by_template[self._library.table.lookup(name)[0].template].append((name, case))
+        own: set[tuple[frozenset[int] | None, ...]] = set()
+        for template, items in by_template.items():
+            tried = items[:: len(items) // _PROBES + 1]
+            made = (outcome.found for held, source in self._sources for outcome in self._build(source, held, tried))
+            if any(isinstance(found, jit.Instantiated) and found.template == template for found in made):
+                own.update(tuple(map(case.allowed.get, strings)) for _, case in items)
+        return [(name, case) for name, case in listed if tuple(map(case.allowed.get, strings)) in own] or listed
 
     def _project(self, with_kernels: list[Case]) -> None:
         name, speller = self._pipeline.name, self._shared.speller
@@ -213,16 +212,23 @@ class _Linker:
 
     def _build(self, source: Text, given: Term, wanted: list[tuple[str, Case]]) -> Iterator[_Outcome]:
         asked_at = (self._pipeline.made or self._shared.launch.stack)[-1].at
-        declared = frozenset(self._declared(source))
+        # A declared input that the name does not spell has the value with which the name is precompiled.
+        unspelled = frozenset(self._declared(source) - self._declared(self._pipeline.name))
+        speller, builder = self._shared.speller, self._shared.builder
         for name, case in wanted:
-            start = self._cases.within(case, given)
-            # A declared input that the name does not spell has the value with which the name is precompiled.
-            blank = declared if name in self._library.table else frozenset()
-            spellings = self._shared.speller.spell(source, start, _MOST_SOURCES, blank) if start else []
-            for text, narrower in spellings:
+            if (start := self._cases.within(case, given)) is None:
+                continue
+            blank = unspelled if name in self._library.table else frozenset()
+            spellings = speller.spell(source, start, _MOST_SOURCES, blank)
+            results = [(builder.find(text, name, asked_at), narrower) for text, narrower in spellings]
+            if all(_differ_only_in(blank, start, narrower) for _, narrower in results):
+                results = [item for item in results if not isinstance(item[0], jit.Absent)] or results
+            if results and all(found == results[0][0] for found, _ in results):
+                yield _Outcome(name, case, given, self._cases.condition(start), results[0][0])
+                continue
+            for found, narrower in results:
                 condition = self._cases.condition(narrower)
-                held = given if len(spellings) == 1 else condition
-                yield _Outcome(name, case, held, condition, self._shared.builder.find(text, name, asked_at))
+                yield _Outcome(name, case, condition, condition, found)
 
     def _note_built(self, outcomes: list[_Outcome]) -> None:
         entries: list[tuple[Built, _Outcome]] = []
@@ -241,8 +247,9 @@ class _Linker:
         pairs = {index: pair for index, (entry, _) in enumerate(entries) if (pair := self._comparable(entry))}
         differences = dict(zip(pairs, self._library.differences(list(pairs.values())), strict=True))
         for index, (entry, outcome) in enumerate(entries):
-            self._result.built.append(replace(entry, differing=differences.get(index)))
-            if differences.get(index) == []:
+            differing, doubted = differences.get(index, (None, False))
+            self._result.built.append(replace(entry, differing=differing, guessed=entry.guessed or doubted))
+            if differing == []:
                 self._pick_listed(entry.name, outcome.case, outcome.held)
             elif entry.kernel is not None and self._library.misfit(entry.kernel) is None:
                 self._picked[entry.kernel][outcome.case].append(outcome.held)
@@ -273,3 +280,9 @@ class _Linker:
             if conditions := [self._cases.condition(case) for case in cases if case]:
                 built = kernel not in self._library.table.lookup(kernel.name)
                 self._result.targets.append(Target(kernel, union(conditions), self._pipeline, built))
+
+
+def _differ_only_in(inputs: frozenset[Term], case: Case, narrower: Case) -> bool:
+    changed = (symbol for symbol, values in narrower.allowed.items() if values != case.allowed.get(symbol))
+    added = (part for part, own in narrower.rest.items() if own and part not in case.rest)
+    return narrower is case or inputs.issuperset(symbols(*changed, *added))
