@@ -69,7 +69,7 @@ def _excerpt(place: Place, sources: Sources) -> Markup:
         for number, text in sources.around(place.path, place.line, _CONTEXT_LINES)
     ]
     caption = tag("figcaption", tag("code", f"{place.path}:{place.line}", class_="quiet"), " ", _prose(place.label))
-    return tag("figure", caption, tag("div", tag("div", lines), class_="source") if lines else None)
+    return tag("figure", caption, tag("div", lines, class_="source") if lines else None)
 
 
 def _launches(report: Report, status: str) -> Markup | None:

@@ -53,9 +53,9 @@ def coverage_figure(covered: CoverageMap) -> Markup | None:
     # Only the faulty axis is the finding's subject, so the other shows its tiles and no faults.
     down = _Scale(other or AxisMap("", 1, 1, []), [Stretch(0, 1, "written")], _TOP, 96 if other else 36)
     key = [(kind, f"{kind} {text}") for kind in _KINDS if (text := ranges(parts, kind))]
-    axes = (f"{one.name} {one.extent:,} in tiles of {one.tile:,}" for one in (axis, other) if one)
+    ways = ((one, way) for one, way in ((axis, "across"), (other, "down")) if one)
     title = f"{covered.buffer}: " + "; ".join(
-        f"{text} {way}" for text, way in zip(axes, ("across", "down"), strict=False)
+        f"{a.name} {way} ({a.extent:,}, in tiles of {a.tile:,})" for a, way in ways
     )
     picture = tag(
         "svg",

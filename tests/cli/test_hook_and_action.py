@@ -48,7 +48,7 @@ def test_the_hook_guards_real_commits(tmp_path):
     assert (status, "2 launches: 2 proved, 0 failed, 0 unknown" in output) == (0, True), output
     changes = [
         ("grid-undercover", lambda: break_fill(engine)),
-        ("grid-undercover", lambda: edit(engine / "gpu/fill.metal", "* 64", "* 128")),
+        ("threadgroup-size", lambda: edit(engine / "gpu/fill.metal", "* 64", "* 128")),
         ("missing-kernel", (engine / "gpu/fill.metal").unlink),
         # The file is still on disk, and the commit would lack it.
         ("missing-kernel", lambda: git(engine, "rm", "--cached", "gpu/fill.metal")),
