@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Collection
 from functools import cached_property
@@ -10,10 +11,11 @@ from typing import TYPE_CHECKING
 from gridcheck.checks.outcome import Judgement
 from gridcheck.engine.contexts import Contexts, undecided
 from gridcheck.engine.merging import merged_findings
-from gridcheck.engine.places import is_wrapper, launching_calls
+from gridcheck.engine.places import is_wrapper
 from gridcheck.engine.sites import DISPATCH_WORDS
 from gridcheck.engine.tasks import Task, TaskResult
 from gridcheck.frontend.program import HostProgram
+from gridcheck.host.focus import launching_calls
 from gridcheck.host.launch import Step
 from gridcheck.ir import nodes as ir
 from gridcheck.kernel.table import KernelTable
@@ -129,4 +131,5 @@ class Analyzer:
 
 def _word_in(key: str) -> str:
     """The function's own name within its key."""
-    return key.partition("(")[0].rpartition(":")[2]
+    found = re.findall(r"(?:@F@|^[-+]\[\w+ )(\w+)", key)
+    return found[-1] if found else ""

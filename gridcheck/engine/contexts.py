@@ -10,7 +10,7 @@ from gridcheck.checks.outcome import Judgement, Outcome, unknown, worst
 from gridcheck.engine.places import Placement, calls_to, placements
 from gridcheck.engine.tasks import Task
 from gridcheck.host.driver import evaluate
-from gridcheck.host.evaluator import Focus
+from gridcheck.host.focus import Focus
 from gridcheck.host.launch import Step
 from gridcheck.host.run import HostRun
 from gridcheck.host.specialize import specialize
@@ -49,6 +49,10 @@ def joined(judgements: Sequence[Judgement]) -> Judgement:
 
 def _is_settled(judgement: Judgement) -> bool:
     return judgement.status == "proved" and not judgement.findings
+
+
+def _is_unreachable(judgement: Judgement) -> bool:
+    return not judgement.kernels and all(outcome.verdict == "n/a" for outcome in judgement.outcomes.values())
 
 
 def _refined(alone: Judgement, within: Judgement) -> Judgement:
@@ -116,6 +120,7 @@ class Contexts:
             special, launch = specialize(run, placement.launch, placement.held)
             if launch.condition is not t.FALSE:
                 judgements.append(judge.judge(special, launch, site))
+        judgements = [each for each in judgements if not _is_unreachable(each)]
         if run.stopped is not None:
             judgements.append(undecided(run.stopped.reason))
         return joined(judgements) if judgements else None

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
-from gridcheck.host.launch import Launch, Pipeline, Step, comes_from, grid_is_given
-from gridcheck.host.metal_api import DISPATCH_NAMES
+from gridcheck.host.launch import THIS, Launch, Pipeline, Step, comes_from, grid_is_given
 from gridcheck.host.run import HostRun
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.walk import walk
@@ -28,18 +28,30 @@ class Placement(NamedTuple):
     held: Term
 
 
-def _choosing_step(stack: tuple[Step, ...], wrappers: Collection[str]) -> Step:
-    return next((step for step in reversed(stack) if step.key not in wrappers), stack[0])
+def _choosing_step(stack: tuple[Step, ...], wrappers: Collection[str], helpers: Collection[Step]) -> Step:
+    return next((step for step in reversed(stack) if step.key not in wrappers and step not in helpers), stack[0])
+
+
+def _shared_lambdas(run: HostRun) -> set[Step]:
+    """The lines of lambdas that launch for several lines of the function that they are written in."""
+    callers: dict[Step, set[Step]] = {}
+    for launch in run.launches:
+        for outer, inner in pairwise(launch.stack):
+            if outer.key == inner.key and outer.at.line > inner.at.line:
+                callers.setdefault(inner, set()).add(outer)
+    return {inner for inner, outers in callers.items() if len(outers) > 1}
 
 
 def placements(run: HostRun, wrappers: Collection[str]) -> Iterator[Placement]:
+    helpers = _shared_lambdas(run)
     for launch in run.launches:
-        direct = _choosing_step(launch.stack, wrappers)
+        direct = _choosing_step(launch.stack, wrappers, helpers)
+        # A list of pipelines that is filled elsewhere is no queue if the grid is worked out here.
+        own_grid = any(comes_from(size, run.parameters) for size in launch.grid or ())
         sites: dict[Step, list[Term]] = {}
         for held, pipeline in alternatives(launch.pipeline):
             queued = pipeline.queued if isinstance(pipeline, Pipeline) else ()
-            # A queued pipeline has no grid of its own when the function that replays it computes one.
-            replayed = (queued and direct is not launch.stack[-1]) or (len(queued) > 0 and direct.key == queued[-1].key)
+            replayed = bool(queued) and (queued[0].key == run.entry.key or not own_grid)
             sites.setdefault(_queuing_step(queued, pipeline) if replayed else direct, []).append(held)
         for site, conditions in sites.items():
             yield Placement(site, direct.key, launch, t.any_of(conditions) if len(sites) > 1 else t.TRUE)
@@ -52,17 +64,6 @@ def _queuing_step(queued: tuple[Step, ...], pipeline: object) -> Step:
     return shared[-1] if shared else queued[-1]
 
 
-def is_dispatch(function: ir.Function) -> bool:
-    return function.library and function.short_name.partition(":")[0] in DISPATCH_NAMES
-
-
-def launching_calls(function: ir.Function, wrappers: Collection[str]) -> list[ir.Location]:
-    """The lines of a function that call Metal's dispatch or a wrapper of it."""
-    nodes = walk(function.body.block) if function.body else ()
-    calls = (node for node in nodes if isinstance(node, ir.Call))
-    return [call.at for call in calls if is_dispatch(call.function) or call.function.key in wrappers]
-
-
 def _kernel_is_given(run: HostRun, launch: Launch) -> bool:
     """Whether the pipeline was set before the call, or it or its whole name is an argument."""
     for _, pipeline in alternatives(launch.pipeline):
@@ -71,7 +72,9 @@ def _kernel_is_given(run: HostRun, launch: Launch) -> bool:
             named = any(isinstance(part, Wildcard) and comes_from(part.handle, run.parameters) for part in parts)
             if not named or any(isinstance(part, str) for part in parts):
                 return False
-        elif not isinstance(pipeline, Term) or not (pipeline.value == 0 or comes_from(pipeline, run.parameters)):
+        elif not isinstance(pipeline, Term) or not (
+            pipeline.value == 0 or comes_from(pipeline, {THIS, *run.parameters})
+        ):
             return False
     return True
 

@@ -376,7 +376,7 @@ def _holders(unit: HostUnit, uses: list[Mention], word: str) -> Iterator[Functio
 
 def _is_instance(function: Function) -> bool:
     """Finding a template's instantiations can mean parsing the whole tree, so it is done only for one of them."""
-    return "<" in function.key.partition("(")[0]
+    return re.search(r">#.*@F@|@F@[^#]*<", function.key) is not None
 
 
 def _first_word(name: str) -> str:

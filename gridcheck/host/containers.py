@@ -40,6 +40,7 @@ from gridcheck.symbolic.values import (
     Sequence,
     Slice,
     Value,
+    alternatives,
     edit_count,
     handle,
     length_of,
@@ -443,6 +444,13 @@ def _holds_objects(type_: Type) -> bool:
     return False
 
 
+def _kept_under_its_name(entry: Value, stored: Value) -> Pipeline | None:
+    """The pipeline that a loop over a library's names stored, which stands for that of any name."""
+    key = entry.get("first") if isinstance(entry, Record) else None
+    pipelines = (leaf for _, leaf in alternatives(stored) if isinstance(leaf, Pipeline))
+    return next((pipeline for pipeline in pipelines if pipeline.name == key and pipeline.name.literal is None), None)
+
+
 def _lookup(host: HostEvaluator, call: Invocation, key: Value) -> tuple[Term, Value]:
     """Whether the key is present, and its value. A cache is taken to miss, since a hit gives what a miss made."""
     table = as_sequence(host, _own(host, call))
@@ -454,6 +462,10 @@ def _lookup(host: HostEvaluator, call: Invocation, key: Value) -> tuple[Term, Va
             parts = (table.rest, host.identity(key))
             found, value = t.truth(t.symbol(".contains()", 0, 1, 0, parts)), handle("[]", 0, parts)
     for held, entry in table.items:
+        stored = host.member(entry, "second")
+        if table.repeats and isinstance(key, Text) and (named := _kept_under_its_name(entry, stored)):
+            found, value = t.TRUE, replace(named, name=key)
+            continue
         same = t.both(held, _same_key(key, host.member(entry, "first")))
         if same is not t.FALSE:
             found, value = t.either(found, same), merge(same, host.member(entry, "second"), value)

@@ -6,12 +6,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from gridcheck.host.evaluator import Focus, HostEvaluator
+from gridcheck.host.evaluator import HostEvaluator
+from gridcheck.host.focus import Focus, launching_calls
 from gridcheck.host.launch import rewritten
 from gridcheck.host.metal_api import blur_computed, settle_memory
 from gridcheck.host.run import HostRun
-from gridcheck.host.setup import Setup, missing_objects, possible_setups, run_setup
+from gridcheck.host.setup import Setup, missing_objects, possible_setups, run_setup, with_settings
 from gridcheck.ir import nodes as ir
+from gridcheck.ir.types import RecordType
 from gridcheck.ir.walk import walk
 from gridcheck.project.knowledge import Knowledge
 from gridcheck.symbolic import terms as t
@@ -52,6 +54,10 @@ def evaluate(
 
     setup = Setup()
     host = attempt(setup)
+    unrun = (closure for closure in host.closures if closure.key not in host.inlined)
+    if deferred := frozenset(closure for closure in unrun if launching_calls(closure, focus.wrappers | focus.wanted)):
+        focus = replace(focus, deferred=deferred)
+        host = attempt(setup)
     if focus.skipped and any(launch.indirect for launch in host.launches):
         focus = replace(focus, skipped=frozenset())  # an earlier kernel may write the grid
         host = attempt(setup)
@@ -66,6 +72,11 @@ def evaluate(
                     break
         else:
             break
+    # A profile says what the state of its engine can be.
+    if focus.set_up and not knowledge.entries and (fuller := with_settings(host, function, setup)) != setup:
+        other = attempt(fuller)
+        if len(other.launches) >= len(host.launches) and missing_objects(other) <= missing_objects(host):
+            host = other
     return _result(host, function)
 
 
@@ -85,6 +96,7 @@ def _required_values(program: HostProgram, knowledge: Knowledge, function: ir.Fu
 
 def _run(host: HostEvaluator, function: ir.Function, setup: Setup, required: Term) -> None:
     try:
+        host.owner = function.owner.name if isinstance(function.owner, RecordType) else ""
         run_setup(host, setup)
         host.state.assume(required)
         host.enter(function)

@@ -5,22 +5,23 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from gridcheck.host import containers, idioms, libc, metal_api, strings, substrings  # noqa: F401  (importing them registers their models)
 from gridcheck.host.buffers import contents_cell, read_buffer, write_buffer
 from gridcheck.host.declared import apply_meaning, function_facts, tensor_facts
+from gridcheck.host.focus import Focus
 from gridcheck.host.formulas import NotApplicable, Typed
-from gridcheck.host.launch import Launch, Step, UsedFact, holds_pipeline
+from gridcheck.host.launch import THIS, Launch, Step, UsedFact, holds_pipeline
 from gridcheck.host.models import CONSTRUCTOR, NotModelled, family_of, find_model
+from gridcheck.host.objects import Objects
 from gridcheck.host.run import TensorShape
 from gridcheck.host.writers import Slot, is_ever_written
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import IntType, OtherType, PointerType, RecordType, ReferenceType, Type
 from gridcheck.project.knowledge import Knowledge
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.evaluator import Evaluator, Invocation
+from gridcheck.symbolic.evaluator import Invocation
 from gridcheck.symbolic.expressions import Frame
 from gridcheck.symbolic.loops import Checkpoint
 from gridcheck.symbolic.memory import Gap
@@ -34,20 +35,19 @@ from gridcheck.symbolic.values import (
     Address,
     Bytes,
     Choice,
+    Closure,
     Derived,
     Edited,
+    Key,
     Logarithm,
     Pointer,
     Record,
     Sequence,
     Slice,
     Value,
-    alternatives,
     handle,
-    is_handle,
     map_choices,
     map_terms,
-    merge,
     pointed_at,
 )
 
@@ -61,28 +61,13 @@ MAX_REPEATED_LAUNCHES = 8
 _CONVERSION = re.compile(r"operator [\w:]")
 
 
-@dataclass
-class Focus:
-    """Which calls lead to the launches of interest. `skipped` launch only others, and are not entered."""
-
-    wanted: frozenset[str] = frozenset()
-    wrappers: frozenset[str] = frozenset()
-    skipped: frozenset[str] = frozenset()
-    singletons: frozenset[str] = frozenset()  # records of which the program is taken to have one object
-    goal: str = ""  # the function whose launches matter, when the evaluation starts at a caller of it
-    scouting: bool = False  # only find the enum values with which the goal is called
-    set_up: bool = True  # whether to look for the functions that make a pipeline which is kept in a field
-    signed: set[tuple[str, tuple[Term, ...]]] = field(default_factory=set)  # inputs that the code tests for sign
-
-
-class HostEvaluator(Evaluator):
+class HostEvaluator(Objects):
     exact_floats = True
 
     def __init__(self, program: HostProgram, knowledge: Knowledge, focus: Focus) -> None:
-        super().__init__()
+        super().__init__(focus)
         self.program = program
         self.knowledge = knowledge
-        self.focus = focus
         self.launches: list[Launch] = []
         self.queued: list[None] = []  # one entry for each pipeline made, to tell loops that launch
         self.computed_slots: list[metal_api.ComputedSlot] = []
@@ -95,13 +80,9 @@ class HostEvaluator(Evaluator):
         self.owners: dict[Term, Typed] = {}  # the tensor that each buffer belongs to
         self.enums: dict[Term, IntType] = {}
         self.inputs: dict[tuple[str, tuple[Term, ...]], Term] = {}
-        self.fields: dict[Term, Slot] = {}  # the field or global that a handle was read from
-        self.overwritten: set[Value] = set()  # handles whose place was given a pipeline: cached copies of it
         self.parameters: set[Term] = set()
+        self.closures: dict[ir.Function, None] = {}
         self.inlined: set[str] = set()
-        self.rival_objects: set[Term] = set()
-        self._latest_instance: dict[str, Value] = {}
-        self._filled_through: dict[Hashable, Value] = {}
         self.code_results: dict[Hashable, Value] = {}
         self.arrivals: list[dict[Term, frozenset[int]]] = []  # what a scouting run knew at each call to its goal
         self.stopped: Gap | None = None
@@ -116,20 +97,22 @@ class HostEvaluator(Evaluator):
 
     def enter(self, function: ir.Function, prefix: str = "") -> None:
         """Run a function on unknown arguments, each named after its parameter."""
+        self.at = function.at
+        self.inline(self._with_unknown_arguments(function, prefix), function)
+
+    def _with_unknown_arguments(self, function: ir.Function, prefix: str) -> Invocation:
         assert function.body is not None
         arguments: list[Value] = []
         for index, parameter in enumerate(function.body.parameters):
             value = handle(prefix + (parameter.name or f"argument {index}"), t.INPUT)
             self.parameters.add(value)
             declared = parameter.type
-            by_reference = isinstance(declared, ReferenceType)
-            arguments.append(self.temporary(declared.target, value) if by_reference else value)  # type: ignore[attr-defined]
+            arguments.append(self.temporary(declared.target, value) if isinstance(declared, ReferenceType) else value)
         receiver = None
         if function.owner is not None:
-            receiver = self.pointer_to(handle("this", t.INPUT, nullable=False), function.owner)
+            receiver = self.pointer_to(THIS, function.owner)
         types = [parameter.type for parameter in function.body.parameters]
-        self.at = function.at
-        self.inline(Invocation(function, receiver, arguments, types, function.result, function.at), function)
+        return Invocation(function, receiver, arguments, types, function.result, function.at)
 
     def stack(self) -> tuple[Step, ...]:
         frames = self.frames[1:]
@@ -138,9 +121,8 @@ class HostEvaluator(Evaluator):
         steps: list[Step] = []
         for function, at in named:
             # A lambda or block is part of the function that it is written in.
-            inner = (steps and function.short_name in ("operator()", "")) or "(" in function.name
-            outer = next((s for s in reversed(steps) if s.at.path == at.path), None) if inner else None
-            steps.append(Step(outer.function, outer.key, at) if outer else Step(function.name, function.key, at))
+            outer = next((f for f, _ in named if _is_written_in(function, f)), function)
+            steps.append(Step(outer.name, outer.key, at))
         return tuple(steps) or (Step("", "", self.at),)
 
     def site_step(self) -> Step:
@@ -228,8 +210,6 @@ class HostEvaluator(Evaluator):
     def initial(self, cell: Hashable) -> Value:
         if isinstance(cell, tuple) and cell[0] == "contents" and cell not in self.lasting:
             return Record({}, t.ZERO)
-        if isinstance(cell, tuple) and cell[0] == "singleton":
-            return handle("this", t.INPUT)
         return super().initial(cell)
 
     def global_value(self, variable: ir.Global) -> Value:
@@ -241,45 +221,15 @@ class HostEvaluator(Evaluator):
         self.fields[value] = Slot("", variable.name, variable.at.path)
         return value
 
-    def field(self, record: Value, outer: Type, name: str, fallback: Type) -> Value:
-        if isinstance(record, Term) and is_handle(record):
-            self.state.learn(t.truth(record))  # or the access would be undefined
-        if isinstance(outer, RecordType) and not outer.library:
-            if outer.name in self.focus.singletons:
-                self._latest_instance[outer.name] = record
-                record = Pointer(("singleton", outer.name), (), outer)
-            pointer = super().field(record, outer, name, fallback)
-            if isinstance(pointer, Pointer) and isinstance(held := self.follow(pointer.root, pointer.path), Term):
-                self.fields.setdefault(held, Slot(outer.name, name))
-            return pointer
-        return super().field(record, outer, name, fallback)
+    def member(self, value: Value, key: Key) -> Value:
+        if isinstance(value, Text) and isinstance(key, Term):
+            return strings.character_of(self, value, key)
+        return super().member(value, key)
 
-    def store(self, pointer: Value, type_: Type, value: Value) -> None:
-        if isinstance(pointer, Pointer) and pointer.root != metal_api.ENCODER and not isinstance(value, Term):
-            if isinstance(pointer.root, Term | tuple) and holds_pipeline(value):
-                self._note_overwritten(self.follow(pointer.root, pointer.path), value)
-            if isinstance(pointer.root, tuple) and pointer.root[0] == "singleton" and holds_pipeline(value):
-                value = self._beside_rivals(pointer, self._latest_instance.get(pointer.root[1]), value)
-            if isinstance(type_, RecordType) and type_.name in self.focus.singletons:
-                self.state.heap["singleton", type_.name] = value
-        super().store(pointer, type_, value)
-
-    def _beside_rivals(self, pointer: Pointer, instance: Value, value: Value) -> Value:
-        """If the record proves to have several objects, a launch may use the pipeline of any of them."""
-        first = self._filled_through.setdefault((pointer.root, pointer.path), instance)
-        old = self.follow(pointer.root, pointer.path)
-        if first == instance or not holds_pipeline(old):
-            return value
-        which = self.unknown_condition("which of several objects holds the pipeline")
-        self.rival_objects.update(symbols(which))
-        return merge(which, value, old)
-
-    def _note_overwritten(self, old: Value, new: Value) -> None:
-        if isinstance(new, Record):
-            for key, item in new.items.items():
-                self._note_overwritten(self.member(old, key if isinstance(key, str) else t.const(key)), item)
-        else:
-            self.overwritten.update(leaf for _, leaf in alternatives(old) if isinstance(leaf, Term))
+    def _updated(self, old: Value, path: tuple[Key, ...], new: Value) -> Value:
+        if isinstance(old, Text) and len(path) == 1 and isinstance(path[0], Term):
+            return strings.with_character(self, old, path[0], new)
+        return super()._updated(old, path, new)
 
     def load_raw(self, address: Address, type_: Type) -> Value:
         unwritten = self.unknown(type_, "a value read back from a buffer", t.DATA)
@@ -311,6 +261,20 @@ class HostEvaluator(Evaluator):
         if self.knowledge.alias(type_.name):
             return self.store(target, type_, t.ZERO)
         return super()._construct_default(target, type_)
+
+    def _value_lambda(self, expression: ir.Lambda) -> Value:
+        closure, function = super()._value_lambda(expression), expression.function
+        if function is not None and isinstance(closure, Closure) and self.site_step().key in self.focus.wanted:
+            self.closures[function] = None
+            if function in self.focus.deferred:
+                self._run_apart(closure, function)
+        return closure
+
+    def _run_apart(self, closure: Closure, function: ir.Function) -> None:
+        """Run a closure that is kept for later, here and on unknown arguments, for its launches alone."""
+        state, self.state = self.state, self.state.copy()
+        self.inline(self._with_unknown_arguments(function, ""), function, closure)
+        self.state = state
 
     def _value_aggregate(self, expression: ir.Aggregate) -> Value:
         aliased = isinstance(expression.type, RecordType) and self.knowledge.alias(expression.type.name)
@@ -475,6 +439,11 @@ class HostEvaluator(Evaluator):
             ):
                 whole = pointer.path[:-1] if pointer.path and isinstance(pointer.path[-1], Term) else pointer.path
                 self.store(Pointer(pointer.root, whole, _WHOLE), _WHOLE, self.lost_handle(reason))
+
+
+def _is_written_in(inner: ir.Function, outer: ir.Function) -> bool:
+    closure = inner.short_name in ("operator()", "") or "(" in inner.name or inner.name == outer.name
+    return closure and inner.at.path == outer.at.path and outer.at.line <= inner.at.line <= outer.last_line
 
 
 _WHOLE = PointerType(OtherType("void"))

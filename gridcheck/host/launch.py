@@ -12,13 +12,15 @@ from gridcheck.symbolic.memory import Gap
 from gridcheck.symbolic.rewrite import subterms
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Text, either_text
-from gridcheck.symbolic.values import Choice, Object, Record, Sequence, Value, alternatives, map_terms, merge
+from gridcheck.symbolic.values import Choice, Object, Record, Sequence, Value, alternatives, handle, map_terms, merge
 
 AXES = "xyz"
 SIMD_WIDTH = 32
 MAX_THREADS = 1024
 # Metal lowers a pipeline's limit for a kernel that needs many registers, in whole SIMD groups.
 PIPELINE_LIMIT = t.symbol("pipeline limit", 512, MAX_THREADS, t.INPUT)
+
+THIS = handle("this", t.INPUT, nullable=False)
 
 Triple = tuple[Term, Term, Term]
 
@@ -138,4 +140,10 @@ def comes_from(term: Term, roots: Collection[Term]) -> bool:
 def grid_is_given(launch: Launch, parameters: Collection[Term]) -> bool:
     """Whether the grid is an argument that is passed on untouched."""
     sizes = launch.grid or ((launch.indirect.buffer, launch.indirect.offset) if launch.indirect else ())
-    return all(size.op == "sym" and comes_from(size, parameters) for size in sizes)
+    return all(size.op == "sym" and comes_from(size, parameters) and not _in_kept_queue(size) for size in sizes)
+
+
+def _in_kept_queue(size: Term) -> bool:
+    """Whether it is read from a record in a container that is itself a field, as in `stream.jobs[i].grid`."""
+    steps = "".join(part.args[0][0] for part in subterms([size]) if part.op == "sym" and part.args[0][0] in ".[")
+    return ".[." in steps

@@ -47,7 +47,6 @@ if TYPE_CHECKING:
     from gridcheck.host.evaluator import HostEvaluator
 
 ENCODER = "encoder"  # One heap cell serves all encoders: code sets up a dispatch and makes it before starting another.
-DISPATCH_NAMES = ("dispatchThreadgroups", "dispatchThreads", "dispatchThreadgroupsWithIndirectBuffer")
 MAX_THREADGROUP_MEMORY = 32768
 # Bytes in each scalar MTLDataType.
 _DATA_TYPE_SIZES = {3: 4, 16: 2, 29: 4, 33: 4, 37: 2, 41: 2, 45: 1, 49: 1, 53: 1, 81: 8, 85: 8, 121: 2}
@@ -115,7 +114,14 @@ def as_buffer(host: HostEvaluator, value: Value) -> Term:
 @model("sequence", "alloc", "new")
 @model("map", "alloc", "new")
 def _allocate(host: HostEvaluator, call: Invocation) -> Value:
-    return host.allocated(RecordType("object", "object", None), Record({0: t.ZERO}))
+    made = call.result.target if isinstance(call.result, PointerType) else None
+    if not isinstance(made, RecordType) or made.library:
+        return host.allocated(RecordType("object", "object", None), Record({0: t.ZERO}))
+    instance = host.allocated(made, Record({0: t.ZERO}))
+    initializers = host.program.named(f"{made.name}::init") if call.function.short_name == "new" else []
+    if not initializers:
+        return instance
+    return host.dispatch(Invocation(initializers[0], instance, [], [], call.result, call.at, made))
 
 
 @model("object", "init", "retain", "autorelease", "self")

@@ -5,21 +5,22 @@ The functions that store them are run first, with the record that holds them tak
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
 
 from gridcheck.host.evaluator import HostEvaluator
 from gridcheck.host.launch import Launch, Pipeline, grid_is_given, holds_pipeline
 from gridcheck.host.metal_api import ENCODER, fresh_encoder
-from gridcheck.host.writers import Slot, writers
+from gridcheck.host.writers import Slot, constructors, slots_in, writers
 from gridcheck.ir import nodes as ir
+from gridcheck.ir.walk import walk
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import subterms, symbols
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Wildcard, all_parts
-from gridcheck.symbolic.values import Record, Value, alternatives
+from gridcheck.symbolic.values import Pointer, Record, Sequence, Value, alternatives, handle, terms_in
 
-_MAX_WRITERS = 12
+_MAX_WRITERS = 64
 _MAX_CLIMB = 3
 
 
@@ -28,13 +29,16 @@ class Setup:
     functions: tuple[ir.Function, ...] = ()
     singletons: frozenset[str] = frozenset()
 
+    def extended(self, functions: list[ir.Function], record: str) -> Setup:
+        return Setup(tuple(dict.fromkeys((*self.functions, *functions))), self.singletons | {record} - {""})
+
 
 def _unresolved(host: HostEvaluator, launch: Launch) -> Iterator[Term]:
     """The handles that stand where a launch needs a pipeline or an indirect buffer."""
     if grid_is_given(launch, host.parameters):
         return
-    for held, pipeline in alternatives(launch.pipeline):
-        yield from (symbol for symbol in symbols(held, kinds=t.LOST) if symbol in host.rival_objects)
+    yield from (symbol for symbol in symbols(*terms_in(launch.pipeline), kinds=t.LOST) if symbol in host.rival_objects)
+    for _, pipeline in alternatives(launch.pipeline):
         if isinstance(pipeline, Term):
             yield from [pipeline] if pipeline.value is None else host.missed_caches
         elif isinstance(pipeline, Pipeline):
@@ -51,24 +55,22 @@ def missing_objects(host: HostEvaluator) -> int:
     return sum(next(_unresolved(host, launch), None) is not None for launch in host.launches)
 
 
-def _slots(host: HostEvaluator) -> list[Slot]:
-    """The fields and globals on the way to each unresolved handle, outermost first."""
-    handles = [handle for launch in host.launches for handle in _unresolved(host, launch)]
-    chains = (reversed(list(subterms([handle]))) for handle in handles or host.missed_caches)
-    return list(dict.fromkeys(host.fields[part] for chain in chains for part in chain if part in host.fields))
+def _slots(host: HostEvaluator, handles: list[Term]) -> list[Slot]:
+    """The fields and globals on the way to each handle, outermost first, if there is but one object to hold them."""
+    chains = (reversed(list(subterms([handle]))) for handle in handles)
+    slots = dict.fromkeys(host.fields[part] for chain in chains for part in chain if part in host.fields)
+    return [s for s in slots if len(host.instances.get(s.record, ())) < 2 and not host.knowledge.is_described(s.record)]
 
 
 def possible_setups(host: HostEvaluator, entry: ir.Function, known: Setup) -> Iterator[Setup]:
     program = host.program
-    for slot in _slots(host):
-        if host.knowledge.is_described(slot.record):
-            continue
-        singletons = known.singletons | {slot.record} - {""}
+    handles = [handle for launch in host.launches for handle in _unresolved(host, launch)]
+    for slot in _slots(host, handles or host.missed_caches):
         functions = [function for function in writers(program, slot) if function.key != entry.key]
         for _ in range(_MAX_CLIMB):
             if not 0 < len(functions) <= _MAX_WRITERS:
                 break
-            yield Setup(tuple(dict.fromkeys((*known.functions, *functions))), singletons)
+            yield known.extended(functions, slot.record)
             # A writer that is told what to store means something only in its callers.
             above = [program.callers(function) if function.parameter_types else [] for function in functions]
             if not any(above):
@@ -77,45 +79,92 @@ def possible_setups(host: HostEvaluator, entry: ir.Function, known: Setup) -> It
             functions = list({c.key: c for c in climbed if c.key != entry.key}.values())
 
 
+def with_settings(host: HostEvaluator, entry: ir.Function, known: Setup) -> Setup:
+    """Adds the one function that sets each number which the launches read from the engine's own state."""
+    parts = tuple((each.condition, each.pipeline, each.grid, each.threads, each.bindings) for each in host.launches)
+    numbers = [symbol for symbol in symbols(*terms_in(parts)) if not symbol.kinds & (t.HANDLE | t.LOST)]
+    handles = [handle(symbol.args[0], symbol.args[4], symbol.args[1]) for symbol in numbers]
+    for slot in _slots(host, handles):
+        if not slot.record or slot.record in host.engines:
+            functions = writers(host.program, slot) or (constructors(host.program, slot.record) if slot.record else [])
+            if len(functions) == 1 and functions[0].key != entry.key and not _is_counter(functions[0], slot):
+                known = known.extended(functions, slot.record)
+    return known
+
+
+def _is_counter(function: ir.Function, slot: Slot) -> bool:
+    """A value that is stepped, unlike one that is set, depends on how often its writer has run."""
+    nodes = walk(function.body.block) if function.body else ()
+    stepped = (n.target for n in nodes if isinstance(n, ir.Increment) or (isinstance(n, ir.Assign) and n.op))
+    return any((slot.record, slot.name) in slots_in(target) for target in stepped)
+
+
 def run_setup(host: HostEvaluator, setup: Setup) -> None:
     if not setup.functions:
         return
     ran: set[str] = set()
     for function in sorted(setup.functions, key=lambda function: not function.constructor):
-        if function.key in ran:
-            continue
-        before, made = host.checkpoint(), host.made
-        host.inlined = set()
-        host.enter(function, prefix=f"{function.short_name}:")
-        if host.state.alive and (host.made > made or function.constructor):
-            ran |= host.inlined
-        else:
-            host.roll_back(before)
+        if function.key not in ran and not _only_releases(function):
+            before, made = host.checkpoint(), host.made
+            host.inlined = set()
+            host.enter(function, prefix=f"{function.short_name.partition(':')[0]}:")
+            if host.state.alive and (host.made > made or not _clears_pipelines(before.state.heap, host)):
+                ran |= host.inlined
+            else:
+                host.roll_back(before)
     host.launches.clear()
     host.parameters.clear()
     host.missed_caches.clear()
-    host.state.heap[ENCODER] = fresh_encoder()
-    _forget_changeable(host, ran)
+    host.instances.clear()
+    _keep_what_lasts(host, ran)
 
 
-def _forget_changeable(host: HostEvaluator, ran: set[str]) -> None:
+def _only_releases(function: ir.Function) -> bool:
+    """Whether all that it assigns is null or zero."""
+    nodes = list(walk(function.body.block)) if function.body else []
+    assigned = [node.value for node in nodes if isinstance(node, ir.Assign)]
+    leaves = (leaf for value in assigned for leaf in walk(value) if not isinstance(leaf, ir.Cast))
+    zeros = all(isinstance(leaf, ir.Null) or (isinstance(leaf, ir.IntLiteral) and not leaf.value) for leaf in leaves)
+    return function.short_name.startswith(("~", "dealloc")) or (
+        bool(assigned)
+        and zeros
+        and not function.constructor
+        and not any(isinstance(node, ir.Declare) for node in nodes)
+    )
+
+
+def _clears_pipelines(before: dict[Hashable, Value], host: HostEvaluator) -> bool:
+    return any(_pipelines_in(value) > _pipelines_in(host.cell(cell)) for cell, value in before.items())
+
+
+def _pipelines_in(value: Value) -> int:
+    return sum(map(_pipelines_in, value.items.values())) if isinstance(value, Record) else holds_pipeline(value)
+
+
+def _keep_what_lasts(host: HostEvaluator, ran: set[str]) -> None:
     """What the set-up stored still holds at the launch only if nothing else writes it."""
 
-    def lasts(slot: Slot, value: Value) -> bool:
-        if holds_pipeline(value) or (isinstance(value, Term) and value.op == "sym" and value.kinds & t.HANDLE):
-            return True
+    def holds_objects(value: Value) -> bool:
+        return holds_pipeline(value) or any(
+            isinstance(leaf, Pointer) or leaf in host.lengths
+            for _, leaf in alternatives(value)
+            if isinstance(leaf, Pointer | Term)
+        )
+
+    def kept(slot: Slot, value: Value) -> Value:
+        if isinstance(value, Sequence) and holds_pipeline(value):
+            return replace(value, rest=None)  # all its writers have run
         others = (function for function in writers(host.program, slot) if function.key not in ran)
-        return all(function.short_name.startswith(("~", "dealloc")) for function in others)
+        return value if holds_objects(value) or all(map(_only_releases, others)) else None
 
     heap = host.state.heap
-    for cell, value in list(heap.items()):
-        if isinstance(cell, Term):
-            del heap[cell]
-        elif isinstance(cell, tuple) and cell[0] == "global":
+    for cell, value in heap.items():
+        if isinstance(cell, tuple) and cell[0] == "global":
             variable = host.globals[cell[1]]
-            if not lasts(Slot("", variable.name, variable.at.path), value):
-                del heap[cell]
+            value = kept(Slot("", variable.name, variable.at.path), value)
         elif isinstance(cell, tuple) and cell[0] == "singleton" and isinstance(value, Record):
-            items = {name: item for name, item in value.items.items() if lasts(Slot(cell[1], str(name)), item)}
-            rest = host.initial(cell)
-            heap[cell] = Record(items, rest if isinstance(rest, Term) else None)
+            items = {name: kept(Slot(cell[1], str(name)), item) for name, item in value.items.items()}
+            value = Record({name: item for name, item in items.items() if item is not None}, host.singleton(cell[1]))
+        if value is not None and not isinstance(cell, Term) and cell != ENCODER:
+            host.lasting[cell] = value
+    host.state.heap = {ENCODER: fresh_encoder()}

@@ -192,6 +192,41 @@ def _end_character(host: HostEvaluator, call: Invocation) -> Value:
     return host.returned(call, t.symbol(f".{call.function.short_name}()", 0, 127, 0, (part.handle,)))
 
 
+@model("string", "operator[]", "at")
+def _character_at(host: HostEvaluator, call: Invocation) -> Value:
+    """A place within the string, so that a store to it is seen. `HostEvaluator.member` reads it."""
+    receiver = host.pointer_to(call.receiver, call.receiver_type)
+    if not isinstance(receiver, Pointer) or not call.arguments:
+        raise NotModelled
+    return Pointer(receiver.root, (*receiver.path, host.integer(call.arguments[0])), call.result)
+
+
+def character_of(host: HostEvaluator, text: Text, index: Term) -> Term:
+    head = text.parts[0] if text.parts else "\0"
+    if isinstance(head, str) and index.value is not None and 0 <= index.lo < len(head) and head.isascii():
+        return t.const(ord(head[index.lo]))
+    if isinstance(head, Either) and len(text.parts) == 1:
+        return t.ite(head.condition, character_of(host, head.then, index), character_of(host, head.otherwise, index))
+    return host.integer(host.unknown(IntType(8, True), "a character of a string"))
+
+
+def with_character(host: HostEvaluator, text: Text, index: Term, code: Value) -> Text:
+    head = text.parts[0] if text.parts else ""
+    if isinstance(head, str) and index.value is not None and 0 <= index.lo < len(head) and isinstance(code, Term):
+        if code is t.ZERO:
+            return literal_text(head[: index.lo])
+        tail = text_of([head[index.lo + 1 :], *text.parts[1:]])
+        return literal_text(head[: index.lo]) + _character(host, code) + tail
+    return unknown_text(host.lost_handle("a string whose characters are changed"))
+
+
+@model("free", "toupper", "tolower")
+def _change_case(host: HostEvaluator, call: Invocation) -> Value:
+    code = host.integer(call.arguments[0])
+    first, shift = (ord("a"), -32) if call.function.short_name == "toupper" else (ord("A"), 32)
+    return t.ite(t.within(code - first, 26), code + shift, code)
+
+
 @model("stream", CONSTRUCTOR)
 def _new_stream(host: HostEvaluator, call: Invocation) -> Value:
     return _replace(host, call, Text())

@@ -32,9 +32,16 @@ def _last_word(name: str) -> str:
 def writers(program: HostProgram, slot: Slot) -> list[ir.Function]:
     """The functions that assign the slot or a part of it, or hand out a way to."""
     word = _last_word(slot.name)
-    homes = program.files_naming(word, _last_word(slot.record)) if slot.record else [slot.path]
+    # The field behind an Objective-C property is also written through the property's own names.
+    bare = word.lstrip("_")
+    spellings = [word, bare, f"set{bare[:1].upper()}{bare[1:]}"] if slot.record and bare not in ("", word) else [word]
+    naming_record = (path for each in spellings for path in program.files_naming(each, _last_word(slot.record)))
+    homes = sorted(set(naming_record)) if slot.record else [slot.path]
     wanted = (slot.record, slot.name)
-    found = [function for function in program.functions_naming(word, homes) if wanted in _written_by(function)]
+    # A braced record, or a constructor that leaves a field its default, writes the field without naming it.
+    words = [*spellings, _last_word(slot.record)] if slot.record else [word]
+    naming = (function for each in words for function in program.functions_naming(each, homes))
+    found = [function for function in naming if wanted in _written_by(function)]
     return list({(function.key, function.at): function for function in found}.values())
 
 
@@ -62,8 +69,10 @@ def _written_by(function: ir.Function) -> frozenset[tuple[str, str]]:
     # Passing `&x` as a pointer to const, as `setBytes` takes it, only reads.
     only_read = {id(argument) for node in nodes for argument in _const_pointers(node)}
     for node in nodes:
+        if isinstance(node, ir.Aggregate) and isinstance(node.type, RecordType):
+            slots.update((node.type.name, str(name)) for name, _ in node.items)
         if id(node) not in only_read:
-            slots.update(slot for target in _targets(node, function.result) for slot in _slots_in(target))
+            slots.update(slot for target in _targets(node, function.result) for slot in slots_in(target))
     return frozenset(slots)
 
 
@@ -110,7 +119,7 @@ def _may_change_receiver(function: ir.Function) -> bool:
     return not function.const and not (function.library and (name in _READING_METHODS or name.startswith("operator[")))
 
 
-def _slots_in(target: ir.Expr | None) -> Iterator[tuple[str, str]]:
+def slots_in(target: ir.Expr | None) -> Iterator[tuple[str, str]]:
     """The fields and the global that a place is, or is reached through."""
     while target is not None:
         match target:

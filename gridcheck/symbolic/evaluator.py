@@ -41,7 +41,7 @@ class Evaluator(Loops):
     def __init__(self) -> None:
         super().__init__()
         self._initial_values: dict[str, Value] = {}
-        self.lasting: dict[Hashable, Value] = {}  # cells that a global's initializer made
+        self.lasting: dict[Hashable, Value] = {}  # cells that a global's initializer, or a set-up, made
 
     def dispatch(self, call: Invocation) -> Value:
         """Carry out a call: by a model, by inlining, or as unknown."""
@@ -69,7 +69,7 @@ class Evaluator(Loops):
             self.state, self.frame, self.exits, self.at = saved
 
     def initial(self, cell: Hashable) -> Value:
-        if isinstance(cell, tuple) and cell[0] == "global":
+        if isinstance(cell, tuple) and cell[0] == "global" and cell not in self.lasting:
             if cell[1] not in self._initial_values:
                 variable = self.globals[cell[1]]
                 self._initial_values[cell[1]] = handle(variable.name, t.INPUT)  # in case it refers to itself

@@ -1,0 +1,38 @@
+"""What one evaluation is after, and so which calls it follows."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from gridcheck.ir import nodes as ir
+from gridcheck.ir.walk import walk
+from gridcheck.symbolic.terms import Term
+
+DISPATCH_NAMES = ("dispatchThreadgroups", "dispatchThreads", "dispatchThreadgroupsWithIndirectBuffer")
+
+
+@dataclass
+class Focus:
+    """`wanted` functions lead to the launches of interest. `skipped` ones launch only others, and are not entered."""
+
+    wanted: frozenset[str] = frozenset()
+    wrappers: frozenset[str] = frozenset()
+    skipped: frozenset[str] = frozenset()
+    singletons: frozenset[str] = frozenset()  # records of which the program is taken to have one object
+    goal: str = ""  # the function whose launches matter, when the evaluation starts at a caller of it
+    scouting: bool = False  # only find the enum values with which the goal is called
+    set_up: bool = True  # whether to look for the functions that fill the fields and globals that are read
+    deferred: frozenset[ir.Function] = frozenset()  # closures that launch, and that nothing in view calls
+    signed: set[tuple[str, tuple[Term, ...]]] = field(default_factory=set)  # inputs that the code tests for sign
+
+
+def is_dispatch(function: ir.Function) -> bool:
+    return function.library and function.short_name.partition(":")[0] in DISPATCH_NAMES
+
+
+def launching_calls(function: ir.Function, wrappers: Collection[str]) -> list[ir.Location]:
+    """The lines of a function that call Metal's dispatch or a wrapper of it."""
+    nodes = walk(function.body.block) if function.body else ()
+    calls = (node for node in nodes if isinstance(node, ir.Call))
+    return [call.at for call in calls if is_dispatch(call.function) or call.function.key in wrappers]
