@@ -10,7 +10,8 @@ from clang import cindex
 from gridcheck.frontend.metal_declaration import Declaration
 from gridcheck.frontend.metal_scan import template_argument, template_parameters
 from gridcheck.frontend.metal_session import Error, Parsed, Session
-from gridcheck.ir.nodes import Body, Function, Global, Location
+from gridcheck.ir.nodes import Body, Function, Global, GlobalRef, Location
+from gridcheck.ir.walk import walk
 
 _Kind = cindex.CursorKind
 _PROBE = "__gc_probe"
@@ -40,14 +41,17 @@ def instantiate(session: Session, wanted: Sequence[Probe], attributes: Sequence[
     """`attributes` holds, for each probe, those that its explicit instantiation adds to the function's."""
     added = dict(zip(wanted, attributes, strict=True))
     probes = list(added)
-    parsed = session.parse(_tail(probes))
+    # Looking the constants up through their uses spares a walk over all that is precompiled.
+    uses = " ".join(f"(void)::{name};" for name in session.function_constants())
+    tail = _tail(probes) + f"void {_PROBE}() {{ {uses} }}\n"
+    parsed = session.parse(tail)
     failures: dict[Probe, list[Failure]] = {}
     if any(error.failed_assert for error in parsed.errors):
         failures = _blame(session, probes, parsed)
         # A failed assertion can erase the bodies that depend on it.
-        parsed = session.parse(_tail(probes), asserts=False)
+        parsed = session.parse(tail, asserts=False)
     numbers = _Numbers(session)
-    constants = _function_constants(parsed, numbers)
+    constants = _function_constants(parsed, len(probes), numbers) if uses else {}
     results = {}
     for index, probe in enumerate(probes):
         result = results[probe] = Probed(failed_asserts=failures.get(probe, []), constants=constants)
@@ -195,7 +199,7 @@ def evaluate(session: Session, items: Iterable[tuple[str, str]]) -> Mapping[tupl
     missing = [item for item in dict.fromkeys(items) if item not in known]
     if missing:
         lines = [_in_scope(scope, f"char {_PROBE}{i}[1 + long({text})];") for i, (scope, text) in enumerate(missing)]
-        parsed = session.parse("\n".join(lines) + "\n")
+        parsed = session.parse_unrepaired("\n".join(lines) + "\n")
         for index, item in enumerate(missing):
             variable = _variable(parsed, index, lines[index])
             length = -1 if variable is None else variable.type.get_array_size()
@@ -203,8 +207,13 @@ def evaluate(session: Session, items: Iterable[tuple[str, str]]) -> Mapping[tupl
     return known
 
 
-def _function_constants(parsed: Parsed, numbers: _Numbers) -> dict[str, Global]:
-    constants = {found.name: found for found in parsed.unit.globals() if "function_constant" in found.attributes}
+def _function_constants(parsed: Parsed, line: int, numbers: _Numbers) -> dict[str, Global]:
+    """Those that the function on that line of the tail uses."""
+    cursor = parsed.declaration(line, len("void ") + 1)
+    body = parsed.unit.function(cursor).body if cursor is not None and cursor.kind == _Kind.FUNCTION_DECL else None
+    used = [node.variable for node in walk(body.block) if isinstance(node, GlobalRef)] if body else []
+    known = parsed.unit.globals() if parsed.errors or not used else used
+    constants = {found.name: found for found in known if "function_constant" in found.attributes}
     for scope in {name.rpartition("::")[0] for name in constants}:
         inside = [found.attributes for name, found in constants.items() if name.rpartition("::")[0] == scope]
         numbers.resolve([(attributes, ["function_constant"]) for attributes in inside], scope, ())

@@ -10,7 +10,9 @@ from typing import Any
 
 from clang import cindex
 
+from gridcheck.errors import GridcheckError
 from gridcheck.frontend.metal_embedded import lay_out
+from gridcheck.frontend.metal_precompiled import Precompiled
 from gridcheck.frontend.metal_sources import MetalSources, Part
 from gridcheck.frontend.unit import Unit, parse
 from gridcheck.ir.nodes import Location
@@ -84,6 +86,10 @@ def _read_error(diagnostic: Any, notes: bool = True) -> Error:
     return Error(at, location.column, diagnostic.spelling, children)
 
 
+def _errors(unit: Unit) -> tuple[Error, ...]:
+    return tuple(_read_error(found) for found in unit.tu.diagnostics if found.severity >= _ERROR_SEVERITY)
+
+
 class Session:
     """The last of `parts` holds the kernels. The others come before it, as when a host joins sources at run time.
 
@@ -106,6 +112,7 @@ class Session:
         self._ranked = False
         self._newest: tuple[Part, frozenset[str]] | None = None
         self._tried: set[object] = set()
+        self._base: tuple[object, Parsed, Precompiled | None] | None = None
         self._load_parts()
 
     @property
@@ -117,6 +124,12 @@ class Session:
     def real_path(path: str) -> str:
         return path.partition(".gridcheck")[0] if re.search(r"\.gridcheck\d*$", path) else path
 
+    def function_constants(self) -> list[str]:
+        """Their qualified names."""
+        if not any("function_constant" in text for text in self.originals.values()):
+            return []
+        return [found.name for found in self._alone()[0].unit.globals() if "function_constant" in found.attributes]
+
     def place(self, error: Error) -> Location:
         """Where to show an error: the first place on its backtrace that is in the project."""
         for at in (error.at, *(note.at for note in error.notes)):
@@ -127,17 +140,51 @@ class Session:
 
     def parse(self, tail: str = "", *, listing: bool = False, asserts: bool = True) -> Parsed:
         """Parses the parts followed by `tail`. With `listing`, each explicit instantiation is kept as a string."""
+        if tail and asserts and (quick := self._parse_on_top(tail)) and not quick.errors:
+            return quick
         for _ in range(_MOST_REPAIRS):
             parsed = self._parse_once(tail, listing, asserts)
             if not self._repair(parsed):
                 return parsed
         return self._parse_once(tail, listing, asserts)
 
+    def parse_unrepaired(self, tail: str) -> Parsed:
+        """For a `tail` whose errors are its own, and must not change how the parts are read."""
+        return self._parse_on_top(tail) or self._parse_once(tail, False, True)
+
+    def _parse_on_top(self, tail: str) -> Parsed | None:
+        """Parses only `tail`, on top of the precompiled parts. None unless they are free of errors."""
+        base, precompiled = self._alone()
+        if precompiled is None:
+            return None
+        # The lines of the head are left blank, so that the tail's are the same either way.
+        main = self.main + "0"
+        text = "\n" * (base.tail_line - 1) + tail
+        try:
+            unit = parse(
+                main,
+                [*self._flags(), *precompiled.flags],
+                {**self.texts, self.main: self._head(False, True), main: text},
+            )
+        except GridcheckError:
+            self._base = self._state(), base, None
+            return None
+        return Parsed(unit, _errors(unit), base.tail_line)
+
+    def _alone(self) -> tuple[Parsed, Precompiled | None]:
+        """The parts with nothing after them."""
+        if self._base is None or self._base[0] != self._state():
+            parsed = self.parse()
+            self._base = self._state(), parsed, None if parsed.errors else Precompiled.of(parsed.unit)
+        return self._base[1:]
+
+    def _state(self) -> tuple[object, ...]:
+        return self._head(False, True), self._flags(), dict(self.texts)
+
     def _parse_once(self, tail: str, listing: bool, asserts: bool) -> Parsed:
         head = self._head(listing, asserts)
         unit = parse(self.main, self._flags(), {**self.texts, self.main: head + tail})
-        errors = tuple(_read_error(found) for found in unit.tu.diagnostics if found.severity >= _ERROR_SEVERITY)
-        return Parsed(unit, errors, head.count("\n") + 1)
+        return Parsed(unit, _errors(unit), head.count("\n") + 1)
 
     def _flags(self) -> list[str]:
         roots = [file for part in self.parts for file in (part.path, *self.sources.files(part)[:1])]

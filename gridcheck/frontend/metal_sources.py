@@ -313,6 +313,3 @@ def metal_sources(tree: SourceTree) -> MetalSources:
         _sources[id(tree)] = MetalSources(tree)
         weakref.finalize(tree, _sources.pop, id(tree), None)
     return _sources[id(tree)]
-
-
-_build_files = build_files  # the former name

@@ -53,6 +53,7 @@ class KernelLibrary:
         self._precompiled_in: dict[str, set[tuple[str, int]]] = {}
         self._assembled: dict[tuple[str, str], UnitTable] = {}
         self._assembled_templates: dict[str, list[KernelTemplate]] = defaultdict(list)
+        self._additive: dict[KernelUnit, dict[str, bool]] = {}
         self._instances: dict[Kernel, Instance] = {}
         self._parameters: dict[tuple[str, str, int, int], Parameters] = {}
 
@@ -77,7 +78,7 @@ class KernelLibrary:
                 instances[index] = Instance(kernel, problem=problem, files=tuple({t.at.path: 0 for t in templates}))
             else:
                 precompiled = kernel in self.table.lookup(kernel.name)
-                batches[_build(kernel, precompiled)][index] = Probe(kernel.scope, declaration)
+                batches[self._build(kernel, precompiled)][index] = Probe(kernel.scope, declaration)
         for build, probes in batches.items():
             session = self._session(build)
             try:
@@ -137,11 +138,11 @@ class KernelLibrary:
             written = enumerate(itertools.zip_longest(self.all_arguments(first), self.all_arguments(second)))
             tests.append({i: (first.scope, _same(a, b, types[: i + 1])) for i, (a, b) in written if a != b})
             if tests[-1]:
-                batches[_build(first, False)] += tests[-1].values()
+                batches[self._build(first, True)] += tests[-1].values()
         answers = {build: evaluate(self._session(build), items) for build, items in batches.items()}
         results: list[tuple[list[int] | None, bool]] = []
         for (first, _), test in zip(pairs, tests, strict=True):
-            same = {index: answers[_build(first, False)][item] for index, item in test.items()}
+            same = {index: answers[self._build(first, True)][item] for index, item in test.items()}
             differing = [index for index, answer in same.items() if answer == 0]
             doubted = [test[index][1] for index, answer in same.items() if answer is None]
             settled = differing or all(text.startswith("__is_same") for text in doubted)
@@ -194,6 +195,16 @@ class KernelLibrary:
         takes = f"at least {least}" if most is None else str(most) if least == most else f"{least} to {most}"
         return f"{kernel.template} takes {takes} template arguments, but is given {len(kernel.arguments)}"
 
+    def _build(self, kernel: Kernel, precompiled: bool) -> _Build:
+        """A feature that has no bearing on the kernel is on if it only adds kernels, so that fewer builds are read."""
+        unit = kernel.unit
+        if unit not in self._additive:
+            tables = (table for table in self.table.units if table.unit.parts[-1] == unit.parts[-1])
+            states = {item for table in tables for k in table.kernels if k.unit == unit for item in k.defines.items()}
+            self._additive[unit] = {name: True for name, on in states if on and (name, False) not in states}
+        defines = self._additive[unit] | kernel.defines
+        return unit, frozenset(name for name, on in defines.items() if on), precompiled
+
     def _session(self, build: _Build) -> Session:
         from gridcheck.frontend.metal_session import Session
 
@@ -202,10 +213,6 @@ class KernelLibrary:
             macros = {name: value for name, value in unit.features if name in defined} | dict(unit.macros)
             self._sessions[build] = Session(self.sources, unit.parts, macros)
         return self._sessions[build]
-
-
-def _build(kernel: Kernel, precompiled: bool) -> _Build:
-    return kernel.unit, frozenset(name for name, on in kernel.defines.items() if on), precompiled
 
 
 def _with_words(text: str, replacements: dict[str, str]) -> str:
