@@ -13,6 +13,8 @@ from gridcheck.engine.sites import find_launches
 from gridcheck.engine.store import Store
 from gridcheck.engine.tasks import Task, TaskResult
 from gridcheck.engine.worker import Lost
+from gridcheck.frontend.metal_sources import metal_sources
+from gridcheck.project.expansion import require_modest_macros
 from gridcheck.project.includes import includers, transitive_includes
 from gridcheck.report.models import LaunchResult, Problem, Report
 
@@ -66,11 +68,12 @@ class HostRunner:
     def _search(self, search: Search) -> Callers:
         program = self._analyzer.program
         seen = {search.path, *transitive_includes(self._tree, search.path)}
+        require_modest_macros(map(metal_sources(self._tree).text, sorted(seen)))
         with program.recording() as used:
             tasks = self._analyzer.tasks_calling(search.short_name, search.path)
             problems = [
                 Problem(self._tree.relative(problem.at.path), problem.at.line, problem.message, problem.fatal)
-                for problem in program.problems
+                for problem in program.problems_of(sorted(used.parsed))
                 if problem.at.path in seen
             ]
             lines = [at for at in program.mentions(search.short_name) if at.path == search.path] if problems else []

@@ -10,6 +10,7 @@ from gridcheck.engine.worker import Lost
 from gridcheck.frontend.metal_sources import build_files, metal_sources
 from gridcheck.ir.nodes import Location
 from gridcheck.kernel.table import KernelTable, KernelUnit, Problem, UnitTable, kernel_units, read_unit
+from gridcheck.project.expansion import require_modest_macros
 
 
 class TableReader:
@@ -38,8 +39,10 @@ class TableReader:
         return KernelTable(tables[unit] for unit in self.units)
 
     def _read_unit(self, unit: KernelUnit) -> UnitTable:
+        sources = metal_sources(self._tree)
         # What one unit guessed must not reach the next, or the table would depend on who read what.
-        metal_sources(self._tree).chosen_directories.clear()
+        sources.chosen_directories.clear()
+        require_modest_macros(map(sources.text, sources.files(unit.parts[-1])))
         return read_unit(self._tree, unit)
 
     def _recall(self, unit: KernelUnit) -> UnitTable | None:

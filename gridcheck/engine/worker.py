@@ -17,6 +17,8 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection, Pipe
 from typing import Any, NoReturn
 
+from gridcheck.errors import GridcheckError
+
 _STACK_BYTES = 512 << 20
 _RECURSION_LIMIT = 50_000
 _ALLOCATIONS_PER_COLLECTION = 100_000
@@ -150,6 +152,8 @@ def _serve(work: Callable[[Any], object], connection: Connection, limits: Limits
 def _attempt(work: Callable[[Any], object], job: object, limits: Limits) -> object:
     try:
         return work(job)
+    except GridcheckError as error:
+        return Lost(str(error), died=False)
     except MemoryError:
         return Lost(f"the work passed the memory limit of {limits.memory_mib} MiB", died=True)
     except RecursionError:

@@ -20,6 +20,8 @@ SPELLINGS = {
 }
 CONFLICT = "<<<<<<< HEAD\nint a;\n=======\nint b;\n>>>>>>> other\n"
 
+DOUBLING = "#define M0 1\n" + "".join(f"#define M{n + 1} M{n} + M{n}\n" for n in range(40))
+
 
 @pytest.fixture
 def engine(tmp_path):
@@ -71,6 +73,9 @@ def append(text):
         ("gpu/fill.metal", lambda path: edit(path, "* 64", "* * 64 )"), 6, "", 0),
         ("host/fill_tile.h", lambda path: path.write_text('#include "fill_tile.h"\n'), 1, "nested too deeply", 0),
         ("gpu/fill.metal", lambda path: os.truncate(path, MAX_FILE_BYTES + 1), 1, "limit of 64 MiB", 2),
+        ("host/fill.m", append(DOUBLING + "int huge = M40;"), 1, "`M40` passes the macro expansion limit", 2),
+        ("gpu/fill.metal", append(DOUBLING + "constant int huge = M40;"), 1, "macro expansion limit", 2),
+        ("host/fill.m", lambda path: edit(path, "(n + TILE - 1)", "(" * 5000 + "n" + ")" * 5000), 10, "nesting", 0),
     ],
 )
 def test_damage_costs_only_the_launches_that_need_the_file(engine, name, damage, line, message, exit_status):

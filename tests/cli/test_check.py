@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import pytest
 from sample_engine import (
@@ -174,6 +175,30 @@ def test_colour_on_a_terminal(broken, variables, coloured):
     os.close(theirs)
     assert b"error[grid-undercover]" in shown
     assert (b"\x1b[" in shown) == coloured
+
+
+SLOW = """
+import sys, time
+from gridcheck.cli.main import main
+from gridcheck.engine import kernels
+
+read_unit = kernels.read_unit
+kernels.read_unit = lambda *arguments: time.sleep(1.1) or read_unit(*arguments)
+sys.exit(main(["check", "--no-cache"]))
+"""
+
+
+def test_a_long_run_shows_progress_on_the_terminal_and_not_in_the_report(engine):
+    ours, theirs = pty.openpty()
+    options = {"cwd": engine, "env": environment(TERM="xterm"), "stdout": subprocess.PIPE, "stderr": theirs}
+    process = subprocess.Popen([sys.executable, "-c", SLOW], **options)
+    os.close(theirs)
+    shown = b""
+    with suppress(OSError), open(ours, "rb", buffering=0) as terminal:
+        while chunk := terminal.read(4096):
+            shown += chunk
+    assert b"reading kernels" in shown
+    assert process.communicate()[0] == b"2 launches: 2 proved, 0 failed, 0 unknown\n"
 
 
 STUCK = """
