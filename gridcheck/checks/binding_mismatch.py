@@ -17,7 +17,7 @@ from gridcheck.report.models import Place, Severity
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.memory import components
 from gridcheck.symbolic.terms import Term
-from gridcheck.symbolic.values import Bytes
+from gridcheck.symbolic.values import Bytes, Record, alternatives
 
 RULE = "binding-mismatch"
 _MOST_SCALARS = 256
@@ -60,7 +60,7 @@ def _slot(
 
     def fault(message: str, advice: str, using: list[Access], severity: Severity = "error") -> Obligation:
         reached = _reached(pairing, option.condition, [access.guard for access in using])
-        return Obligation(reached, lambda _: message, [option.condition], advice, pairing, places, severity)
+        return Obligation(reached, message, [option.condition], advice, pairing, places, severity)
 
     if option.value is t.ZERO:
         yield fault(f"the kernel uses {where}, and nothing is bound there", "bind it at that index", accesses)
@@ -153,5 +153,15 @@ def _constants(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
                 message = f"the function constant `{argument.label}` has {sizes}"
             if message is not None:
                 reached = _reached(pairing, option.condition, [guard for guard, _ in reads])
+                # Metal leaves an unset constant undefined, which in practice reads as zero.
+                severity: Severity = "warning" if option.value is t.ZERO and _sets_others(pairing) else "error"
                 advice = "set it with the kernel's index and type"
-                yield Obligation(reached, lambda _: message, [option.condition], advice, pairing, places, "error")  # type: ignore[return-value]  # noqa: B023
+                yield Obligation(reached, message, [option.condition], advice, pairing, places, severity)
+
+
+def _sets_others(pairing: Pairing) -> bool:
+    """Whether every index that the host sets is one that the kernel declares. If not, an index has slipped."""
+    declared = {argument.slot for argument in pairing.footprint.arguments.values() if argument.region is None}
+    tables = [leaf for _, leaf in alternatives(pairing.targets[0].pipeline.constants) if isinstance(leaf, Record)]
+    given = {slot for table in tables for slot in table.items if isinstance(slot, int)}
+    return bool(given) and given <= declared

@@ -9,7 +9,7 @@ from gridcheck.checks.inputs import not_empty
 from gridcheck.kernel.footprint import Region
 from gridcheck.link.digits import Piece
 from gridcheck.link.extents import Evidence, Extent, gather, sizes_in, tile_extent
-from gridcheck.link.guards import bounds, uniform_part, without_data
+from gridcheck.link.guards import bounds, uniform_part, varying_part, without_data
 from gridcheck.link.inverse import Writer, writers
 from gridcheck.link.layout import Dimension, Layout
 from gridcheck.link.numerators import numerators
@@ -142,7 +142,7 @@ def _choose_extent(box: Box, side: Side) -> None:
     backed = {extent.size for extent in (*evidence.declared, *evidence.launched)}
     guards = sorted(evidence.guards, key=lambda guard: guard.size not in backed)
     if guards and not _on_wrong_axis(box, side, declared):
-        side.extent = next((guard for guard in guards if len(guards) > 1 and _fits(box, side, guard)), guards[0])
+        side.extent = _first_fitting(box, side, [*guards, *(extent for extent in declared if _has_parts(side))])
     elif declared:
         side.extent = next((extent for extent in declared if _agreed(pairing, extent, evidence)), declared[0])
         readings = [reading for reading in evidence.readings if reading.divisor.value != 1 or sizes_in(reading.total)]
@@ -150,12 +150,20 @@ def _choose_extent(box: Box, side: Side) -> None:
         if informed and side.extent.source != "shape" and not _agreed(pairing, side.extent, evidence):
             side.dispute = f"the {side.extent.source} and the grid disagree on the extent, and no guard names it"
     elif evidence.launched:
-        fitting = (extent for extent in evidence.launched if len(evidence.launched) > 1 and _fits(box, side, extent))
-        side.extent = next(fitting, evidence.launched[0])
+        side.extent = _first_fitting(box, side, evidence.launched)
     else:
         side.dispute = None if evidence.counted else evidence.doubt
     if side.extent.source == "numerator" and side.dispute is None:
         side.dispute = _rounded_inner_axis(pairing, evidence)
+
+
+def _has_parts(side: Side) -> bool:
+    """Whether stores start at different places along the side, so that a guard may bound only one stretch of it."""
+    return any((coordinate - varying_part(coordinate)).value is None for coordinate in side.dimension.coordinates)
+
+
+def _first_fitting(box: Box, side: Side, extents: list[Extent]) -> Extent:
+    return next((extent for extent in extents if len(extents) > 1 and _fits(box, side, extent)), extents[0])
 
 
 def _agreed(pairing: Pairing, extent: Extent, evidence: Evidence) -> bool:

@@ -12,7 +12,7 @@ from gridcheck.checks.siblings import written_by_others
 from gridcheck.checks.subject import Subject
 from gridcheck.kernel.footprint import IDS, Region
 from gridcheck.link.digits import Piece
-from gridcheck.link.layout import layout_of
+from gridcheck.link.layout import by_start, layout_of
 from gridcheck.link.pairing import Pairing
 from gridcheck.link.pieces import store_cases
 from gridcheck.link.threads import AXES
@@ -33,6 +33,17 @@ class Coverage:
     overruns: list[Outcome] = field(default_factory=list)
     assumed: set[str] = field(default_factory=set)
     boxes: list[Box] = field(default_factory=list)
+
+    @property
+    def clean(self) -> bool:
+        return not (self.defects or self.gaps or self.overruns)
+
+    def include(self, other: Coverage) -> None:
+        self.defects += other.defects
+        self.gaps += other.gaps
+        self.overruns += other.overruns
+        self.assumed |= other.assumed
+        self.boxes += other.boxes
 
     def give_up(self, reason: str, hint: str | None = None) -> None:
         self.gaps.append(unknown(reason, hint))
@@ -71,14 +82,35 @@ def _examine_pairing(subject: Subject, pairing: Pairing, coverage: Coverage) -> 
         coverage.give_up(f"nothing in view writes {reason}")
         return
     for case, _, outputs in store_cases(pairing):
-        boxes = [box_of(case, region, layout_of(pieces, case)) for region, pieces in outputs.items()]
-        coverage.boxes += boxes
         found = len(coverage.defects)
-        for box in boxes:
-            _examine_box(subject, box, coverage)
+        parts = [_examine_output(subject, case, region, pieces) for region, pieces in outputs.items()]
+        boxes = [box for part in parts for box in part.boxes]
+        for part in parts:
+            coverage.include(part)
         if len(coverage.defects) > found:
             return
         _examine_idle(case, boxes, outputs, coverage)
+
+
+def _examine_output(subject: Subject, case: Pairing, region: Region, pieces: list[Piece]) -> Coverage:
+    """One buffer may hold several tensors. Stores that start at different places are then judged apart."""
+
+    def examined(groups: list[list[Piece]]) -> Coverage:
+        result = Coverage(boxes=[box_of(case, region, layout_of(group, case)) for group in groups])
+        for box in result.boxes:
+            _examine_box(subject, box, result)
+        return result
+
+    together, groups = examined([pieces]), by_start(pieces)
+    if together.clean or len(groups) == 1:
+        return together
+    apart = examined(groups)
+    if apart.clean or not together.defects:
+        return apart if apart.clean else together
+    causes = {defect.cause for defect in together.defects}
+    apart.defects = [defect for defect in apart.defects if defect.cause in causes]
+    apart.give_up(f"the parts of `{region.name}` cannot be fitted together")
+    return apart
 
 
 def _examine_box(subject: Subject, box: Box, coverage: Coverage) -> None:

@@ -24,7 +24,7 @@ class Obligation:
     """
 
     violated: Term
-    message: Callable[[Model], str]
+    message: str | Callable[[Model], str]
     about: Sequence[Term]
     help: str
     pairing: Pairing | None = None
@@ -79,7 +79,7 @@ def _discharge(subject: Subject, rule: str, obligation: Obligation) -> Outcome:
     finding = subject.finding(
         rule,
         severity,
-        obligation.message(model),
+        obligation.message if isinstance(obligation.message, str) else obligation.message(model),
         label=f"launches {kernels[0]}" if kernels else "launched here",
         at=obligation.places[0] if obligation.in_kernel else None,
         related=obligation.places,

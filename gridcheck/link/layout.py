@@ -84,6 +84,17 @@ def layout_of(pieces: list[Piece], pairing: Pairing) -> Layout:
     return layout
 
 
+def by_start(pieces: list[Piece]) -> list[list[Piece]]:
+    """The pieces grouped by where they start, leaving out numbers and whole steps along their own strides."""
+    groups: dict[Term, list[Piece]] = {}
+    for piece in pieces:
+        strides, rest = by_stride(piece.offset)
+        poly = t.polynomial(rest)
+        start = {m: c for m, c in poly.items() if m and t.from_polynomial({m: 1}) not in strides}
+        groups.setdefault(t.from_polynomial(start), []).append(piece)
+    return list(groups.values())
+
+
 def _idle(piece: Piece) -> Rewriter:
     idle = [s for s, variable in piece.variables.items() if variable.size.value == 1 and variable.role != "grid"]
     return Rewriter(dict.fromkeys(idle, t.ZERO), t.THREAD)
