@@ -40,14 +40,14 @@ def run(arguments: argparse.Namespace) -> int:
     from gridcheck.parity import output
     from gridcheck.parity.bench import bench
     from gridcheck.parity.choose import open_backend
-    from gridcheck.parity.dispatcher import open_dispatcher
+    from gridcheck.parity.dispatcher import EvaluatedDispatcher
     from gridcheck.parity.runner import Runner
     from gridcheck.parity.suites import suite
     from gridcheck.parity.toolchain import default_cache
 
     cache = arguments.cache_dir or default_cache()
     backend, fallback = open_backend(arguments.backend, cache, os.cpu_count() or 1)
-    runner = Runner(folder, open_dispatcher(folder, cache), backend)
+    runner = Runner(folder, EvaluatedDispatcher(folder), backend)
     with _progress_bar() as progress:
         results = runner.run([case for case in suite(arguments.suite) if case.family in families], progress)
         statuses = {result.status for result in results}

@@ -55,11 +55,10 @@ class Toolchain:
             raise GridcheckError(f"CXX is {chosen!r}, which does not run")
         raise GridcheckError("no C++ compiler found: install one, or install gridcheck with its `zig` extra")
 
-    def run(self, arguments: Sequence[str], *, source: str = "", with_library: bool = False) -> str:
-        """Run the compiler and return its output. Zig takes a minute to build libc++, so that is asked for."""
-        command = (*_ZIG, "c++") if with_library and self.command[:-1] == _ZIG else self.command
+    def run(self, arguments: Sequence[str], *, source: str = "") -> str:
+        """Run the compiler and return its output."""
         done = subprocess.run(
-            [*command, *arguments], input=source, capture_output=True, encoding="utf-8", errors="replace"
+            [*self.command, *arguments], input=source, capture_output=True, encoding="utf-8", errors="replace"
         )
         if done.returncode:
             lines = done.stderr.splitlines()

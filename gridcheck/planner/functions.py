@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 
-from gridcheck.engine.places import Placement, is_wrapper, launching_calls, placements
+from gridcheck.engine.places import Placement, is_wrapper, placements
 from gridcheck.engine.sites import DISPATCH_WORDS
 from gridcheck.errors import GridcheckError
 from gridcheck.frontend.program import HostProgram
 from gridcheck.host.driver import evaluate
-from gridcheck.host.evaluator import Focus
+from gridcheck.host.focus import Focus, launching_calls
 from gridcheck.host.launch import Step
 from gridcheck.host.run import HostRun
 from gridcheck.ir import nodes as ir

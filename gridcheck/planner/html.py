@@ -18,6 +18,7 @@ _DRAWN_FAULTS = 4
 
 def as_html(plan: Plan) -> str:
     remarks = [*([f"Nothing is launched: {plan.refusal}"] if plan.refusal else []), *plan.notes]
+    body: Content
     if plan.model:
         body = model_section(plan.model)
     elif sweep := plan.sweep:
@@ -40,8 +41,8 @@ def _style() -> Markup:
 
 
 def _article(item: PlannedLaunch | Track | LayerTable, verdict: str | None, *content: Content) -> Markup:
-    place = [tag("code", f"{item.path}:{item.line}"), f" in {item.function}"]
-    return tag("article", tag("h3", [badge(verdict), " "] if verdict else None, place), content, class_="plan")
+    place: Content = [tag("code", f"{item.path}:{item.line}"), f" in {item.function}"]
+    return tag("article", tag("h3", verdict and badge(verdict), " ", place), content, class_="plan")
 
 
 def _terms(pairs: Iterable[tuple[str, str]]) -> Markup:
@@ -64,7 +65,7 @@ def _launch(launch: PlannedLaunch) -> Markup:
 
 def _track(sweep: Sweep, track: Track) -> Markup:
     cells = map(wording.step_cells, track.steps[:_LISTED_STEPS])
-    rows = ([values, tag("code", kernel), *rest] for values, kernel, *rest in cells)
+    rows: list[list[Content]] = [[values, tag("code", kernel), *rest] for values, kernel, *rest in cells]
     more = len(track.steps[_LISTED_STEPS:])
     return _article(
         track,
@@ -82,7 +83,9 @@ def _layers(layers: LayerTable) -> Markup:
         tag("span", class_=row.verdict, style=f"flex: {row.count}", title=wording.span(row.first, row.last))
         for row in layers.rows
     )
-    rows = ([*wording.row_cells(row), [badge(row.verdict), " ", row.reason]] for row in layers.rows)
+    rows: list[list[Content]] = [
+        [*wording.row_cells(row), (badge(row.verdict), " ", row.reason)] for row in layers.rows
+    ]
     shares = tag("div", strip, class_="shares", aria_hidden="true")
     return _article(layers, None, shares, table(wording.LAYER_HEADINGS, rows), _faults(layers.rows))
 

@@ -53,7 +53,7 @@ class PlannedLaunch:
 
 @dataclass(frozen=True)
 class SweepStep:
-    """Swept values, from `first` to `last`, with one kernel, one grid and the same marks. `launch` is that of `first`."""
+    """The values `first..last`, which have one kernel, one grid and the same marks. `launch` is that of `first`."""
 
     first: int
     last: int

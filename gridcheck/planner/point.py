@@ -112,7 +112,7 @@ class Point:
             return term
         name, value = found
         if null_test:
-            is_set = isinstance(value, str) and value not in ("true", "false") or as_integer(name, value, BOOL)
+            is_set = (isinstance(value, str) and value not in ("true", "false")) or as_integer(name, value, BOOL)
             number = int(bool(is_set) == (term.op == "ne"))
         elif term.args[0] == ".text":
             code = t.polynomial(spelled(term.args[1][0], str(value)).args[0])[()]

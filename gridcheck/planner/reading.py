@@ -24,7 +24,6 @@ from gridcheck.planner.trial import Trial
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import ceil_div
 from gridcheck.symbolic.solver import Solver
-from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Text, pattern
 from gridcheck.symbolic.values import alternatives
 

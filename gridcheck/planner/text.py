@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 
 from gridcheck.planner import wording
 from gridcheck.planner.models import LayerTable, ModelPlan, Plan, PlannedLaunch, Sweep, Track
+from gridcheck.report.json_report import dump
 from gridcheck.report.wording import inert
 
 JSON_VERSION = 1
@@ -15,7 +14,7 @@ _LISTED_STEPS = 200
 
 
 def as_json(plan: Plan) -> str:
-    return json.dumps({"version": JSON_VERSION, **asdict(plan), "missing": plan.missing}, indent=2) + "\n"
+    return dump({"version": JSON_VERSION, **vars(plan), "missing": plan.missing})
 
 
 def as_text(plan: Plan) -> str:

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from gridcheck.errors import GridcheckError
 from gridcheck.host.driver import evaluate
-from gridcheck.host.evaluator import Focus, HostEvaluator
+from gridcheck.host.evaluator import HostEvaluator
+from gridcheck.host.focus import Focus
 from gridcheck.host.run import HostRun
 from gridcheck.host.strings import as_text
 from gridcheck.ir import nodes as ir
@@ -34,7 +35,7 @@ _DEEPEST_FIELD = 2
 
 @dataclass(frozen=True)
 class Given:
-    """Names in `varied` stay symbols, to take one value after another. `aliases` maps an input to the name it goes by."""
+    """Names in `varied` stay symbols, to take one value after another. `aliases` maps a path to its given name."""
 
     values: Mapping[str, Setting] = field(default_factory=dict)
     varied: frozenset[str] = frozenset()
@@ -133,8 +134,9 @@ class Trial(HostEvaluator):
             return
         place = self.frame.scope[variable]
         self._replace(variable.name, place, variable.type, function.name, 0)
-        if isinstance(variable.type, IntType) and self.replaced and variable.decided_as is not None:
-            if self.integer(self.load(place, variable.type)).value != variable.decided_as:
+        if self.replaced and variable.decided_as is not None:
+            now = self.integer(self.load(place, variable.type))
+            if now.value != variable.decided_as:
                 where = f"{self.program.tree.relative(variable.at.path)}:{variable.at.line}"
                 raise GridcheckError(
                     f"the constant `{variable.name}` at {where} picks a branch; change it in the source"

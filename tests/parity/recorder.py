@@ -4,14 +4,16 @@ import json
 import re
 import subprocess
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from gridcheck.errors import GridcheckError
 from gridcheck.parity.launches import BufferSlice, RecordedLaunch, Refused
 from gridcheck.parity.sources import inline_includes, read_source
-from gridcheck.parity.toolchain import NATIVE, CompileError, Toolchain, digest
+from gridcheck.parity.toolchain import CompileError, Toolchain, digest
 
+_NATIVE = Path(__file__).with_name("recorder_native")
 _THROWN = 3
 _TIME_LIMIT_SECONDS = 20
 
@@ -21,7 +23,9 @@ class CompiledDispatcher:
 
     def __init__(self, folder: Path, toolchain: Toolchain) -> None:
         self._folder = folder
-        self._toolchain = toolchain
+        # `zig cc` links no C++ library.
+        zig = toolchain.command[-2:] == ("ziglang", "cc")
+        self._toolchain = replace(toolchain, command=(*toolchain.command[:-1], "c++")) if zig else toolchain
         self._programs: dict[str, tuple[Path, set[str]]] = {}
 
     def launches(
@@ -51,10 +55,10 @@ class CompiledDispatcher:
         if not program.exists():
             with self._toolchain.workspace() as work:
                 (work / "entry.h").write_text(entry, encoding="utf-8")
-                includes = ["-I", str(work), "-I", str(NATIVE / "recorder")]
-                source = str(NATIVE / "recorder" / "main.cpp")
+                includes = ["-I", str(work), "-I", str(_NATIVE)]
+                source = str(_NATIVE / "main.cpp")
                 try:
-                    self._toolchain.run(["-std=c++17", *includes, source, "-o", str(work / "out")], with_library=True)
+                    self._toolchain.run(["-std=c++17", *includes, source, "-o", str(work / "out")])
                 except CompileError as error:
                     raise GridcheckError(f"the code of {function} does not compile:\n{error}") from None
                 (work / "out").replace(program)

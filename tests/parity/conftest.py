@@ -1,0 +1,35 @@
+import os
+
+import pytest
+
+from gridcheck.data import data_folder
+from gridcheck.parity.cpu import CpuBackend
+from gridcheck.parity.dispatcher import EvaluatedDispatcher
+from gridcheck.parity.runner import Runner
+from gridcheck.parity.toolchain import Toolchain
+
+
+@pytest.fixture(scope="session")
+def compile_cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("compiled")
+
+
+@pytest.fixture(scope="session")
+def toolchain(compile_cache):
+    return Toolchain.find(compile_cache)
+
+
+@pytest.fixture(scope="session")
+def cpu(toolchain):
+    return CpuBackend(toolchain, jobs=os.cpu_count() or 1)
+
+
+@pytest.fixture(scope="session")
+def runner_for(cpu):
+    """Builds a runner for a copy of metal/."""
+    return lambda folder, backend=cpu: Runner(folder, EvaluatedDispatcher(folder), backend)
+
+
+@pytest.fixture(scope="session")
+def runner(runner_for):
+    return runner_for(data_folder("metal"))

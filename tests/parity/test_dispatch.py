@@ -1,0 +1,118 @@
+"""What the C++ dispatch code in metal/ launches."""
+
+import struct
+from itertools import product
+
+import pytest
+from parity.mutations import Mutation
+from parity.recorder import CompiledDispatcher
+
+from gridcheck.data import data_folder
+from gridcheck.errors import GridcheckError
+from gridcheck.parity.dispatcher import EvaluatedDispatcher
+from gridcheck.parity.dtypes import HALF
+from gridcheck.parity.formats import IQ4_NL, IQ4_XS, Q4_K, Q5_K, Q6_K, Q8_0
+from gridcheck.parity.launches import BufferSlice, RecordedLaunch, Refused
+from gridcheck.parity.matvec import MatvecCase
+from gridcheck.parity.moe import MoeCase
+from gridcheck.parity.qmm import DTYPES, QmmCase
+from gridcheck.parity.suites import suite
+
+
+def test_a_whole_qmm_launch(runner):
+    buffers = [BufferSlice(f"buffers.{name}", 0) for name in ("w", "scales", "biases", "x", "y")]
+    bindings = dict(enumerate([*buffers, struct.pack("<4i", 4097, 96, 128, 0)]))
+    expected = RecordedLaunch("qmm_t_half_gs64_b4_bm128_bn64_alN_false", (2, 33, 3), (32, 2, 2), bindings=bindings)
+    assert runner.launches(QmmCase(HALF, 64, 4, 4097, 96, 128, batch=3)) == [[expected]]
+
+
+def test_the_qmm_guard_and_the_instantiations_are_one_set(runner, cpu):
+    shapes = [(m, n, True) for m, n in product((16, 17, 4096), (128, 65))] + [(16, 128, False), (4096, 128, False)]
+    picked = {
+        runner.launches(QmmCase(dtype, group, bits, m, n, 128, transposed))[0][0].kernel
+        for dtype, group, bits, (m, n, transposed) in product(DTYPES, (32, 64, 128), (2, 3, 4, 5, 6, 8), shapes)
+    }
+    assert picked == set(cpu.library(runner.source("qmm")).kernels)
+    assert sum("bm128" in name for name in picked) == 16
+
+
+@pytest.mark.parametrize(
+    ("gate", "suffix", "groups"),
+    [
+        (Q4_K, "_16_16_128_2", 40),
+        (Q5_K, "_16_16_128_2", 40),
+        (Q6_K, "_16_16_128_2", 40),
+        (Q8_0, "_16_64_32_2", 10),
+        (IQ4_XS, "_16_64_32_2", 10),
+        (IQ4_NL, "_16_64_16_2", 10),
+    ],
+)
+def test_a_layers_plan_carries_its_own_grid(runner, gate, suffix, groups):
+    [[plan, gate_up, down, _]] = runner.launches(MoeCase(((gate, Q8_0),), 640))
+    assert struct.unpack("<4i", plan.bindings[5]) == (groups, 4, 40, 4)
+    assert gate_up.kernel == f"moe_gate_up_{gate.name.lower()}{suffix}"
+    assert (gate_up.grid, down.grid) == (BufferSlice("buffers.grids", 0), BufferSlice("buffers.grids", 12))
+
+
+@pytest.mark.parametrize(
+    ("columns", "width", "tiles", "full"),
+    [(1, 1, 1, True), (4, 4, 1, True), (5, 3, 2, False), (6, 3, 2, True), (7, 4, 2, False), (9, 1, 9, True)],
+)
+def test_column_tiles(runner, columns, width, tiles, full):
+    [[launch]] = runner.launches(MatvecCase(17, columns, 128))
+    assert (launch.kernel, launch.grid, launch.constants) == (f"matvec_ptq1_0_c{width}", (3, tiles, 1), {0: full})
+
+
+@pytest.mark.parametrize(
+    ("case", "message"),
+    [
+        (QmmCase(HALF, 64, 4, 0, 64, 64), "M must be"),
+        (QmmCase(HALF, 64, 4, 1, 2**20 + 1, 64), "N must be"),
+        (QmmCase(HALF, 0, 4, 1, 64, 64), "group must be"),
+        (MoeCase(((Q8_0, Q8_0),), 64, experts=513), "experts must be"),
+        (MoeCase(((Q8_0, Q8_0),), 64, model_width=96), "96 is not a multiple of 64, the width of the down tile"),
+        (MatvecCase(1, 1, 128, batch=4, broadcast=3), "broadcast must divide"),
+        (MatvecCase(1, 1, 128, batch=4, broadcast=0), "broadcast must divide"),
+    ],
+)
+def test_bad_shapes_are_refused(runner, case, message):
+    with pytest.raises(Refused, match=message):
+        runner.launches(case)
+
+
+def outcome(dispatcher, call):
+    try:
+        return dispatcher.launches(call.function, call.values, call.environment)
+    except Refused as refused:
+        return str(refused)
+
+
+def test_the_evaluator_launches_what_the_compiled_code_does(toolchain):
+    """Names, grids, threads, constants, argument bytes and refusals, for every call of the full suite."""
+    folder = data_folder("metal")
+    evaluated, compiled = EvaluatedDispatcher(folder), CompiledDispatcher(folder, toolchain)
+    odd = [MatvecCase(9, 7, 128, max_columns=text) for text in ("", "-3", "7 columns", " 7", "+7", "x")]
+    odd += [QmmCase(HALF, 64, 4, m, 64, 64) for m in (-1, 0, 2**20, 2**31 - 1)]
+    calls = [call for case in (*suite("full"), *odd) for call in case.calls()]
+    assert len(calls) > 1500
+    for call in calls:
+        assert outcome(evaluated, call) == outcome(compiled, call), call
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("void encode_qmm(", "void encode_other(", "no C\\+\\+ file in .* defines encode_qmm"),
+        ("shape.M, shape.N, shape.K,", "shape.M, shape.N, rand(),", "at qmm.cpp:78: `K` is not a known integer"),
+        ("/ tile.bm, shape.batch)", "/ tile.bm, buffers.y->length())", "its grid depends on buffers.y.length"),
+        ("  validate(shape);", "  if (buffers.y->length() < 8) return;", "whether it launches depends on"),
+        ("  validate(shape);", "  if (rand()) return;", "whether it launches depends on"),
+        ("return kShortTile;", "return short_tile(;", "the call to .*pick_tile cannot be followed"),
+        ("  validate(shape);", "<<<<<<< ours\n  validate(shape);\n=======\n>>>>>>> theirs", "cannot read the code"),
+    ],
+)
+def test_what_the_values_do_not_settle_is_never_guessed(old, new, message, tmp_path):
+    folder = Mutation("open", "qmm", (("qmm.cpp", old, new),)).apply(tmp_path)
+    [call] = QmmCase(HALF, 64, 4, 8, 64, 64).calls()
+    with pytest.raises(GridcheckError, match=message):
+        outcome(EvaluatedDispatcher(folder), call)

@@ -1,0 +1,125 @@
+"""The `metal` back end, end to end against the stand-in. None of this touches a GPU."""
+
+import json
+import sys
+from xml.etree import ElementTree
+
+import pytest
+from parity.fake_metal import OBJC, Machine
+from parity.mutations import MUTATIONS
+
+from gridcheck.cli.main import main
+from gridcheck.data import data_folder
+from gridcheck.parity import bench
+from gridcheck.parity.gpu import MetalBackend
+from gridcheck.parity.suites import suite
+
+
+@pytest.fixture
+def machine(cpu, monkeypatch):
+    machine = Machine(cpu)
+    monkeypatch.setitem(sys.modules, "Metal", machine.module)
+    monkeypatch.setitem(sys.modules, "objc", OBJC)
+    return machine
+
+
+@pytest.fixture
+def parity(compile_cache, capsys):
+    def run(*words):
+        status = main(["parity", *map(str, words), f"--cache-dir={compile_cache}"])
+        return status, *capsys.readouterr()
+
+    return run
+
+
+def test_auto_runs_the_quick_suite_on_the_gpu(machine, runner, parity):
+    runner.run(suite("quick"))  # Compiles in batches, which the stand-in would do one by one.
+    status, out, _ = parity("--format=json")
+    report = json.loads(out)
+    assert (status, report["backend"], report["device"]) == (0, "metal", "Stand-in GPU")
+    assert [case["status"] for case in report["cases"]] == ["pass"] * len(suite("quick"))
+    assert not any(case["sampled"] for case in report["cases"])
+    assert machine.submissions[0][0].kernel == "self_test"
+    assert max(map(len, machine.submissions)) == 12  # Three layers share one command buffer.
+
+
+@pytest.mark.parametrize(
+    "changes", [{"has_default_device": False}, {"has_math_mode": False}, {"constants_take_bytes": True}]
+)
+def test_other_systems_work(machine, parity, changes):
+    vars(machine).update(changes)
+    assert parity("--backend=metal", "--family=matvec")[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("changes", "reason"),
+    [
+        ({"has_default_device": False, "has_listed_device": False}, "no Metal device"),
+        ({"ignores_constants": True}, "the self-test gave wrong values"),
+        ({"simd_width": 64}, "needs SIMD groups of 32"),
+        ({"max_threads": 32}, "its pipeline allows 32"),
+    ],
+)
+def test_an_unusable_gpu_exits_2_and_auto_says_why_it_took_the_cpu(machine, parity, changes, reason):
+    vars(machine).update(changes)
+    status, out, err = parity("--backend=metal", "--family=matvec")
+    assert (status, out) == (2, "")
+    assert reason in err
+    status, out, _ = parity("--family=matvec")
+    assert status == 0
+    assert out.startswith("back end: cpu")
+    assert reason in out
+
+
+def test_skipped_cases_are_not_a_pass(machine, parity):
+    machine.is_apple7 = False
+    status, out, err = parity("--backend=metal", "--format=junit", "--family=moe", "--family=matvec")
+    assert status == 2
+    assert "3 cases could not run: Stand-in GPU has no simdgroup matrices" in err
+    assert len(ElementTree.fromstring(out).findall(".//skipped")) == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "problem"),
+    [
+        ("constant-grid", "columns 160..639 never written"),
+        ("partial-tile-stores", "a kernel writes bytes 260..311 of `buffers.y`, which has 260"),
+    ],
+)
+def test_poison_and_fences_catch_bugs(machine, parity, tmp_path, name, problem):
+    [mutation] = [mutation for mutation in MUTATIONS if mutation.name == name]
+    status, out, _ = parity(mutation.apply(tmp_path), "--backend=metal", f"--family={mutation.family}")
+    assert status == 1
+    assert problem in out
+
+
+@pytest.fixture
+def short_bench(monkeypatch):
+    monkeypatch.setattr(bench, "GPU_WIDTH", 64)
+    monkeypatch.setattr(bench, "ROUNDS", 2)
+    monkeypatch.setattr(bench, "TARGET_SECONDS", 0)
+
+
+def test_bench_times_in_a_b_b_a_order(machine, parity, short_bench, monkeypatch):
+    monkeypatch.setattr(bench, "GPU_WIDTH", 128)
+    status, out, _ = parity("--backend=metal", "--family=matvec", "--bench")
+    assert status == 0
+    assert [launches[0].kernel[-2:] for launches in machine.submissions[-8:]] == ["c1", "c4", "c4", "c1"] * 2
+    assert "8 columns against one at a time" in out
+    assert "1.22  (range 1.22 to 1.22)" in out
+
+
+def test_bench_compares_qmm_tiles_and_mlx(machine, runner_for, short_bench, monkeypatch):
+    mlx = pytest.importorskip("mlx.core")
+    monkeypatch.setattr(bench, "_mlx_on_gpu", lambda: mlx)
+    monkeypatch.setattr(bench, "ROUNDS", 1)
+    measured = {each.title: each for each in bench.bench(runner_for(data_folder("metal"), MetalBackend()), ["qmm"])}
+    assert measured["128 × 64 against 32 × 32"].ratio > 2
+    assert measured["16 × 32 against 32 × 32"].metric == "GPU time"
+    assert measured["128 × 64 against MLX"].ratio > 0
+    assert measured["16 × 32 against MLX"].metric == "wall time"
+
+
+def test_interleaving_cancels_a_steady_drift():
+    slowdown = iter(range(10, 100))
+    assert bench.interleave(lambda: 3 * next(slowdown), lambda: 2 * next(slowdown)) == [1.5] * bench.ROUNDS

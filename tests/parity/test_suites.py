@@ -1,0 +1,56 @@
+import json
+
+from gridcheck.cli.main import main
+from gridcheck.parity.bench import bench
+from gridcheck.parity.dtypes import BFLOAT, HALF
+from gridcheck.parity.matvec import MatvecCase
+from gridcheck.parity.qmm import QmmCase
+from gridcheck.parity.suites import qmm_sweep, suite
+
+
+def test_the_full_suite_passes_and_launches_every_kernel(runner, cpu, compile_cache, capsys):
+    status = main(["parity", "--suite=full", "--backend=cpu", "--format=json", f"--cache-dir={compile_cache}"])
+    cases = json.loads(capsys.readouterr().out)["cases"]
+    assert [case for case in cases if case["status"] != "pass"] == []
+    assert status == 0
+    shipped = {name for family in ("qmm", "moe", "matvec") for name in cpu.library(runner.source(family)).kernels}
+    assert {name for case in cases for name in case["kernels"]} == shipped
+    by_size = {(case["shape"].get("M"), case["shape"].get("N")): case["sampled"] for case in cases}
+    assert by_size[40000, 8000]
+    assert not by_size[33, 100]
+
+
+def test_the_full_suite_has_the_sweep_and_the_quick_suite():
+    full = set(suite("full"))
+    assert set(suite("quick")) < full
+    for dtype in (HALF, BFLOAT):
+        assert len({case for case in qmm_sweep() if case.dtype is dtype} & full) == 550
+
+
+def test_counters_are_exact(runner):
+    [result] = runner.run([QmmCase(HALF, 64, 4, 64, 64, 128)])
+    counters = result.counters
+    assert counters.threadgroups == 4
+    assert counters.matrix_operations == 64 * 64 * 128 // 512
+    assert counters.loads["buffers.x"] == 2 * 64 * 128 * 2
+    assert counters.loads["buffers.w"] == 2 * 64 * 128 // 2
+    assert counters.stores == {"buffers.y": 64 * 64 * 2}
+
+
+def test_counters_show_what_each_qmm_tile_is_for(runner):
+    ratios = {(each.title, each.metric): each.ratio for each in bench(runner, ["qmm"])}
+    assert ratios["128 × 64 against 32 × 32", "bytes loaded per output"] > 2
+    assert ratios["128 × 64 against 32 × 32", "weight bytes loaded per output"] == 4
+    assert ratios["16 × 32 against 32 × 32", "matrix operations per output"] == 2
+
+
+def test_weights_are_read_once_per_column_tile(runner):
+    results = runner.run([MatvecCase(16, columns, 1024) for columns in range(1, 10)])
+    loads = [result.counters.loads["buffers.w"] for result in results]
+    assert [count / loads[0] for count in loads] == [1, 1, 1, 1, 2, 2, 2, 2, 9]
+
+
+def test_offsets_pass_32_bits(runner):
+    """The last tile of this output starts at element 2^32. Only the sampled pages are ever touched."""
+    [result] = runner.run([QmmCase(HALF, 32, 4, 65537, 65536, 32)])
+    assert (result.status, result.verdict.sampled) == ("pass", True)
