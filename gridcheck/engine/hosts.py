@@ -94,15 +94,18 @@ class HostRunner:
                 known[index] = answer
         missing = [index for index in range(len(jobs)) if index not in known]
         pending = [jobs[index] for index in missing]
-        results: list[_Result | Lost] = self._pool.map(title, pending, [job.path for job in pending])
-        for position, index in enumerate(missing):
-            result = known[index] = results[position]
-            if isinstance(result, Lost):
-                self.repeatable &= not result.died
-            else:
-                files = (jobs[index].path, *result.files, *getattr(result, "kernel_files", ()))
-                self._store.put(keys[index], result, files, result.identifiers)
+        results = self._pool.map(title, pending, [job.path for job in pending])
+        for index, result in zip(missing, results, strict=True):
+            self._keep(keys[index], jobs[index].path, result)
+            known[index] = result
         return [known[index] for index in range(len(jobs))]
+
+    def _keep(self, key: str, path: str, result: Callers | TaskResult | Lost) -> None:
+        if isinstance(result, Lost):
+            self.repeatable &= not result.died
+        else:
+            kernel_files = result.kernel_files if isinstance(result, TaskResult) else []
+            self._store.put(key, result, (path, *result.files, *kernel_files), result.identifiers)
 
     def _list_tasks(self, short_name: str) -> list[Task]:
         searches = [Search(short_name, path) for path in self._analyzer.files_calling(short_name)]
