@@ -90,8 +90,9 @@ def is_wrapper(program: HostProgram, run: HostRun, launches: list[Launch]) -> bo
         return True
     if not any(_kernel_is_given(run, launch) for launch in launches):
         return False
-    key = [run.entry.key]
-    return sum(len(calls_to(caller, key)) for caller in program.callers(run.entry)) > 1
+    if run.entry.virtual:
+        return True
+    return sum(len(calls_to(caller, [run.entry.key])) for caller in program.callers(run.entry)) > 1
 
 
 def calls_to(function: ir.Function, keys: Collection[str]) -> list[ir.Call]:

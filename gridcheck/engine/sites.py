@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 from gridcheck.checks import untested_tile
 from gridcheck.engine.merging import merged_findings, merged_launches
 from gridcheck.engine.tasks import Task, TaskResult
+from gridcheck.ir.metal import DISPATCH_WORDS
 from gridcheck.report.models import Report
 
 if TYPE_CHECKING:
     from gridcheck.engine.analyzer import Analyzer
 
-DISPATCH_WORDS = ("dispatchThreadgroups", "dispatchThreads", "dispatchThreadgroupsWithIndirectBuffer")
 MAX_WRAPPER_DEPTH = 8
 
 RunAll = Callable[[list[Task]], list[TaskResult]]

@@ -24,6 +24,7 @@ _Defined = TypeVar("_Defined", Function, Global)
 # A header means the same in each source, so one that really includes it is enough. Other fragments may not.
 _HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".h++")
 _SOURCES_TRIED_PER_HEADER = 4
+_EXTERN = re.compile(r"\s*extern\s[^={]*")
 _MODELLED = "modelled"  # marks a stub whose body serves clang's constant expressions and says nothing to the evaluator
 
 
@@ -147,6 +148,19 @@ class HostProgram:
         """The definitions whose qualified name ends with these whole components."""
         return self._remembered(("named", qualified_suffix), lambda: self._defined(qualified_suffix, False))
 
+    def defined_with_metal(self, short_name: str) -> list[Function]:
+        """The functions of this name that are defined in files which use the Metal API."""
+
+        def search() -> list[Function]:
+            paths = self._defining_files(short_name, FUNCTION_DEFINITION)
+            units = (
+                (path, self._units_for(path, self._text.roots)) for path in paths if "MTL" in self._text.texts[path]
+            )
+            found = ((item, unit) for path, each in units for unit in each for item in unit.definitions_in(path))
+            return self._adopt((f, unit) for f, unit in found if isinstance(f, Function) and f.short_name == short_name)
+
+        return self._remembered(("with metal", short_name), search)
+
     def _note(
         self, files: Collection[str] = (), identifiers: Collection[str] = (), parsed: Collection[str] = ()
     ) -> None:
@@ -227,7 +241,10 @@ class HostProgram:
 
     def _defining_files(self, word: str, kind: str) -> list[str]:
         def may_define(mention: Mention) -> bool:
-            return mention.may_define_function if kind == FUNCTION_DEFINITION else mention.may_define_variable
+            if kind == FUNCTION_DEFINITION:
+                return mention.may_define_function
+            line = mention.code[mention.code.rfind("\n", 0, mention.start) + 1 : mention.code.find(";", mention.end)]
+            return mention.may_define_variable and not _EXTERN.fullmatch(line)
 
         return sorted({mention.path for mention in self._expand(word, None, may_define, word + kind)})
 

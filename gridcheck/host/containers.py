@@ -444,9 +444,9 @@ def _holds_objects(type_: Type) -> bool:
     return False
 
 
-def _kept_under_its_name(entry: Value, stored: Value) -> Pipeline | None:
+def _kept_under_its_name(host: HostEvaluator, entry: Value, stored: Value) -> Pipeline | None:
     """The pipeline that a loop over a library's names stored, which stands for that of any name."""
-    key = entry.get("first") if isinstance(entry, Record) else None
+    key = as_text(host, host.member(entry, "first"))
     pipelines = (leaf for _, leaf in alternatives(stored) if isinstance(leaf, Pipeline))
     return next((pipeline for pipeline in pipelines if pipeline.name == key and pipeline.name.literal is None), None)
 
@@ -463,7 +463,7 @@ def _lookup(host: HostEvaluator, call: Invocation, key: Value) -> tuple[Term, Va
             found, value = t.truth(t.symbol(".contains()", 0, 1, 0, parts)), handle("[]", 0, parts)
     for held, entry in table.items:
         stored = host.member(entry, "second")
-        if table.repeats and isinstance(key, Text) and (named := _kept_under_its_name(entry, stored)):
+        if table.repeats and isinstance(key, Text) and (named := _kept_under_its_name(host, entry, stored)):
             found, value = t.TRUE, replace(named, name=key)
             continue
         same = t.both(held, _same_key(key, host.member(entry, "first")))

@@ -104,14 +104,16 @@ def _names_in(host: HostEvaluator, frame: Frame) -> Names:
     return names
 
 
-def _stated(host: HostEvaluator, fact: schema.Fact, names: Names) -> Iterator[UsedFact]:
-    formulas = Formulas(host, names)
+def _scope(host: HostEvaluator, fact: schema.Fact, names: Names) -> Term:
     try:
-        when = t.TRUE if fact.when is None else host.state.decide(formulas.condition(fact.when))
+        return t.TRUE if fact.when is None else Formulas(host, names).condition(fact.when)
     except NotApplicable:
-        return
-    # Of a tensor that the code has not looked at, every case would apply and none would help.
-    if when is t.FALSE or (fact.of and not all(symbol in host.state.domains for symbol in symbols(when))):
+        return t.FALSE
+
+
+def _stated(host: HostEvaluator, fact: schema.Fact, names: Names, scope: Term) -> Iterator[UsedFact]:
+    formulas, when = Formulas(host, names), host.state.decide(scope)
+    if when is t.FALSE:
         return
     for formula in fact.holds:
         try:
@@ -127,7 +129,7 @@ def function_facts(host: HostEvaluator) -> Iterator[UsedFact]:
         facts = host.knowledge.facts_in(frame.function.name) if frame.function else []
         names = _names_in(host, frame) if facts else {}
         for fact in facts:
-            yield from _stated(host, fact, names)
+            yield from _stated(host, fact, names, _scope(host, fact, names))
 
 
 def tensor_facts(host: HostEvaluator, bindings: Record) -> Iterator[UsedFact]:
@@ -142,8 +144,21 @@ def tensor_facts(host: HostEvaluator, bindings: Record) -> Iterator[UsedFact]:
     )
     for buffer in dict.fromkeys(bound):
         if isinstance(buffer, Term) and buffer in host.owners:
-            type_ = host.owners[buffer][1]
-            record = type_.target if isinstance(type_, PointerType) else type_
-            for fact in host.knowledge.tensor_facts:
-                if isinstance(record, RecordType) and name_matches(record.name, fact.of):
-                    yield from _stated(host, fact, {"t": given(host.owners[buffer])})
+            names = {"t": given(host.owners[buffer])}
+            for fact, scope, tested in _facts_of(host, buffer, names):
+                # Of a tensor that the code has not looked at, every case would apply and none would help.
+                if all(symbol in host.state.domains for symbol in tested):
+                    yield from _stated(host, fact, names, scope)
+
+
+def _facts_of(host: HostEvaluator, buffer: Term, names: Names) -> list[tuple[schema.Fact, Term, list[Term]]]:
+    """The facts about a buffer's tensor, each with its `when` and the symbols of that."""
+    if buffer not in host.tensor_facts:
+        type_ = host.owners[buffer][1]
+        record = type_.target if isinstance(type_, PointerType) else type_
+        name = record.name if isinstance(record, RecordType) else ""
+        scopes = (
+            (fact, _scope(host, fact, names)) for fact in host.knowledge.tensor_facts if name_matches(name, fact.of)
+        )
+        host.tensor_facts[buffer] = [(fact, scope, symbols(scope)) for fact, scope in scopes]
+    return host.tensor_facts[buffer]

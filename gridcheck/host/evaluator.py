@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from gridcheck.host import containers, idioms, libc, metal_api, strings, substrings  # noqa: F401  (importing them registers their models)
 from gridcheck.host.buffers import contents_cell, read_buffer, write_buffer
 from gridcheck.host.declared import apply_meaning, function_facts, tensor_facts
-from gridcheck.host.focus import Focus
+from gridcheck.host.focus import Focus, overrides
 from gridcheck.host.formulas import NotApplicable, Typed
 from gridcheck.host.launch import THIS, Launch, Step, UsedFact, holds_pipeline
 from gridcheck.host.models import CONSTRUCTOR, NotModelled, family_of, find_model
@@ -53,6 +53,7 @@ from gridcheck.symbolic.values import (
 
 if TYPE_CHECKING:
     from gridcheck.frontend.program import HostProgram
+    from gridcheck.project.schema import Fact
 
 CALL_STEPS = 20_000  # statements that one call off the way to a launch may take before it counts as unknown
 MAX_FILE_HOPS = 5  # source files that a chain of calls off that way may pass through
@@ -78,6 +79,7 @@ class HostEvaluator(Objects):
         self.lengths: dict[Term, Term] = {}  # of the buffers made here
         self.tensors: dict[Term, TensorShape] = {}
         self.owners: dict[Term, Typed] = {}  # the tensor that each buffer belongs to
+        self.tensor_facts: dict[Term, list[tuple[Fact, Term, list[Term]]]] = {}
         self.enums: dict[Term, IntType] = {}
         self.inputs: dict[tuple[str, tuple[Term, ...]], Term] = {}
         self.parameters: set[Term] = set()
@@ -322,6 +324,8 @@ class HostEvaluator(Objects):
         if alias or self._is_skipped(function):
             return self._unmodelled(call)
         definitions = self.program.definitions(function) if self._is_followed(function) else []
+        if function.virtual and not definitions and not self.knowledge.entries:
+            definitions = self._metal_override(function)
         return self._call_any(call, [found for found in definitions if self.can_inline(found)])
 
     def acts_as_vector(self, type_: Type) -> bool:
@@ -335,6 +339,11 @@ class HostEvaluator(Objects):
             item = self.operand(call, 0)
             if isinstance(item, Record) and holds_pipeline(item):
                 self.queued.append(None)
+
+    def _metal_override(self, virtual: ir.Function) -> list[ir.Function]:
+        """An interface over several back ends stands for the one that is written with Metal."""
+        found = [f for f in self.program.defined_with_metal(virtual.short_name) if overrides(f.key, virtual)]
+        return found if len(found) == 1 and not self._is_skipped(found[0]) else []
 
     def _is_followed(self, function: ir.Function) -> bool:
         if function.key in self.focus.wanted or function.key in self.focus.wrappers:

@@ -6,10 +6,9 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from gridcheck.ir import nodes as ir
+from gridcheck.ir.metal import DISPATCH_WORDS
 from gridcheck.ir.walk import walk
 from gridcheck.symbolic.terms import Term
-
-DISPATCH_NAMES = ("dispatchThreadgroups", "dispatchThreads", "dispatchThreadgroupsWithIndirectBuffer")
 
 
 @dataclass
@@ -28,11 +27,20 @@ class Focus:
 
 
 def is_dispatch(function: ir.Function) -> bool:
-    return function.library and function.short_name.partition(":")[0] in DISPATCH_NAMES
+    return function.library and function.short_name.partition(":")[0] in DISPATCH_WORDS
+
+
+def overrides(key: str, virtual: ir.Function) -> bool:
+    """Whether the key is that of a method with the name and parameters of a virtual one."""
+    return virtual.virtual and "@S@" in key and key.rpartition("@F@")[2] == virtual.key.rpartition("@F@")[2]
+
+
+def is_among(function: ir.Function, keys: Collection[str]) -> bool:
+    return function.key in keys or (function.virtual and any(overrides(key, function) for key in keys))
 
 
 def launching_calls(function: ir.Function, wrappers: Collection[str]) -> list[ir.Location]:
     """The lines of a function that call Metal's dispatch or a wrapper of it."""
     nodes = walk(function.body.block) if function.body else ()
     calls = (node for node in nodes if isinstance(node, ir.Call))
-    return [call.at for call in calls if is_dispatch(call.function) or call.function.key in wrappers]
+    return [call.at for call in calls if is_dispatch(call.function) or is_among(call.function, wrappers)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from typing import TYPE_CHECKING
 
 from gridcheck.host.buffers import write_buffer
@@ -103,8 +104,8 @@ def _getenv(host: HostEvaluator, call: Invocation) -> Value:
 def _parse_integer(host: HostEvaluator, call: Invocation) -> Value:
     text = as_text(host, call.arguments[0])
     if text.literal is not None and isinstance(call.result, IntType):
-        digits = text.literal.strip()
-        return host.fitted(t.const(int(digits) if digits.removeprefix("-").isdecimal() else 0), call.result)
+        digits = re.match(r"\s*[-+]?[0-9]{1,30}", text.literal)
+        return host.fitted(t.const(int(digits[0]) if digits else 0), call.result)
     if len(text.parts) != 1 or not isinstance(text.parts[0], Wildcard) or not isinstance(call.result, IntType):
         raise NotModelled
     return t.symbol("int()", call.result.lowest, call.result.highest, 0, (text.parts[0].handle,))

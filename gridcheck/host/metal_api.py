@@ -311,10 +311,21 @@ def _set_pipeline(host: HostEvaluator, call: Invocation) -> Value:
     return None
 
 
-@model("object", "setBuffer", "setBuffer:offset:atIndex:")
+@model("object", "setBuffer", "setBuffer:offset:atIndex:", "setKernelBuffer", "setKernelBuffer:offset:atIndex:")
 def _set_buffer(host: HostEvaluator, call: Invocation) -> Value:
     buffer, offset = as_buffer(host, call.arguments[0]), host.integer(call.arguments[1])
     bind(host, "bindings", call.arguments[-1], BufferSlice(buffer, offset))
+    return None
+
+
+@model("object", "setTexture", "setTexture:atIndex:", "setSamplerState", "setSamplerState:atIndex:")
+def _set_other(host: HostEvaluator, call: Invocation) -> Value:
+    return None
+
+
+@model("object", "setArgumentTable", "setArgumentTable:")
+def _set_table(host: HostEvaluator, call: Invocation) -> Value:
+    host.store(Pointer(ENCODER, ("bindings",), _ANY), _ANY, Record({}, host.lost_handle("an argument table")))
     return None
 
 
@@ -378,6 +389,8 @@ def _table(host: HostEvaluator, encoder: Value, name: str) -> Record:
 
 
 @model("object", "dispatchThreadgroups", "dispatchThreadgroups:threadsPerThreadgroup:")
+@model("object", "concurrentDispatchThreadgroups", "concurrentDispatchThreadgroups:threadsPerThreadgroup:")
+@model("object", "concurrentDispatchThreads", "concurrentDispatchThreads:threadsPerThreadgroup:")
 @model("object", "dispatchThreads", "dispatchThreads:threadsPerThreadgroup:")
 @model("object", "dispatchThreadgroupsWithIndirectBuffer:indirectBufferOffset:threadsPerThreadgroup:")
 def _dispatch(host: HostEvaluator, call: Invocation) -> Value:
@@ -393,7 +406,7 @@ def _dispatch(host: HostEvaluator, call: Invocation) -> Value:
         grid=None if indirect else _size(host, call, 0),
         indirect=indirect,
         threads=_size(host, call, len(call.arguments) - 1),
-        counts_threads=not call.function.short_name.startswith("dispatchThreadgroups"),
+        counts_threads="ispatchThreadgroups" not in call.function.short_name,
         bindings=bindings,
         scratch=_table(host, encoder, "scratch"),
         facts=host.facts_here(bindings),

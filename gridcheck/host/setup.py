@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from gridcheck.host.evaluator import HostEvaluator
 from gridcheck.host.launch import Launch, Pipeline, grid_is_given, holds_pipeline
 from gridcheck.host.metal_api import ENCODER, fresh_encoder
-from gridcheck.host.writers import Slot, constructors, slots_in, writers
+from gridcheck.host.writers import Slot, constructors, homes_of, slots_in, writers
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.walk import walk
 from gridcheck.symbolic import terms as t
@@ -65,7 +65,8 @@ def _slots(host: HostEvaluator, handles: list[Term]) -> list[Slot]:
 def possible_setups(host: HostEvaluator, entry: ir.Function, known: Setup) -> Iterator[Setup]:
     program = host.program
     handles = [handle for launch in host.launches for handle in _unresolved(host, launch)]
-    for slot in _slots(host, handles or host.missed_caches):
+    # The rarest name first, since finding a common one's writers means parsing most of the tree.
+    for slot in sorted(_slots(host, handles or host.missed_caches), key=lambda slot: len(homes_of(program, slot))):
         functions = [function for function in writers(program, slot) if function.key != entry.key]
         for _ in range(_MAX_CLIMB):
             if not 0 < len(functions) <= _MAX_WRITERS:

@@ -29,18 +29,26 @@ def _last_word(name: str) -> str:
     return name.rpartition("::")[2]
 
 
+def _spellings(slot: Slot) -> list[str]:
+    """The field behind an Objective-C property is also written through the property's own names."""
+    word = _last_word(slot.name)
+    bare = word.lstrip("_")
+    return [word, bare, f"set{bare[:1].upper()}{bare[1:]}"] if slot.record and bare not in ("", word) else [word]
+
+
+def homes_of(program: HostProgram, slot: Slot) -> list[str]:
+    """The files that may declare the slot."""
+    if not slot.record:
+        return [slot.path]
+    return sorted({path for word in _spellings(slot) for path in program.files_naming(word, _last_word(slot.record))})
+
+
 def writers(program: HostProgram, slot: Slot) -> list[ir.Function]:
     """The functions that assign the slot or a part of it, or hand out a way to."""
-    word = _last_word(slot.name)
-    # The field behind an Objective-C property is also written through the property's own names.
-    bare = word.lstrip("_")
-    spellings = [word, bare, f"set{bare[:1].upper()}{bare[1:]}"] if slot.record and bare not in ("", word) else [word]
-    naming_record = (path for each in spellings for path in program.files_naming(each, _last_word(slot.record)))
-    homes = sorted(set(naming_record)) if slot.record else [slot.path]
-    wanted = (slot.record, slot.name)
-    # A braced record, or a constructor that leaves a field its default, writes the field without naming it.
-    words = [*spellings, _last_word(slot.record)] if slot.record else [word]
-    naming = (function for each in words for function in program.functions_naming(each, homes))
+    # A braced record writes its fields without naming them.
+    words = [*_spellings(slot), *filter(None, [_last_word(slot.record)])]
+    homes, wanted = homes_of(program, slot), (slot.record, slot.name)
+    naming = (function for word in words for function in program.functions_naming(word, homes))
     found = [function for function in naming if wanted in _written_by(function)]
     return list({(function.key, function.at): function for function in found}.values())
 

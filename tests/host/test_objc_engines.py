@@ -338,6 +338,22 @@ CXX_ENGINES = {
         void add(Encoder enc, int n) { GO(enc, Engine::get().add, n); }
         void mul(Encoder enc, int n) { static State state = Engine::get().mul; GO(enc, state, n); }
     """,
+    "a virtual interface": """
+        struct Backend {
+          virtual void select(const char *name) = 0;
+          virtual void launch(int x, int y, int z) = 0;
+        };
+        struct MetalBackend : Backend {
+          id<MTLLibrary> library;
+          Encoder enc;
+          void select(const char *name) override { [enc setComputePipelineState:make(library, @(name))]; }
+          void launch(int x, int y, int z) override {
+            [enc dispatchThreadgroups:MTLSizeMake(x, y, z) threadsPerThreadgroup:MTLSizeMake(64, 1, 1)];
+          }
+        };
+        void add(Backend &gpu, int n) { gpu.select("add"); gpu.launch((n + 63) / 64, 1, 1); }
+        void mul(Backend *gpu, int n) { gpu->select("mul"); gpu->launch((n + 63) / 64, 1, 1); }
+    """,
     "a lambda that launches": """
         void add_mul(id<MTLLibrary> library, Encoder enc, int n) {
           auto run = [&](NSString *name) { GO(enc, make(library, name), n); };
