@@ -125,7 +125,7 @@ class _Linker:
         if precompiled is not t.FALSE:
             for spelled, case in found:
                 self._pick_listed(spelled, case, precompiled)
-            self._note_missing(matches.strays, precompiled)
+            self._note_missing(matches.strays, precompiled, nearest_only=bool(self._projections) and not listed)
         outcomes: list[_Outcome] = []
         for held, source in self._sources:
             outcomes += self._build(source, held, [*found, *self._unlisted(matches.strays, held)])
@@ -186,12 +186,17 @@ class _Linker:
         narrower = self._cases.narrow(case, t.all_of(conditions))
         return narrower and self._cases.within(narrower, *(each.around(narrower) for each in self._projections))
 
-    def _note_missing(self, strays: list[Stray], given: Term) -> None:
+    def _note_missing(self, strays: list[Stray], given: Term, nearest_only: bool) -> None:
+        """With no kernel to tell the domains, the values that come nearest to having one stand for them."""
         counts: dict[Term | None, int] = defaultdict(int)
+        nearest = None
         for stray in strays:
+            if nearest_only and nearest not in (None, stray.unspelled):
+                return
             term = part_term(stray.open) if stray.open else None
             if counts[term] < _MOST_MISSING and (case := self._admitted(stray.case, stray.condition, given)):
                 counts[term] += 1
+                nearest = stray.unspelled
                 if term is not None and self._cases.values(case, term, _FEW_VALUES) is not None:
                     term = None
                 self._result.missing.append(Missing(self._cases.condition(case), self._pipeline, term))

@@ -44,10 +44,14 @@ class TooMany(Exception):
 
 
 class Stray(NamedTuple):
-    """Where `condition` holds in `case`, the text is none of the names. `open` is the unbounded part at fault."""
+    """Where `condition` holds in `case`, the text is none of the names. `open` is the unbounded part at fault.
+
+    `unspelled` counts the parts that come after the point at which the text leaves the names.
+    """
 
     case: Case
     condition: Term
+    unspelled: int
     open: Decimal | Wildcard | None = None
 
 
@@ -66,18 +70,22 @@ class Speller:
         self._settled: dict[tuple[Part, frozenset[tuple[Term, int]]], Parts] = {}
 
     def match(self, text: Text, case: Case, names: Sequence[str]) -> Matches:
-        """`names` are sorted. The cases found are not plainly empty, but the solver has not been asked."""
+        """`names` are sorted. The cases found are not plainly empty, but the solver has not been asked.
+
+        The strays that come nearest to a name are first.
+        """
         result = Matches()
         stack: list[tuple[str, Parts, Case]] = [("", text.parts, case)]
         for _ in range(_MOST_STEPS):
             if not stack:
+                result.strays.sort(key=lambda stray: stray.unspelled)
                 return result
             prefix, parts, case = stack.pop()
             while parts and isinstance(parts[0], str):
                 prefix, parts = prefix + parts[0], parts[1:]
             first = next(starting_with(prefix, names), None)
             if first is None or (not parts and first != prefix):
-                result.strays.append(Stray(case, t.TRUE))
+                result.strays.append(Stray(case, t.TRUE, len(parts)))
             elif not parts:
                 result.found.setdefault(prefix, []).append(case)
             else:
@@ -86,11 +94,11 @@ class Speller:
                     assert isinstance(parts[0], Decimal | Wildcard)
                     options = _offered(parts, prefix, names)
                     other = t.negate(t.any_of(held for held, _ in options))
-                    result.strays.append(Stray(case, other, parts[0] if options else None))
+                    result.strays.append(Stray(case, other, len(parts), parts[0] if options else None))
                 for held, chosen in reversed(options):
                     start = prefix + chosen[0] if chosen and isinstance(chosen[0], str) else prefix
                     if next(starting_with(start, names), None) is None:
-                        result.strays.append(Stray(case, held))
+                        result.strays.append(Stray(case, held, len(parts) - 1))
                     elif narrower := self._cases.narrow(case, held):
                         stack.append((prefix, chosen + parts[1:], narrower))
         raise TooMany
