@@ -71,7 +71,7 @@ class _Unknown(Exception):
 
 def _recorded(launch: host.Launch, trial: Trial) -> RecordedLaunch:
     # What is left of the condition may only ask whether Metal's objects exist.
-    if undecided := [symbol for symbol in symbols(launch.condition) if symbol in trial.inputs.values()]:
+    if undecided := [s for s in symbols(launch.condition) if not is_handle(s) or s.kinds & t.LOST]:
         raise _Unknown(f"whether it launches depends on {', '.join(map(show, undecided))}")
     pipelines = [pipeline for _, pipeline in alternatives(launch.pipeline)]
     pipeline = pipelines[0]

@@ -10,8 +10,10 @@ from gridcheck.errors import GridcheckError
 from gridcheck.host.run import HostRun
 from gridcheck.planner.functions import Functions
 from gridcheck.planner.naming import resolve
+from gridcheck.planner.point import Point
 from gridcheck.planner.reading import NeedsValues, Read, Reader, Values
 from gridcheck.planner.trial import Given, Trial, run_trial
+from gridcheck.symbolic import terms as t
 
 
 class Session:
@@ -39,6 +41,11 @@ class Session:
         except NeedsValues:
             return self._reader_of(*self._evaluate(self._trial.known.at(point))).read({}, judged)
 
+    def throws_ruled_out(self, point: Values) -> list[bool]:
+        """Two points that agree in this are refused for the same reason, which costs no evaluation to tell."""
+        at = Point(self._trial, {**self._trial.known.values, **point})
+        return [at(thrown.condition) is t.FALSE for thrown in self._trial.thrown]
+
     def second_look(self, point: Values, *, judged: bool) -> list[Read] | str:
         """For a point with no launch: why not. A value that no enumerator has may still reach some."""
         run, trial = self._evaluate(self._trial.known.at(point))
@@ -48,7 +55,7 @@ class Session:
         if fact := reader.broken_fact():
             return f"the values contradict the declared fact that {fact}"
         if not trial.state.alive and trial.thrown and not run.launches:
-            message, at = trial.thrown[-1]
+            message, at, _ = trial.thrown[-1]
             return f"{self._functions.where(at)} throws" + (f": {message}" if message else "")
         if not trial.state.alive:
             return f"{self.function.name} aborts before it launches"

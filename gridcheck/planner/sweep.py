@@ -28,16 +28,21 @@ def run_sweep(session: Session, span: Span, cores: int) -> Sweep:
     steps: dict[Identity, list[SweepStep]] = {}
     refusals: list[Refusal] = []
     stride = span.values.step
+    cause: list[bool] | None = None  # of the refusal of the value before
     for value in span.values:
         point = {span.name: value}
         found: list[Read] | str = session.launches(point, judged=False)
-        if not found and refusals and refusals[-1].last == value - stride:
-            refusals[-1] = replace(refusals[-1], last=value)
-        elif isinstance(found := found or session.second_look(point, judged=False), str):
-            refusals.append(Refusal(value, value, found))
-        else:
+        before, cause = cause, None if found else session.throws_ruled_out(point)
+        if not found:
+            found = refusals[-1].reason if cause == before else session.second_look(point, judged=False)
+        if not isinstance(found, str):
+            cause = None
             for identity, read in identified(found).items():
                 _extend(steps.setdefault(identity, []), _step(value, read.launch, cores), stride)
+        elif before is not None and refusals[-1].reason == found:
+            refusals[-1] = replace(refusals[-1], last=value)
+        else:
+            refusals.append(Refusal(value, value, found))
     tracks = [_track(each) for each in steps.values()]
     return Sweep(span.name, span.values[0], span.values[-1], stride, cores, tracks, refusals)
 

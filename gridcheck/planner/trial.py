@@ -60,6 +60,7 @@ class Thrown(NamedTuple):
 
     message: str
     at: ir.Location
+    condition: Term
 
 
 class _Environment(Mapping[str, str]):
@@ -192,7 +193,7 @@ class Trial(HostEvaluator):
         # The line that matters is the check, and not the helper in a header that throws for it.
         stack = self.stack()
         at = next(step.at for step in reversed(stack) if step.at.path == stack[0].at.path)
-        self.thrown.append(Thrown(self._message(expression.thrown), at))
+        self.thrown.append(Thrown(self._message(expression.thrown), at, self.state.condition))
         return super()._value_throw(expression)
 
     def _message(self, thrown: ir.Expr | None) -> str:
