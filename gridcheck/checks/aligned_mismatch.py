@@ -18,6 +18,7 @@ from gridcheck.kernel.footprint import Access, Footprint
 from gridcheck.kernel.table import Kernel
 from gridcheck.link.arguments import Arguments
 from gridcheck.link.pairing import Pairing
+from gridcheck.link.sampling import families
 from gridcheck.link.tiles import tiles_in
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import floor_mod
@@ -111,6 +112,12 @@ def _same_buffers(own: Sequence[Access], other: Sequence[Access]) -> bool:
 
 
 def _by_argument(subject: Subject, pairing: Pairing) -> Iterator[_Demand]:
+    for family in families([target.kernel for target in pairing.targets]):
+        members = set(family)
+        yield from _by_flag(subject, replace(pairing, targets=[x for x in pairing.targets if x.kernel in members]))
+
+
+def _by_flag(subject: Subject, pairing: Pairing) -> Iterator[_Demand]:
     first = pairing.targets[0]
     for position, written in enumerate(first.kernel.arguments):
         if written not in _FLIPPED or not _is_flag(subject, first.kernel, position):

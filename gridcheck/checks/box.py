@@ -49,6 +49,7 @@ class Box:
     region: Region
     layout: Layout
     sides: list[Side] = field(default_factory=list)
+    overlapping: bool = False  # whether to allow for tiles that overlap, which costs the solver more
 
     @cached_property
     def context(self) -> Term:
@@ -69,7 +70,8 @@ class Box:
     def writers(self) -> list[Writer]:
         targets = [side.target for side in self.sides]
         pieces = enumerate(self.layout.pieces)
-        return [w for i, piece in pieces for w in writers(piece, self.coordinates(i), targets, self.pairing.bind)]
+        bind = self.pairing.bind
+        return [w for i, piece in pieces for w in writers(piece, self.coordinates(i), targets, bind, self.overlapping)]
 
     def coordinates(self, index: int) -> list[Term]:
         return [side.dimension.coordinates[index] for side in self.sides]
@@ -128,7 +130,8 @@ def _choose_extent(box: Box, side: Side) -> None:
     pairing, evidence = box.pairing, side.evidence
     launched = sizes_in(*pairing.grid, *pairing.group)
     own = sizes_in(*(variable.size for variable in evidence.variables))
-    moving = any(variable.role != "loop" for variable in evidence.variables)
+    moving = any(variable.role != "loop" or variable.axes for variable in evidence.variables)
+    fixed_axis = not own and evidence.top is not None and evidence.top.role == "grid"
     # A stride or a capacity that the grid knows nothing of may well be padded.
     declared = [
         extent
@@ -136,13 +139,16 @@ def _choose_extent(box: Box, side: Side) -> None:
         if moving
         and not extent.size.kinds & (t.DATA | t.LOST)
         and (
-            sizes_in(extent.size) & launched or not (own or sizes_in(extent.size)) or _agreed(pairing, extent, evidence)
+            sizes_in(extent.size) & launched
+            or not (own or sizes_in(extent.size))
+            or (fixed_axis and extent.source != "stride" and evidence.top is not None and evidence.top.count.value == 1)
+            or _agreed(pairing, extent, evidence)
         )
     ]
     backed = {extent.size for extent in (*evidence.declared, *evidence.launched)}
     guards = sorted(evidence.guards, key=lambda guard: guard.size not in backed)
     if guards and not _on_wrong_axis(box, side, declared):
-        side.extent = _first_fitting(box, side, [*guards, *(extent for extent in declared if _has_parts(side))])
+        side.extent = _first_fitting(box, side, [*guards, *_wider(box, side, declared)])
     elif declared:
         side.extent = next((extent for extent in declared if _agreed(pairing, extent, evidence)), declared[0])
         readings = [reading for reading in evidence.readings if reading.divisor.value != 1 or sizes_in(reading.total)]
@@ -157,6 +163,15 @@ def _choose_extent(box: Box, side: Side) -> None:
         side.dispute = _rounded_inner_axis(pairing, evidence)
 
 
+def _wider(box: Box, side: Side, declared: list[Extent]) -> list[Extent]:
+    """Extents that stand in if the guards turn out to choose between stores, rather than to stop them."""
+    evidence = side.evidence
+    if _has_parts(side):
+        return declared
+    agreed = [extent for extent in declared if any(extent.size is other.size for other in evidence.launched)]
+    return agreed if any(guard.always for guard in evidence.guards) else [*declared, *evidence.launched]
+
+
 def _has_parts(side: Side) -> bool:
     """Whether stores start at different places along the side, so that a guard may bound only one stretch of it."""
     return any((coordinate - varying_part(coordinate)).value is None for coordinate in side.dimension.coordinates)
@@ -169,7 +184,7 @@ def _first_fitting(box: Box, side: Side, extents: list[Extent]) -> Extent:
 def _agreed(pairing: Pairing, extent: Extent, evidence: Evidence) -> bool:
     totals = [other.size for other in evidence.launched] + [r.total for r in evidence.readings if r.divisor.value != 1]
     if evidence.top is not None and evidence.top.role == "grid":
-        totals.append(evidence.top.size * evidence.advance)  # the output is padded to whole tiles
+        totals.append(evidence.top.count * evidence.advance)  # the output is padded to whole tiles
     return any(_same(pairing, extent.size, total) for total in totals)
 
 
@@ -187,7 +202,7 @@ def _on_wrong_axis(box: Box, side: Side, declared: list[Extent]) -> bool:
 def _rounded_inner_axis(pairing: Pairing, evidence: Evidence) -> str | None:
     """With only the grid to go by, an axis that was rounded and is not the leading one cannot be vouched for."""
     for variable in evidence.variables:
-        reading = numerators(variable.size, pairing.run.quotients)[0]
+        reading = numerators(variable.count, pairing.run.quotients)[0]
         if variable is not evidence.top and variable.role in ("grid", "fold") and symbols(reading.total):
             whole = t.equal(floor_mod(reading.total, reading.divisor), 0)
             if not reading.plain or not pairing.solver.implies(pairing.context, whole):

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from gridcheck.checks.box import Box, box_of
-from gridcheck.checks.defects import Defect, Undecided, explain_gap, explain_overrun
+from gridcheck.checks.defects import Defect, Undecided, WrongGuess, explain_gap, explain_overrun
 from gridcheck.checks.outcome import Outcome, not_applicable, proved, unknown, worst
 from gridcheck.checks.siblings import written_by_others
 from gridcheck.checks.subject import Subject
@@ -115,6 +115,8 @@ def _examine_output(subject: Subject, case: Pairing, region: Region, pieces: lis
 
 def _examine_box(subject: Subject, box: Box, coverage: Coverage) -> None:
     solver = subject.solver
+    if all(size.value == 1 for size in box.pairing.grid) and any(p.offset.kinds & t.DATA for p in box.layout.pieces):
+        return  # One threadgroup that writes where data says has no grid to get wrong.
 
     def attempt(doubts: list[Outcome], decide: Callable[[], Defect | None]) -> None:
         try:
@@ -125,6 +127,12 @@ def _examine_box(subject: Subject, box: Box, coverage: Coverage) -> None:
             doubts.append(unknown(_SOLVER_LIMIT))
 
     def gap() -> Defect | None:
+        try:
+            return gap_in(box)
+        except WrongGuess:
+            return gap_in(replace(box, overlapping=True))
+
+    def gap_in(box: Box) -> Defect | None:
         goal = box.missed
         model = solver.counterexample(box.context, goal)
         if model is not None and (elsewhere := written_by_others(subject, box)) is not t.FALSE:

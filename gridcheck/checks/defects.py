@@ -48,7 +48,12 @@ class Defect:
 
     @property
     def guarded(self) -> bool:
-        return bool(self.side.evidence.guards)
+        return bool(self.side.evidence.guards) and not (self.tail and self.side.extent.grain)
+
+    @property
+    def tile(self) -> Term:
+        """What has to divide the extent, if the defect is a tail."""
+        return t.const(self.side.extent.grain) if self.side.extent.grain else self.side.evidence.advance
 
     @property
     def about(self) -> list[Term]:
@@ -61,6 +66,10 @@ class Defect:
 
 class Undecided(Exception):
     """A counterexample that cannot be trusted. The arguments are the reason, and perhaps what would settle it."""
+
+
+class WrongGuess(Undecided):
+    """The element is written, by another thread than the one guessed."""
 
 
 def _about(box: Box) -> list[Term]:
@@ -93,7 +102,11 @@ def explain_gap(subject: Subject, box: Box, goal: Term, model: Model) -> Defect:
     for side in reversed(box.sides):
         if better := solver.attempt(missed, t.equal(side.target, 0)):
             missed, model = t.both(missed, t.equal(side.target, 0)), Model({**model.values, **better.values})
-    writer = min(box.writers, key=lambda each: len(_failures(each, model)) + 2 * (not model(each.lands)))
+    # The plain guess tells most about the cause.
+    writer = min(
+        replace(box, overlapping=False).writers,
+        key=lambda each: len(_failures(each, model)) + 2 * (not model(each.lands)),
+    )
     side, cause = _blame(box, writer, model)
     picture = _picture(box, side, model)
     span = _first_gap(picture.axes[picture.faulty], model(side.target))
@@ -130,6 +143,9 @@ def _blame(box: Box, writer: Writer, model: Model) -> tuple[Side, Cause]:
     outside = [symbol for symbol in _failures(writer, model) if symbol in piece.variables]
     outside.sort(key=lambda symbol: ("grid", "fold", "local", "loop").index(piece.variables[symbol].role))
     moved = [side for side in box.sides if model(side.target)] or box.sides
+    starved = next((side for side in moved if side.dimension.starved), None)
+    if starved is not None and not any(piece.variables[symbol].role in ("grid", "fold") for symbol in outside):
+        return starved, "threads"
     if not model(writer.lands) or not box.sides:
         raise Undecided(f"`{box.region.name}` is written with gaps that may be meant")
     for symbol in outside:
@@ -179,7 +195,7 @@ def _confirm_gap(box: Box, side: Side, model: Model, span: tuple[int, int]) -> N
         hits.append(t.all_of([box.runs(piece), *(t.equal(gap, 0) for gap in gaps)]))
     hit = t.both(in_span, t.any_of(hits))
     if box.pairing.solver.solve(_inputs_fixed(model, hit)(hit)) is not None:
-        raise Undecided(f"no pattern was found in which threads write `{box.region.name}`")
+        raise WrongGuess(f"no pattern was found in which threads write `{box.region.name}`")
 
 
 def _graded(subject: Subject, defect: Defect, goal: Term) -> Defect:
@@ -190,23 +206,27 @@ def _graded(subject: Subject, defect: Defect, goal: Term) -> Defect:
         raise Undecided(f"`{name}`: {side.dispute or 'it is written with gaps that may be meant'}")
     if defect.cause != "overrun" and not sizes_in(pairing.bind(box.layout.base)).isdisjoint(sizes_in(extent.size)):
         raise Undecided(f"the launch writes a part of `{name}`, and other launches may write the rest")
-    whole = t.equal(floor_mod(extent.size, evidence.advance), 0)
-    tail = evidence.advance.value != 1 and not pairing.solver.possible(context, goal, whole)
+    whole = t.equal(floor_mod(extent.size, defect.tile), 0)
+    tail = defect.tile.value != 1 and not pairing.solver.possible(context, goal, whole)
     defect = replace(defect, tail=tail, selected=tail and _tests_divisibility(box, side))
     measured = sizes_in(*(each.size for s in box.sides for each in (s.extent, *s.evidence.guards)))
     own = sizes_in(*(variable.size for variable in evidence.variables))
     inputs, wanted = sizes_in(extent.size), show(extent.size)
     if own - measured and not inputs & own and (inputs or own):
         return _unrelated(subject, defect, own - measured)
-    if extent.source == "shape" and inputs - own - measured.difference(inputs) and own - inputs:
+    if extent.source == "shape" and inputs - own and own - measured:
         return _unrelated(subject, defect, own - inputs)
     precondition = None
     if extent.slack or (defect.cause == "guard" and _stopped_by_constant(defect)):
         return replace(defect, severity="warning", precondition="another launch writes these")
     if tail and not defect.guarded and not defect.selected:
-        precondition = f"({wanted}) % {show(evidence.advance)} == 0"
+        precondition = f"({wanted}) % {show(defect.tile)} == 0"
     elif not own and not inputs & sizes_in(*pairing.grid) and defect.cause != "overrun" and inputs:
         precondition = f"{wanted} <= {defect.span[0]}" if _fits_when_small(defect, goal) else None
+    elif unlaunched := inputs - sizes_in(*pairing.grid, *pairing.group):
+        ones = t.all_of(t.equal(symbol, 1) for symbol in unlaunched)
+        if own and not pairing.solver.possible(context, goal, ones):
+            precondition = " and ".join(sorted(f"{show(symbol)} == 1" for symbol in unlaunched))
     severity = severity_of(subject, context, extent.size) if precondition else "error"
     return replace(defect, severity=severity, precondition=precondition)
 

@@ -14,7 +14,7 @@ from gridcheck.report.models import Place
 
 def rule_of(defect: Defect) -> str:
     wrong_axis = defect.guarded and defect.side.extent.source != "guard"
-    if wrong_axis or (defect.cause == "guard" and defect.tail):
+    if wrong_axis or (defect.cause == "guard" and defect.tail and defect.guarded):
         return "edge-guard"
     if defect.cause == "threads":
         return "threadgroup-size"
@@ -63,7 +63,7 @@ def _outcome(subject: Subject, defect: Defect, rule: str) -> Outcome:
     related = kernel_places(subject, defect.access.calls, store_label)
     if writer := pairing.launched_grid.writers.get(axis or ""):
         related.insert(0, subject.place(writer.at, writer.function, f"grid.{axis} is written here"))
-    advice = _advice(defect, rule, unit, extent, tile)
+    advice = _advice(defect, rule, unit, extent, model(defect.tile) if defect.tail else tile)
     if defect.severity == "warning" and defect.precondition:
         advice += f"; this holds only if callers ensure {defect.precondition}"
     return found(
@@ -95,6 +95,6 @@ def _advice(defect: Defect, rule: str, unit: str, extent: int, tile: int) -> str
     if rule == "grid-overrun":
         return "guard the store, or launch no more than the output holds"
     if defect.cause == "grid" and top is not None and top.role == "grid" and tile > 0:
-        needed, running = -(-extent // tile), defect.model(top.size)
+        needed, running = -(-extent // tile), defect.model(top.count)
         return f"{needed} {unit}s are needed where {running} run; derive the grid from the kernel's tile of {tile}"
     return "no thread reaches these; launch more, or loop over the rest"

@@ -66,7 +66,7 @@ def doubt_in(subject: Subject, pairing: Pairing | None, *terms: Term) -> str | N
     if reason := subject.lost(*terms):
         return reason
     if data := [symbol for symbol in symbols(*terms) if symbol.kinds & t.DATA]:
-        return f"{show(data[0])} is data"
+        return f"data ({show(data[0])})"
     inputs = set(symbols(*terms))
     for part in t.conjuncts(pairing.context if pairing else subject.launch.condition):
         # An unmodelled check of the same inputs may be what excludes them.

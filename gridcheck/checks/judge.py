@@ -19,7 +19,7 @@ from gridcheck.checks import (
     tile_name_mismatch,
     tile_not_divisor,
 )
-from gridcheck.checks.outcome import Judgement
+from gridcheck.checks.outcome import Judgement, not_applicable
 from gridcheck.checks.subject import Subject
 from gridcheck.host.launch import Launch, Step
 from gridcheck.host.run import HostRun
@@ -30,6 +30,7 @@ from gridcheck.link.names import link
 from gridcheck.project.knowledge import Knowledge
 from gridcheck.project.tree import SourceTree
 from gridcheck.report.models import ReliedFact
+from gridcheck.report.rules import RULES
 from gridcheck.symbolic.solver import Solver
 
 
@@ -45,6 +46,8 @@ class Judge:
 
     def judge(self, run: HostRun, launch: Launch, site: Step) -> Judgement:
         subject = self.subject(run, launch, site)
+        if subject.link.unreachable:
+            return Judgement([], {rule: not_applicable() for rule in RULES if rule != "untested-tile"})
         covered, reads = coverage.examine(subject), overreads.examine(subject)
         outcomes = {
             "tile-name-mismatch": tile_name_mismatch.check(subject),

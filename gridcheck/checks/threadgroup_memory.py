@@ -9,11 +9,12 @@ from gridcheck.checks.inputs import not_empty
 from gridcheck.checks.obligations import Obligation, discharge
 from gridcheck.checks.outcome import Outcome, unknown, worst
 from gridcheck.checks.subject import Subject
-from gridcheck.kernel.footprint import Access, Region
+from gridcheck.kernel.footprint import IDS, Access, Region
 from gridcheck.link.arguments import options
 from gridcheck.link.pairing import Pairing
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import floor_mod
+from gridcheck.symbolic.rewrite import symbols
 from gridcheck.symbolic.show import show
 from gridcheck.symbolic.terms import Term
 
@@ -57,15 +58,16 @@ def _by_threads(subject: Subject, length: Term) -> bool:
     return not subject.solver.support(length).isdisjoint(subject.solver.support(t.product(subject.launch.threads)))
 
 
+def _sizes(subject: Subject, pairing: Pairing) -> dict[Region, Term]:
+    regions = [region for region in pairing.footprint.regions if region.space != "buffer"]
+    return {
+        r: pairing.narrow(_length(subject, r.index)) if r.space == "scratch" else t.const(r.type.size or 0)
+        for r in regions
+    }
+
+
 def _needs(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
-    footprint = pairing.footprint
-    sizes: dict[Region, Term] = {}
-    for region in footprint.regions:
-        if region.space != "buffer":
-            dynamic = region.space == "scratch"
-            sizes[region] = (
-                pairing.narrow(_length(subject, region.index)) if dynamic else t.const(region.type.size or 0)
-            )
+    footprint, sizes = pairing.footprint, _sizes(subject, pairing)
     if not sizes:
         return
     used = {access.region for access in footprint.accesses}
@@ -78,9 +80,16 @@ def _needs(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
         pairing,
         [subject.place(footprint.at, footprint.function, "uses threadgroup memory")],
     )
-    for access in dict.fromkeys(footprint.accesses):
+    yield from (obligation for obligation, by_threads in overflows(subject, pairing) if not by_threads)
+
+
+def overflows(subject: Subject, pairing: Pairing) -> Iterator[tuple[Obligation, bool]]:
+    """That each store stays within its array; and whether the array has a slot per thread, so that it limits them."""
+    sizes = _sizes(subject, pairing)
+    for access in pairing.footprint.accesses:
         if access.store and access.region in sizes and not access.offset.kinds & (t.DATA | t.LOST):
-            yield _within(subject, pairing, access, sizes[access.region])
+            by_threads = access.region.space == "shared" and IDS.issuperset(symbols(access.offset))
+            yield _within(subject, pairing, access, sizes[access.region]), by_threads
 
 
 def _within(subject: Subject, pairing: Pairing, access: Access, size: Term) -> Obligation:

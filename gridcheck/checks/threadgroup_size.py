@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from gridcheck.checks.coverage import Coverage
 from gridcheck.checks.descriptions import kernel_places, outcomes_for
 from gridcheck.checks.obligations import Obligation, discharge
 from gridcheck.checks.outcome import Outcome, unknown, worst
 from gridcheck.checks.subject import Subject
+from gridcheck.checks.threadgroup_memory import overflows
 from gridcheck.host.launch import MAX_THREADS, PIPELINE_LIMIT, SIMD_WIDTH
-from gridcheck.kernel.footprint import FLAT, LOCAL
+from gridcheck.kernel.footprint import FLAT, IDS, LOCAL, Access, Call
 from gridcheck.link.extents import sizes_in
+from gridcheck.link.guards import bounds, uniform_part
 from gridcheck.link.pairing import Pairing
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.rewrite import symbols
+from gridcheck.symbolic.rewrite import mentions, substitute, symbols
 from gridcheck.symbolic.show import show
+from gridcheck.symbolic.terms import Term
 
 RULE = "threadgroup-size"
 
@@ -45,7 +48,7 @@ def _limits(subject: Subject) -> Iterator[Obligation]:
         lambda model: f"a threadgroup of {model(count)} threads is asked for, and Metal allows {MAX_THREADS} at most",
         [count],
         f"ensure {show(count)} <= {MAX_THREADS}" if inputs else "launch smaller threadgroups",
-        severity="error" if swapped or (_reads_limit(subject) and not inputs) else None,
+        severity="error" if swapped else None,
     )
     if _reads_limit(subject):
         yield Obligation(
@@ -53,6 +56,7 @@ def _limits(subject: Subject) -> Iterator[Obligation]:
             lambda model: f"{model(count)} threads are launched on a pipeline that allows {model(PIPELINE_LIMIT)}",
             [count, PIPELINE_LIMIT],
             "clamp the count to the pipeline's limit, which need not be a power of two",
+            severity="error",
             prefer=t.equal(PIPELINE_LIMIT, 832),
         )
     busy = t.all_of(t.at_least(size, 1) for size in launch.grid or ())
@@ -61,6 +65,7 @@ def _limits(subject: Subject) -> Iterator[Obligation]:
         lambda model: "a threadgroup has no threads, though there is work to do",
         [count],
         f"ensure {show(count)} >= 1",
+        quiet=True,
     )
 
 
@@ -82,45 +87,51 @@ def _assumptions(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
         )
     for simdgroups, call in footprint.simdgroups.items():
         if simdgroups > 1:
-            yield Obligation(
-                t.negate(t.equal(count, simdgroups * SIMD_WIDTH)),
-                lambda model: (
-                    f"{model(count)} threads are launched for an operation that takes {simdgroups} SIMD groups"
-                ),
-                [count],
-                f"launch {simdgroups * SIMD_WIDTH} threads",
-                pairing,
-                kernel_places(subject, [call], "shares its work among a fixed number of SIMD groups"),
-            )
+            fewer = t.negate(t.equal(count, simdgroups * SIMD_WIDTH))
+            yield _assumed(subject, pairing, fewer, count, simdgroups * SIMD_WIDTH, [call])
     yield from _shared_loops(subject, pairing)
+    yield from (obligation for obligation, by_threads in overflows(subject, pairing) if by_threads)
+
+
+def _assumed(
+    subject: Subject, pairing: Pairing, violated: Term, count: Term, assumed: int, calls: Sequence[Call]
+) -> Obligation:
+    return Obligation(
+        violated,
+        lambda model: f"the kernel shares its work among {assumed} threads, and {model(count)} are launched",
+        [count],
+        f"launch {assumed} threads",
+        pairing,
+        kernel_places(subject, calls, f"assumes {assumed} threads"),
+        "error",
+    )
 
 
 def _shared_loops(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
-    """A loop that stages data from each thread's index onwards, in steps of a constant, assumes that many threads."""
-    staged = [a for a in pairing.footprint.accesses if a.store and a.region.space != "buffer"]
-    for access in staged:
-        poly = t.polynomial(access.offset)
-        index = next((each for each in (FLAT, LOCAL[0]) if poly.get((each,)) == access.size), None)
-        steps = [
-            c // access.size for m, c in poly.items() if len(m) == 1 and "#" in str(m[0].args[0]) and m[0].op == "sym"
-        ]
-        alone = sum(other.calls == access.calls for other in staged) == len(
-            {a.guard for a in staged if a.calls == access.calls}
-        )
-        if index is not None and len(steps) == 1 and len(poly) - (() in poly) == 2 and steps[0] >= SIMD_WIDTH and alone:
-            if any(
-                t.polynomial(part.args[0]).keys() >= poly.keys() - {()}
-                for part in t.conjuncts(access.guard)
-                if part.op == "ge"
+    """A loop that stores from each thread's index onwards, in steps of a constant, assumes that many threads."""
+    stores = [access for access in pairing.footprint.accesses if access.store]
+    for access in stores:
+        for bound in bounds(access.guard):
+            steps = {m[0]: c for m, c in t.polynomial(bound.index).items() if len(m) == 1}
+            index = next((each for each in (FLAT, LOCAL[0]) if steps.get(each) == 1), None)
+            counter = next((each for each in steps if each.op == "sym" and each not in IDS), None)
+            if index is None or counter is None or len(t.polynomial(bound.index)) != 2 or not bound.always:
+                continue
+            count = t.product(pairing.group) if index is FLAT else pairing.group[0]
+            # Several stores in one round may fill in for the threads that are not there.
+            alone = len({a.offset for a in stores if a.region == access.region and mentions(a.offset, counter)}) == 1
+            if (
+                alone
+                and count.finite
+                and steps[counter] >= SIMD_WIDTH
+                and _only_through(access, index, counter, steps[counter])
             ):
-                count = t.product(pairing.group) if index is FLAT else pairing.group[0]
-                yield Obligation(
-                    t.less(count, steps[0]) if count.finite else t.FALSE,
-                    lambda model: (
-                        f"`{access.region.name}` is filled by {steps[0]} threads, and only {model(count)} run"
-                    ),
-                    [count],
-                    f"launch {steps[0]} threads",
-                    pairing,
-                    kernel_places(subject, access.calls, f"steps by {steps[0]} threads"),
-                )
+                reached = t.less(count, pairing.bind(bound.limit))
+                fewer = t.all_of([t.less(count, steps[counter]), reached, pairing.bind(uniform_part(access.guard))])
+                yield _assumed(subject, pairing, fewer, count, steps[counter], access.calls)
+
+
+def _only_through(access: Access, index: Term, counter: Term, step: int) -> bool:
+    """Whether the address depends on the thread and the counter only as `index + step * counter`."""
+    shifted = substitute(access.offset, {index: index + step, counter: counter - 1})
+    return shifted is access.offset and mentions(access.offset, index)

@@ -9,7 +9,7 @@ from gridcheck.kernel.footprint import Access
 from gridcheck.link.threads import Variable
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import ceil_div, exact_quotient, floor_div, floor_mod
-from gridcheck.symbolic.rewrite import Rewriter, mentions, subterms
+from gridcheck.symbolic.rewrite import Rewriter, mentions, subterms, symbols
 from gridcheck.symbolic.terms import Term
 
 _MAX_CHANGES = 24
@@ -27,6 +27,7 @@ class Piece:
     guard: Term
     variables: dict[Term, Variable]
     limits: Term
+    original: Piece | None = None  # before its variables were changed
 
     @property
     def domain(self) -> Term:
@@ -50,28 +51,36 @@ def linear_form(term: Term, variables: dict[Term, Variable]) -> dict[Term, Term]
     return form
 
 
-def linearized(piece: Piece, bind: Callable[[Term], Term]) -> Piece:
+def linearized(piece: Piece, bind: Callable[[Term], Term], across_axes: bool = True) -> Piece:
+    """Without `across_axes`, no variable is made from two axes of the grid."""
+    original = piece
     stuck: set[Term] = set()
     for _ in range(_MAX_CHANGES):
         for atom, form in _divisions(piece):
-            if atom not in stuck:
+            on_grid = sum(piece.variables[symbol].role in ("grid", "fold") for symbol in form)
+            if atom not in stuck and (across_axes or on_grid < 2):
                 if changed := _changed(piece, atom, form, bind):
                     piece = changed
                     break
                 stuck.add(atom)
         else:
             break
-    return piece
+    return replace(piece, original=original)
 
 
 def _divisions(piece: Piece) -> Iterator[tuple[Term, dict[Term, Term]]]:
     """Divisions of linear terms. The largest divisor comes first, since its remainder can be divided further."""
-    in_offset = [p for p in subterms([piece.offset], t.THREAD) if p.op in ("div", "mod")]
-    in_guard = [p for p in subterms([piece.guard], t.THREAD) if p.op in ("div", "mod") and p not in in_offset]
-    for atoms in (in_offset, in_guard):
+    in_offset = [p for p in subterms([piece.offset], t.THREAD, False) if p.op in ("div", "mod")]
+    elsewhere = [p for p in subterms([piece.offset, piece.guard], t.THREAD) if p.op in ("div", "mod")]
+    plain = set(symbols(piece.offset))
+    for atoms in (in_offset, [atom for atom in elsewhere if atom not in in_offset]):
         for atom in sorted(atoms, key=lambda a: (-max(map(len, t.polynomial(a.args[1]))), -a.args[1].hi)):
             form = None if atom.args[1].kinds & t.THREAD else linear_form(atom.args[0], piece.variables)
-            if form and (atoms is in_offset or all(piece.variables[v].role != "grid" for v in form) or len(form) == 1):
+            # What the index uses whole is not taken apart for the sake of a guard or of a table's index.
+            spared = [
+                s for s in form or () if s in plain and (piece.variables[s].role != "local" or not atom.args[1].value)
+            ]
+            if form and (atoms is in_offset or not spared):
                 yield atom, form
 
 
@@ -97,8 +106,10 @@ def _split(piece: Piece, symbol: Term, radix: Term, bind: Callable[[Term], Term]
     exact = exact_quotient(old.size, base)
     whole = high * radix + low
     variables = {s: variable for s, variable in piece.variables.items() if s is not symbol}
-    variables[high] = old._replace(size=ceil_div(old.size, base) if exact is None else exact)
-    variables[low] = old._replace(size=base, role="fold" if old.role == "grid" else old.role)
+    variables[high] = Variable(old.role, exact or ceil_div(old.size, base), old.axes, old.single, rounded=exact is None)
+    if (width := exact_quotient(old.width, base)) is not None and old.groups is not None and exact is not None:
+        variables[high] = variables[high]._replace(width=width, groups=old.groups)
+    variables[low] = Variable("fold" if old.role == "grid" else old.role, base, old.axes)
     if old.role == "loop" and radix.value is None:
         variables[low] = Variable("fold", base, old.axes)
     if base.value is not None and old.size.value is not None and old.size.lo < base.lo:
@@ -126,7 +137,8 @@ def _merged(piece: Piece, form: dict[Term, Term], bind: Callable[[Term], Term]) 
             if not any(mentions(term, high) for term in (changed.offset, changed.guard, changed.limits)):
                 variables = {s: variable for s, variable in piece.variables.items() if s not in (low, high)}
                 axes = "".join(sorted({*outer.axes, *(inner.axes if inner.role != "local" else "")}))
-                single = inner.single or (outer.role == "grid" and inner.role == "local")
-                variables[joined] = Variable(outer.role, outer.size * inner.size, axes, single)
+                variables[joined] = Variable(outer.role, outer.size * inner.size, axes, outer.single)
+                if outer.role == "grid" and inner.role == "local":
+                    variables[joined] = variables[joined]._replace(width=outer.width * inner.size, groups=outer.count)
                 return replace(changed, variables=variables, limits=t.both(changed.limits, t.at_least(inner.size, 1)))
     return None

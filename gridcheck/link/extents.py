@@ -9,14 +9,14 @@ from typing import Literal
 from gridcheck.host.launch import PIPELINE_LIMIT, BufferSlice
 from gridcheck.kernel.footprint import Region
 from gridcheck.link.arguments import options
-from gridcheck.link.digits import linear_form
+from gridcheck.link.digits import Piece, linear_form
 from gridcheck.link.guards import Bound, bounds
 from gridcheck.link.layout import Dimension, Layout, digits_of, magnitude, shadow
 from gridcheck.link.numerators import Numerator, numerators
 from gridcheck.link.pairing import Pairing
 from gridcheck.link.threads import Variable
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.division import ceil_div, exact_quotient
+from gridcheck.symbolic.division import ceil_div, exact_quotient, floor_div, floor_mod
 from gridcheck.symbolic.rewrite import operands, symbols
 from gridcheck.symbolic.terms import Term
 
@@ -30,6 +30,8 @@ class Extent:
     size: Term
     source: Source
     slack: bool = False
+    grain: int = 0  # the guard lets only whole multiples of this through, as in `i < n / 4`
+    always: bool = True  # some store is made only below it, rather than on both sides of it
 
 
 @dataclass
@@ -78,6 +80,7 @@ def gather(dimension: Dimension, layout: Layout, region: Region, pairing: Pairin
     if digits:
         live = [pair for pair in digits if pair[0].role == "grid"] or digits
         evidence.top, evidence.advance = max(live, key=lambda pair: (magnitude(pair[1]), pair[0].size.value != 1))
+        evidence.advance *= evidence.top.width
     _from_guards(evidence, dimension, layout, pairing)
     if dimension.stride is not None and not dimension.placed:
         evidence.declared = list(_declared(dimension, layout, region, pairing))
@@ -94,6 +97,10 @@ def _from_guards(evidence: Evidence, dimension: Dimension, layout: Layout, pairi
         for bound in bounds(piece.guard):
             index = linear_form(bound.index, piece.variables) or {}
             top = next((symbol for symbol in leading if symbol in index), None)
+            rows = top and _whole_rows(bound, index, top, form, piece, pairing)
+            if top is not None and rows is not None:
+                found.append((bound._replace(limit=rows), form[top], t.ONE))
+                continue
             if top is None or any(s not in form or form[s] * index[top] is not index[s] * form[top] for s in index):
                 continue
             if bound.limit.value is None or piece.variables[top].role == "grid":
@@ -104,6 +111,8 @@ def _from_guards(evidence: Evidence, dimension: Dimension, layout: Layout, pairi
         opaque = [part for part in t.conjuncts(pairing.bind(piece.guard)) if part.kinds & t.DATA]
         evidence.counted |= any(not form.keys().isdisjoint(symbols(part)) for part in opaque)
     scaled: dict[Term, tuple[int, bool]] = {}
+    implied: set[Term] = set()
+    grains: dict[Term, int] = {}
     for bound, step, guarded_step in found:
         limit, step, guarded_step = map(pairing.bind, (bound.limit, step, guarded_step))
         if limit.kinds & t.DATA:
@@ -118,12 +127,26 @@ def _from_guards(evidence: Evidence, dimension: Dimension, layout: Layout, pairi
             # A guard on the number of tiles repeats what the host computed, and says nothing of its own.
             evidence.readings.append(reading)
             continue
+        if scale is reading.divisor and scale.value and scale.lo > 1 and limit is floor_div(*reading):
+            size, grains[reading.total] = reading.total, scale.lo
         coarseness = 1 if scale is None else magnitude(scale)
+        implied |= {size} if bound.always else set()
         earlier = scaled.get(size, (coarseness, True))
         scaled[size] = (min(coarseness, earlier[0]), earlier[1] and bound.slack > 0)
     ordered_sizes = sorted(scaled, key=lambda size: (scaled[size], -size.hi, size.rank))
     finest = [size for size in ordered_sizes if scaled[size][0] == scaled[ordered_sizes[0]][0]]
-    evidence.guards = [Extent(size, "guard", scaled[size][1]) for size in finest]
+    evidence.guards = [Extent(size, "guard", scaled[size][1], grains.get(size, 0), size in implied) for size in finest]
+
+
+def _whole_rows(
+    bound: Bound, index: dict[Term, Term], top: Term, own: dict[Term, Term], piece: Piece, pairing: Pairing
+) -> Term | None:
+    """`i < rows * n` bounds `i / n` by `rows`."""
+    below = [symbol for symbol in index if symbol not in own]
+    if not below or any(piece.variables[symbol].role != "fold" for symbol in below):
+        return None
+    leads = all(magnitude(pairing.bind(index[symbol])) < magnitude(pairing.bind(index[top])) for symbol in below)
+    return exact_quotient(pairing.bind(bound.limit), pairing.bind(index[top])) if leads else None
 
 
 def buffer_of(region: Region, pairing: Pairing) -> BufferSlice | None:
@@ -184,14 +207,19 @@ def _from_launch(evidence: Evidence, dimension: Dimension, layout: Layout, regio
     if top.role == "loop":
         evidence.doubt = "no guard bounds the loop that writes it"
         return
-    evidence.readings += numerators(top.size, pairing.run.quotients)
+    if top.rounded:
+        evidence.doubt = f"grid axis {top.axes} is divided unevenly, and no guard, shape or stride names the extent"
+        return
+    evidence.readings += numerators(top.count, pairing.run.quotients)
     sizes = {1, (region.type.size or 1) // layout.unit, *(p.access.size // layout.unit for p in layout.pieces)} - {0}
     for reading in evidence.readings:
         scale = exact_quotient(advance, reading.divisor)
-        whole_rows = reading.divisor.value == 1 and not top.single
-        if not reading.plain:
+        whole_rows = reading.divisor.value == 1
+        if whole_rows and not _divides_exactly(reading.total, pairing):
+            evidence.doubt = f"grid axis {top.axes} is rounded, and no guard, shape or stride names the extent"
+        elif not reading.plain:
             evidence.doubt = "the grid stops short of a size, and no guard, shape or stride names the extent"
-        elif scale is not None and (scale.value in sizes or whole_rows or top.single):
+        elif scale is not None and (scale.value in sizes or whole_rows):
             evidence.launched.append(Extent(reading.total * scale, "numerator"))
         elif dimension.stride is not None and magnitude(advance) < magnitude(reading.divisor):
             evidence.launched.append(Extent(reading.total, "numerator"))
@@ -199,6 +227,12 @@ def _from_launch(evidence: Evidence, dimension: Dimension, layout: Layout, regio
             evidence.doubt = "the host's tile differs from the kernel's, and no guard, shape or stride names the extent"
     if evidence.launched:
         evidence.doubt = None
+
+
+def _divides_exactly(size: Term, pairing: Pairing) -> bool:
+    quotients = [atom for monomial in t.polynomial(size) for atom in monomial if atom.op == "div"]
+    readings = [numerators(quotient, {})[0] for quotient in quotients]
+    return all(pairing.solver.implies(pairing.context, t.equal(floor_mod(*reading), 0)) for reading in readings)
 
 
 def tile_extent(dimension: Dimension, layout: Layout, pairing: Pairing) -> Extent:

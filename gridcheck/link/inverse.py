@@ -30,21 +30,35 @@ class Writer:
 
 
 def writers(
-    piece: Piece, coordinates: Sequence[Term], targets: Sequence[Term], bind: Callable[[Term], Term]
+    piece: Piece,
+    coordinates: Sequence[Term],
+    targets: Sequence[Term],
+    bind: Callable[[Term], Term],
+    overlapping: bool = False,
 ) -> list[Writer]:
-    """One guess, and a second that leaves out the axes with a single threadgroup if it differs."""
-    single = [s for s, variable in piece.variables.items() if variable.size.value == 1]
-    guesses = [_writer(piece, coordinates, targets, bind, idle) for idle in ([], single)]
-    return guesses[:1] if guesses[0].values == guesses[1].values else guesses
+    """One guess, and a second that leaves out the axes with a single threadgroup if it differs.
+
+    With `overlapping`, another guess stops each variable at its last value and leaves the rest to those below it.
+    """
+    single = [s for s, variable in piece.variables.items() if variable.size.value == 1 and variable.role == "grid"]
+    ways = [([], False), (single, False), *([([], True)] if overlapping else [])]
+    guesses = [_writer(piece, coordinates, targets, bind, idle, clamped) for idle, clamped in ways]
+    return [guess for index, guess in enumerate(guesses) if all(guess.writes is not g.writes for g in guesses[:index])]
 
 
 def _writer(
-    piece: Piece, coordinates: Sequence[Term], targets: Sequence[Term], bind: Callable[[Term], Term], idle: list[Term]
+    piece: Piece,
+    coordinates: Sequence[Term],
+    targets: Sequence[Term],
+    bind: Callable[[Term], Term],
+    idle: list[Term],
+    clamped: bool,
 ) -> Writer:
     values: dict[Term, Term] = dict.fromkeys(idle, t.ZERO)
+    sizes = {symbol: variable.size for symbol, variable in piece.variables.items() if clamped}
     for coordinate, target in zip(coordinates, targets, strict=True):
         digits = [pair for pair in digits_of(coordinate, piece, bind) if pair[0] not in idle]
-        _invert(bind(coordinate), digits, target, values)
+        _invert(bind(coordinate), digits, target, values, sizes)
     guard = without_data(bind(piece.guard))
     free = [symbol for symbol in piece.variables if symbol not in values]
     for part in t.conjuncts(guard):
@@ -60,7 +74,9 @@ def _writer(
     return Writer(piece, values, t.all_of([guess(bind(piece.domain)), *in_range]), guess(guard), t.all_of(lands))
 
 
-def _invert(coordinate: Term, digits: list[tuple[Term, Term]], target: Term, values: dict[Term, Term]) -> None:
+def _invert(
+    coordinate: Term, digits: list[tuple[Term, Term]], target: Term, values: dict[Term, Term], sizes: dict[Term, Term]
+) -> None:
     """Reads `target` as a number whose digits are the variables."""
     poly = t.polynomial(varying_part(coordinate))
     uniform = coordinate - varying_part(coordinate)
@@ -77,3 +93,5 @@ def _invert(coordinate: Term, digits: list[tuple[Term, Term]], target: Term, val
         below = t.total(s * other for s, other in digits[position + 1 :])
         small = constant % step.lo if step.value and below.hi + constant % step.lo < step.lo else 0
         values[symbol] = floor_div(target - solved - uniform + small, step)
+        if symbol in sizes:
+            values[symbol] = t.minimum(values[symbol], sizes[symbol] - 1)

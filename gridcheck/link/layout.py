@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
-from gridcheck.link.digits import Piece, linear_form
+from gridcheck.link.digits import Piece, linear_form, linearized
 from gridcheck.link.guards import Bound, bounds, varying_part
 from gridcheck.link.numerators import numerators
 from gridcheck.link.pairing import Pairing
@@ -19,7 +19,6 @@ from gridcheck.link.threads import Variable
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import exact_quotient, split_multiple
 from gridcheck.symbolic.rewrite import Rewriter, mentions, subterms, symbols
-from gridcheck.symbolic.solver import Model
 from gridcheck.symbolic.terms import Monomial, Polynomial, Term
 
 _OPAQUE = t.DATA | t.LOST
@@ -33,6 +32,7 @@ class Dimension:
     stride: Term | None
     coordinates: list[Term]
     placed: bool = False
+    starved: bool = False  # it has a place for more threads, and the launch has only one of them
 
 
 @dataclass(eq=False)
@@ -52,7 +52,8 @@ class Layout:
 
 def magnitude(term: Term) -> int:
     """A host term's value for large inputs, which orders strides."""
-    return Model({s: max(min(s.hi, _LARGE), s.lo) for s in symbols(term)})(term)
+    parts = t.polynomial(term).items()
+    return sum(c * math.prod(max(min(atom.hi, _LARGE), 2) for atom in monomial) for monomial, c in parts)
 
 
 def shadow(coordinate: Term, variables: dict[Term, Variable]) -> dict[Term, Term]:
@@ -79,7 +80,10 @@ def digits_of(coordinate: Term, piece: Piece, bind: Callable[[Term], Term]) -> l
 
 
 def layout_of(pieces: list[Piece], pairing: Pairing) -> Layout:
-    layout = _strided(pieces, pairing) or Layout([_without_idle(piece) for piece in pieces])
+    layout = _strided(pieces, pairing)
+    if layout is None:
+        plain = [linearized(piece.original or piece, pairing.bind, across_axes=False) for piece in pieces]
+        layout = Layout([_without_idle(piece) for piece in plain])
     layout.dimensions += _logical(layout, pairing)
     return layout
 
@@ -147,11 +151,20 @@ def _strided(pieces: list[Piece], pairing: Pairing) -> Layout | None:
         if key is t.ONE:
             coordinates = [c + _lane(p.access.size // unit) for p, c in zip(pieces, coordinates, strict=True)]
         visible = [_without_opaque(coordinate) for coordinate in coordinates]
-        whole = Dimension(key * scale, visible, placed=visible != coordinates)
+        starved = any(_is_starved(c, p, pairing) for p, c in zip(pieces, column, strict=True))
+        whole = Dimension(key * scale, visible, visible != coordinates, starved)
         layout.dimensions += _at_constant_strides(whole, layout, pairing)
     layout.dimensions = [d for d in layout.dimensions if d.placed or any(c is not t.ZERO for c in d.coordinates)]
     layout.dimensions.sort(key=lambda d: (d.stride is not None and d.stride.value is None, _bound_size(d, pairing)))
     return layout if _is_invertible(layout) else None
+
+
+def _is_starved(coordinate: Term, piece: Piece, pairing: Pairing) -> bool:
+    """Whether a thread id with a single value has a step of its own, which no other variable takes."""
+    digits = digits_of(coordinate, piece, pairing.bind)
+    lone = [s for s, _ in digits if piece.variables[s].role == "local" and piece.variables[s].size.value == 1]
+    taken = [step for symbol, step in digits if symbol not in lone]
+    return any(step not in taken for symbol, step in digits if symbol in lone)
 
 
 def _bound_size(dimension: Dimension, pairing: Pairing) -> tuple[int, int]:
@@ -222,8 +235,8 @@ def _at_constant_strides(whole: Dimension, layout: Layout, pairing: Pairing) -> 
     top, advance = digits[0]
     forms = [(b, linear_form(b.index, piece.variables) or {}) for b in bounds(piece.guard)]
     own = [form[top] for _, form in forms if top in form]
-    divisor = own[0] if own else numerators(piece.variables[top].size, pairing.run.quotients)[0].divisor
-    radix = exact_quotient(advance, divisor)
+    divisor = own[0] if own else numerators(piece.variables[top].count, pairing.run.quotients)[0].divisor
+    radix = exact_quotient(advance if own else advance * piece.variables[top].width, divisor)
     if radix is None or radix.value is None or radix.lo < 2 or (not own and piece.variables[top].role != "grid"):
         return [whole]
     lower = [symbol for symbol, step in digits if exact_quotient(step, radix) is None]
@@ -233,8 +246,11 @@ def _at_constant_strides(whole: Dimension, layout: Layout, pairing: Pairing) -> 
         return [whole]
     highs, lows = zip(*(split_multiple(each, radix) for each in whole.coordinates), strict=True)
     assert whole.stride is not None
-    inner = Dimension(whole.stride, list(lows), whole.placed)
-    return [*_at_constant_strides(inner, layout, pairing), Dimension(whole.stride * radix, list(highs), whole.placed)]
+    inner = Dimension(whole.stride, list(lows), whole.placed, whole.starved)
+    return [
+        *_at_constant_strides(inner, layout, pairing),
+        replace(whole, stride=whole.stride * radix, coordinates=list(highs)),
+    ]
 
 
 def _logical(layout: Layout, pairing: Pairing) -> list[Dimension]:
@@ -242,7 +258,9 @@ def _logical(layout: Layout, pairing: Pairing) -> list[Dimension]:
     columns: dict[Term | str, list[Term]] = {}
     for index, piece in enumerate(layout.pieces):
         taken = {s for dimension in layout.dimensions for s in symbols(dimension.coordinates[index])}
-        hidden = [s for s in subterms([piece.offset], t.THREAD) if s in piece.variables and s not in taken]
+        # Each thread that adds to a sum counts, though they all write the same place.
+        used_in = [piece.offset, piece.guard] if piece.access.atomic else [piece.offset]
+        hidden = [s for s in subterms(used_in, t.THREAD) if s in piece.variables and s not in taken]
         guards = [b for b in bounds(piece.guard) if b.always and _is_extent(b, piece)]
         found: list[tuple[Term | str, Term]] = [(b.limit, b.index) for b in guards]
         found.sort(key=lambda pair: -len(symbols(pair[1])))

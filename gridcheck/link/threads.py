@@ -12,7 +12,6 @@ from gridcheck.symbolic.division import ceil_div, exact_quotient
 from gridcheck.symbolic.terms import Term
 
 AXES = "xyz"
-_TWO_SIMDGROUPS = 64
 _MOST_PER_AXIS = 1 << 32
 
 
@@ -23,6 +22,14 @@ class Variable(NamedTuple):
     size: Term
     axes: str = ""
     single: bool = False
+    width: Term = t.ONE  # how many values come with each threadgroup that the host asks for
+    groups: Term | None = None  # `size / width`, as the host wrote it
+    rounded: bool = False  # its size is a quotient made here, which says nothing of what the host meant
+
+    @property
+    def count(self) -> Term:
+        """The number that the host passed."""
+        return self.size if self.groups is None else self.groups
 
 
 @dataclass
@@ -56,7 +63,8 @@ def launched(grid: Sequence[Term], group: Sequence[Term], counts_threads: bool, 
         total = count if counts_threads else count * width
         size = width
         if f.POSITION[axis] in used and not {f.GROUP[axis], f.LOCAL[axis], f.FLAT, f.GROUP_SIZE[axis]} & {*used}:
-            ids[f.POSITION[axis]] = threads.add(f"position {name}", Variable("grid", total, name, single=True))
+            position = Variable("grid", total, name, counts_threads, t.ONE if counts_threads else width, groups=count)
+            ids[f.POSITION[axis]] = threads.add(f"position {name}", position)
         else:
             index = ids[f.GROUP[axis]] = threads.add(f"threadgroup {name}", Variable("grid", groups, name))
             local = t.ZERO
@@ -70,7 +78,7 @@ def launched(grid: Sequence[Term], group: Sequence[Term], counts_threads: bool, 
         ids.update({f.GROUP_SIZE[axis]: size, f.ASKED_GROUP_SIZE[axis]: width})
         ids.update({f.GROUP_COUNT[axis]: groups, f.GRID_SIZE[axis]: total})
     if f.FLAT in used and _only_flat(used, group):
-        ids[f.FLAT] = threads.add("thread", Variable("local", t.product(group), AXES), _TWO_SIMDGROUPS)
+        ids[f.FLAT] = threads.add("thread", Variable("local", t.product(group), AXES), f.FLAT.hi + 1)
         threads.extra = t.both(threads.extra, t.less(ids[f.FLAT], t.product(sizes)))
     elif f.FLAT in used:
         live = [axis for axis in range(3) if group[axis].value != 1]

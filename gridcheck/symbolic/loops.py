@@ -381,7 +381,7 @@ class Loops(Statements):
                 changed = value is not done.start.get(cell, value) and value is not done.end.heap.get(cell)
                 if changed and cell != RESULT and _outlives(cell, serial):
                     heap[cell] = self.lost_handle("a value set on leaving a loop")
-        self.state = State(heap, entry.path, entry.known)
+        self.state = State(heap, entry.path, entry.known, domains=entry.domains)
         if done.returns:
             returned = self.state.fork(t.truth(self._havoc(t.ZERO, held, 0, BOOL)))
             results = {state.heap.get(RESULT) for state in done.returns if isinstance(state.heap.get(RESULT), Term)}

@@ -6,6 +6,7 @@ by z3's `rlimit`, not by a clock, so that every machine gives the same verdicts.
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -134,6 +135,21 @@ class _Script:
         return {"ge": f"(>= {a} 0)", "eq": f"(= {a} 0)", "ne": f"(not (= {a} 0))"}[op]
 
 
+def _multiples(context: Term, wanted: frozenset[Term]) -> dict[Term, Term]:
+    """Each symbol that the context makes a multiple of a number, written as one. Quotients of it then vanish."""
+    factors: dict[Term, int] = {}
+    for part in t.conjuncts(context):
+        if part.op == "eq" and part.args[0].op == "mod":
+            whole, divisor = part.args[0].args
+            if whole in wanted and divisor.value:
+                factors[whole] = math.lcm(factors.get(whole, 1), divisor.lo)
+    return {
+        s: t.symbol(f"{s.rank} in units of {factor}", -(-s.lo // factor), s.hi // factor, t.INPUT) * factor
+        for s, factor in factors.items()
+        if -(-s.lo // factor) <= s.hi // factor
+    }
+
+
 class Solver:
     """One z3 context. A fresh solver for each piece of work keeps its answers independent of all other work."""
 
@@ -215,6 +231,10 @@ class Solver:
         if goal is t.FALSE:
             return None
         related = self.related(context, goal)
+        if multiples := _multiples(related, self.support(goal)):
+            with suppress(SolverLimit):
+                if self.counterexample(*map(Rewriter(multiples), (related, goal))) is None:
+                    return None
         choices = [p for p in subterms([goal], 0, False) if p.op in ("ite", "min", "max") and not p.kinds & t.THREAD]
         blur = Rewriter({p: t.symbol(f"choice {p.rank}", p.lo, p.hi, t.INPUT) for p in choices})
         for change in (blur, Rewriter()) if choices and goal.kinds & t.THREAD else (Rewriter(),):

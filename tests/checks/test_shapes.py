@@ -74,7 +74,7 @@ CASES = [
     (FOUR, "THREADS(UP(n, 4), 1, 1, 64, 1, 1)", "proved"),
     (FOUR, "THREADS(n / 4, 1, 1, 64, 1, 1)", "grid-undercover"),
     (FOUR, "THREADS(UP(n, 8), 1, 1, 64, 1, 1)", "grid-undercover"),
-    (FOUR.replace("i < 4", "i < 2"), "THREADS(UP(n, 4), 1, 1, 64, 1, 1)", "grid-undercover"),
+    (FOUR.replace("i < 4", "i < 2"), "THREADS(UP(n, 4), 1, 1, 64, 1, 1)", "grid-undercover?"),
     (VECTOR, "NEED(n % 4 == 0); GROUPS(UP(n / 4, 64), 1, 1, 64, 1, 1)", "proved"),
     (VECTOR, "GROUPS(UP(n / 4, 64), 1, 1, 64, 1, 1)", "tile-not-divisor"),
     (STRIDING, "GROUPS(std::min(UP(n, 256), 8u), 1, 1, 256, 1, 1)", "proved"),
