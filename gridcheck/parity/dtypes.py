@@ -15,7 +15,7 @@ class Dtype:
     size: int
     epsilon: float
     smallest_normal: float  # A GPU may flush anything smaller to zero.
-    slack: int  # The c of the bound c·ε·Σ|x·w|; docs/parity.md derives it.
+    slack: int  # The c of the bound c·ε·Σ|x·w|; docs/kernels-and-parity.md derives it.
 
     @property
     def bits(self) -> np.dtype[Any]:

@@ -12,6 +12,7 @@ class Mutation:
     family: str
     edits: tuple[tuple[str, str, str], ...]  # File, old text, new text.
     parity_says: tuple[str, ...] = ()
+    rules: tuple[str, ...] = ()  # `check` reports an error of one of these.
 
     def apply(self, parent):
         """Return a changed copy of metal/ inside `parent`."""
@@ -29,24 +30,28 @@ MUTATIONS = (
         "moe",
         (("moe.cpp", "layer.ffn_width / gate_up.tn;", "layer.ffn_width / 64;"),),
         ("layer 1 `hidden`: columns 160..639 never written",),
+        ("grid-undercover",),
     ),
     Mutation(
         "k-quant-tn-64",
         "moe",
         (("moe.cpp", '{"_16_16_128_2", 16}', '{"_16_16_128_2", 64}'),),
         ("columns 160..639 never written", "tile refused: moe_gate_up_q4_k_16_16_128_2 has TN = 16", "TN were 64"),
+        ("tile-name-mismatch", "grid-undercover"),
     ),
     Mutation(
         "aligned-from-32",
         "qmm",
         (("qmm.cpp", "shape.N % tile.bn == 0", "shape.N % 32 == 0"),),
         ("M=4096 N=96", "bm128_bn64_alN_true: thread", "reads bytes"),
+        ("aligned-mismatch",),
     ),
     Mutation(
         "loader-wrong-axis",
         "qmm",
         (("qmm_loaders.h", "if (row < valid.y) {", "if (row < valid.x) {"),),
         ("columns 96..99 wrong", "reads bytes"),
+        ("edge-guard",),
     ),
     Mutation(
         "partial-tile-unchecked",
@@ -56,17 +61,20 @@ MUTATIONS = (
             ("matvec.metal", " && (FULL_TILES || column0 + c < args.columns)", ""),
         ),
         ("columns=5", "columns=7", "of `buffers.x`"),
+        ("edge-guard", "tile-not-divisor"),
     ),
     Mutation(
         "partial-tile-stores",
         "matvec",
         (("matvec.metal", " && (FULL_TILES || column0 + c < args.columns)", ""),),
         ("writes bytes 260..263 of `buffers.y`, which has 260",),
+        ("edge-guard", "tile-not-divisor"),
     ),
     Mutation(
         "missing-instantiation",
         "qmm",
         (("qmm.metal", "QMM_LARGE(bfloat)\n", ""),),
         ("the library has no kernel qmm_t_bfloat_gs32_b8_bm128_bn64_alN_false",),
+        ("missing-kernel",),
     ),
 )
