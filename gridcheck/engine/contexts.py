@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 MAX_DEPTH = 4
 MAX_CONTEXTS = 40
+_BEYOND_EXCUSE = "tile-name-mismatch"  # it is about what is written, whoever calls
 
 Chain = tuple[ir.Function, ...]  # a function, its caller, that one's caller...
 
@@ -58,15 +59,17 @@ def _is_unreachable(judgement: Judgement) -> bool:
 def _refined(alone: Judgement, within: Judgement) -> Judgement:
     """What holds for any caller stands. For the rest, the callers that exist decide."""
 
-    def refine(own: Outcome, inner: Outcome) -> Outcome:
-        if own.verdict in ("proved", "n/a") and alone.kernels and not inner.findings:
+    def refine(rule: str, own: Outcome, inner: Outcome) -> Outcome:
+        if own.verdict == "proved" or (own.verdict == "n/a" and alone.kernels and not inner.findings):
+            return own if alone.kernels else inner
+        if rule == _BEYOND_EXCUSE and own.findings:
             return own
         if inner.verdict == "unknown" and not inner.findings and own.findings:
             doubted = [replace(finding, severity="warning") for finding in own.findings]
             return Outcome("unknown", doubted, inner.reason, inner.hint)
         return inner
 
-    outcomes = {rule: refine(own, within.outcomes.get(rule, own)) for rule, own in alone.outcomes.items()}
+    outcomes = {rule: refine(rule, own, within.outcomes.get(rule, own)) for rule, own in alone.outcomes.items()}
     return Judgement(
         within.kernels or alone.kernels,
         outcomes,

@@ -70,7 +70,8 @@ def _kernel_is_given(run: HostRun, launch: Launch) -> bool:
         if isinstance(pipeline, Pipeline):
             parts = list(all_parts(pipeline.name))
             named = any(isinstance(part, Wildcard) and comes_from(part.handle, run.parameters) for part in parts)
-            if not named or any(isinstance(part, str) for part in parts):
+            letters = "".join(letter for part in parts if isinstance(part, str) for letter in part if letter.isalpha())
+            if not named or letters not in ("", "k", "kernel"):
                 return False
         elif not isinstance(pipeline, Term) or not (
             pipeline.value == 0 or comes_from(pipeline, {THIS, *run.parameters})

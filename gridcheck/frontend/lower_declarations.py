@@ -181,7 +181,7 @@ class Declarations:
 
     def _tentative_definition(self, first: Cursor) -> Cursor | None:
         """C's `int x;`, which clang does not count as a definition."""
-        if self.api.parent(first).kind != Kind.UNIT:
+        if self.api.parent(first).kind != Kind.UNIT or "function_constant" in self.annotations(first):
             return None
         return self._tentative.get(first.decl)
 

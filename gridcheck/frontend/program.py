@@ -85,12 +85,12 @@ class HostProgram:
     def functions_calling(self, short_name: str, path: str | None = None) -> list[Function]:
         """The functions whose text names `short_name`. A template stands for the instantiations that are called."""
         word, roots = _first_word(short_name), self._text.roots
-        return self._remembered(("calling", short_name, path), lambda: self._users(word, roots, path))
+        return self.remembered(("calling", short_name, path), lambda: self._users(word, roots, path))
 
     def functions_naming(self, word: str, declared_in: Collection[str]) -> list[Function]:
         """The functions whose text names `word`, in the units that see one of the files that may declare it."""
         roots = self._text.roots_seeing(declared_in)
-        return self._remembered(("naming", word, roots), lambda: self._users(word, roots))
+        return self.remembered(("naming", word, roots), lambda: self._users(word, roots))
 
     def files_naming(self, *words: str) -> list[str]:
         """The files whose code has all of the words."""
@@ -98,7 +98,7 @@ class HostProgram:
 
     def callers(self, function: Function) -> list[Function]:
         """The functions that call, construct or take the address of `function`. A virtual call does not count."""
-        return self._remembered(("callers", function.key, function.at), lambda: self._callers(function))
+        return self.remembered(("callers", function.key, function.at), lambda: self._callers(function))
 
     def referring_globals(self, function: Function) -> list[Global]:
         """The globals whose initializers use `function`, as a table of handlers does. `callers` cannot show those."""
@@ -118,7 +118,7 @@ class HostProgram:
             return []
         if function.body is not None:
             return [function]
-        return self._remembered(
+        return self.remembered(
             ("definitions", function.key, function.at),
             lambda: self._linked(
                 function, self._defined(function.name, function.owner is not None, _is_instance(function))
@@ -136,7 +136,7 @@ class HostProgram:
             found = self._adopt((item, unit) for unit in units for item in unit.globals if item.key == variable.key)
             return self._linked(variable, found)
 
-        found = self._remembered(("global", variable.key, variable.at), search)
+        found = self.remembered(("global", variable.key, variable.at), search)
         return found[0] if len(found) == 1 else None
 
     def function_at(self, location: Location) -> list[Function]:
@@ -146,7 +146,7 @@ class HostProgram:
 
     def named(self, qualified_suffix: str) -> list[Function]:
         """The definitions whose qualified name ends with these whole components."""
-        return self._remembered(("named", qualified_suffix), lambda: self._defined(qualified_suffix, False))
+        return self.remembered(("named", qualified_suffix), lambda: self._defined(qualified_suffix, False))
 
     def defined_with_metal(self, short_name: str) -> list[Function]:
         """The functions of this name that are defined in files which use the Metal API."""
@@ -159,7 +159,7 @@ class HostProgram:
             found = ((item, unit) for path, each in units for unit in each for item in unit.definitions_in(path))
             return self._adopt((f, unit) for f, unit in found if isinstance(f, Function) and f.short_name == short_name)
 
-        return self._remembered(("with metal", short_name), search)
+        return self.remembered(("with metal", short_name), search)
 
     def _note(
         self, files: Collection[str] = (), identifiers: Collection[str] = (), parsed: Collection[str] = ()
@@ -169,7 +169,8 @@ class HostProgram:
             recorder.identifiers.update(identifiers)
             recorder.parsed.update(parsed)
 
-    def _remembered(self, question: Hashable, compute: Callable[[], list[_Answer]]) -> list[_Answer]:
+    def remembered(self, question: Hashable, compute: Callable[[], list[_Answer]]) -> list[_Answer]:
+        """The answer to a question, worked out once. What it depended on is recorded each time."""
         if question not in self._answers:
             with self.recording() as dependencies:
                 self._answers[question] = (compute(), dependencies)
@@ -285,7 +286,7 @@ class HostProgram:
         try:
             # While an outer search is open, a cycle of templates leaves this answer incomplete.
             question = ("instantiations", template, frozenset(self._instantiating))
-            return self._remembered(question, lambda: self._find_instantiations(template))
+            return self.remembered(question, lambda: self._find_instantiations(template))
         finally:
             self._instantiating.remove(template)
 

@@ -47,7 +47,10 @@ def evaluate(
         for _ in range(_MAX_SIGN_RERUNS):
             signed = len(focus.signed)
             host = evaluator(program, knowledge, replace(focus, singletons=setup.singletons))
-            _run(host, function, setup, required)
+            host.owner = function.owner.name if isinstance(function.owner, RecordType) else ""
+            if setup.functions:
+                _set_up(host, setup)
+            _run(host, function, required)
             if len(focus.signed) == signed:
                 break
         return host
@@ -84,8 +87,8 @@ def _required_values(program: HostProgram, knowledge: Knowledge, function: ir.Fu
     """The enum values with which a caller can reach the goal. Knowing them from the start skips most of a switch."""
     if function.body is None or not any(isinstance(node, ir.Switch) for node in walk(function.body.block)):
         return t.TRUE
-    scout = HostEvaluator(program, knowledge, replace(focus, scouting=True, signed=set()))
-    _run(scout, function, Setup(), t.TRUE)
+    scout = HostEvaluator(program, knowledge, replace(focus, scouting=True, signed=set(), too_long=set()))
+    _run(scout, function, t.TRUE)
     known = (symbol for symbol in scout.enums if all(symbol in domains for domains in scout.arrivals))
     return t.all_of(
         is_one_of(symbol, tuple(sorted({value for domains in scout.arrivals for value in domains[symbol]})))
@@ -94,10 +97,28 @@ def _required_values(program: HostProgram, knowledge: Knowledge, function: ir.Fu
     )
 
 
-def _run(host: HostEvaluator, function: ir.Function, setup: Setup, required: Term) -> None:
+def _set_up(host: HostEvaluator, setup: Setup) -> None:
+    """A set-up does not depend on the launch, so one run of it serves every function that needs it."""
+    own = host.focus
+
+    def run() -> list[HostEvaluator]:
+        shared = HostEvaluator(
+            host.program, host.knowledge, Focus(frozenset(), own.wrappers, own.skipped, own.singletons)
+        )
+        shared.owner = host.owner
+        run_setup(shared, setup)
+        return [shared]
+
+    if type(host) is HostEvaluator:
+        question = (setup, host.knowledge, host.owner, own.wrappers, own.skipped)
+        (shared,) = host.program.remembered(question, run)
+        if own.signed.isdisjoint(shared.inputs):
+            return host.resume(shared)
+    return run_setup(host, setup)
+
+
+def _run(host: HostEvaluator, function: ir.Function, required: Term) -> None:
     try:
-        host.owner = function.owner.name if isinstance(function.owner, RecordType) else ""
-        run_setup(host, setup)
         host.state.assume(required)
         host.enter(function)
     except OutOfSteps:

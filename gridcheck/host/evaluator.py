@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Hashable, Mapping
+from copy import copy
 from typing import TYPE_CHECKING
 
 from gridcheck.host import containers, idioms, libc, metal_api, strings, substrings  # noqa: F401  (importing them registers their models)
 from gridcheck.host.buffers import contents_cell, read_buffer, write_buffer
+from gridcheck.host.chores import is_chore
 from gridcheck.host.declared import apply_meaning, function_facts, tensor_facts
 from gridcheck.host.focus import Focus, overrides
 from gridcheck.host.formulas import NotApplicable, Typed
@@ -23,7 +25,7 @@ from gridcheck.project.knowledge import Knowledge
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator import Invocation
 from gridcheck.symbolic.expressions import Frame
-from gridcheck.symbolic.loops import Checkpoint
+from gridcheck.symbolic.loops import Checkpoint, Round
 from gridcheck.symbolic.memory import Gap
 from gridcheck.symbolic.rewrite import Rewriter, symbols
 from gridcheck.symbolic.show import show
@@ -55,10 +57,16 @@ if TYPE_CHECKING:
     from gridcheck.frontend.program import HostProgram
     from gridcheck.project.schema import Fact
 
-CALL_STEPS = 20_000  # statements that one call off the way to a launch may take before it counts as unknown
+SUMMARY_STEPS = 40  # what summarizing a loop costs, in statements
+LOOP_STEPS = 1_000
+CALL_STEPS = 5_000  # statements that one call off the way to a launch may take before it counts as unknown
 MAX_FILE_HOPS = 5  # source files that a chain of calls off that way may pass through
 _HEADERS = (".h", ".hh", ".hpp", ".inc")
 MAX_REPEATED_LAUNCHES = 8
+_KEPT_FROM_SETUP = (
+    *("serial", "origins", "containers", "globals", "lasting", "_initial_values", "definitions", "axioms", "quotients"),
+    *("lengths", "enums", "inputs", "fields", "overwritten", "rival_objects", "tensors", "owners"),
+)
 _CONVERSION = re.compile(r"operator [\w:]")
 
 
@@ -88,14 +96,21 @@ class HostEvaluator(Objects):
         self.code_results: dict[Hashable, Value] = {}
         self.arrivals: list[dict[Term, frozenset[int]]] = []  # what a scouting run knew at each call to its goal
         self.stopped: Gap | None = None
-        self.made = 0  # pipelines and buffers
+        self.pipelines_made = 0
+        self.setting_up = False
         self.missed_caches: list[Term] = []
         self.last_cache_key: Text | None = None
         self.environment: Mapping[str, str] | None = None
         self.given: dict[str, Term] = {}  # values that stand in for what Metal reports
         self._frame_paths: dict[Frame, tuple[Term, ...]] = {}
-        self._too_long: set[str] = set()
+        self._marks: dict[int, tuple[int, int]] = {}
         self.state.heap[metal_api.ENCODER] = metal_api.fresh_encoder()
+
+    def resume(self, other: HostEvaluator) -> None:
+        """Go on from where another evaluator finished a set-up, leaving that one as it is."""
+        for name in _KEPT_FROM_SETUP:
+            setattr(self, name, copy(getattr(other, name)))
+        self.state = other.state.copy()
 
     def enter(self, function: ir.Function, prefix: str = "") -> None:
         """Run a function on unknown arguments, each named after its parameter."""
@@ -240,15 +255,20 @@ class HostEvaluator(Objects):
     def store_raw(self, address: Address, type_: Type, value: Value) -> None:
         write_buffer(self, address, Bytes(value, type_, t.ZERO, t.const(type_.size or 0)))
 
+    def checkpoint(self) -> Checkpoint:
+        checkpoint = super().checkpoint()
+        self._marks[id(checkpoint)] = self.steps, self.pipelines_made
+        return checkpoint
+
     def worth_unrolling(self, before: Checkpoint, rounds: int) -> bool:
-        launched = len(self.launches) > next(length for log, length in before.lengths if log is self.launches)
-        queued = len(self.queued) > next(length for log, length in before.lengths if log is self.queued)
-        remaining = abs(self.last_compared.value or 0)
-        if (launched or queued) and self.last_compared.value is None:
-            return False
-        if (launched or queued) and rounds + remaining > MAX_REPEATED_LAUNCHES:
-            return False
-        return remaining <= 1024 and super().worth_unrolling(before, rounds)
+        """Loops that launch are unrolled only when short, and others while they are cheap or fill a table of pipelines."""
+        repeats = any(len(log) > length for log, length in before.lengths if log is self.launches or log is self.queued)
+        remaining = self.last_compared.value
+        if repeats:
+            return remaining is not None and rounds + abs(remaining) <= MAX_REPEATED_LAUNCHES
+        steps, made = self._marks[id(before)]
+        projected = (self.steps - steps) * (rounds + abs(remaining or 0)) // max(rounds, 1)
+        return (projected <= LOOP_STEPS or made < self.pipelines_made) and super().worth_unrolling(before, rounds)
 
     def after_loop(self, cell: Hashable, before: Value, last: Value, counter: Term) -> Value:
         if not (isinstance(cell, tuple) and cell[0] == "contents") or counter.value is not None:
@@ -282,12 +302,16 @@ class HostEvaluator(Objects):
         aliased = isinstance(expression.type, RecordType) and self.knowledge.alias(expression.type.name)
         return t.ZERO if aliased and not expression.items else super()._value_aggregate(expression)
 
+    def summarize(self, round_: Round) -> bool:
+        self.steps += SUMMARY_STEPS
+        return super().summarize(round_)
+
     def _run_foreach(self, loop: ir.ForEach) -> None:
         if not idioms.product_over_items(self, loop):
             super()._run_foreach(loop)
 
     def _run_loop(self, loop: ir.Loop) -> None:
-        if not (idioms.product_over_indices(self, loop) or idioms.stepping_search(self, loop)):
+        if not any(idiom(self, loop) for idiom in idioms.LOOPS):
             super()._run_loop(loop)
 
     def is_set(self, pointer: Value) -> bool:
@@ -380,14 +404,18 @@ class HostEvaluator(Objects):
             return self._unmodelled(call)
         if function.key in self.focus.wanted or function.key in self.focus.wrappers:
             return self.inline(call, function)
-        if function.body.damage or function.key in self._too_long:
+        if function.body.damage or function.key in self.focus.too_long:
             return self._unmodelled(call)
-        if len(function.body.block.statements) < 4:
+        if is_chore(function) and not self.setting_up:
+            self.forget_outputs(call, f"the call to {function.name}")
+            return handle(self.fresh_name(function.short_name + "(…)"), t.INPUT, nullable=False)
+        statements = function.body.block.statements
+        if len(statements) < 4 and not any(isinstance(statement, ir.Block | ir.Loop) for statement in statements):
             return self.inline(call, function)
         if self.focus.scouting:
             return self._unmodelled(call)
         before, limit, state = self.checkpoint(), self.step_limit, self.state
-        self.step_limit = min(limit, self.steps + CALL_STEPS)
+        self.step_limit = min(limit, self.steps + (limit if self.setting_up else CALL_STEPS))
         try:
             return self.inline(call, function)
         except OutOfSteps:
@@ -395,7 +423,7 @@ class HostEvaluator(Objects):
                 raise
             self.roll_back(before)
             self.state = state.become(self.state)
-            self._too_long.add(function.key)
+            self.focus.too_long.add(function.key)
             return self._unmodelled(call)
         finally:
             self.step_limit = limit

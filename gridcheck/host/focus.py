@@ -23,6 +23,7 @@ class Focus:
     scouting: bool = False  # only find the enum values with which the goal is called
     set_up: bool = True  # whether to look for the functions that fill the fields and globals that are read
     deferred: frozenset[ir.Function] = frozenset()  # closures that launch, and that nothing in view calls
+    too_long: set[str] = field(default_factory=set)  # functions that ran out of steps
     signed: set[tuple[str, tuple[Term, ...]]] = field(default_factory=set)  # inputs that the code tests for sign
 
 

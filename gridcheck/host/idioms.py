@@ -5,13 +5,17 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from gridcheck.host.containers import product_of
+from gridcheck.host.launch import PRECOMPILED, Pipeline
+from gridcheck.host.strings import as_text
+from gridcheck.host.writers import Slot, slots_in, writers
 from gridcheck.ir import nodes as ir
-from gridcheck.ir.types import IntType
+from gridcheck.ir.types import IntType, PointerType, RecordType
 from gridcheck.ir.walk import walk
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import map_branches, mentions
+from gridcheck.symbolic.state import RESULT
 from gridcheck.symbolic.terms import Term
-from gridcheck.symbolic.values import Slice
+from gridcheck.symbolic.values import Record, Slice
 
 if TYPE_CHECKING:
     from gridcheck.host.evaluator import HostEvaluator
@@ -19,9 +23,14 @@ if TYPE_CHECKING:
 _EXACT_STEPS = 3
 
 
-def _only_expression(body: ir.Stmt) -> ir.Expr | None:
+def _only_statement(body: ir.Stmt) -> ir.Stmt:
     while isinstance(body, ir.Block) and len(body.statements) == 1:
         body = body.statements[0]
+    return body
+
+
+def _only_expression(body: ir.Stmt) -> ir.Expr | None:
+    body = _only_statement(body)
     return body.value if isinstance(body, ir.Evaluate) else None
 
 
@@ -131,3 +140,41 @@ def stepping_search(host: HostEvaluator, loop: ir.Loop) -> bool:
     passed.append(t.either(t.equal(steps, 0), goes_on(last - direction)))
     host.state.assume(t.all_of([t.non_negative(steps), *passed, t.negate(goes_on(last))]))
     return True
+
+
+def _is_pipeline(expression: ir.Expr | None) -> bool:
+    target = expression.type.target if expression and isinstance(expression.type, PointerType) else None
+    return isinstance(target, RecordType) and "ComputePipelineState" in target.name
+
+
+def _holds_every_function(host: HostEvaluator, table: ir.Expr) -> bool:
+    """Whether the table is filled from a library's own list of names."""
+    root = next((node.variable for node in walk(table) if isinstance(node, ir.GlobalRef)), None)
+    slots = [Slot(record, name, root.at.path if root and not record else "") for record, name in slots_in(table)]
+    bodies = (function.body for slot in slots[-1:] for function in writers(host.program, slot))
+    calls = (node for body in bodies if body for node in walk(body.block) if isinstance(node, ir.Call))
+    return any(call.function.short_name == "functionNames" for call in calls)
+
+
+def search_by_name(host: HostEvaluator, loop: ir.Loop) -> bool:
+    """`for (...) if (strcmp(names[i], name) == 0) return states[i];` over all of a library's functions."""
+    counted, test = _stepped(loop.step), _only_statement(loop.body)
+    if counted is None or not isinstance(test, ir.If) or test.otherwise is not None:
+        return False
+    calls = (
+        node for node in walk(test.condition) if isinstance(node, ir.Call) and node.function.short_name == "strcmp"
+    )
+    wanted = [argument for call in calls for argument in call.arguments if not _names(argument, counted[0])]
+    takes = [node for node in walk(test.then) if isinstance(node, ir.Assign | ir.Return) and _is_pipeline(node.value)]
+    if len(wanted) != 1 or len(takes) != 1 or not takes[0].value or not _holds_every_function(host, takes[0].value):
+        return False
+    pipeline = Pipeline(as_text(host, host.value(wanted[0])), Record({}, t.ZERO), PRECOMPILED, host.stack())
+    if isinstance(takes[0], ir.Assign):
+        host.store(host.place(takes[0].target), takes[0].type, pipeline)
+    else:
+        host.state.heap[RESULT] = pipeline
+        host.frame.returns.append(host.state.leave())
+    return True
+
+
+LOOPS = (product_over_indices, stepping_search, search_by_name)

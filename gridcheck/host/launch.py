@@ -20,6 +20,7 @@ MAX_THREADS = 1024
 # Metal lowers a pipeline's limit for a kernel that needs many registers, in whole SIMD groups.
 PIPELINE_LIMIT = t.symbol("pipeline limit", 512, MAX_THREADS, t.INPUT)
 
+PRECOMPILED = handle("a precompiled library", t.INPUT, nullable=False)
 THIS = handle("this", t.INPUT, nullable=False)
 
 Triple = tuple[Term, Term, Term]
@@ -140,7 +141,8 @@ def comes_from(term: Term, roots: Collection[Term]) -> bool:
 def grid_is_given(launch: Launch, parameters: Collection[Term]) -> bool:
     """Whether the grid is an argument that is passed on untouched."""
     sizes = launch.grid or ((launch.indirect.buffer, launch.indirect.offset) if launch.indirect else ())
-    return all(size.op == "sym" and comes_from(size, parameters) and not _in_kept_queue(size) for size in sizes)
+    given = [size.op == "sym" and comes_from(size, parameters) and not _in_kept_queue(size) for size in sizes]
+    return all(given) or (given == [True, True, False] and sizes[2] is t.ONE)
 
 
 def _in_kept_queue(size: Term) -> bool:

@@ -9,6 +9,7 @@ from gridcheck.host.buffers import contents_cell, write_buffer
 from gridcheck.host.launch import (
     MAX_THREADS,
     PIPELINE_LIMIT,
+    PRECOMPILED,
     SIMD_WIDTH,
     BufferSlice,
     Launch,
@@ -20,7 +21,7 @@ from gridcheck.host.launch import (
 )
 from gridcheck.host.models import NotModelled, model
 from gridcheck.host.strings import as_text
-from gridcheck.ir.types import SIZE, IntType, OtherType, PointerType, RecordType
+from gridcheck.ir.types import SIZE, VOID, IntType, OtherType, PointerType, RecordType
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import floor_mod
 from gridcheck.symbolic.evaluator import Invocation
@@ -141,8 +142,21 @@ def _nothing(host: HostEvaluator, call: Invocation) -> Value:
 @model("object", "newLibrary", "newLibraryWithSource:options:error:")
 def _new_library(host: HostEvaluator, call: Invocation) -> Value:
     if call.function.short_name == "newLibrary" and len(call.arguments) < 3:
-        return handle("a precompiled library", t.INPUT, nullable=False)
+        return PRECOMPILED
     return Library(_macro_lines(host, call.arguments[1]) + as_text(host, call.arguments[0]))
+
+
+@model("object", "newDefaultLibrary", "newDefaultLibraryWithBundle:error:", "newLibraryWithURL:error:")
+@model("object", "newLibraryWithFile:error:", "newLibraryWithData:error:")
+def _load_library(host: HostEvaluator, call: Invocation) -> Value:
+    return PRECOMPILED
+
+
+@model("free", "MTLCreateSystemDefaultDevice", "CreateSystemDefaultDevice")
+@model("object", "newCommandQueue", "commandBuffer", "commandBufferWithUnretainedReferences", "device")
+def _system_object(host: HostEvaluator, call: Invocation) -> Value:
+    """Making one is taken to succeed, since nothing is launched otherwise."""
+    return handle(call.function.short_name + "()", t.INPUT, nullable=False)
 
 
 def _macro_lines(host: HostEvaluator, options: Value) -> Text:
@@ -213,7 +227,7 @@ def _new_function(host: HostEvaluator, call: Invocation) -> Value:
     name, values = call.arguments[0], call.arguments[1] if len(call.arguments) == 3 else None
     if isinstance(first, RecordType) and "Descriptor" in first.name:
         name, values = _property(host, name, "name"), _property(host, name, "constants")
-    host.made += 1
+    host.pipelines_made += 1
     return Pipeline(as_text(host, name), constant_table(host, values), call.receiver, host.stack(), host.last_cache_key)
 
 
@@ -224,6 +238,23 @@ def _new_function(host: HostEvaluator, call: Invocation) -> Value:
 def _new_pipeline(host: HostEvaluator, call: Invocation) -> Value:
     source = call.arguments[0]
     return _property(host, source, "function") if isinstance(source, Pointer) else source
+
+
+@model("object", "newComputePipelineStateWithFunction:completionHandler:")
+@model("object", "newComputePipelineStateWithFunction:options:completionHandler:")
+@model("object", "newComputePipelineStateWithDescriptor:options:completionHandler:")
+def _new_pipeline_later(host: HostEvaluator, call: Invocation) -> Value:
+    """The program must wait for the handler before it can launch."""
+    pointer = PointerType(_ANY)
+    results = [host.temporary(pointer, value) for value in (_new_pipeline(host, call), t.ZERO, t.ZERO)]
+    host.call_value(call.arguments[-1], list(results), [pointer] * 3, VOID)
+    return None
+
+
+@model("object", "staticThreadgroupMemoryLength")
+def _static_memory(host: HostEvaluator, call: Invocation) -> Value:
+    lost = host.lost_handle("a pipeline's own threadgroup memory")
+    return t.symbol(lost.args[0], 0, MAX_THREADGROUP_MEMORY, t.LOST)
 
 
 @model("object", "maxTotalThreadsPerThreadgroup")
@@ -266,7 +297,6 @@ def _probe(host: HostEvaluator, call: Invocation) -> Value:
 @model("object", "newBufferWithBytesNoCopy:length:options:deallocator:")
 def _new_buffer(host: HostEvaluator, call: Invocation) -> Value:
     buffer = handle(host.fresh_name("a new buffer"), t.INPUT, nullable=False)
-    host.made += 1
     filled = not isinstance(call.types[0], IntType)
     length = host.lengths[buffer] = host.integer(call.arguments[filled])
     if filled:
@@ -346,8 +376,9 @@ def _set_buffers(host: HostEvaluator, call: Invocation) -> Value:
     span = host.operand(call, 2)
     first, count = (host.integer(host.typed(host.member(span, name), SIZE)) for name in ("location", "length"))
     if count.value is None or count.lo > 31:
-        bind(host, "bindings", host.unknown(SIZE, "a range of bindings"), None)
-    for index in range(count.value or 0):
+        bind(host, "bindings", first + host.integer(host.unknown(SIZE, "a range of bindings")), None)
+        return None
+    for index in range(count.lo):
         pointer = PointerType(_ANY)
         buffer = host.load(host.moved(call.arguments[0], t.const(index), pointer), pointer)
         offset = host.load(host.moved(call.arguments[1], t.const(index), SIZE), SIZE)

@@ -5,7 +5,7 @@ The functions that store them are run first, with the record that holds them tak
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from gridcheck.host.evaluator import HostEvaluator
@@ -16,21 +16,27 @@ from gridcheck.ir import nodes as ir
 from gridcheck.ir.walk import walk
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import subterms, symbols
+from gridcheck.symbolic.statements import OutOfSteps
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Wildcard, all_parts
 from gridcheck.symbolic.values import Pointer, Record, Sequence, Value, alternatives, handle, terms_in
 
 _MAX_WRITERS = 64
 _MAX_CLIMB = 3
+_SETUP_STEPS = 30_000
+_SETTING_STEPS = 1_500
 
 
 @dataclass(frozen=True)
 class Setup:
     functions: tuple[ir.Function, ...] = ()
     singletons: frozenset[str] = frozenset()
+    settings: frozenset[ir.Function] = frozenset()  # those of `functions` that are run only for a number
 
     def extended(self, functions: list[ir.Function], record: str) -> Setup:
-        return Setup(tuple(dict.fromkeys((*self.functions, *functions))), self.singletons | {record} - {""})
+        return Setup(
+            tuple(dict.fromkeys((*self.functions, *functions))), self.singletons | {record} - {""}, self.settings
+        )
 
 
 def _unresolved(host: HostEvaluator, launch: Launch) -> Iterator[Term]:
@@ -88,8 +94,11 @@ def with_settings(host: HostEvaluator, entry: ir.Function, known: Setup) -> Setu
     for slot in _slots(host, handles):
         if not slot.record or slot.record in host.engines:
             functions = writers(host.program, slot) or (constructors(host.program, slot.record) if slot.record else [])
-            if len(functions) == 1 and functions[0].key != entry.key and not _is_counter(functions[0], slot):
-                known = known.extended(functions, slot.record)
+            writer = functions[0] if len(functions) == 1 else entry
+            launches = writer.key == entry.key or writer.key in host.focus.skipped or writer.name == "main"
+            if not launches and not _is_counter(writer, slot):
+                settings = known.settings | ({writer} - set(known.functions))
+                known = replace(known.extended([writer], slot.record), settings=settings)
     return known
 
 
@@ -101,18 +110,28 @@ def _is_counter(function: ir.Function, slot: Slot) -> bool:
 
 
 def run_setup(host: HostEvaluator, setup: Setup) -> None:
-    if not setup.functions:
-        return
     ran: set[str] = set()
+    limit = host.step_limit
+    host.setting_up = True
     for function in sorted(setup.functions, key=lambda function: not function.constructor):
         if function.key not in ran and not _only_releases(function):
-            before, made = host.checkpoint(), host.made
+            before, made = host.checkpoint(), host.pipelines_made + len(host.lengths)
             host.inlined = set()
-            host.enter(function, prefix=f"{function.short_name.partition(':')[0]}:")
-            if host.state.alive and (host.made > made or not _clears_pipelines(before.state.heap, host)):
+            host.step_limit = host.steps + (_SETTING_STEPS if function in setup.settings else _SETUP_STEPS)
+            try:
+                host.enter(function, prefix=f"{function.short_name.partition(':')[0]}:")
+            except OutOfSteps:
+                host.state.alive = False
+            useful = (
+                host.pipelines_made + len(host.lengths) > made or function.constructor or function in setup.settings
+            )
+            if host.state.alive and useful:
                 ran |= host.inlined
             else:
                 host.roll_back(before)
+    host.setting_up, host.step_limit = False, host.steps + limit
+    host.gaps.clear()
+    host.computed_slots.clear()
     host.launches.clear()
     host.parameters.clear()
     host.missed_caches.clear()
@@ -134,14 +153,6 @@ def _only_releases(function: ir.Function) -> bool:
     )
 
 
-def _clears_pipelines(before: dict[Hashable, Value], host: HostEvaluator) -> bool:
-    return any(_pipelines_in(value) > _pipelines_in(host.cell(cell)) for cell, value in before.items())
-
-
-def _pipelines_in(value: Value) -> int:
-    return sum(map(_pipelines_in, value.items.values())) if isinstance(value, Record) else holds_pipeline(value)
-
-
 def _keep_what_lasts(host: HostEvaluator, ran: set[str]) -> None:
     """What the set-up stored still holds at the launch only if nothing else writes it."""
 
@@ -156,7 +167,12 @@ def _keep_what_lasts(host: HostEvaluator, ran: set[str]) -> None:
         if isinstance(value, Sequence) and holds_pipeline(value):
             return replace(value, rest=None)  # all its writers have run
         others = (function for function in writers(host.program, slot) if function.key not in ran)
-        return value if holds_objects(value) or all(map(_only_releases, others)) else None
+        if holds_objects(value) or all(map(_only_releases, others)):
+            return value
+        # Not the symbol that the set-up read: `if (ready) return;` says nothing of the flag's later value.
+        later = handle(host.fresh_name(slot.name.rpartition("::")[2]), t.INPUT)
+        host.fields[later] = slot
+        return later
 
     heap = host.state.heap
     for cell, value in heap.items():
@@ -165,7 +181,7 @@ def _keep_what_lasts(host: HostEvaluator, ran: set[str]) -> None:
             value = kept(Slot("", variable.name, variable.at.path), value)
         elif isinstance(cell, tuple) and cell[0] == "singleton" and isinstance(value, Record):
             items = {name: kept(Slot(cell[1], str(name)), item) for name, item in value.items.items()}
-            value = Record({name: item for name, item in items.items() if item is not None}, host.singleton(cell[1]))
+            value = Record(items, host.singleton(cell[1]))
         if value is not None and not isinstance(cell, Term) and cell != ENCODER:
             host.lasting[cell] = value
     host.state.heap = {ENCODER: fresh_encoder()}

@@ -248,6 +248,30 @@ ENGINES = {
         void add(Encoder enc, int n) { GO(enc, [Engine shared].add, n); }
         void mul(Encoder enc, int n) { GO(enc, Engine.shared.mul, n); }
     """,
+    "a list of every function": """
+        static State states[64];
+        static const char *names[64];
+        void setup(id<MTLLibrary> library) {
+          NSArray<NSString *> *all = library.functionNames;
+          for (size_t i = 0; i < all.count; i++) { states[i] = make(library, all[i]); names[i] = all[i].UTF8String; }
+        }
+        static State get(const char *name) {
+          for (int i = 0; states[i]; i++) if (!strcmp(names[i], name)) return states[i];
+          abort();
+        }
+        void add(Encoder enc, int n) { GO(enc, get("add"), n); }
+        void mul(Encoder enc, int n) { GO(enc, get("mul"), n); }
+    """,
+    "a completion handler": """
+        static State later(id<MTLLibrary> library, NSString *name) {
+          __block State made = nil;
+          [library.device newComputePipelineStateWithFunction:[library newFunctionWithName:name]
+                                            completionHandler:^(State state, NSError *error) { made = state; }];
+          return made;
+        }
+        void add(id<MTLLibrary> library, Encoder enc, int n) { GO(enc, later(library, @"add"), n); }
+        void mul(id<MTLLibrary> library, Encoder enc, int n) { GO(enc, later(library, @"mul"), n); }
+    """,
     "a cache in a C array": """
         static struct { char name[64]; State state; } cache[32];
         static int cached;
