@@ -3,16 +3,18 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from gridcheck.api import check
+    from gridcheck.api import check, plan
     from gridcheck.errors import GridcheckError
+    from gridcheck.planner.models import Plan, PlannedLaunch
     from gridcheck.report.models import Finding, LaunchResult, Report
 
-__all__ = ["Finding", "GridcheckError", "LaunchResult", "Report", "check"]
+__all__ = ["Finding", "GridcheckError", "LaunchResult", "Plan", "PlannedLaunch", "Report", "check", "plan"]
 __version__ = "0.1.0"
 
 # Every command imports this package, so its names load only when they are asked for.
 _HOMES = {
-    "check": "api",
+    **dict.fromkeys(("check", "plan"), "api"),
+    **dict.fromkeys(("Plan", "PlannedLaunch"), "planner.models"),
     "GridcheckError": "errors",
     **dict.fromkeys(("Finding", "LaunchResult", "Report"), "report.models"),
 }

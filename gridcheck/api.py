@@ -1,8 +1,9 @@
 """What Python code calls, and what the commands are built on."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gridcheck.engine.run import RunOptions, run
 from gridcheck.engine.snapshot import Snapshot
@@ -14,6 +15,9 @@ from gridcheck.report.notices import NOTICES
 from gridcheck.report.pages import require_rule
 from gridcheck.report.rules import RULES
 from gridcheck.report.triage import Outcome, Policy, triage
+
+if TYPE_CHECKING:
+    from gridcheck.planner.models import Plan
 
 StrPath = str | os.PathLike[str]
 
@@ -44,6 +48,36 @@ def check(
     outcome = check_project(project, policy, RunOptions(jobs, cache, _path(cache_dir)))
     require_launches(project, outcome)
     return outcome.report
+
+
+def plan(
+    path: StrPath = ".",
+    function: str | None = None,
+    values: Mapping[str, int | str] | None = None,
+    *,
+    sweep: tuple[str, range] | None = None,
+    model: StrPath | None = None,
+    cores: int | None = None,
+    config: StrPath | None = None,
+    defines: Sequence[str] = (),
+    include_dirs: Sequence[StrPath] = (),
+    cache: bool = True,
+    cache_dir: StrPath | None = None,
+) -> "Plan":
+    """What `function` launches for `values`, as `gridcheck plan` shows it. A sweep is `("M", range(1, 129))`.
+
+    Raises `GridcheckError` if it cannot run. Values that reach no launch, or too few of them, raise nothing: the plan
+    has its `refusal` and what is `missing`.
+    """
+    from gridcheck.planner.run import DEFAULT_CORES, Request, make_plan
+    from gridcheck.planner.settings import Span
+
+    if isinstance(defines, str) or isinstance(include_dirs, str):
+        raise TypeError("defines and include_dirs take a list, not a string")
+    span = None if sweep is None else Span(*sweep)
+    request = Request(function, values or {}, span, _path(model), DEFAULT_CORES if cores is None else cores)
+    project = survey_project(Path(path), _path(config), defines, [Path(directory) for directory in include_dirs])
+    return make_plan(project, request, RunOptions(None, cache, _path(cache_dir)))
 
 
 def _path(path: StrPath | None) -> Path | None:

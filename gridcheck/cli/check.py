@@ -10,6 +10,7 @@ from gridcheck.cli import options
 from gridcheck.cli.progress import ProgressBar
 from gridcheck.errors import GridcheckError
 from gridcheck.files import require_writable, write_output
+from gridcheck.planner.addendum import ModelCheck
 from gridcheck.project.settings import repository_root
 from gridcheck.project.target import find_target
 from gridcheck.report import wording
@@ -40,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--exit-zero", action="store_true", help="do not fail on findings")
     add("--baseline", type=Path, metavar="FILE", help="report only what is new since this baseline")
     add("--write-baseline", type=Path, metavar="FILE", help="accept the current findings, and record them here")
+    add("--model", type=Path, metavar="FILE.gguf", help="also judge each layer of this model; see docs/plan.md")
     add("--no-ignores", action="store_true", help="disregard `gridcheck: ignore` comments")
     options.add_project_arguments(parser)
 
@@ -50,25 +52,30 @@ def run(arguments: argparse.Namespace) -> int:
     project = options.project_at(root, arguments)
     policy = policy_for(project, arguments.select, arguments.ignore, arguments.baseline, focus, arguments.no_ignores)
     with ProgressBar() as progress:
+        model = ModelCheck(project, arguments.model, options.run_options(arguments, progress))
         outcome = check_project(project, policy, options.run_options(arguments, progress))
     report = outcome.report
     if outcome.accepted.launches or report.findings or report.problems or arguments.format != "text":
-        options.deliver(_render(report, root, arguments), arguments.output)
+        options.deliver(_render(report, root, arguments, model), arguments.output)
     require_launches(project, outcome)
     if arguments.output:
         print(wording.closing_count(report), file=sys.stderr)
+    if arguments.output or arguments.format not in ("text", "json", "html"):
+        sys.stderr.write(model.text())
     if arguments.write_baseline:
         _require_readable(outcome.accepted, "the baseline was not written")
         _write_baseline(outcome.accepted, arguments.write_baseline)
         return 0
     _require_readable(report, "the check is incomplete")
-    return int(_fails(outcome, arguments.strict) and not arguments.exit_zero)
+    return int((_fails(outcome, arguments.strict) or model.fails(arguments.strict)) and not arguments.exit_zero)
 
 
 def _require_targets(arguments: argparse.Namespace) -> None:
     for target in filter(None, (arguments.output, arguments.write_baseline)):
         require_writable(target)
     kept = {os.path.realpath(path) for path in (arguments.baseline, arguments.write_baseline, arguments.config) if path}
+    if arguments.output and arguments.model and arguments.output.resolve() == arguments.model.resolve():
+        raise GridcheckError(f"--output {arguments.output} would overwrite the model")
     if arguments.output and os.path.realpath(arguments.output) in kept:
         raise GridcheckError(f"--output {arguments.output} would overwrite the baseline or the config")
 
@@ -90,13 +97,13 @@ def _fails(outcome: Outcome, strict: bool) -> bool:
     return bool(findings or outcome.doubts) if strict else any(finding.severity == "error" for finding in findings)
 
 
-def _render(report: Report, root: Path, arguments: argparse.Namespace) -> str:
+def _render(report: Report, root: Path, arguments: argparse.Namespace, model: ModelCheck) -> str:
     sources = Sources(root)
     match arguments.format:
         case "json":
             from gridcheck.report.json_report import as_json
 
-            return as_json(report)
+            return as_json(report, **model.json())
         case "sarif":
             from gridcheck.report.sarif import as_sarif
 
@@ -108,11 +115,11 @@ def _render(report: Report, root: Path, arguments: argparse.Namespace) -> str:
         case "html":
             from gridcheck.report.html_check import as_html
 
-            return as_html(report, sources)
+            return as_html(report, sources, model.html())
     from gridcheck.report.text import as_text
 
     colour = arguments.output is None and options.wants_colour()
-    return as_text(report, sources, colour=colour, verbose=arguments.verbose)
+    return as_text(report, sources, colour=colour, verbose=arguments.verbose) + model.text()
 
 
 def _base(root: Path) -> str:

@@ -15,7 +15,7 @@ _ORDER = ("failed", "unknown", "proved")
 _LISTED_KERNELS = 50
 
 
-def as_html(report: Report, sources: Sources) -> str:
+def as_html(report: Report, sources: Sources, more: Content = None) -> str:
     subtitle = wording.closing_count(report)
     if report.profiles:
         subtitle += f" · profile {', '.join(report.profiles)}"
@@ -25,6 +25,7 @@ def as_html(report: Report, sources: Sources) -> str:
         subtitle,
         _overview(report),
         section("Findings", findings or tag("p", "None.", class_="quiet")),
+        more,
         section("Launches", (_launches(report, status) for status in _ORDER)),
         _facts(report),
         _problems(report),

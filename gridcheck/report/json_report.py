@@ -22,7 +22,7 @@ def _plain(item: object) -> dict[str, object]:
     return {field.name: getattr(item, field.name) for field in fields(item)}  # type: ignore[arg-type]
 
 
-def as_json(report: Report) -> str:
+def as_json(report: Report, **more: object) -> str:
     marked = zip(report.findings, fingerprints(report.findings), strict=True)
     return dump(
         {
@@ -32,5 +32,6 @@ def as_json(report: Report) -> str:
             "problems": report.problems,
             "profiles": report.profiles,
             "summary": tally(report) | report.hidden,
+            **more,
         }
     )
