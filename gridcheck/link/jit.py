@@ -84,10 +84,11 @@ class Builder:
         if text not in self._sources:
             self._sources[text] = _Source(text)
         source, listed = self._sources[text], self._library.table.lookup(name)
-        if embedded := [kernel for kernel in listed if kernel.unit.line and self._own_texts(kernel)[-1] in text]:
+        embedded = [kernel for kernel in listed if kernel.unit.line and self._own_texts(kernel)[-1] in text]
+        if embedded and (embedded[0].template in source.functions or name not in source.declarations):
             return self._with_macros(embedded, text)
         if name in source.declarations:
-            return self._instantiated(source, name, listed, at)
+            return self._instantiated(source, name, [kernel for kernel in listed if kernel not in embedded], at)
         if name in source.functions or not (UNKNOWN in text or re.search(r'#\s*include\s*"', text)):
             return self._assembled(text, name, at)
         if any(map(_is_open, source.declarations)):
