@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from functools import cache
-from typing import NamedTuple
+from operator import or_
+from typing import TYPE_CHECKING, NamedTuple
 
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import PointerType, RecordType, ReferenceType, Type
-from gridcheck.ir.walk import walk
+from gridcheck.ir.walk import Node, walk
+
+if TYPE_CHECKING:
+    from gridcheck.frontend.program import HostProgram
 
 _DEPTH = 5
 _LAUNCH_CLASSES = ("ComputeCommandEncoder", "Library", "FunctionConstantValues", "ComputePipeline")
@@ -19,21 +23,56 @@ class _Traits(NamedTuple):
     rejects: bool = False
 
 
+def _nodes(function: ir.Function) -> list[Node]:
+    body = function.body
+    return [node for root in (*(v for _, v in body.initializers), body.block) for node in walk(root)] if body else []
+
+
 @cache
-def _traits(function: ir.Function, depth: int) -> _Traits:
+def _callees(function: ir.Function) -> list[ir.Function]:
+    nodes = _nodes(function)
+    constructors = (node.constructor for node in nodes if isinstance(node, ir.Construct) and node.constructor)
+    return list(dict.fromkeys([*(node.function for node in nodes if isinstance(node, ir.Call)), *constructors]))
+
+
+def _traits(program: HostProgram, function: ir.Function, depth: int) -> _Traits:
     if function.library:
         launches = any(name in function.name.rpartition("::")[0] for name in _LAUNCH_CLASSES)
-        return _Traits(launches=launches or "Pipeline" in function.name, rejects=function.noreturn)
-    if function.body is None or not depth:
-        return _Traits(launches=True)
-    nodes = list(walk(function.body.block))
-    called = [_traits(node.function, depth - 1) for node in nodes if isinstance(node, ir.Call)]
-    own = _Traits(
-        any(isinstance(node, ir.Loop | ir.ForEach) for node in nodes),
-        any(isinstance(node, ir.IndirectCall) for node in nodes),
-        any(isinstance(node, ir.Throw) for node in nodes),
-    )
-    return _Traits(*map(any, zip(own, *called, strict=True)))
+        return _Traits(
+            launches=launches or "Pipeline" in function.name,
+            rejects=function.noreturn and "assert" not in function.name,
+        )
+
+    def gather() -> list[_Traits]:
+        definitions = program.definitions(function) if depth else []
+        if len(definitions) != 1:
+            return [_Traits(launches=bool(definitions) or not depth, rejects=function.noreturn)]
+        nodes = _nodes(definitions[0])
+        found = _Traits(
+            any(isinstance(node, ir.Loop | ir.ForEach) for node in nodes),
+            any(isinstance(node, ir.IndirectCall) for node in nodes),
+            any(isinstance(node, ir.Throw) for node in nodes),
+        )
+        for callee in _callees(definitions[0]):
+            if not found.launches:
+                found = _Traits(*map(or_, found, _traits(program, callee, depth - 1)))
+        return [found]
+
+    return program.remembered(("traits", function, depth), gather)[0]
+
+
+def makes_objects(program: HostProgram, function: ir.Function, depth: int = _DEPTH) -> bool:
+    """Whether a pipeline or a buffer may be made within the function."""
+    if function.library:
+        return function.short_name.startswith(("newFunction", "newComputePipeline", "newBuffer"))
+
+    def search() -> list[bool]:
+        callees = [callee for each in program.definitions(function) for callee in _callees(each)] if depth else []
+        # Those in view come first, so that no other file is parsed when they settle it.
+        callees.sort(key=lambda callee: not callee.library and callee.body is None)
+        return [any(makes_objects(program, callee, depth - 1) for callee in callees)]
+
+    return program.remembered(("makes objects", function, depth), search)[0]
 
 
 def _record_of(type_: Type) -> RecordType | None:
@@ -50,12 +89,12 @@ def _takes_only_data(function: ir.Function) -> bool:
     return function.owner is None and all(_is_buffer(each) or not _record_of(each) for each in function.parameter_types)
 
 
-def is_chore(function: ir.Function) -> bool:
+def is_chore(program: HostProgram, function: ir.Function) -> bool:
     """Whether it loops, and yet can only yield some buffer or nothing. Following it would cost much and tell nothing."""
     yields_buffer = _is_buffer(function.result)
     if not yields_buffer and not (
         function.result.size is None and _takes_only_data(function) and function.parameter_types
     ):
         return False
-    traits = _traits(function, _DEPTH)
+    traits = _traits(program, function, _DEPTH)
     return traits.loops and not traits.launches and (yields_buffer or not traits.rejects)

@@ -64,12 +64,15 @@ def evaluate(
     if focus.skipped and any(launch.indirect for launch in host.launches):
         focus = replace(focus, skipped=frozenset())  # an earlier kernel may write the grid
         host = attempt(setup)
+    hopeless: set[Setup] = set()
     tried: set[Setup] = set()
     while focus.set_up and (missing := missing_objects(host)):
-        for candidate in possible_setups(host, function, setup):
+        for candidate in possible_setups(host, function, setup, hopeless):
             if candidate not in tried and len(tried) < _MAX_SETUPS_TRIED:
                 tried.add(candidate)
                 other = attempt(candidate)
+                if other.rival_objects or other.setup_failed:
+                    hopeless.add(candidate)
                 if other.launches and missing_objects(other) < missing:
                     host, setup = other, candidate
                     break

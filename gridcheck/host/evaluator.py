@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from gridcheck.host import containers, idioms, libc, metal_api, strings, substrings  # noqa: F401  (importing them registers their models)
 from gridcheck.host.buffers import contents_cell, read_buffer, write_buffer
-from gridcheck.host.chores import is_chore
+from gridcheck.host.chores import is_chore, makes_objects
 from gridcheck.host.declared import apply_meaning, function_facts, tensor_facts
 from gridcheck.host.focus import Focus, overrides
 from gridcheck.host.formulas import NotApplicable, Typed
@@ -64,7 +64,18 @@ MAX_FILE_HOPS = 5  # source files that a chain of calls off that way may pass th
 _HEADERS = (".h", ".hh", ".hpp", ".inc")
 MAX_REPEATED_LAUNCHES = 8
 _KEPT_FROM_SETUP = (
-    *("serial", "origins", "containers", "globals", "lasting", "_initial_values", "definitions", "axioms", "quotients"),
+    *(
+        "serial",
+        "setup_failed",
+        "origins",
+        "containers",
+        "globals",
+        "lasting",
+        "_initial_values",
+        "definitions",
+        "axioms",
+        "quotients",
+    ),
     *("lengths", "enums", "inputs", "fields", "overwritten", "rival_objects", "tensors", "owners"),
 )
 _CONVERSION = re.compile(r"operator [\w:]")
@@ -97,7 +108,7 @@ class HostEvaluator(Objects):
         self.arrivals: list[dict[Term, frozenset[int]]] = []  # what a scouting run knew at each call to its goal
         self.stopped: Gap | None = None
         self.pipelines_made = 0
-        self.setting_up = False
+        self.setting_up = self.setup_failed = False
         self.missed_caches: list[Term] = []
         self.last_cache_key: Text | None = None
         self.environment: Mapping[str, str] | None = None
@@ -406,7 +417,7 @@ class HostEvaluator(Objects):
             return self.inline(call, function)
         if function.body.damage or function.key in self.focus.too_long:
             return self._unmodelled(call)
-        if is_chore(function) and not self.setting_up:
+        if self._is_chore(function):
             self.forget_outputs(call, f"the call to {function.name}")
             return handle(self.fresh_name(function.short_name + "(…)"), t.INPUT, nullable=False)
         statements = function.body.block.statements
@@ -427,6 +438,9 @@ class HostEvaluator(Objects):
             return self._unmodelled(call)
         finally:
             self.step_limit = limit
+
+    def _is_chore(self, function: ir.Function) -> bool:
+        return is_chore(self.program, function) and not (self.setting_up and makes_objects(self.program, function))
 
     def entered(self, frame: Frame) -> None:
         self._frame_paths[frame] = self.state.path

@@ -6,9 +6,10 @@ from collections.abc import Hashable
 
 from gridcheck.host.focus import Focus
 from gridcheck.host.launch import THIS, Pipeline, holds_pipeline
+from gridcheck.host.models import family_of
 from gridcheck.host.writers import Slot
 from gridcheck.ir import nodes as ir
-from gridcheck.ir.types import PointerType, RecordType, Type
+from gridcheck.ir.types import ArrayType, PointerType, RecordType, Type
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator import Evaluator, Invocation
 from gridcheck.symbolic.memory import as_key
@@ -28,6 +29,13 @@ from gridcheck.symbolic.values import (
 )
 
 
+def _is_table(type_: Type) -> bool:
+    target = type_.target if isinstance(type_, PointerType) else type_
+    if isinstance(target, RecordType):
+        return target.name == "std::array" or family_of(target.name) in ("sequence", "map")
+    return isinstance(target, ArrayType | PointerType)
+
+
 def _has_metal_object(record: RecordType) -> bool:
     targets = (member.type.target for member in record.fields if isinstance(member.type, PointerType))
     return any(
@@ -42,6 +50,7 @@ class Objects(Evaluator):
         self.owner = ""  # the class of the function that is being evaluated
         self.fields: dict[Term, Slot] = {}  # the field or global that a handle was read from
         self.instances: dict[str, set[Term]] = {}  # the unknown objects of each record that were looked into
+        self.tables: set[Slot] = set()
         self.engines: set[str] = set()  # records that hold an engine's state, as opposed to its arguments
         self.overwritten: set[Value] = set()  # handles whose place was given a pipeline: cached copies of it
         self.rival_objects: set[Term] = set()
@@ -70,6 +79,8 @@ class Objects(Evaluator):
             held = self.follow(pointer.root, pointer.path)
             if isinstance(held, Term) and is_handle(held) and held not in self.fields and held.args[1]:
                 self.fields[held] = Slot(outer.name, name)
+                if _is_table(fallback):
+                    self.tables.add(Slot(outer.name, name))
                 self.instances.setdefault(outer.name, set()).add(pointed_at(held.args[1][0]))
                 if held.args[1][0] is THIS or _has_metal_object(outer):
                     self.engines.add(outer.name)

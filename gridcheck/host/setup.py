@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from gridcheck.host.chores import makes_objects
 from gridcheck.host.evaluator import HostEvaluator
 from gridcheck.host.launch import Launch, Pipeline, grid_is_given, holds_pipeline
 from gridcheck.host.metal_api import ENCODER, fresh_encoder
@@ -68,7 +69,8 @@ def _slots(host: HostEvaluator, handles: list[Term]) -> list[Slot]:
     return [s for s in slots if len(host.instances.get(s.record, ())) < 2 and not host.knowledge.is_described(s.record)]
 
 
-def possible_setups(host: HostEvaluator, entry: ir.Function, known: Setup) -> Iterator[Setup]:
+def possible_setups(host: HostEvaluator, entry: ir.Function, known: Setup, hopeless: set[Setup]) -> Iterator[Setup]:
+    """The caller adds to `hopeless` each set-up whose callers would do no better."""
     program = host.program
     handles = [handle for launch in host.launches for handle in _unresolved(host, launch)]
     # The rarest name first, since finding a common one's writers means parsing most of the tree.
@@ -77,8 +79,15 @@ def possible_setups(host: HostEvaluator, entry: ir.Function, known: Setup) -> It
         for _ in range(_MAX_CLIMB):
             if not 0 < len(functions) <= _MAX_WRITERS:
                 break
-            yield known.extended(functions, slot.record)
-            # A writer that is told what to store means something only in its callers.
+            declared = host.knowledge.declares_pipelines
+            if makers := [f for f in functions if declared or makes_objects(program, f)]:
+                yield (setup := known.extended(makers, slot.record))
+                if setup in hopeless:
+                    break
+            # A writer that is told what to store means something only in its callers. But a record with room for
+            # one pipeline, of any name, is likely to have an object for each kernel.
+            if slot.record and slot not in host.tables:
+                break
             above = [program.callers(function) if function.parameter_types else [] for function in functions]
             if not any(above):
                 break
@@ -121,6 +130,7 @@ def run_setup(host: HostEvaluator, setup: Setup) -> None:
             try:
                 host.enter(function, prefix=f"{function.short_name.partition(':')[0]}:")
             except OutOfSteps:
+                host.focus.too_long.add(function.key)
                 host.state.alive = False
             useful = (
                 host.pipelines_made + len(host.lengths) > made or function.constructor or function in setup.settings
@@ -129,6 +139,7 @@ def run_setup(host: HostEvaluator, setup: Setup) -> None:
                 ran |= host.inlined
             else:
                 host.roll_back(before)
+    host.setup_failed = not host.focus.too_long.isdisjoint(function.key for function in setup.functions)
     host.setting_up, host.step_limit = False, host.steps + limit
     host.gaps.clear()
     host.computed_slots.clear()

@@ -47,6 +47,7 @@ class Knowledge:
         self.domains = [domain for config in configs for domain in config.domains]
         self.ranges = [(glob, low, high) for config in configs for glob, (low, high) in config.ranges.items()]
         self._meanings = [meaning for config in configs for meaning in config.meanings]
+        self.declares_pipelines = any(meaning.pipeline for meaning in self._meanings)
         self._aliases = [alias for config in configs for alias in config.types]
         self._meanings_by_name: dict[str, list[Meaning]] = {}
         self._facts_by_function: dict[str, list[Fact]] = {}

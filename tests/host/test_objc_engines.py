@@ -414,3 +414,16 @@ def test_each_launch_finds_its_own_kernel(sites, idiom):
         assert site.names[0] in site.function
         assert site.grid[0].endswith("n + 63) / 64")
         assert site.threads == ["64", "1", "1"]
+
+
+def test_one_object_of_a_reusable_class_does_not_stand_for_the_others(sites):
+    source = """
+        struct Kernel {
+          State state;
+          Kernel(id<MTLLibrary> library, NSString *name) : state(make(library, name)) {}
+        };
+        void warm_up(id<MTLLibrary> library) { Kernel kernel(library, @"add"); }
+        void launch(const Kernel &kernel, Encoder enc, int n) { GO(enc, kernel.state, n); }
+    """
+    assert sites({"engine.mm": MAKE + source}) == []
+    assert [(launch.function, launch.kernels) for launch in sites.report.launches] == [("launch", [])]
