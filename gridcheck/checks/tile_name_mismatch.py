@@ -97,7 +97,7 @@ def _agrees(use: _Use, column: int, parameter: str) -> bool:
 
 def _meaning(subject: Subject, uses: list[_Use], column: int, label: str) -> str:
     """The template parameter that a column repeats, or "" if it does not seem to repeat any."""
-    rows = list({use.row.line: use for use in uses}.values())
+    rows = list({(use.row.line, use.row.text): use for use in uses}.values())
     readings = {parameter: reading for use in rows for parameter, reading in use.readings.items()}
     plain = label.lower().replace("_", "")
     for parameter, reading in readings.items():

@@ -1,4 +1,4 @@
-from clearing import function, instances, template
+from names.clearing import function, instances, template
 
 TYPED = 'string(kind == Kind::Half ? "clear_half" : kind == Kind::Float ? "clear_float" : "clear_byte")'
 BY_KIND = f'tile = flag ? 128 : 64; pipeline = load(gpu, library, {TYPED} + "_" + to_string(tile));'
@@ -50,7 +50,8 @@ def test_an_unbounded_number_is_a_warning_that_lists_the_values(engine):
 
 
 def test_a_number_in_a_small_range_is_an_error(engine):
-    body = 'if (free_number < 1 || free_number > 3) return; pipeline = load(gpu, library, "clear_k" + to_string(free_number));'
+    body = """if (free_number < 1 || free_number > 3) return;
+    pipeline = load(gpu, library, "clear_k" + to_string(free_number));"""
     _, findings = engine(body, k_metal=template("uint K, uint TILE = 64") + instances(clear_k1=1, clear_k3=3))
     assert [(f.severity, f.kernels) for f in findings["missing-kernel"]] == [("error", ["clear_k2"])]
 

@@ -1,5 +1,5 @@
 import pytest
-from clearing import function, instances, template
+from names.clearing import function, instances, template
 
 INSTANTIATE = r"""static string instantiate(const string& name, const string& id) {
   return "template [[host_name(\"" + name + "\")]] [[kernel]] decltype(" + id + ") " + id + ";\n";
@@ -44,7 +44,8 @@ def test_a_name_that_only_the_precompiled_library_has(engine):
 def test_a_kernel_that_is_never_precompiled(engine, given, status):
     body = f"""tile = flag ? 128 : 64;
     const string name = flag ? "clear_wide" : "clear_narrow";
-    pipeline = load(gpu, compile(gpu, read_file("k.h") + instantiate(name, "clear<float, " + to_string({given}) + ">")), name);"""
+    const string source = read_file("k.h") + instantiate(name, "clear<float, " + to_string({given}) + ">");
+    pipeline = load(gpu, compile(gpu, source), name);"""
     launch, _ = engine(body, INSTANTIATE, k_h=HEADER)
     assert (launch.kernels, launch.status) == (["clear_narrow", "clear_wide"], status)
 

@@ -1,5 +1,5 @@
 import pytest
-from clearing import instances, template
+from names.clearing import instances, template
 
 BY_TILE = 'tile = n > 4096 ? 256 : n > 512 ? 128 : 64; pipeline = load(gpu, library, "clear_" + to_string(tile));'
 THREE = instances(clear_64=64, clear_128=128, clear_256=256)
@@ -24,9 +24,10 @@ def test_a_number_that_stands_for_a_type_is_not_a_tile(engine):
     assert findings == {}
 
 
+ROWS = "struct Row { const char* name; uint32_t span; };\nconstexpr Row ROWS[] = "
 TABLES = {
     "array": (
-        'struct Row { const char* name; uint32_t span; };\nconstexpr Row ROWS[] = {{"clear_64", 64}, {"clear_128", 128}, {"clear_256", @}};',
+        ROWS + '{{"clear_64", 64}, {"clear_128", 128}, {"clear_256", @}};',
         "tile = ROWS[int(kind)].span; pipeline = load(gpu, library, ROWS[int(kind)].name);",
     ),
     "assignments": (
@@ -47,7 +48,7 @@ def test_a_row_of_a_host_table(engine, form, number, rules):
 
 
 def test_a_column_that_is_not_a_tile(engine):
-    before = 'struct Row { const char* name; uint32_t cost; };\nconstexpr Row ROWS[] = {{"clear_64", 64}, {"clear_128", 70}};'
+    before = ROWS + '{{"clear_64", 64}, {"clear_128", 70}};'
     _, findings = engine("pipeline = load(gpu, library, ROWS[flag].name);", before, k_metal=template() + THREE)
     assert findings == {}
 
