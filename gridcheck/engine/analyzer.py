@@ -12,12 +12,12 @@ from gridcheck.checks.outcome import Judgement
 from gridcheck.engine.contexts import Contexts, undecided
 from gridcheck.engine.merging import merged_findings
 from gridcheck.engine.places import is_wrapper
-from gridcheck.engine.sites import DISPATCH_WORDS
 from gridcheck.engine.tasks import Task, TaskResult
 from gridcheck.frontend.program import HostProgram
 from gridcheck.host.focus import launching_calls
 from gridcheck.host.launch import Step
 from gridcheck.ir import nodes as ir
+from gridcheck.ir.metal import DISPATCH_WORDS
 from gridcheck.kernel.table import KernelTable
 from gridcheck.project.knowledge import Knowledge
 from gridcheck.project.tree import SourceTree

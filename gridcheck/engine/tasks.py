@@ -32,7 +32,7 @@ class TaskResult:
     """A `wrapper` leaves the choice of kernel to its callers, so its `launches` count only if it has none.
 
     `tested` names the kernels that a test launches, and `through` the wrappers that the launches went through. The
-    result stands while `files` and `kernel_files` (absolute) are unchanged and no other file gains one of `identifiers`.
+    result stands while `files` and `kernel_files` (absolute) are unchanged and no file gains one of `identifiers`.
     """
 
     findings: list[Finding] = field(default_factory=list)

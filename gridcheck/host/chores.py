@@ -6,9 +6,9 @@ from functools import cache
 from operator import or_
 from typing import TYPE_CHECKING, NamedTuple
 
+from gridcheck.host.writers import nodes_of
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import PointerType, RecordType, ReferenceType, Type
-from gridcheck.ir.walk import Node, walk
 
 if TYPE_CHECKING:
     from gridcheck.frontend.program import HostProgram
@@ -23,14 +23,9 @@ class _Traits(NamedTuple):
     rejects: bool = False
 
 
-def _nodes(function: ir.Function) -> list[Node]:
-    body = function.body
-    return [node for root in (*(v for _, v in body.initializers), body.block) for node in walk(root)] if body else []
-
-
 @cache
 def _callees(function: ir.Function) -> list[ir.Function]:
-    nodes = _nodes(function)
+    nodes = nodes_of(function)
     constructors = (node.constructor for node in nodes if isinstance(node, ir.Construct) and node.constructor)
     return list(dict.fromkeys([*(node.function for node in nodes if isinstance(node, ir.Call)), *constructors]))
 
@@ -47,7 +42,7 @@ def _traits(program: HostProgram, function: ir.Function, depth: int) -> _Traits:
         definitions = program.definitions(function) if depth else []
         if len(definitions) != 1:
             return [_Traits(launches=bool(definitions) or not depth, rejects=function.noreturn)]
-        nodes = _nodes(definitions[0])
+        nodes = nodes_of(definitions[0])
         found = _Traits(
             any(isinstance(node, ir.Loop | ir.ForEach) for node in nodes),
             any(isinstance(node, ir.IndirectCall) for node in nodes),
@@ -90,7 +85,7 @@ def _takes_only_data(function: ir.Function) -> bool:
 
 
 def is_chore(program: HostProgram, function: ir.Function) -> bool:
-    """Whether it loops, and yet can only yield some buffer or nothing. Following it would cost much and tell nothing."""
+    """Whether it loops, and yet can only yield some buffer or nothing. Following it costs much and tells nothing."""
     yields_buffer = _is_buffer(function.result)
     if not yields_buffer and not (
         function.result.size is None and _takes_only_data(function) and function.parameter_types

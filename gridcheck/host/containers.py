@@ -1,4 +1,4 @@
-"""Models of vectors, maps, their Foundation twins, std::function and the algorithms that look into them."""
+"""Models of vectors, NSArray, std::function and the algorithms that look into them."""
 
 from __future__ import annotations
 
@@ -12,7 +12,6 @@ from gridcheck.ir.types import (
     BOOL,
     LONG,
     ArrayType,
-    FloatType,
     IntType,
     OtherType,
     PointerType,
@@ -26,7 +25,6 @@ from gridcheck.symbolic.evaluator import Invocation
 from gridcheck.symbolic.memory import MAX_EDITS
 from gridcheck.symbolic.rewrite import map_branches
 from gridcheck.symbolic.terms import Term
-from gridcheck.symbolic.text import Text, equals_literal
 from gridcheck.symbolic.values import (
     Bytes,
     Chained,
@@ -40,13 +38,10 @@ from gridcheck.symbolic.values import (
     Sequence,
     Slice,
     Value,
-    alternatives,
     edit_count,
-    handle,
     length_of,
     map_choices,
     merge,
-    pointed_at,
 )
 
 if TYPE_CHECKING:
@@ -54,15 +49,15 @@ if TYPE_CHECKING:
 
 PRODUCT = "product()"
 _MAX_LISTED = 64
-_OBJECT = PointerType(OtherType("void"))
+OBJECT = PointerType(OtherType("void"))
 
 
-def _argument_type(call: Invocation, index: int) -> Type:
+def argument_type(call: Invocation, index: int) -> Type:
     owner = call.receiver_type
-    return owner.arguments[index] if isinstance(owner, RecordType) and index < len(owner.arguments) else _OBJECT
+    return owner.arguments[index] if isinstance(owner, RecordType) and index < len(owner.arguments) else OBJECT
 
 
-def _own(host: HostEvaluator, call: Invocation) -> Value:
+def own_value(host: HostEvaluator, call: Invocation) -> Value:
     if isinstance(call.receiver, Sequence):
         return call.receiver
     own = host.narrowed(host.load(call.receiver, call.receiver_type))
@@ -71,7 +66,7 @@ def _own(host: HostEvaluator, call: Invocation) -> Value:
     return own
 
 
-def _set(host: HostEvaluator, call: Invocation, value: Value) -> Value:
+def set_own(host: HostEvaluator, call: Invocation, value: Value) -> Value:
     host.store(call.receiver, call.receiver_type, value)
     return call.receiver
 
@@ -157,7 +152,7 @@ def same_items(host: HostEvaluator, left: Value, right: Value) -> Term:
 @model("sequence", "operator==", "operator!=")
 def _compare(host: HostEvaluator, call: Invocation) -> Value:
     sides = [host.operand(call, index) for index in range(len(call.arguments))]
-    same = same_items(host, _own(host, call) if len(sides) == 1 else sides[0], sides[-1])
+    same = same_items(host, own_value(host, call) if len(sides) == 1 else sides[0], sides[-1])
     return same if call.function.short_name == "operator==" else t.negate(same)
 
 
@@ -167,10 +162,10 @@ def _range(host: HostEvaluator, first: Value, last: Value) -> Value:
         return merge(
             first.condition, _range(host, first.then, last.then), _range(host, first.otherwise, last.otherwise)
         )
-    if isinstance(first, Pointer) and isinstance(last, Pointer) and first.path and last.path:
+    if isinstance(first, Pointer) and isinstance(last, Pointer):
         # A declared accessor hands out a new copy of the same container each time.
-        if host.follow(first.root, first.path[:-1]) is host.follow(last.root, last.path[:-1]):
-            last = replace(last, root=first.root, path=(*first.path[:-1], last.path[-1]))
+        same = host.follow(first.root, first.path[:-1]) is host.follow(last.root, last.path[:-1])
+        last = replace(last, root=first.root, path=(*first.path[:-1], *last.path[-1:])) if same else last
     distance = host.distance(first, last) if isinstance(first, Pointer) else None
     if distance is None or not isinstance(first, Pointer):
         return host.lost_handle("a range of unknown length")
@@ -190,7 +185,7 @@ def _range(host: HostEvaluator, first: Value, last: Value) -> Value:
 
 
 def _filled(host: HostEvaluator, call: Invocation, count: Term, item: Value) -> Value:
-    if count.value is not None and count.lo <= _MAX_LISTED and _argument_type(call, 0).size != 1:
+    if count.value is not None and count.lo <= _MAX_LISTED and argument_type(call, 0).size != 1:
         return Sequence(((t.TRUE, item),) * count.lo)
     return Slice(host.lost_handle("a container of computed length"), t.ZERO, count)
 
@@ -200,18 +195,18 @@ def _filled(host: HostEvaluator, call: Invocation, count: Term, item: Value) -> 
 def _assign(host: HostEvaluator, call: Invocation) -> Value:
     types = [type_ for type_ in call.types if not (isinstance(type_, RecordType) and "allocator" in type_.name)]
     if not types:
-        return _set(host, call, Sequence())
+        return set_own(host, call, Sequence())
     if isinstance(types[0], IntType):
         item = host.operand(call, 1) if len(types) > 1 else t.ZERO
-        return _set(host, call, _filled(host, call, host.integer(host.operand(call, 0)), item))
+        return set_own(host, call, _filled(host, call, host.integer(host.operand(call, 0)), item))
     if len(types) == 2 and all(isinstance(type_, PointerType) for type_ in types):
-        return _set(host, call, _range(host, host.operand(call, 0), host.operand(call, 1)))
+        return set_own(host, call, _range(host, host.operand(call, 0), host.operand(call, 1)))
     if len(types) > 1 or isinstance(types[0], PointerType):
         raise NotModelled
     source = host.operand(call, 0)
     if isinstance(source, Record) and isinstance(types[0], ArrayType):
         source = Sequence(tuple((t.TRUE, source.get(index)) for index in range(types[0].length or 0)))
-    return _set(host, call, source)
+    return set_own(host, call, source)
 
 
 @model("sequence", "reserve", "shrink_to_fit")
@@ -222,19 +217,19 @@ def _keep(host: HostEvaluator, call: Invocation) -> Value:
 
 @model("sequence", "size", "count")
 def _size(host: HostEvaluator, call: Invocation) -> Value:
-    return size_of(host, _own(host, call))
+    return size_of(host, own_value(host, call))
 
 
 @model("sequence", "empty")
 def _empty(host: HostEvaluator, call: Invocation) -> Value:
-    return t.equal(size_of(host, _own(host, call)), 0)
+    return t.equal(size_of(host, own_value(host, call)), 0)
 
 
 def _element(host: HostEvaluator, call: Invocation, index: Term) -> Value:
     receiver = (
         host.temporary(call.receiver_type, call.receiver) if isinstance(call.receiver, Sequence) else call.receiver
     )
-    inner = _argument_type(call, 0)
+    inner = argument_type(call, 0)
 
     def inside(leaf: Value) -> Value:
         return Pointer(leaf.root, (*leaf.path, index), inner) if isinstance(leaf, Pointer) else leaf
@@ -246,7 +241,7 @@ def _element(host: HostEvaluator, call: Invocation, index: Term) -> Value:
 def _at(host: HostEvaluator, call: Invocation) -> Value:
     name = call.function.short_name
     index = host.integer(host.operand(call, 0)) if call.arguments else t.ZERO
-    sequence = _own(host, call)
+    sequence = own_value(host, call)
     if name == "back":
         if isinstance(sequence, Sequence) and sequence.repeats and sequence.items:
             return host.returned(call, sequence.items[-1][1])
@@ -270,7 +265,7 @@ def _any_item(host: HostEvaluator, sequence: Sequence) -> Value:
 
 @model("sequence", "data", "begin", "cbegin", "end", "cend")
 def _iterator(host: HostEvaluator, call: Invocation) -> Value:
-    return _element(host, call, size_of(host, _own(host, call)) if "end" in call.function.short_name else t.ZERO)
+    return _element(host, call, size_of(host, own_value(host, call)) if "end" in call.function.short_name else t.ZERO)
 
 
 def _marked_as_queued(host: HostEvaluator, value: Value) -> Value:
@@ -287,7 +282,7 @@ def _marked_pipeline(host: HostEvaluator, value: Value) -> Value:
     return _marked_as_queued(host, value)
 
 
-def _built(host: HostEvaluator, call: Invocation, type_: Type, first: int) -> Value:
+def built(host: HostEvaluator, call: Invocation, type_: Type, first: int) -> Value:
     """The object that `emplace` makes from its arguments."""
     given = range(first, len(call.arguments))
     if not given:
@@ -318,21 +313,21 @@ def _append(host: HostEvaluator, call: Invocation, item: Value) -> None:
         sequence = as_sequence(host, old)
         return replace(sequence, items=(*sequence.items, (host.since_loop_start(), item)))
 
-    _set(host, call, map_choices(_own(host, call), longer))
+    set_own(host, call, map_choices(own_value(host, call), longer))
 
 
 @model("sequence", "push_back", "emplace_back", "addObject:")
 def _push_back(host: HostEvaluator, call: Invocation) -> Value:
-    item = _marked_as_queued(host, _built(host, call, _argument_type(call, 0), 0))
+    item = _marked_as_queued(host, built(host, call, argument_type(call, 0), 0))
     _append(host, call, item)
     if isinstance(call.function.result, ReferenceType):
-        return _element(host, call, size_of(host, _own(host, call)) - 1)
+        return _element(host, call, size_of(host, own_value(host, call)) - 1)
     return None
 
 
 @model("sequence", "insert")
 def _insert(host: HostEvaluator, call: Invocation) -> Value:
-    position, own = host.operand(call, 0), _own(host, call)
+    position, own = host.operand(call, 0), own_value(host, call)
     if len(call.arguments) == 3 and isinstance(call.types[1], PointerType):
         added = _range(host, host.operand(call, 1), host.operand(call, 2))
     elif len(call.arguments) == 2:
@@ -348,7 +343,7 @@ def _insert(host: HostEvaluator, call: Invocation) -> Value:
         if position.path[-1] not in (size, t.ZERO):
             raise NotModelled
         first, second = (own, added) if position.path[-1] is size else (added, own)
-        _set(host, call, added if size is t.ZERO else Chained(first, size_of(host, first), second))
+        set_own(host, call, added if size is t.ZERO else Chained(first, size_of(host, first), second))
         return position
     _edit(host, call, own, position.path[-1], 0, added.items)
     return position
@@ -367,11 +362,13 @@ def _edit(
         if index is not None and 0 <= index <= len(listed.items) - removed:
             certain = start.value is None or all(held is t.TRUE for held, _ in listed.items[: index + removed])
             if certain:
-                _set(host, call, replace(listed, items=listed.items[:index] + added + listed.items[index + removed :]))
+                set_own(
+                    host, call, replace(listed, items=listed.items[:index] + added + listed.items[index + removed :])
+                )
                 return
     if any(held is not t.TRUE for held, _ in added) or edit_count(own) >= MAX_EDITS:
         raise NotModelled
-    _set(host, call, Edited(own, at, removed, tuple(item for _, item in added)))
+    set_own(host, call, Edited(own, at, removed, tuple(item for _, item in added)))
 
 
 @model("sequence", "erase")
@@ -379,23 +376,23 @@ def _erase(host: HostEvaluator, call: Invocation) -> Value:
     position = host.operand(call, 0)
     if len(call.arguments) != 1 or not isinstance(position, Pointer) or not position.path:
         raise NotModelled
-    _edit(host, call, _own(host, call), position.path[-1], 1, ())
+    _edit(host, call, own_value(host, call), position.path[-1], 1, ())
     return position
 
 
 @model("sequence", "pop_back")
 def _pop_back(host: HostEvaluator, call: Invocation) -> Value:
-    own = _own(host, call)
+    own = own_value(host, call)
     _edit(host, call, own, size_of(host, own) - 1, 1, ())
     return None
 
 
 @model("sequence", "resize")
 def _resize(host: HostEvaluator, call: Invocation) -> Value:
-    if size_of(host, _own(host, call)) is not t.ZERO:
+    if size_of(host, own_value(host, call)) is not t.ZERO:
         raise NotModelled
     item = host.operand(call, 1) if len(call.arguments) > 1 else t.ZERO
-    return _set(host, call, _filled(host, call, host.integer(host.operand(call, 0)), item))
+    return set_own(host, call, _filled(host, call, host.integer(host.operand(call, 0)), item))
 
 
 @model("sequence", "arrayWithObjects:", "array", "arrayWithCapacity:")
@@ -405,142 +402,9 @@ def _new_collection(host: HostEvaluator, call: Invocation) -> Value:
     return host.allocated(call.result, Record({0: Sequence(tuple((t.TRUE, i) for i in items if i is not t.ZERO))}))
 
 
-@model("map", "dictionaryWithKeysAndObjects:")
-def _new_dictionary(host: HostEvaluator, call: Invocation) -> Value:
-    keys = [_key(host, key, type_) for key, type_ in zip(call.arguments[::2], call.types[::2], strict=True)]
-    entries = zip(keys, call.arguments[1::2], strict=True)
-    items = tuple((t.TRUE, Record({"first": key, "second": value})) for key, value in entries)
-    return host.allocated(call.result, Record({0: Sequence(items)}))
-
-
 @model("number", "intValue", "integerValue", "unsignedIntValue", "unsignedIntegerValue", "longValue", "boolValue")
 def _unboxed(host: HostEvaluator, call: Invocation) -> Value:
     return host.typed(call.receiver, call.result)
-
-
-def _key(host: HostEvaluator, value: Value, type_: Type) -> Value:
-    target = type_.target if isinstance(type_, PointerType) else type_
-    if isinstance(value, Text) or (isinstance(target, RecordType) and family_of(target.name) == "string"):
-        return as_text(host, value)
-    return value
-
-
-def _same_key(left: Value, right: Value) -> Term:
-    """Two keys that cannot be compared count as different, as they do in a cache that is keyed well."""
-    if isinstance(left, Term) and isinstance(right, Term):
-        return t.equal(left, right)
-    if isinstance(left, Text) and isinstance(right, Text) and left != right:
-        known, other = (left, right) if left.literal is not None else (right, left)
-        return t.FALSE if known.literal is None else equals_literal(other, known.literal)
-    return t.TRUE if left == right else t.FALSE
-
-
-def _holds_objects(type_: Type) -> bool:
-    """Whether a map of such values is a cache of objects, rather than a table of numbers."""
-    if isinstance(type_, PointerType):
-        return not isinstance(type_.target, IntType | FloatType)
-    if isinstance(type_, RecordType):
-        return family_of(type_.name) == "map" or any(_holds_objects(member.type) for member in type_.fields)
-    return False
-
-
-def _kept_under_its_name(host: HostEvaluator, entry: Value, stored: Value) -> Pipeline | None:
-    """The pipeline that a loop over a library's names stored, which stands for that of any name."""
-    key = as_text(host, host.member(entry, "first"))
-    pipelines = (leaf for _, leaf in alternatives(stored) if isinstance(leaf, Pipeline))
-    return next((pipeline for pipeline in pipelines if pipeline.name == key and pipeline.name.literal is None), None)
-
-
-def _lookup(host: HostEvaluator, call: Invocation, key: Value) -> tuple[Term, Value]:
-    """Whether the key is present, and its value. A cache is taken to miss, since a hit gives what a miss made."""
-    table = as_sequence(host, _own(host, call))
-    found, value = t.FALSE, None
-    if table.rest is not None:
-        if _holds_objects(_argument_type(call, 1)):
-            host.missed_caches.append(pointed_at(table.rest))
-        else:
-            parts = (table.rest, host.identity(key))
-            found, value = t.truth(t.symbol(".contains()", 0, 1, 0, parts)), handle("[]", 0, parts)
-    for held, entry in table.items:
-        stored = host.member(entry, "second")
-        if table.repeats and isinstance(key, Text) and (named := _kept_under_its_name(host, entry, stored)):
-            found, value = t.TRUE, replace(named, name=key)
-            continue
-        same = t.both(held, _same_key(key, host.member(entry, "first")))
-        if same is not t.FALSE:
-            found, value = t.either(found, same), merge(same, host.member(entry, "second"), value)
-    host.last_cache_key = key if isinstance(key, Text) else None
-    return found, value
-
-
-def _given_key(host: HostEvaluator, call: Invocation, index: int = 0) -> Value:
-    declared = _argument_type(call, 0)
-    if isinstance(declared, RecordType) and family_of(declared.name) == "string":
-        return as_text(host, call.arguments[index])
-    return _key(host, host.operand(call, index), call.types[index])
-
-
-def _put(host: HostEvaluator, call: Invocation, key: Value, value: Value) -> Value:
-    """Add an entry, and return a pointer to it."""
-    table = as_sequence(host, _own(host, call))
-    entry = Record({"first": key, "second": value})
-    _set(host, call, replace(table, items=(*table.items, (host.since_loop_start(), entry))))
-    receiver = host.pointer_to(call.receiver, call.receiver_type)
-    if not isinstance(receiver, Pointer):
-        return host.temporary(_OBJECT, entry)
-    return Pointer(receiver.root, (*receiver.path, f"#{len(table.items)}"), RecordType("std::pair", "pair", None))
-
-
-@model("map", "find")
-def _find(host: HostEvaluator, call: Invocation) -> Value:
-    key = _given_key(host, call)
-    found, value = _lookup(host, call, key)
-    entry = host.temporary(RecordType("std::pair", "pair", None), Record({"first": key, "second": value}), owned=False)
-    return merge(found, entry, t.ZERO)
-
-
-@model("map", "end", "cend")
-def _map_end(host: HostEvaluator, call: Invocation) -> Value:
-    return t.ZERO
-
-
-@model("map", "count", "contains")
-def _contains(host: HostEvaluator, call: Invocation) -> Value:
-    if not call.arguments:
-        raise NotModelled
-    return _lookup(host, call, _given_key(host, call))[0]
-
-
-@model("map", "at", "objectForKey:", "objectForKeyedSubscript:", "valueForKey:")
-def _value_for(host: HostEvaluator, call: Invocation) -> Value:
-    found, value = _lookup(host, call, _given_key(host, call))
-    if call.function.short_name == "at":
-        host.state.assume(host.state.decide(found))
-    return host.returned(call, merge(host.state.decide(found), value, t.ZERO))
-
-
-@model("map", "operator[]")
-def _slot(host: HostEvaluator, call: Invocation) -> Value:
-    key = _given_key(host, call)
-    found, value = _lookup(host, call, key)
-    entry = _put(host, call, key, merge(found, value, t.ZERO))
-    return Pointer(entry.root, (*entry.path, "second"), call.result) if isinstance(entry, Pointer) else None
-
-
-@model("map", "setObject:forKey:", "setObject:forKeyedSubscript:", "setValue:forKey:")
-def _set_object(host: HostEvaluator, call: Invocation) -> Value:
-    _put(host, call, _given_key(host, call, 1), call.arguments[0])
-    return None
-
-
-@model("map", "insert", "emplace", "try_emplace", "insert_or_assign")
-def _emplace(host: HostEvaluator, call: Invocation) -> Value:
-    if len(call.arguments) == 1 and call.function.short_name != "try_emplace":
-        pair = host.operand(call, 0)
-        key, value = _key(host, host.member(pair, "first"), _argument_type(call, 0)), host.member(pair, "second")
-    else:
-        key, value = _given_key(host, call), _built(host, call, _argument_type(call, 1), 1)
-    return Record({"first": _put(host, call, key, value), "second": t.TRUE})
 
 
 @model("free", "__unset")
@@ -550,18 +414,18 @@ def _unset(host: HostEvaluator, call: Invocation) -> Value:
 
 @model("callable", CONSTRUCTOR, "operator=")
 def _wrap_callable(host: HostEvaluator, call: Invocation) -> Value:
-    return _set(host, call, host.operand(call, 0) if call.arguments else t.ZERO)
+    return set_own(host, call, host.operand(call, 0) if call.arguments else t.ZERO)
 
 
 @model("callable", "<conversion>")
 def _is_set(host: HostEvaluator, call: Invocation) -> Value:
-    return host.condition_of(_own(host, call))
+    return host.condition_of(own_value(host, call))
 
 
 @model("callable", "operator()")
 def _call_wrapped(host: HostEvaluator, call: Invocation) -> Value:
     places = [a if call.by_reference(i) else host.temporary(call.types[i], a) for i, a in enumerate(call.arguments)]
-    return host.returned(call, host.call_value(_own(host, call), places, call.types, call.result))
+    return host.returned(call, host.call_value(own_value(host, call), places, call.types, call.result))
 
 
 def _listed(host: HostEvaluator, call: Invocation) -> tuple[Pointer, Sequence]:

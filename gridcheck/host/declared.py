@@ -87,8 +87,7 @@ def _pipeline(host: HostEvaluator, declared: schema.Pipeline, formulas: Formulas
     key = as_text(host, formulas.value(declared.key)) if declared.key else None
     constants = formulas.value(declared.constants) if declared.constants else t.ZERO
     library = formulas.value(declared.library) if declared.library else None
-    host.pipelines_made += 1
-    return Pipeline(name, listed_constants(host, constants), library, host.stack(), key)
+    return host.new_pipeline(name, listed_constants(host, constants), library, key)
 
 
 def _names_in(host: HostEvaluator, frame: Frame) -> Names:

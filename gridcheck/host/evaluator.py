@@ -6,21 +6,22 @@ import os
 import re
 from collections.abc import Hashable, Mapping
 from copy import copy
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from gridcheck.host import containers, idioms, libc, metal_api, strings, substrings  # noqa: F401  (importing them registers their models)
+from gridcheck.host import containers, idioms, libc, maps, metal_api, strings, substrings  # noqa: F401  (importing them registers their models)
 from gridcheck.host.buffers import contents_cell, read_buffer, write_buffer
 from gridcheck.host.chores import is_chore, makes_objects
 from gridcheck.host.declared import apply_meaning, function_facts, tensor_facts
 from gridcheck.host.focus import Focus, overrides
 from gridcheck.host.formulas import NotApplicable, Typed
-from gridcheck.host.launch import THIS, Launch, Step, UsedFact, holds_pipeline
+from gridcheck.host.launch import THIS, Launch, Pipeline, Step, UsedFact, holds_pipeline
 from gridcheck.host.models import CONSTRUCTOR, NotModelled, family_of, find_model
 from gridcheck.host.objects import Objects
 from gridcheck.host.run import TensorShape
 from gridcheck.host.writers import Slot, is_ever_written
 from gridcheck.ir import nodes as ir
-from gridcheck.ir.types import IntType, OtherType, PointerType, RecordType, ReferenceType, Type
+from gridcheck.ir.types import FloatType, IntType, OtherType, PointerType, RecordType, ReferenceType, Type
 from gridcheck.project.knowledge import Knowledge
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator import Invocation
@@ -29,11 +30,12 @@ from gridcheck.symbolic.loops import Checkpoint, Round
 from gridcheck.symbolic.memory import Gap
 from gridcheck.symbolic.rewrite import Rewriter, symbols
 from gridcheck.symbolic.show import show
-from gridcheck.symbolic.state import is_one_of
+from gridcheck.symbolic.state import State, is_one_of
 from gridcheck.symbolic.statements import OutOfSteps
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Text
 from gridcheck.symbolic.values import (
+    FLOAT,
     Address,
     Bytes,
     Choice,
@@ -58,7 +60,8 @@ if TYPE_CHECKING:
     from gridcheck.project.schema import Fact
 
 SUMMARY_STEPS = 40  # what summarizing a loop costs, in statements
-LOOP_STEPS = 1_000
+MAX_ROUNDS = 70
+LOOP_STEPS = 2_000
 CALL_STEPS = 5_000  # statements that one call off the way to a launch may take before it counts as unknown
 MAX_FILE_HOPS = 5  # source files that a chain of calls off that way may pass through
 _HEADERS = (".h", ".hh", ".hpp", ".inc")
@@ -79,6 +82,16 @@ _KEPT_FROM_SETUP = (
     *("lengths", "enums", "inputs", "fields", "overwritten", "rival_objects", "tensors", "owners"),
 )
 _CONVERSION = re.compile(r"operator [\w:]")
+
+
+@dataclass
+class _Unrolling:
+    """The counters at the start of a loop, and how far its test was from failing."""
+
+    steps: int
+    pipelines: int
+    geometric: bool
+    first_distance: int | None = None
 
 
 class HostEvaluator(Objects):
@@ -108,13 +121,14 @@ class HostEvaluator(Objects):
         self.arrivals: list[dict[Term, frozenset[int]]] = []  # what a scouting run knew at each call to its goal
         self.stopped: Gap | None = None
         self.pipelines_made = 0
+        self.last_made_under: tuple[Term, ...] = ()
         self.setting_up = self.setup_failed = False
         self.missed_caches: list[Term] = []
         self.last_cache_key: Text | None = None
         self.environment: Mapping[str, str] | None = None
         self.given: dict[str, Term] = {}  # values that stand in for what Metal reports
         self._frame_paths: dict[Frame, tuple[Term, ...]] = {}
-        self._marks: dict[int, tuple[int, int]] = {}
+        self._unrolling = _Unrolling(0, 0, False)
         self.state.heap[metal_api.ENCODER] = metal_api.fresh_encoder()
 
     def resume(self, other: HostEvaluator) -> None:
@@ -152,6 +166,11 @@ class HostEvaluator(Objects):
             outer = next((f for f, _ in named if _is_written_in(function, f)), function)
             steps.append(Step(outer.name, outer.key, at))
         return tuple(steps) or (Step("", "", self.at),)
+
+    def new_pipeline(self, name: Text, constants: Value, library: Value, key: Text | None) -> Pipeline:
+        self.pipelines_made += 1
+        self.last_made_under = self.state.path
+        return Pipeline(name, constants, library, self.stack(), key)
 
     def site_step(self) -> Step:
         """The line of the function under study that is being run, rather than that of a helper within it."""
@@ -194,7 +213,7 @@ class HostEvaluator(Objects):
         if len(found) == 1 and found[0].lo == 0 and abs(difference.lo) <= 1 and found[0] not in self.enums:
             key = found[0].args[:2]
             if key in self.inputs and self.knowledge.range_of(show(found[0])) is None:
-                self.focus.signed.add(key)  # type: ignore[arg-type]
+                self.focus.signed.add(key)
 
     def divided(self, quotient: Term, numerator: Term, divisor: Term) -> Term:
         if numerator.value is not None and divisor.value is not None and quotient.value is not None:
@@ -242,9 +261,8 @@ class HostEvaluator(Objects):
 
     def global_value(self, variable: ir.Global) -> Value:
         defined = variable if variable.defined else self.program.global_definition(variable) or variable
-        if defined.defined and (defined.const or not is_ever_written(self.program, defined)):
-            if defined.initializer is not None:
-                return self.evaluate_apart(defined.initializer, defined.type)
+        if defined.defined and defined.initializer and (defined.const or not is_ever_written(self.program, defined)):
+            return self.evaluate_apart(defined.initializer, defined.type)
         value = handle(variable.name.rpartition("::")[2], t.INPUT)
         self.fields[value] = Slot("", variable.name, variable.at.path)
         return value
@@ -259,6 +277,21 @@ class HostEvaluator(Objects):
             return strings.with_character(self, old, path[0], new)
         return super()._updated(old, path, new)
 
+    def load(self, pointer: Value, type_: Type) -> Value:
+        if isinstance(type_, FloatType) and not _is_own_cell(pointer):
+            return FLOAT
+        if isinstance(pointer, Choice):  # reading has no effect here, so the outcomes need no paths of their own
+            return map_choices(self.narrowed(pointer), lambda leaf: None if leaf is t.ZERO else self.load(leaf, type_))
+        return super().load(pointer, type_)
+
+    def store(self, pointer: Value, type_: Type, value: Value) -> None:
+        if not isinstance(type_, FloatType) or _is_own_cell(pointer) or isinstance(pointer, Address):
+            super().store(pointer, type_, value)
+
+    def merged(self, states: list[State]) -> State:
+        self.steps += len(states) // 2
+        return super().merged(states)
+
     def load_raw(self, address: Address, type_: Type) -> Value:
         unwritten = self.unknown(type_, "a value read back from a buffer", t.DATA)
         return read_buffer(self, self.cell(contents_cell(address.region)), address.offset, type_, unwritten)[0]
@@ -266,20 +299,26 @@ class HostEvaluator(Objects):
     def store_raw(self, address: Address, type_: Type, value: Value) -> None:
         write_buffer(self, address, Bytes(value, type_, t.ZERO, t.const(type_.size or 0)))
 
-    def checkpoint(self) -> Checkpoint:
-        checkpoint = super().checkpoint()
-        self._marks[id(checkpoint)] = self.steps, self.pipelines_made
-        return checkpoint
+    def _unroll(self, round_: Round, before: Checkpoint, geometric: bool) -> bool:
+        outer, self._unrolling = self._unrolling, _Unrolling(self.steps, self.pipelines_made, geometric)
+        try:
+            return super()._unroll(round_, before, geometric)
+        finally:
+            self._unrolling = outer
 
     def worth_unrolling(self, before: Checkpoint, rounds: int) -> bool:
-        """Loops that launch are unrolled only when short, and others while they are cheap or fill a table of pipelines."""
-        repeats = any(len(log) > length for log, length in before.lengths if log is self.launches or log is self.queued)
-        remaining = self.last_compared.value
-        if repeats:
-            return remaining is not None and rounds + abs(remaining) <= MAX_REPEATED_LAUNCHES
-        steps, made = self._marks[id(before)]
-        projected = (self.steps - steps) * (rounds + abs(remaining or 0)) // max(rounds, 1)
-        return (projected <= LOOP_STEPS or made < self.pipelines_made) and super().worth_unrolling(before, rounds)
+        """A loop that launches is unrolled only if it is short, and another if it is cheap or makes pipelines."""
+        loop, distance = self._unrolling, self.last_compared.value
+        if rounds == 0:
+            loop.first_distance = distance
+            return True
+        total = rounds
+        if distance is not None and loop.first_distance not in (None, distance) and not loop.geometric:
+            total += abs(distance) * rounds // abs(distance - (loop.first_distance or 0))
+        if any(len(log) > length for log, length in before.lengths if log is self.launches or log is self.queued):
+            return distance is not None and total <= MAX_REPEATED_LAUNCHES
+        cheap = total <= MAX_ROUNDS and (self.steps - loop.steps) * total // rounds <= LOOP_STEPS
+        return (cheap or loop.pipelines < self.pipelines_made) and super().worth_unrolling(before, rounds)
 
     def after_loop(self, cell: Hashable, before: Value, last: Value, counter: Term) -> Value:
         if not (isinstance(cell, tuple) and cell[0] == "contents") or counter.value is not None:
@@ -483,11 +522,8 @@ class HostEvaluator(Objects):
         if isinstance(pointer, Address):
             self.state.heap[contents_cell(pointer.region)] = Record({}, t.ZERO)
         elif isinstance(pointer, Pointer) and not isinstance(pointer.root, Term):
-            if (
-                not isinstance(self.follow(pointer.root, pointer.path), Term)
-                or isinstance(pointer.type, IntType)
-                or self.acts_as_vector(pointer.type)
-            ):
+            unknown_already = isinstance(self.follow(pointer.root, pointer.path), Term)
+            if not unknown_already or isinstance(pointer.type, IntType) or self.acts_as_vector(pointer.type):
                 whole = pointer.path[:-1] if pointer.path and isinstance(pointer.path[-1], Term) else pointer.path
                 self.store(Pointer(pointer.root, whole, _WHOLE), _WHOLE, self.lost_handle(reason))
 
@@ -495,6 +531,11 @@ class HostEvaluator(Objects):
 def _is_written_in(inner: ir.Function, outer: ir.Function) -> bool:
     closure = inner.short_name in ("operator()", "") or "(" in inner.name or inner.name == outer.name
     return closure and inner.at.path == outer.at.path and outer.at.line <= inner.at.line <= outer.last_line
+
+
+def _is_own_cell(pointer: Value) -> bool:
+    """Whether it points to a variable or a field. Floats anywhere else are data, and are not followed."""
+    return isinstance(pointer, Pointer) and (not pointer.path or isinstance(pointer.path[-1], str))
 
 
 _WHOLE = PointerType(OtherType("void"))

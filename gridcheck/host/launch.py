@@ -142,7 +142,7 @@ def grid_is_given(launch: Launch, parameters: Collection[Term]) -> bool:
     """Whether the grid is an argument that is passed on untouched."""
     sizes = launch.grid or ((launch.indirect.buffer, launch.indirect.offset) if launch.indirect else ())
     given = [size.op == "sym" and comes_from(size, parameters) and not _in_kept_queue(size) for size in sizes]
-    return all(given) or (given == [True, True, False] and sizes[2] is t.ONE)
+    return all(given) or (given == [True, True, False] and sizes[-1] is t.ONE)
 
 
 def _in_kept_queue(size: Term) -> bool:

@@ -14,7 +14,6 @@ from gridcheck.host.launch import (
     BufferSlice,
     Launch,
     Library,
-    Pipeline,
     Placed,
     Step,
     Triple,
@@ -227,8 +226,7 @@ def _new_function(host: HostEvaluator, call: Invocation) -> Value:
     name, values = call.arguments[0], call.arguments[1] if len(call.arguments) == 3 else None
     if isinstance(first, RecordType) and "Descriptor" in first.name:
         name, values = _property(host, name, "name"), _property(host, name, "constants")
-    host.pipelines_made += 1
-    return Pipeline(as_text(host, name), constant_table(host, values), call.receiver, host.stack(), host.last_cache_key)
+    return host.new_pipeline(as_text(host, name), constant_table(host, values), call.receiver, host.last_cache_key)
 
 
 @model("object", "newComputePipelineState", "newComputePipelineStateWithFunction:error:")

@@ -30,7 +30,7 @@ class TensorShape:
 
 @dataclass(eq=False)
 class HostRun:
-    """`launches` are in program order. Each one's `condition` includes its facts and, once specialized, the `axioms` that bear on it.
+    """`launches` are in program order. A condition includes its facts and, once specialized, its `axioms`.
 
     `memory` reads copied bytes by layout, and its `origins` say why each LOST symbol is unknown. `quotients` maps a
     division to its numerator and divisor as written, and `lengths` a buffer to its size in bytes.

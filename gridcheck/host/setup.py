@@ -16,11 +16,12 @@ from gridcheck.host.writers import Slot, constructors, homes_of, slots_in, write
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.walk import walk
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.rewrite import subterms, symbols
+from gridcheck.symbolic.rewrite import Rewriter, assuming, subterms, symbols
+from gridcheck.symbolic.state import State
 from gridcheck.symbolic.statements import OutOfSteps
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Wildcard, all_parts
-from gridcheck.symbolic.values import Pointer, Record, Sequence, Value, alternatives, handle, terms_in
+from gridcheck.symbolic.values import Pointer, Record, Sequence, Value, alternatives, handle, map_terms, terms_in
 
 _MAX_WRITERS = 64
 _MAX_CLIMB = 3
@@ -137,6 +138,7 @@ def run_setup(host: HostEvaluator, setup: Setup) -> None:
             )
             if host.state.alive and useful:
                 ran |= host.inlined
+                _take_as_succeeded(host)
             else:
                 host.roll_back(before)
     host.setup_failed = not host.focus.too_long.isdisjoint(function.key for function in setup.functions)
@@ -148,6 +150,16 @@ def run_setup(host: HostEvaluator, setup: Setup) -> None:
     host.missed_caches.clear()
     host.instances.clear()
     _keep_what_lasts(host, ran)
+
+
+def _take_as_succeeded(host: HostEvaluator) -> None:
+    """Whatever unknown checks stood before the last pipeline was made have passed, or nothing would be launched."""
+    checks = [part for condition in host.last_made_under for part in t.conjuncts(condition) if part.kinds & t.LOST]
+    settle = Rewriter(assuming(checks), kinds=t.LOST)
+    state = State(map_terms(host.state.heap, settle) if checks else host.state.heap)
+    for condition in map(settle, host.state.path):
+        state.assume(t.all_of(part for part in t.conjuncts(condition) if not part.kinds & t.LOST))
+    host.state = state
 
 
 def _only_releases(function: ir.Function) -> bool:
@@ -178,7 +190,8 @@ def _keep_what_lasts(host: HostEvaluator, ran: set[str]) -> None:
         if isinstance(value, Sequence) and holds_pipeline(value):
             return replace(value, rest=None)  # all its writers have run
         others = (function for function in writers(host.program, slot) if function.key not in ran)
-        if holds_objects(value) or all(map(_only_releases, others)):
+        unread = isinstance(value, Term) and value.kinds & t.LOST  # such as a size from a model file
+        if holds_objects(value) or (not unread and all(map(_only_releases, others))):
             return value
         # Not the symbol that the set-up read: `if (ready) return;` says nothing of the flag's later value.
         later = handle(host.fresh_name(slot.name.rpartition("::")[2]), t.INPUT)

@@ -84,7 +84,7 @@ def _axioms_about(run: HostRun, launch: Launch, only_if: Term) -> list[Term]:
 
 
 def _mentioning(holds: Term, change: Change) -> Term:
-    """A fact that was substituted away reads as `true`. It is kept as the ranges of its symbols, which still name them."""
+    """A fact that was substituted away reads as `true`. The ranges of its symbols keep it in view."""
     if (changed := change(holds)) is not t.TRUE:
         return changed
     return t.all_of(t.node("ge", (s - s.lo,), 0, 1) for s in symbols(*map(change, symbols(holds))))

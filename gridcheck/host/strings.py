@@ -262,12 +262,10 @@ def _with_format(host: HostEvaluator, format_: Text, fill: re.Pattern[str], fiel
         field.position = position
         return either_text(choice.condition, then, _with_format(host, choice.otherwise, fill, field))
     if format_.literal is None:
-        if len(format_.parts) == 2 and isinstance(head := format_.parts[0], str):
-            if isinstance(choice := format_.parts[1], Either):
-                whole = Either(
-                    choice.condition, literal_text(head) + choice.then, literal_text(head) + choice.otherwise
-                )
-                return _with_format(host, Text((whole,)), fill, field)
+        head, choice = format_.parts[0], format_.parts[-1]
+        if len(format_.parts) == 2 and isinstance(head, str) and isinstance(choice, Either):
+            whole = Either(choice.condition, literal_text(head) + choice.then, literal_text(head) + choice.otherwise)
+            return _with_format(host, Text((whole,)), fill, field)
         return unknown_text(host.lost_handle("a format that is not a literal"))
     result, end = Text(), 0
     for match in fill.finditer(format_.literal):

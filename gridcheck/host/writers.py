@@ -66,6 +66,13 @@ def _declaring(program: HostProgram, variable: ir.Global) -> list[str]:
     return [variable.at.path] if local_to_file else program.files_naming(_last_word(variable.name))
 
 
+def nodes_of(function: ir.Function) -> list[Node]:
+    """Everything in a function's body and in its member initializers."""
+    body = function.body
+    roots: list[Node] = [*(value for _, value in body.initializers), body.block] if body else []
+    return [node for root in roots for node in walk(root)]
+
+
 @cache
 def _written_by(function: ir.Function) -> frozenset[tuple[str, str]]:
     body = function.body
@@ -73,7 +80,7 @@ def _written_by(function: ir.Function) -> frozenset[tuple[str, str]]:
         return frozenset()
     owner = function.owner.name if isinstance(function.owner, RecordType) else ""
     slots = {(owner, name) for name, _ in body.initializers if name}
-    nodes = [node for root in (*(value for _, value in body.initializers), body.block) for node in walk(root)]
+    nodes = nodes_of(function)
     # Passing `&x` as a pointer to const, as `setBytes` takes it, only reads.
     only_read = {id(argument) for node in nodes for argument in _const_pointers(node)}
     for node in nodes:

@@ -153,7 +153,7 @@ class Evaluator(Loops):
             frame.scope[parameter] = argument if by_reference else self.temporary(parameter.type, argument)
         if function.constructor and function.owner is not None:
             self._initialize_members(function.owner, body)
-        self.execute(body.block)
+        self._run_all(body.block.statements)
         self.state.heap[RESULT] = None
         self.state = state.become(self.merged([*frame.returns, self.state]))
         result = self.state.heap.pop(RESULT, None)

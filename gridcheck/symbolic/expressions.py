@@ -342,7 +342,9 @@ class Expressions(Arithmetic):
 
     def _value_statementexpr(self, expression: ir.StatementExpr) -> Value:
         state = self.state
-        self.execute(expression.block)
+        for statement in expression.block.statements:  # its locals outlive it until the value is read
+            if self.state.alive:
+                self.execute(statement)
         self.state = state.become(self.state)
         return None if expression.value is None else self.value(expression.value)
 

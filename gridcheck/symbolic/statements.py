@@ -46,7 +46,12 @@ class Statements(Expressions):
             self._catchers[-1].append(thrown)
 
     def _run_block(self, block: ir.Block) -> None:
+        cells = self.frame.cells
+        outer = len(cells)
         self._run_all(block.statements)
+        # Every branch copies the heap, so it is kept small.
+        for cell in cells[outer:]:
+            self.state.heap.pop(cell, None)
 
     def _run_all(self, statements: tuple[ir.Stmt, ...]) -> None:
         for statement in statements:

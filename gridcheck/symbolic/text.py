@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import os
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import TypeAlias
 
 from gridcheck.symbolic import terms as t
@@ -97,7 +97,9 @@ def either_text(condition: Term, then: Text, otherwise: Text) -> Text:
         shared.append(mine.pop(0))
         theirs.pop(0)
     if mine and theirs and isinstance(mine[0], str) and isinstance(theirs[0], str):
-        prefix = os.path.commonprefix([mine[0], theirs[0]])
+        prefix = "".join(
+            a for a, _ in takewhile(lambda pair: pair[0] == pair[1], zip(mine[0], theirs[0], strict=False))
+        )
         shared.append(prefix)
         mine[0], theirs[0] = mine[0][len(prefix) :], theirs[0][len(prefix) :]
     return text_of([*shared, Either(condition, text_of(mine), text_of(theirs))])

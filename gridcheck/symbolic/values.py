@@ -7,9 +7,8 @@ uninitialized memory.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass, field, fields
-from functools import cache
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from gridcheck.ir import nodes as ir
@@ -322,9 +321,8 @@ def terms_in(value: Any) -> list[Term]:
     return found
 
 
-@cache
-def _field_names(kind: type) -> tuple[str, ...]:
-    return tuple(part.name for part in fields(kind))
+def _field_names(kind: type[Object]) -> Iterable[str]:
+    return kind.__dataclass_fields__
 
 
 def map_terms(value: Any, change: Callable[[Term], Term]) -> Any:

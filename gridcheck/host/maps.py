@@ -1,0 +1,169 @@
+"""Models of std::map, std::unordered_map and NSDictionary."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from gridcheck.host.containers import OBJECT, argument_type, as_sequence, built, own_value, set_own
+from gridcheck.host.launch import Pipeline
+from gridcheck.host.models import NotModelled, family_of, model
+from gridcheck.host.strings import as_text
+from gridcheck.ir.types import (
+    FloatType,
+    IntType,
+    PointerType,
+    RecordType,
+    Type,
+)
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.evaluator import Invocation
+from gridcheck.symbolic.terms import Term
+from gridcheck.symbolic.text import Text, equals_literal
+from gridcheck.symbolic.values import (
+    Pointer,
+    Record,
+    Sequence,
+    Value,
+    alternatives,
+    handle,
+    merge,
+    pointed_at,
+)
+
+if TYPE_CHECKING:
+    from gridcheck.host.evaluator import HostEvaluator
+
+
+def _key(host: HostEvaluator, value: Value, type_: Type) -> Value:
+    target = type_.target if isinstance(type_, PointerType) else type_
+    if isinstance(value, Text) or (isinstance(target, RecordType) and family_of(target.name) == "string"):
+        return as_text(host, value)
+    return value
+
+
+def _same_key(left: Value, right: Value) -> Term:
+    """Two keys that cannot be compared count as different, as they do in a cache that is keyed well."""
+    if isinstance(left, Term) and isinstance(right, Term):
+        return t.equal(left, right)
+    if isinstance(left, Text) and isinstance(right, Text) and left != right:
+        known, other = (left, right) if left.literal is not None else (right, left)
+        return t.FALSE if known.literal is None else equals_literal(other, known.literal)
+    return t.TRUE if left == right else t.FALSE
+
+
+def _holds_objects(type_: Type) -> bool:
+    """Whether a map of such values is a cache of objects, rather than a table of numbers."""
+    if isinstance(type_, PointerType):
+        return not isinstance(type_.target, IntType | FloatType)
+    if isinstance(type_, RecordType):
+        return family_of(type_.name) == "map" or any(_holds_objects(member.type) for member in type_.fields)
+    return False
+
+
+def _kept_under_its_name(host: HostEvaluator, entry: Value, stored: Value) -> Pipeline | None:
+    """The pipeline that a loop over a library's names stored, which stands for that of any name."""
+    key = as_text(host, host.member(entry, "first"))
+    pipelines = (leaf for _, leaf in alternatives(stored) if isinstance(leaf, Pipeline))
+    return next((pipeline for pipeline in pipelines if pipeline.name == key and pipeline.name.literal is None), None)
+
+
+def _lookup(host: HostEvaluator, call: Invocation, key: Value) -> tuple[Term, Value]:
+    """Whether the key is present, and its value. A cache is taken to miss, since a hit gives what a miss made."""
+    table = as_sequence(host, own_value(host, call))
+    found = t.FALSE
+    value: Value = None
+    if table.rest is not None:
+        if _holds_objects(argument_type(call, 1)):
+            host.missed_caches.append(pointed_at(table.rest))
+        else:
+            parts = (table.rest, host.identity(key))
+            found, value = t.truth(t.symbol(".contains()", 0, 1, 0, parts)), handle("[]", 0, parts)
+    for held, entry in table.items:
+        stored = host.member(entry, "second")
+        if table.repeats and isinstance(key, Text) and (named := _kept_under_its_name(host, entry, stored)):
+            found, value = t.TRUE, replace(named, name=key)
+            continue
+        same = t.both(held, _same_key(key, host.member(entry, "first")))
+        if same is not t.FALSE:
+            found, value = t.either(found, same), merge(same, host.member(entry, "second"), value)
+    host.last_cache_key = key if isinstance(key, Text) else None
+    return found, value
+
+
+def _given_key(host: HostEvaluator, call: Invocation, index: int = 0) -> Value:
+    declared = argument_type(call, 0)
+    if isinstance(declared, RecordType) and family_of(declared.name) == "string":
+        return as_text(host, call.arguments[index])
+    return _key(host, host.operand(call, index), call.types[index])
+
+
+def _put(host: HostEvaluator, call: Invocation, key: Value, value: Value) -> Value:
+    """Add an entry, and return a pointer to it."""
+    table = as_sequence(host, own_value(host, call))
+    entry = Record({"first": key, "second": value})
+    set_own(host, call, replace(table, items=(*table.items, (host.since_loop_start(), entry))))
+    receiver = host.pointer_to(call.receiver, call.receiver_type)
+    if not isinstance(receiver, Pointer):
+        return host.temporary(OBJECT, entry)
+    return Pointer(receiver.root, (*receiver.path, f"#{len(table.items)}"), RecordType("std::pair", "pair", None))
+
+
+@model("map", "find")
+def _find(host: HostEvaluator, call: Invocation) -> Value:
+    key = _given_key(host, call)
+    found, value = _lookup(host, call, key)
+    entry = host.temporary(RecordType("std::pair", "pair", None), Record({"first": key, "second": value}), owned=False)
+    return merge(found, entry, t.ZERO)
+
+
+@model("map", "end", "cend")
+def _map_end(host: HostEvaluator, call: Invocation) -> Value:
+    return t.ZERO
+
+
+@model("map", "count", "contains")
+def _contains(host: HostEvaluator, call: Invocation) -> Value:
+    if not call.arguments:
+        raise NotModelled
+    return _lookup(host, call, _given_key(host, call))[0]
+
+
+@model("map", "at", "objectForKey:", "objectForKeyedSubscript:", "valueForKey:")
+def _value_for(host: HostEvaluator, call: Invocation) -> Value:
+    found, value = _lookup(host, call, _given_key(host, call))
+    if call.function.short_name == "at":
+        host.state.assume(host.state.decide(found))
+    return host.returned(call, merge(host.state.decide(found), value, t.ZERO))
+
+
+@model("map", "operator[]")
+def _slot(host: HostEvaluator, call: Invocation) -> Value:
+    key = _given_key(host, call)
+    found, value = _lookup(host, call, key)
+    entry = _put(host, call, key, merge(found, value, t.ZERO))
+    return Pointer(entry.root, (*entry.path, "second"), call.result) if isinstance(entry, Pointer) else None
+
+
+@model("map", "setObject:forKey:", "setObject:forKeyedSubscript:", "setValue:forKey:")
+def _set_object(host: HostEvaluator, call: Invocation) -> Value:
+    _put(host, call, _given_key(host, call, 1), call.arguments[0])
+    return None
+
+
+@model("map", "insert", "emplace", "try_emplace", "insert_or_assign")
+def _emplace(host: HostEvaluator, call: Invocation) -> Value:
+    if len(call.arguments) == 1 and call.function.short_name != "try_emplace":
+        pair = host.operand(call, 0)
+        key, value = _key(host, host.member(pair, "first"), argument_type(call, 0)), host.member(pair, "second")
+    else:
+        key, value = _given_key(host, call), built(host, call, argument_type(call, 1), 1)
+    return Record({"first": _put(host, call, key, value), "second": t.TRUE})
+
+
+@model("map", "dictionaryWithKeysAndObjects:")
+def _new_dictionary(host: HostEvaluator, call: Invocation) -> Value:
+    keys = [_key(host, key, type_) for key, type_ in zip(call.arguments[::2], call.types[::2], strict=True)]
+    entries = zip(keys, call.arguments[1::2], strict=True)
+    items = tuple((t.TRUE, Record({"first": key, "second": value})) for key, value in entries)
+    return host.allocated(call.result, Record({0: Sequence(items)}))
