@@ -5,6 +5,7 @@ A variant is unchecked if flipping one boolean, a template argument or a functio
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -18,7 +19,7 @@ from gridcheck.kernel.footprint import Access, Footprint
 from gridcheck.kernel.table import Kernel
 from gridcheck.link.arguments import Arguments
 from gridcheck.link.pairing import Pairing
-from gridcheck.link.sampling import families
+from gridcheck.link.target import Target
 from gridcheck.link.tiles import tiles_in
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import floor_mod
@@ -47,12 +48,16 @@ def check(subject: Subject, coverage: Coverage, reads: overreads.Overreads) -> O
         own.append(unknown(*subject.obstacle))
     if any(outcome.findings for outcome in own):
         return worst(own)
-    for pairing in subject.pairings.outputs:
-        for demand in dict.fromkeys([*_by_constant(pairing), *_by_argument(subject, pairing)]):
-            own.append(_decide(subject, pairing, demand))
-            if own[-1].findings:
-                return worst(own)
+    for pairing, demand in [*_constant_demands(subject), *_argument_demands(subject)]:
+        own.append(_decide(subject, pairing, demand))
+        if own[-1].findings:
+            break
     return worst(own)
+
+
+def _constant_demands(subject: Subject) -> Iterator[tuple[Pairing, _Demand]]:
+    for sampled in subject.pairings.sampled:
+        yield from ((sampled, demand) for demand in dict.fromkeys(_by_constant(sampled)))
 
 
 def _bounded(accesses: Sequence[Access], pairing: Pairing) -> dict[tuple[int, Term, int], Access]:
@@ -111,29 +116,36 @@ def _same_buffers(own: Sequence[Access], other: Sequence[Access]) -> bool:
     return used[0] == used[1]
 
 
-def _by_argument(subject: Subject, pairing: Pairing) -> Iterator[_Demand]:
-    for family in families([target.kernel for target in pairing.targets]):
-        members = set(family)
-        yield from _by_flag(subject, replace(pairing, targets=[x for x in pairing.targets if x.kernel in members]))
-
-
-def _by_flag(subject: Subject, pairing: Pairing) -> Iterator[_Demand]:
-    first = pairing.targets[0]
-    for position, written in enumerate(first.kernel.arguments):
-        if written not in _FLIPPED or not _is_flag(subject, first.kernel, position):
-            continue
-        for value in dict.fromkeys(target.kernel.arguments[position] for target in pairing.targets):
-            targets = [target for target in pairing.targets if target.kernel.arguments[position] == value]
-            analysed = next((x for x in targets if x.kernel in subject.pairings.instances), targets[0])
-            own, other = subject.footprints.of(analysed.kernel), _twin(subject, analysed.kernel, position)
-            if own is None or other is None or not _same_buffers(own.accesses, other.accesses):
+def _argument_demands(subject: Subject) -> Iterator[tuple[Pairing, _Demand]]:
+    """Each flag is tried on one kernel of each tile, and given up once it has shown that it drops no bound."""
+    idle: set[tuple[str, int, str]] = set()
+    for group in subject.pairings.outputs:
+        flagged: dict[tuple[str, int, str], list[Target]] = defaultdict(list)
+        for target in group.targets:
+            for position, written in enumerate(target.kernel.arguments):
+                if written in _FLIPPED:
+                    flagged[target.kernel.template, position, written].append(target)
+        for key, targets in flagged.items():
+            if key in idle or not _is_flag(subject, targets[0].kernel, key[1]):
                 continue
-            mine, theirs = (
-                replace(pairing, footprint=f, arguments=Arguments(subject.run, subject.launch, analysed.pipeline, f))
-                for f in (own, other)
+            analysed = next((target for target in targets if target in subject.sample), targets[0])
+            pairing = replace(
+                group, targets=targets, condition=t.both(group.condition, t.any_of(x.condition for x in targets))
             )
-            picked = t.any_of(target.condition for target in targets)
-            yield from _dropped(own.accesses, mine, _bounded(other.accesses, theirs), picked)
+            demands = list(_by_flag(subject, pairing, analysed, key[1]))
+            idle |= set() if demands else {key}
+            yield from ((pairing, demand) for demand in demands)
+
+
+def _by_flag(subject: Subject, pairing: Pairing, analysed: Target, position: int) -> Iterator[_Demand]:
+    other = _twin(subject, analysed.kernel, position)
+    own = other and subject.footprints.of(analysed.kernel)
+    if own is not None and other is not None and _same_buffers(own.accesses, other.accesses):
+        mine, theirs = (
+            replace(pairing, footprint=f, arguments=Arguments(subject.run, subject.launch, analysed.pipeline, f))
+            for f in (own, other)
+        )
+        yield from _dropped(own.accesses, mine, _bounded(other.accesses, theirs), t.TRUE)
 
 
 def _is_flag(subject: Subject, kernel: Kernel, position: int) -> bool:

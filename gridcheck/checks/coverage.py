@@ -21,7 +21,8 @@ from gridcheck.symbolic.rewrite import subterms
 from gridcheck.symbolic.solver import SolverLimit
 
 _SOLVER_LIMIT = "the solver's work limit was reached"
-_MOST_DEFECTS = 3
+_STOPPED = "the analysis of this launch stopped at its first failures"
+_MOST_FAILURES = 4
 
 
 @dataclass
@@ -33,10 +34,17 @@ class Coverage:
     overruns: list[Outcome] = field(default_factory=list)
     assumed: set[str] = field(default_factory=set)
     boxes: list[Box] = field(default_factory=list)
+    skipped: bool = False  # it was proved before
 
     @property
     def clean(self) -> bool:
         return not (self.defects or self.gaps or self.overruns)
+
+    @property
+    def hopeless(self) -> bool:
+        """Whether further kernels and cases could add little to what has been found."""
+        errors = any(defect.severity == "error" for defect in self.defects)
+        return errors or len(self.defects) + len(self.gaps) >= _MOST_FAILURES
 
     def include(self, other: Coverage) -> None:
         self.defects += other.defects
@@ -52,7 +60,7 @@ class Coverage:
     def verdict(self, own: Iterable[Outcome], doubts: Iterable[Outcome], broken: bool = False) -> Outcome:
         """With `broken`, another rule reports a defect that leaves this one's claim open."""
         others = [unknown("another rule reports a defect in the same output")] if broken else []
-        return worst([*own, *doubts, *others, proved() if self.boxes else not_applicable()])
+        return worst([*own, *doubts, *others, proved() if self.boxes or self.skipped else not_applicable()])
 
 
 def examine(subject: Subject) -> Coverage:
@@ -60,8 +68,8 @@ def examine(subject: Subject) -> Coverage:
     if subject.obstacle is not None:
         coverage.give_up(*subject.obstacle)
     for pairing in subject.pairings.outputs:
-        if len(coverage.defects) >= _MOST_DEFECTS:
-            coverage.give_up("the launch has several defects already")
+        if coverage.hopeless:
+            coverage.give_up(_STOPPED)
             break
         _examine_pairing(subject, pairing, coverage)
     return coverage
@@ -87,7 +95,8 @@ def _examine_pairing(subject: Subject, pairing: Pairing, coverage: Coverage) -> 
         boxes = [box for part in parts for box in part.boxes]
         for part in parts:
             coverage.include(part)
-        if len(coverage.defects) > found:
+        if len(coverage.defects) > found or coverage.hopeless:
+            coverage.give_up(_STOPPED)
             return
         _examine_idle(case, boxes, outputs, coverage)
 

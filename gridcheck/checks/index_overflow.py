@@ -87,6 +87,7 @@ def _obligation(subject: Subject, pairing: Pairing, narrowing: Narrowing, users:
         severity,
         in_kernel=True,
         quiet=not counts,
+        provable=False,
     )
 
 

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Collection
+from functools import cache
+
 from gridcheck.checks import (
     aligned_mismatch,
     binding_mismatch,
@@ -19,7 +22,7 @@ from gridcheck.checks import (
     tile_name_mismatch,
     tile_not_divisor,
 )
-from gridcheck.checks.outcome import Judgement, not_applicable
+from gridcheck.checks.outcome import Judgement, Outcome, not_applicable
 from gridcheck.checks.subject import Subject
 from gridcheck.host.launch import Launch, Step
 from gridcheck.host.run import HostRun
@@ -33,6 +36,9 @@ from gridcheck.report.models import ReliedFact
 from gridcheck.report.rules import RULES
 from gridcheck.symbolic.solver import Solver
 
+# Where these two are proved, no other rule has a defect of coverage to report.
+_ON_COVERAGE = frozenset(("grid-undercover", "grid-overrun"))
+
 
 class Judge:
     def __init__(self, tree: SourceTree, table: KernelTable, knowledge: Knowledge) -> None:
@@ -44,26 +50,29 @@ class Judge:
         linked = link(library, self._knowledge, solver, run, launch)
         return Subject(self._tree.root, library, self._knowledge, solver, run, launch, site, linked, self.footprints)
 
-    def judge(self, run: HostRun, launch: Launch, site: Step) -> Judgement:
+    def judge(self, run: HostRun, launch: Launch, site: Step, only: Collection[str] = RULES) -> Judgement:
+        """`only` spares the work for rules that are settled already. The others are left out of the result."""
         subject = self.subject(run, launch, site)
         if subject.link.unreachable:
             return Judgement([], {rule: not_applicable() for rule in RULES if rule != "untested-tile"})
-        covered, reads = coverage.examine(subject), overreads.examine(subject)
-        outcomes = {
-            "tile-name-mismatch": tile_name_mismatch.check(subject),
-            "tile-not-divisor": tile_not_divisor.check(subject, covered, reads),
-            "grid-undercover": grid_undercover.check(subject, covered),
-            "grid-overrun": grid_overrun.check(subject, covered),
-            "aligned-mismatch": aligned_mismatch.check(subject, covered, reads),
-            "missing-kernel": missing_kernel.check(subject),
-            "jit-mismatch": jit_mismatch.check(subject),
-            "invalid-tile": invalid_tile.check(subject),
-            "threadgroup-size": threadgroup_size.check(subject, covered),
-            "threadgroup-memory": threadgroup_memory.check(subject),
-            "edge-guard": edge_guard.check(subject, covered, reads),
-            "binding-mismatch": binding_mismatch.check(subject),
-            "index-overflow": index_overflow.check(subject),
+        covered = coverage.examine(subject) if _ON_COVERAGE.intersection(only) else coverage.Coverage(skipped=True)
+        reads = cache(lambda: overreads.examine(subject))
+        checks: dict[str, Callable[[], Outcome]] = {
+            "tile-name-mismatch": lambda: tile_name_mismatch.check(subject),
+            "tile-not-divisor": lambda: tile_not_divisor.check(subject, covered, reads()),
+            "grid-undercover": lambda: grid_undercover.check(subject, covered),
+            "grid-overrun": lambda: grid_overrun.check(subject, covered),
+            "aligned-mismatch": lambda: aligned_mismatch.check(subject, covered, reads()),
+            "missing-kernel": lambda: missing_kernel.check(subject),
+            "jit-mismatch": lambda: jit_mismatch.check(subject),
+            "invalid-tile": lambda: invalid_tile.check(subject),
+            "threadgroup-size": lambda: threadgroup_size.check(subject, covered),
+            "threadgroup-memory": lambda: threadgroup_memory.check(subject),
+            "edge-guard": lambda: edge_guard.check(subject, covered, reads()),
+            "binding-mismatch": lambda: binding_mismatch.check(subject),
+            "index-overflow": lambda: index_overflow.check(subject),
         }
+        outcomes = {rule: check() for rule, check in checks.items() if rule in only}
         extents = [side.extent.size for box in covered.boxes for side in box.sides]
         picks = [target.condition for target in subject.sample]
         facts = subject.facts(*subject.grid.sizes, *launch.threads, *extents, *picks)

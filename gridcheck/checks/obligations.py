@@ -33,6 +33,7 @@ class Obligation:
     in_kernel: bool = False
     prefer: Term = t.TRUE
     quiet: bool = False
+    provable: bool = True  # whether it can hold on sizes that nothing bounds
 
 
 def discharge(subject: Subject, rule: str, obligations: Iterable[Obligation], most: int = 1) -> Outcome:
@@ -57,7 +58,7 @@ def _discharge(subject: Subject, rule: str, obligation: Obligation) -> Outcome:
     if goal is t.FALSE:
         return proved()
     severity = obligation.severity or severity_of(subject, context, *obligation.about)
-    if obligation.quiet and severity == "warning":
+    if obligation.quiet and severity == "warning" and not obligation.provable:
         return unknown("nothing in view bounds the sizes", obligation.help)
     try:
         model = solver.counterexample(context, goal)
@@ -65,6 +66,8 @@ def _discharge(subject: Subject, rule: str, obligation: Obligation) -> Outcome:
         return unknown("the solver's work limit was reached")
     if model is None:
         return proved()
+    if obligation.quiet and severity == "warning":
+        return unknown("nothing in view bounds the sizes", obligation.help)
     if reason := doubt_in(subject, pairing, goal):
         return unknown(f"it depends on {reason}")
     if solver.attempt(solver.related(context, goal), goal, obligation.prefer):

@@ -66,7 +66,8 @@ class Judgement:
     def obstacle(self) -> Outcome | None:
         """The first core rule that is undecided."""
         rules = ("missing-kernel", *CORE_RULES)
-        return next((self.outcomes[rule] for rule in rules if self.outcomes[rule].verdict == "unknown"), None)
+        outcomes = (self.outcomes[rule] for rule in rules if rule in self.outcomes)
+        return next((outcome for outcome in outcomes if outcome.verdict == "unknown"), None)
 
     @property
     def status(self) -> Status:

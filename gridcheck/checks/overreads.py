@@ -63,7 +63,7 @@ def examine(subject: Subject) -> Overreads:
                 continue
             for tile, looks_inside in tiles_in(access.guard).items():
                 # Reading the surplus rows of a grid tile is common and harmless. Surplus terms of a sum are not.
-                key = (access.calls[-1].function, tile.on_grid) if looks_inside else None
+                key = tile.on_grid, access.calls[-1].function if tile.counter.op == "div" else access.calls[0].function
                 if key in reported or (tile.on_grid and not looks_inside):
                     continue
                 for reach in reaches(access, tile):

@@ -43,6 +43,8 @@ def _binds(launch: Launch, buffer: Term) -> bool:
 
 def _writes(box: Box, case: Pairing, layout: Layout, offset: Term) -> Iterator[Term]:
     shift = box.pairing.narrow(case.narrow(offset) + case.bind(layout.base)) - box.pairing.bind(box.layout.base)
+    if box.pairing.any_size and (offset.value != 0 or layout.unit != box.layout.unit):
+        raise Undecided(f"another launch writes a part of `{box.region.name}`")
     if shift.value == 0:
         return  # It starts at the same element, so it is another pass over the output and no continuation.
     strides = [box.pairing.bind(side.dimension.stride or t.ZERO) for side in box.sides]

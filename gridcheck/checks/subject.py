@@ -54,7 +54,7 @@ class Subject:
     @property
     def sample(self) -> list[Target]:
         """The targets that are analysed themselves. `pairings.instances` has their instances."""
-        return [target for target in self.link.targets if target.kernel in self.pairings.instances]
+        return [pairing.targets[0] for pairing in self.pairings.sampled]
 
     @cached_property
     def obstacle(self) -> tuple[str, str | None] | None:

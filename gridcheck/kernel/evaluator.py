@@ -21,7 +21,7 @@ from gridcheck.ir.types import (
 )
 from gridcheck.kernel import natives
 from gridcheck.kernel.builtins import builtin_value
-from gridcheck.kernel.footprint import Access, Argument, Call, Footprint, Narrowing, Region
+from gridcheck.kernel.footprint import Access, Argument, Call, Footprint, Loop, Narrowing, Region
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator import Evaluator, Invocation
 from gridcheck.symbolic.memory import Gap, components
@@ -34,9 +34,14 @@ _MAX_MEMBERS = 64
 _ON_THE_GPU = t.THREAD | t.DATA | t.LOST | t.PENDING
 
 
-def trace(function: ir.Function, signed: frozenset[str] = frozenset()) -> Footprint:
-    """Arguments are taken to be non-negative, except those named in `signed`. The linker checks that."""
-    return KernelEvaluator(function, signed).run()
+def trace(
+    function: ir.Function, signed: frozenset[str] = frozenset(), skip: frozenset[Loop] | None = None
+) -> Footprint:
+    """Arguments are taken to be non-negative, except those named in `signed`. The linker checks that.
+
+    With `skip`, only stores to buffers are recorded, and those loops are left out.
+    """
+    return KernelEvaluator(function, signed, skip).run()
 
 
 @cache
@@ -60,10 +65,13 @@ class KernelEvaluator(Evaluator):
     counter_kind = t.THREAD
     unroll_first = False
 
-    def __init__(self, function: ir.Function, signed: frozenset[str]) -> None:
+    def __init__(self, function: ir.Function, signed: frozenset[str], skip: frozenset[Loop] | None) -> None:
         super().__init__()
         self.kernel = function
         self.signed = signed
+        self.skip = skip
+        self._stores = 0
+        self._storing: set[Loop] = set()
         self.footprint = Footprint(function.name, function.at, origins=self.origins)
         self.logs += [self.footprint.accesses, self.footprint.narrowings, self.footprint.constant_reads]
         self.step_limit = MAX_STEPS
@@ -95,6 +103,8 @@ class KernelEvaluator(Evaluator):
             if not value.kinds & (t.DATA | t.LOST) and (value.lo < n.type.lowest or value.hi > n.type.highest)
         ]
         footprint.constant_reads = [(a, resolve(guard), at) for a, guard, at in dict.fromkeys(footprint.constant_reads)]
+        footprint.storeless -= self._storing
+        footprint.steps = self.steps
         footprint.gaps = list(dict.fromkeys(self.gaps))
         limit = function.attributes.get("max_total_threads_per_threadgroup", "")
         footprint.max_threads = int(limit) if limit.isdigit() else None
@@ -121,6 +131,10 @@ class KernelEvaluator(Evaluator):
 
     def touch(self, address: Address, type_: Type, store: bool, value: Value = None, atomic: bool = False) -> None:
         if self.state.alive and isinstance(address.region, Region):
+            output = store and address.region.space == "buffer"
+            self._stores += output
+            if self.skip is not None and not output:
+                return
             size, guard = type_.size or 1, self.state.condition
             stored = value if isinstance(value, Term) and isinstance(type_, IntType) else None
             access = Access(
@@ -200,6 +214,8 @@ class KernelEvaluator(Evaluator):
         return super().typed(value, type_)
 
     def may_wrap(self, value: Term, type_: IntType, converted: bool) -> None:
+        if self.skip is not None:
+            return
         scaled = converted or any(len(monomial) > 1 for monomial in t.polynomial(value))
         if type_.bits <= 32 and scaled and self.state.alive and not value.kinds & (t.DATA | t.LOST):
             self.footprint.narrowings.append(Narrowing(value, type_, converted, self.state.condition, self.calls()))
@@ -224,6 +240,12 @@ class KernelEvaluator(Evaluator):
             self._shared[variable] = region
             self.footprint.regions.append(region)
         self.frame.scope[variable] = Address(self._shared[variable], t.ZERO)
+
+    def _run_loop(self, loop: ir.Loop) -> None:
+        key, stores = (self.frame.function.name if self.frame.function else "", loop.at), self._stores
+        if self.skip is None or key not in self.skip:
+            super()._run_loop(loop)
+            (self.footprint.storeless if self._stores == stores else self._storing).add(key)
 
     def _value_call(self, expression: ir.Call | ir.IndirectCall) -> Value:
         if isinstance(expression, ir.Call) and "function_constant_defined" in expression.function.name:

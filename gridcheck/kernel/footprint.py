@@ -45,6 +45,9 @@ class Region:
     single: bool = field(compare=False, default=False)  # declared as one object, not as a pointer
 
 
+Loop = tuple[str, Location]  # the function tells apart the loops that one macro call makes
+
+
 class Call(NamedTuple):
     function: str
     at: Location
@@ -109,6 +112,8 @@ class Footprint:
     constant_reads: list[tuple[Argument, Term, Call]] = field(default_factory=list)  # each with its guard
     simdgroups: dict[int, Call] = field(default_factory=dict)
     max_threads: int | None = None
+    storeless: set[Loop] = field(default_factory=set)  # loops that ran and wrote no buffer
+    steps: int = 0
 
     @cached_property
     def outputs(self) -> list[Access]:

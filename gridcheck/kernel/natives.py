@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import INT, IntType, PointerType, RecordType, ReferenceType, Type, VectorType
-from gridcheck.kernel.builtins import LANE, QUAD_LANE
+from gridcheck.kernel.builtins import LANE, QUAD_LANE, SIMD_WIDTH
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator import Invocation
 from gridcheck.symbolic.memory import Gap
@@ -101,6 +101,8 @@ _MODELS.update(
     clamp=_lanewise(lambda x, low, high: t.minimum(t.maximum(x, low), high)),
     mul24=_lanewise(lambda a, b: a * b),
     mad24=_lanewise(lambda a, b, c: a * b + c),
+    __metal_get_thread_index_in_simdgroup=lambda kernel, call: LANE,
+    __metal_get_simdgroup_size=lambda kernel, call: SIMD_WIDTH,
     simd_is_first=lambda kernel, call: t.equal(LANE, 0),
     quad_is_first=lambda kernel, call: t.equal(QUAD_LANE, 0),
     threadgroup_barrier=lambda kernel, call: None,

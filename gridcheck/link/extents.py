@@ -184,7 +184,7 @@ def _declared(dimension: Dimension, layout: Layout, region: Region, pairing: Pai
         if ratio is not None:
             yield Extent(ratio, "stride")
             break
-    if bound and not outer and layout.base is t.ZERO:
+    if bound and not outer and layout.base is t.ZERO and not pairing.any_size:
         for length in _lengths(bound.buffer, pairing):
             if (count := exact_quotient(pairing.narrow(length - bound.offset), stride)) is not None:
                 yield Extent(count, "length")

@@ -5,26 +5,31 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from gridcheck.host.launch import Launch
 from gridcheck.host.run import HostRun
 from gridcheck.kernel.evaluator import trace
-from gridcheck.kernel.footprint import Footprint
+from gridcheck.kernel.footprint import Footprint, Loop
 from gridcheck.kernel.library import Instance, KernelLibrary
 from gridcheck.kernel.table import Kernel
 from gridcheck.link.arguments import Arguments
 from gridcheck.link.indirect import Grid
 from gridcheck.link.pairing import Pairing
-from gridcheck.link.sampling import families, representatives
+from gridcheck.link.sampling import ALL_UP_TO, families, first_needed, representatives, varied
 from gridcheck.link.target import Target
 from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.division import exact_quotient
 from gridcheck.symbolic.rewrite import Rewriter, subterms
 from gridcheck.symbolic.solver import Solver
+
+_STEPS_PER_FAMILY = 4000  # beyond the first two, specializations are traced in full until they have taken this many
+_MANY = 24
 
 
 @dataclass
 class Pairings:
-    """`outputs` covers every target, and is good for stores alone. `sampled` has one pairing per analysed target."""
+    """`outputs` covers every target, and is good for stores alone. `sampled` pairs the targets traced in full."""
 
     outputs: list[Pairing] = field(default_factory=list)
     sampled: list[Pairing] = field(default_factory=list)
@@ -35,92 +40,111 @@ class Pairings:
 class Footprints:
     def __init__(self, library: KernelLibrary) -> None:
         self.library = library
-        self._instances: dict[Hashable, Instance] = {}
-        self._traced: dict[tuple[Instance, frozenset[str]], Footprint] = {}
-        self._shapes: dict[Footprint, Hashable] = {}
+        self._traced: dict[tuple[Instance, frozenset[str], frozenset[Loop] | None], Footprint] = {}
 
-    def instances(self, kernels: Sequence[Kernel]) -> list[Instance]:
-        new = list({_identity(k): k for k in kernels if _identity(k) not in self._instances}.values())
-        self._instances.update(zip(map(_identity, new), self.library.instantiate(new), strict=True))
-        return [self._instances[_identity(kernel)] for kernel in kernels]
-
-    def of(self, kernel: Kernel, signed: frozenset[str] = frozenset()) -> Footprint | None:
-        (instance,) = self.instances([kernel])
+    def of(
+        self, kernel: Kernel, signed: frozenset[str] = frozenset(), skip: frozenset[Loop] | None = None
+    ) -> Footprint | None:
+        (instance,) = self.library.instantiate([kernel])
         if instance.function is None or instance.function.body is None:
             return None
-        if (instance, signed) not in self._traced:
-            self._traced[instance, signed] = trace(instance.function, signed)
-        return self._traced[instance, signed]
+        if (instance, signed, skip) not in self._traced:
+            self._traced[instance, signed, skip] = trace(instance.function, signed, skip)
+        return self._traced[instance, signed, skip]
 
-    def _shape(self, footprint: Footprint | None) -> Hashable:
-        """Equal for footprints that write the same elements, whatever the names of loop counters."""
-        if footprint is None:
+    def _irrelevant_loops(self, family: list[Kernel]) -> frozenset[Loop] | None:
+        """The loops without which the first kernel still writes the same. They are most of the work of a trace."""
+        whole = self.of(family[0])
+        if whole is None or len(family) <= 2:
             return None
-        if footprint not in self._shapes:
-            stores = footprint.outputs
-            terms = [term for access in stores for term in (access.offset, access.guard)]
-            made = [s for s in subterms(terms) if s.op == "sym" and s.args[0].rpartition("#")[2].isdigit()]
-            made.sort(key=lambda symbol: int(symbol.args[0].rpartition("#")[2]))
-            rename = Rewriter({s: t.symbol(f"#{i}", s.lo, s.hi, s.kinds & ~t.HANDLE) for i, s in enumerate(made)})
-            written = frozenset((a.region, rename(a.offset), a.size, rename(a.guard), a.atomic) for a in stores)
-            self._shapes[footprint] = (written, tuple(footprint.gaps))
-        return self._shapes[footprint]
+        skip = frozenset(whole.storeless)
+        return skip if _shape(self.of(family[0], skip=skip), False) == _shape(whole, False) else frozenset()
 
-    def _shapes_of(self, kernels: list[Kernel]) -> list[Hashable]:
-        self.instances(kernels)
-        return [self._shape(self.of(kernel)) for kernel in kernels]
+    def _sample(self, family: list[Kernel]) -> list[Kernel]:
+        chosen: list[Kernel] = []
+        steps = 0
+        for kernel in dict.fromkeys([*varied(family), *family[:ALL_UP_TO]]):
+            if len(chosen) >= 2 and steps > _STEPS_PER_FAMILY:
+                break
+            chosen.append(kernel)
+            steps += footprint.steps + 200 if (footprint := self.of(kernel)) else 0
+        return chosen
 
     def pair(self, run: HostRun, launch: Launch, grid: Grid, solver: Solver, targets: Sequence[Target]) -> Pairings:
-        chosen: dict[Kernel, Kernel] = {}
-        for family in families([target.kernel for target in targets]):
-            chosen.update(representatives(family, self._shapes_of))
-        analysed = list(dict.fromkeys(chosen.values()))
-        result = Pairings(instances=dict(zip(analysed, self.instances(analysed), strict=True)))
-        result.unread = [result.instances[kernel] for kernel in analysed if self.of(kernel) is None]
-        own: dict[Hashable, Pairing] = {}
-        alike: dict[Hashable, Pairing] = {}
+        result = Pairings()
+
+        def paired(target: Target, kernel: Kernel, skip: frozenset[Loop] | None) -> Pairing | None:
+            (result.instances[kernel],) = self.library.instantiate([kernel])
+            footprint = self.of(kernel, skip=skip)
+            if footprint is None:
+                result.unread.append(result.instances[kernel])
+                return None
+            arguments = Arguments(run, launch, target.pipeline, footprint)
+            pairing = Pairing(run, launch, grid, solver, footprint, arguments, [target], target.condition)
+            signed = _negative_arguments(pairing)
+            if signed and (footprint := self.of(kernel, signed, skip)):
+                return replace(
+                    pairing, footprint=footprint, arguments=Arguments(run, launch, target.pipeline, footprint)
+                )
+            return pairing
+
         merged: dict[Hashable, list[Pairing]] = defaultdict(list)
-        for target in targets:
-            kernel = chosen[target.kernel]
-            if (footprint := self.of(kernel)) is None:
-                continue
-            if (kernel, target.pipeline) not in own:
-                arguments = Arguments(run, launch, target.pipeline, footprint)
-                plain = Pairing(run, launch, grid, solver, footprint, arguments, [target], target.condition)
-                own[kernel, target.pipeline] = self._with_signs(plain, kernel)
-            if kernel is target.kernel:
-                result.sampled.append(_for_target(own[kernel, target.pipeline], target))
-            shared = alike.setdefault((self._shape(footprint), target.pipeline), own[kernel, target.pipeline])
-            pairing = _for_target(shared, target)
-            values = tuple(map(pairing.bind, shared.footprint.output_arguments))
-            merged[shared, pairing.grid, pairing.group, values].append(pairing)
+        alike: dict[Hashable, Pairing | None] = {}
+        for family in families([target.kernel for target in targets]):
+            self.library.instantiate(first_needed(family))
+            skip, any_size = self._irrelevant_loops(family), len(family) > _MANY
+
+            def shapes(
+                kernels: list[Kernel], skip: frozenset[Loop] | None = skip, any_size: bool = any_size
+            ) -> list[Hashable]:
+                self.library.instantiate(kernels)
+                return [_shape(self.of(kernel, skip=skip), any_size) for kernel in kernels]
+
+            chosen, sample = representatives(family, shapes), self._sample(family)
+            for target in (target for target in targets if target.kernel in chosen):
+                if target.kernel in sample and (whole := paired(target, target.kernel, None)):
+                    result.sampled.append(whole)
+                kernel = chosen[target.kernel]
+                key = (_shape(self.of(kernel, skip=skip), any_size) or kernel, any_size, target.pipeline)
+                if key not in alike:
+                    alike[key] = paired(target, kernel, skip)
+                if (shared := alike[key]) is not None:
+                    pairing = replace(shared, targets=[target], condition=target.condition, any_size=any_size)
+                    values = tuple(map(pairing.bind, shared.footprint.output_arguments))
+                    merged[shared, pairing.grid, pairing.group, values].append(pairing)
         result.outputs = [_joined(pairings) for pairings in merged.values()]
         return result
 
-    def _with_signs(self, pairing: Pairing, kernel: Kernel) -> Pairing:
-        """Traces again if the host may pass a negative number where the first trace took none."""
-        footprint, context = pairing.footprint, pairing.launch.condition
-        negative = frozenset(
-            symbol.args[0]
-            for symbol in footprint.arguments_in(footprint.accesses)
-            if footprint.arguments[symbol.args[0]].type.signed
-            and (value := pairing.arguments.bind(symbol)).lo < 0
-            and not value.kinds & t.LOST
-            and pairing.solver.possible(context, t.less(value, 0))
-        )
-        retraced = self.of(kernel, negative) if negative else None
-        if retraced is None:
-            return pairing
-        arguments = Arguments(pairing.run, pairing.launch, pairing.targets[0].pipeline, retraced)
-        return replace(pairing, footprint=retraced, arguments=arguments)
+
+@lru_cache(maxsize=1 << 12)
+def _shape(footprint: Footprint | None, any_size: bool) -> Hashable:
+    """Equal for footprints that write the same bytes or, with `any_size`, the same elements."""
+    if footprint is None:
+        return None
+    terms = [term for access in footprint.outputs for term in (access.offset, access.guard)]
+    made = [s for s in subterms(terms) if s.op == "sym" and s.args[0].rpartition("#")[2].isdigit()]
+    made.sort(key=lambda symbol: int(symbol.args[0].rpartition("#")[2]))
+    rename = Rewriter({s: t.symbol(f"#{i}", s.lo, s.hi, s.kinds & ~t.HANDLE) for i, s in enumerate(made)})
+    written = set()
+    for access in footprint.outputs:
+        offset, unit = rename(access.offset), access.region.type.size or 1
+        elements = exact_quotient(offset, t.const(unit)) if any_size and access.size % unit == 0 else None
+        place = (offset, access.size, "bytes") if elements is None else (elements, access.size // unit)
+        written.add((access.region, place, rename(access.guard), access.atomic))
+    return frozenset(written), tuple(footprint.gaps)
 
 
-def _identity(kernel: Kernel) -> Hashable:
-    return kernel, tuple(kernel.defines.items())
-
-
-def _for_target(pairing: Pairing, target: Target) -> Pairing:
-    return replace(pairing, targets=[target], condition=target.condition)
+def _negative_arguments(pairing: Pairing) -> frozenset[str]:
+    """The arguments behind the stores for which the host may pass a negative number."""
+    footprint = pairing.footprint
+    return frozenset(
+        symbol.args[0]
+        for symbol in footprint.output_arguments
+        if footprint.arguments[symbol.args[0]].type.signed
+        and (value := pairing.arguments.bind(symbol)).lo < 0
+        and not value.kinds & t.LOST
+        and pairing.solver.possible(pairing.launch.condition, t.less(value, 0))
+    )
 
 
 def _joined(pairings: list[Pairing]) -> Pairing:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from gridcheck.symbolic import terms as t
@@ -24,7 +25,8 @@ class Bound(NamedTuple):
     always: bool
 
 
-def bounds(guard: Term) -> list[Bound]:
+@lru_cache(maxsize=1 << 12)
+def bounds(guard: Term) -> tuple[Bound, ...]:
     found: dict[Bound, None] = {}
     seen: set[tuple[Term, bool]] = set()
 
@@ -41,7 +43,7 @@ def bounds(guard: Term) -> list[Bound]:
                     found[bound] = None
 
     visit(guard, True)
-    return list(found)
+    return tuple(found)
 
 
 def _sides(term: Term, always: bool, budget: int) -> Iterator[tuple[Term, bool]]:

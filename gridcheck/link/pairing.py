@@ -50,6 +50,7 @@ class Pairing:
     targets: Sequence[Target]
     condition: Term
     settled: dict[Term, Term] = field(default_factory=dict)
+    any_size: bool = False  # the footprint stands for kernels whose elements have other sizes too
 
     @cached_property
     def context(self) -> Term:

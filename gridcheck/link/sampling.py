@@ -46,6 +46,20 @@ def representatives(family: list[Kernel], shapes: Callable[[list[Kernel]], list[
         known.update(zip(unseen.values(), shapes(list(unseen.values())), strict=True))
 
 
+def first_needed(family: list[Kernel]) -> list[Kernel]:
+    """The kernels that are sure to be analysed, so that they can be instantiated together."""
+    return family if len(family) <= ALL_UP_TO else [family[0], *_neighbours(family), *varied(family)[:2]]
+
+
+def varied(kernels: list[Kernel]) -> list[Kernel]:
+    """The kernels, those first that show the most argument values not yet seen. The rest show none."""
+    unseen = {pair for kernel in kernels for pair in enumerate(kernel.arguments)}
+    chosen = kernels[:1]
+    while unseen := unseen.difference(enumerate(chosen[-1].arguments)):
+        chosen.append(max(kernels, key=lambda kernel: len(unseen.intersection(enumerate(kernel.arguments)))))
+    return chosen
+
+
 def _key(kernel: Kernel, positions: set[int]) -> Row:
     return tuple(kernel.arguments[index] for index in sorted(positions))
 

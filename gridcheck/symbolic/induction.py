@@ -8,10 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import floor_div
-from gridcheck.symbolic.rewrite import linear_in, mentions, substitute, subterms
+from gridcheck.symbolic.rewrite import linear_in, mentions, operands, substitute
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import FLOAT, Address, Pointer, Record, Sequence, Value
 
@@ -111,12 +112,13 @@ class Generalizer:
 
 def made_since(term: Term, serial: int) -> bool:
     """Whether the term has a symbol that was created after the evaluator's counter stood at `serial`."""
-    for part in subterms([term]):
-        if part.op == "sym":
-            number = part.args[0].rpartition("#")[2]
-            if "#" in part.args[0] and number.isdigit() and int(number) > serial:
-                return True
-    return False
+    return _latest_serial(term) > serial
+
+
+@lru_cache(maxsize=1 << 16)
+def _latest_serial(term: Term) -> int:
+    _, mark, number = term.args[0].rpartition("#") if term.op == "sym" else ("", "", "")
+    return max((int(number) if mark and number.isdigit() else 0, *map(_latest_serial, operands(term))))
 
 
 def iteration_bound(conditions: Iterable[Term], counter: Term) -> int:

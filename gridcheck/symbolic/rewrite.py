@@ -1,6 +1,7 @@
 """Walking, substituting into and taking apart terms."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
 
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import bitwise, floor_div, floor_mod, power_of_two
@@ -32,7 +33,12 @@ def subterms(roots: Iterable[Term], kinds: int = 0, into_symbols: bool = True) -
 
 def symbols(*roots: Term, kinds: int = 0) -> list[Term]:
     """The symbols that the solver sees: what they are functions of is left out."""
-    return [term for term in subterms(roots, kinds, into_symbols=False) if term.op == "sym"]
+    return list(_symbols(roots, kinds))
+
+
+@lru_cache(maxsize=1 << 14)
+def _symbols(roots: tuple[Term, ...], kinds: int) -> tuple[Term, ...]:
+    return tuple(term for term in subterms(roots, kinds, into_symbols=False) if term.op == "sym")
 
 
 def mentions(term: Term, wanted: Term) -> bool:

@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 import zlib
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 # What a term depends on. `Term.kinds` is the union over its symbols.
@@ -23,6 +24,7 @@ HANDLE = 64  # the term itself names an object of unknown contents; not inherite
 CONSTANT = 128  # a function constant not yet bound
 
 MAX_CASES = 96
+_REMEMBERED = 1 << 16
 CONDITIONS = frozenset(("ge", "eq", "ne", "and", "or"))
 
 Monomial = tuple["Term", ...]
@@ -192,12 +194,18 @@ def _combine(left: Term, right: Term | int, sign: int) -> Term:
             return left
         if left.lo == left.hi:
             return const(left.lo + sign * right.lo)
+    return _sum_of(left, right, sign)
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _sum_of(left: Term, right: Term, sign: int) -> Term:
     poly = polynomial(left)
     for monomial, coefficient in polynomial(right).items():
         poly[monomial] = poly.get(monomial, 0) + sign * coefficient
     return from_polynomial(poly)
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def _multiply(left: Term, right: Term) -> Term:
     if left.lo == left.hi:
         left, right = right, left
@@ -249,7 +257,8 @@ def negate(condition: Term) -> Term:
     return result
 
 
-def _junction(op: str, conditions: Iterable[Term], absorbing: Term) -> Term:
+@lru_cache(maxsize=_REMEMBERED)
+def _junction(op: str, conditions: tuple[Term, ...], absorbing: Term) -> Term:
     parts: dict[Term, None] = {}
     nested: list[Term] = []
     for condition in conditions:
@@ -269,11 +278,11 @@ def _junction(op: str, conditions: Iterable[Term], absorbing: Term) -> Term:
 
 
 def all_of(conditions: Iterable[Term]) -> Term:
-    return _junction("and", conditions, FALSE)
+    return _junction("and", tuple(conditions), FALSE)
 
 
 def any_of(conditions: Iterable[Term]) -> Term:
-    return _junction("or", conditions, TRUE)
+    return _junction("or", tuple(conditions), TRUE)
 
 
 def both(left: Term, right: Term) -> Term:
@@ -359,6 +368,7 @@ def _common_factor(poly: Polynomial) -> int:
     return math.gcd(*[coefficient for monomial, coefficient in poly.items() if monomial])
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def non_negative(term: Term) -> Term:
     if term.lo >= 0:
         return TRUE
@@ -379,6 +389,7 @@ def _where(options: dict[int, Term], wanted: list[int]) -> Term:
     return any_of(options[value] for value in wanted)
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def _is_zero(term: Term) -> Term:
     if term.lo > 0 or term.hi < 0:
         return FALSE
