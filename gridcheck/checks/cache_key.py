@@ -49,7 +49,13 @@ class _Calls:
         if self._key != self._pipeline.name:
             differ = t.negate(self._same(self._pipeline.name))
             yield self._ask("the kernel's name", differ, text_terms(self._pipeline.name), None)
-        for slot, (value, step) in _constants(self._subject, self._pipeline.constants).items():
+        tables = [table for _, table in alternatives(self._pipeline.constants)]
+        listed = all(
+            table is t.ZERO or (isinstance(table, Record) and table.rest in (None, t.ZERO)) for table in tables
+        )
+        if not listed:
+            yield unknown("the function constants are not all known, so neither is whether the cache key holds them")
+        for slot, (value, step) in _constants(self._subject, self._pipeline.constants).items() if listed else ():
             differ = t.negate(t.equal(value, self._second(value)))
             yield self._ask(f"function constant {slot}", differ, [value], step)
         by_name: dict[str, dict[str, Built]] = defaultdict(dict)

@@ -91,7 +91,7 @@ class Builder:
             return self._instantiated(source, name, [kernel for kernel in listed if kernel not in embedded], at)
         if name in source.functions or not (UNKNOWN in text or re.search(r'#\s*include\s*"', text)):
             return self._assembled(text, name, at)
-        if any(map(_is_open, source.declarations)):
+        if any(map(_is_open, source.declarations)) and all(kernel.arguments for kernel in listed):
             return Unread("the names in the run-time source are not known in full")
         if source.sealed and all(kernel.arguments for kernel in listed):
             return Absent(tuple(source.declarations))

@@ -128,7 +128,7 @@ class _Linker:
             self._note_missing(matches.strays, precompiled, nearest_only=bool(self._projections) and not listed)
         outcomes: list[_Outcome] = []
         for held, source in self._sources:
-            outcomes += self._build(source, held, [*found, *self._unlisted(matches.strays, held)])
+            outcomes += self._build(source, held, [*found, *self._unlisted(matches.strays, source, held)])
         self._note_built(outcomes)
         self._add_targets()
 
@@ -201,19 +201,20 @@ class _Linker:
                     term = None
                 self._result.missing.append(Missing(self._cases.condition(case), self._pipeline, term))
 
-    def _unlisted(self, strays: list[Stray], given: Term) -> Iterator[tuple[str, Case]]:
-        """The names that only a run-time build can supply."""
-        name, budget = self._pipeline.name, _MOST_BUILT
-        for stray in strays:
-            case = self._admitted(stray.case, stray.condition, given)
-            for spelled, narrower in self._shared.speller.spellings(name, case, numbers=True) if case else ():
-                if (budget := budget - 1) < 0:
-                    raise TooMany
-                if UNKNOWN in spelled:
-                    self._shared.give_up(f"{pattern(name)} is built at run time for any value", _DECLARE_VALUES)
-                    break
-                if admitted := self._admitted(narrower):
-                    yield spelled, admitted
+    def _unlisted(self, strays: list[Stray], source: Text, given: Term) -> list[tuple[str, Case]]:
+        """The names that only a run-time build can supply, or a few of them if there is no end to them."""
+        name, speller = self._pipeline.name, self._shared.speller
+        starts = [case for stray in strays if (case := self._admitted(stray.case, stray.condition, given))]
+        found: list[tuple[str, Case]] = []
+        for count, (spelled, case) in enumerate(item for s in starts for item in speller.spellings(name, s, True)):
+            if UNKNOWN in spelled or count >= _MOST_BUILT:
+                reason = f"{pattern(name)} is built at run time in too many forms, of which a few were checked"
+                self._shared.give_up(reason, _DECLARE_VALUES)
+                samples = (speller.sample(name, source, starts[turn % len(starts)], turn) for turn in range(_PROBES))
+                found = list(dict(filter(None, samples)).items())
+                break
+            found.append((spelled, case))
+        return [(spelled, admitted) for spelled, case in found if (admitted := self._admitted(case))]
 
     def _build(self, source: Text, given: Term, wanted: list[tuple[str, Case]]) -> Iterator[_Outcome]:
         asked_at = (self._pipeline.made or self._shared.launch.stack)[-1].at

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from gridcheck.link.cases import Case, Cases, union
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.rewrite import Rewriter, branches
+from gridcheck.symbolic.rewrite import Rewriter, branches, symbols
 from gridcheck.symbolic.solver import Model
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import (
@@ -32,6 +32,7 @@ DECLARED = "\ufffc"  # and for those that depend only on inputs in a declared do
 _NUMBER = re.compile(r"-?\d+")
 _WORD = re.compile(r"[\w:]+")
 _MOST_OPTIONS = 200
+_SAMPLED = (2, 4, 1, 32)
 _MOST_VALUES = 24
 _MOST_STEPS = 400_000
 
@@ -135,6 +136,27 @@ class Speller:
                 if narrower := self._cases.narrow(case, held):
                     stack.append((before, chosen + parts[1:], narrower))
 
+    def sample(self, name: Text, source: Text, case: Case, turn: int) -> tuple[str, Case] | None:
+        """One spelling of a name that has too many, in a case that settles the source's numbers too.
+
+        Each `turn` takes other choices and other small numbers.
+        """
+        numbers = [part.value for text in (name, source) for part in all_parts(text) if isinstance(part, Decimal)]
+        current: Case | None = case
+        for part in name.parts:
+            options = self._options(part, case) if isinstance(part, Either) else None
+            for held, _ in (options[turn % len(options) :] + options) if options else ():
+                if narrower := self._cases.within(current, held):
+                    current = narrower
+                    break
+        for symbol in symbols(*(number for number in numbers if not number.finite)):
+            for value in (*_SAMPLED[turn % len(_SAMPLED) :], *_SAMPLED):
+                if narrower := self._cases.within(current, t.equal(symbol, value)):
+                    current = narrower
+                    break
+        found = next(self.spellings(name, current, numbers=True), None) if current else None
+        return None if found is None or UNKNOWN in found[0] else found
+
     def _is_word(self, part: Part) -> bool:
         """Whether the part chooses among names, such as those of types."""
         if not isinstance(part, Either):
@@ -189,7 +211,7 @@ class Speller:
         assert isinstance(part, Decimal | Wildcard)
         term = self._cases.reduce(case, part_term(part))
         wanted = term in case.allowed or (isinstance(part, Decimal) and (numbers or term.op != "sym"))
-        values = self._cases.values(case, term, _MOST_VALUES) if wanted and not term.kinds & t.LOST else None
+        values = self._cases.values(case, term, _MOST_VALUES) if wanted else None
         if values is None:
             return [(t.TRUE, (UNKNOWN,))]
         return [(t.equal(term, v), (str(v) if isinstance(part, Decimal) else characters_of(v),)) for v in values]
