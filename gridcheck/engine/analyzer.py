@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Collection
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ from gridcheck.engine.tasks import Task, TaskResult
 from gridcheck.frontend.program import HostProgram
 from gridcheck.host.focus import launching_calls
 from gridcheck.host.launch import Step
+from gridcheck.host.run import HostRun
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.metal import DISPATCH_WORDS
 from gridcheck.kernel.table import KernelTable
@@ -26,7 +28,16 @@ from gridcheck.report.models import LaunchResult, Problem
 if TYPE_CHECKING:
     from gridcheck.checks.judge import Judge
 
+_NO_CALLER = "the kernel is chosen by a caller, and none is in view"
 _RECURSION_LIMIT = 20_000
+
+
+@dataclass
+class _Found:
+    judgements: dict[Step, Judgement] = field(default_factory=dict)
+    wrapper: bool = False
+    tested: set[str] = field(default_factory=set)
+    through: set[str] = field(default_factory=set)
 
 
 class Analyzer:
@@ -57,33 +68,42 @@ class Analyzer:
     def run(self, task: Task) -> TaskResult:
         with self.program.recording() as used:
             function = self.function_of(task)
-            contexts = Contexts(self.program, self.knowledge, self.tests, task)
-            wrapper, judgements, through = False, {}, set()
-            if function is not None and (expected := self._expected(function, task, contexts.wrappers)):
-                starts = contexts.starts((function,))
-                sites = [(site, placed) for chain in starts for site, placed in contexts.sites(chain).items()]
-                launches = [placement.launch for _, placed in sites for placement in placed]
-                through = {step.key for launch in launches for step in launch.stack} & contexts.wrappers
-                wrapper = len(starts[0]) == 1 and is_wrapper(self.program, contexts.run(starts[0]), launches)
-                for site in dict(sites):
-                    judgements[site] = self._judgement(contexts, function, site, wrapper)
-                reached = {step.at for launch in launches for step in launch.stack}
-                for at in sorted(set(expected) - reached):
-                    judgements[Step(function.name, function.key, at)] = self._unreached(contexts, function)
+            found = _Found() if function is None else self._examine(task, function)
         files = sorted(used.files)
-        in_test = task.path in self.tests
-        listed = {} if in_test else judgements
         return TaskResult(
-            merged_findings(finding for judgement in listed.values() for finding in judgement.findings),
-            [self._result(site, judgement, files) for site, judgement in listed.items()],
+            merged_findings(finding for judgement in found.judgements.values() for finding in judgement.findings),
+            [self._result(site, judgement, files) for site, judgement in found.judgements.items()],
             self._problems(used.parsed),
-            wrapper,
-            sorted({name for judgement in judgements.values() for name in judgement.kernels}) if in_test else [],
+            found.wrapper,
+            sorted(found.tested),
             files,
             sorted(used.identifiers),
-            sorted({path for judgement in judgements.values() for path in judgement.kernel_files}),
-            sorted(through),
+            sorted({path for judgement in found.judgements.values() for path in judgement.kernel_files}),
+            sorted(found.through),
         )
+
+    def _examine(self, task: Task, function: ir.Function) -> _Found:
+        contexts, found = Contexts(self.program, self.knowledge, self.tests, task), _Found()
+        expected = self._expected(function, task, contexts.wrappers)
+        if not expected:
+            return found
+        starts = contexts.starts((function,))
+        placed = [placement for chain in starts for each in contexts.sites(chain).values() for placement in each]
+        sites = list(dict.fromkeys(placement.site for placement in placed))
+        steps = {step for placement in placed for step in placement.launch.stack}
+        found.through = {step.key for step in steps} & contexts.wrappers
+        launches = [placement.launch for placement in placed]
+        found.wrapper = len(starts[0]) == 1 and is_wrapper(self.program, contexts.run(starts[0]), launches)
+        if not found.wrapper:
+            found.tested = contexts.tested(self.judge, function, sites)
+        if task.path in self.tests:
+            return found
+        for site in sites:
+            judgement = undecided(_NO_CALLER) if found.wrapper else contexts.judge(self.judge, starts, site)
+            found.judgements[site] = judgement or self._unreached(contexts.run(starts[0]), function)
+        for at in sorted(set(expected) - {step.at for step in steps}):
+            found.judgements[Step(function.name, function.key, at)] = self._unreached(contexts.run(starts[0]), function)
+        return found
 
     def _expected(self, function: ir.Function, task: Task, wrappers: Collection[str]) -> list[ir.Location]:
         """The lines that launch. Where clang dropped code, the text has to tell."""
@@ -94,14 +114,8 @@ class Analyzer:
             lines += [at for at in mentioned if function.at.line < at.line <= function.last_line]
         return lines
 
-    def _judgement(self, contexts: Contexts, function: ir.Function, site: Step, wrapper: bool) -> Judgement:
-        if wrapper:
-            return undecided("the kernel is chosen by a caller, and none is in view")
-        return contexts.judge(self.judge, contexts.starts((function,)), site) or self._unreached(contexts, function)
-
-    def _unreached(self, contexts: Contexts, function: ir.Function) -> Judgement:
-        stopped = contexts.run(contexts.starts((function,))[0]).stopped
-        cause = stopped or next(iter(function.body.damage if function.body else ()), None)
+    def _unreached(self, run: HostRun, function: ir.Function) -> Judgement:
+        cause = run.stopped or next(iter(function.body.damage if function.body else ()), None)
         if cause is None:
             return undecided("no input was found that reaches this launch")
         return undecided(f"{cause.reason} at {self.tree.relative(cause.at.path)}:{cause.at.line}")

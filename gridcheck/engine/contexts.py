@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from gridcheck.checks.outcome import Judgement, Outcome, unknown, worst
@@ -16,7 +17,7 @@ from gridcheck.host.run import HostRun
 from gridcheck.host.specialize import specialize
 from gridcheck.ir import nodes as ir
 from gridcheck.project.knowledge import Knowledge
-from gridcheck.report.rules import RULES
+from gridcheck.report.rules import CORE_RULES, RULES
 from gridcheck.symbolic import terms as t
 
 if TYPE_CHECKING:
@@ -46,10 +47,6 @@ def joined(judgements: Sequence[Judgement]) -> Judgement:
         list(dict.fromkeys(fact for each in judgements for fact in each.facts)),
         sorted({path for each in judgements for path in each.kernel_files}),
     )
-
-
-def _is_settled(judgement: Judgement) -> bool:
-    return judgement.status == "proved" and not judgement.findings
 
 
 def _is_unreachable(judgement: Judgement) -> bool:
@@ -117,12 +114,12 @@ class Contexts:
         results = [self._with_callers(judge, chain, site, alone) or alone for chain, alone in found if alone]
         return joined(results) if results else None
 
-    def _judge_in(self, judge: Judge, chain: Chain, site: Step) -> Judgement | None:
+    def _judge_in(self, judge: Judge, chain: Chain, site: Step, rules: Collection[str] = RULES) -> Judgement | None:
         run, judgements = self.run(chain), []
         for placement in self.sites(chain).get(site, ()):
             special, launch = specialize(run, placement.launch, placement.held)
             if launch.condition is not t.FALSE:
-                judgements.append(judge.judge(special, launch, site))
+                judgements.append(judge.judge(special, launch, site, only=rules))
         judgements = [each for each in judgements if not _is_unreachable(each)]
         if run.stopped is not None:
             judgements.append(undecided(run.stopped.reason))
@@ -139,26 +136,73 @@ class Contexts:
             return []
         return [] if callers and self._program.referring_globals(function) else callers
 
-    def _with_callers(self, judge: Judge, chain: Chain, site: Step, alone: Judgement) -> Judgement | None:
+    def tested(self, judge: Judge, function: ir.Function, sites: Collection[Step]) -> set[str]:
+        """The kernels that the function launches when a test calls it, directly or not."""
+        names: set[str] = set()
+        chains: list[Chain] = (
+            [(function,)] if self._tests and (function.at.path in self._tests or not self._knowledge.entries) else []
+        )
+        for chain in islice(chains, MAX_CONTEXTS):
+            callers = self._program.callers(chain[-1]) if len(chain) <= MAX_DEPTH else []
+            longer = [(*chain, caller) for caller in callers if caller not in chain and caller.body is not None]
+            chains += longer
+            # A helper within a test is told its tile by the test, so it counts only if nothing calls it.
+            if chain[-1].at.path in self._tests and not longer:
+                found = (self._judge_in(judge, chain, site, ["missing-kernel"]) for site in sites)
+                names.update(name for judgement in found if judgement for name in judgement.kernels)
+        return names
+
+    def _unsettled(self, judgement: Judgement) -> frozenset[str]:
+        """The rules on which callers could change the answer."""
+        if not judgement.kernels:
+            return frozenset(RULES)
+        # Under a profile the sizes are a tensor's, which no caller bounds.
+        final = (_BEYOND_EXCUSE, "index-overflow") if self._knowledge.entries else (_BEYOND_EXCUSE,)
+        outcomes = judgement.outcomes.items()
+        open_ = (rule for rule, each in outcomes if each.findings or (rule in CORE_RULES and each.verdict == "unknown"))
+        return frozenset(open_).difference(final)
+
+    def _with_callers(
+        self, judge: Judge, chain: Chain, site: Step, alone: Judgement, rules: Collection[str] = RULES
+    ) -> Judgement | None:
         """None if no caller reaches the site."""
-        callers = [] if _is_settled(alone) or len(chain) > MAX_DEPTH else self.callers(chain)
-        if not callers or self._spent + len(callers) > MAX_CONTEXTS:
+        open_ = self._unsettled(alone).intersection(rules)
+        callers = self.callers(chain) if open_ and len(chain) <= MAX_DEPTH else []
+        unread = any(caller.body is None or caller.body.damage for caller in callers)
+        if not callers or unread or self._spent + len(callers) > MAX_CONTEXTS:
             return alone
         self._spent += len(callers)
-        results = []
+        results: list[Judgement] = []
         for caller in callers:
             longer = (*chain, caller)
-            if caller.body is None or caller.body.damage:
-                return alone
-            inner = self._judge_in(judge, longer, site)
-            if inner is not None and (inner := self._with_callers(judge, longer, site, _refined(alone, inner))):
-                if alone.kernels and _doubts(inner) >= _doubts(alone):
-                    return replace(inner, kernels=alone.kernels)  # the other callers cannot make it better
-                results.append(inner)
-        return joined(results) if results else None
+            inner = self._judge_in(judge, longer, site, _with_dependents(alone, open_)) if open_ else None
+            if inner and (inner := self._with_callers(judge, longer, site, _refined(alone, inner), open_)):
+                asked = _with_dependents(alone, open_)
+                results.append(replace(inner, outcomes={r: o for r, o in inner.outcomes.items() if r in asked}))
+                open_ = _still_open(alone, inner, open_) if alone.kernels else open_
+        if not results:
+            return None
+        within = joined(results)
+        return replace(
+            within, kernels=within.kernels if open_ else alone.kernels, outcomes=alone.outcomes | within.outcomes
+        )
 
 
-def _doubts(judgement: Judgement) -> set[tuple[str, str]]:
-    """What is not settled: each finding, and whether the launch is proved."""
-    doubts = {(finding.rule, str(finding.severity)) for finding in judgement.findings}
-    return doubts | ({("status", "open")} if judgement.status != "proved" else set())
+def _with_dependents(judgement: Judgement, rules: frozenset[str]) -> frozenset[str]:
+    """A rule that is undecided because a core rule is may be decided along with it."""
+    reasons = {judgement.outcomes[rule].reason for rule in rules.intersection(judgement.outcomes)} - {None}
+    return rules | {rule for rule, outcome in judgement.outcomes.items() if outcome.reason in reasons}
+
+
+def _still_open(alone: Judgement, inner: Judgement, rules: frozenset[str]) -> frozenset[str]:
+    """The rules that the remaining callers could still improve, now that one caller has given `inner`."""
+
+    def severities(judgement: Judgement, rule: str) -> set[str]:
+        return {finding.severity for finding in judgement.outcomes[rule].findings}
+
+    def is_final(rule: str) -> bool:
+        if own := severities(alone, rule):
+            return "error" in severities(inner, rule) or own == severities(inner, rule)
+        return inner.status != "proved"
+
+    return frozenset(rule for rule in rules if rule in alone.outcomes and not is_final(rule))

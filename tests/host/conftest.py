@@ -47,7 +47,7 @@ class Recorder:
     def __init__(self):
         self.sites = []
 
-    def judge(self, run, launch, site):
+    def judge(self, run, launch, site, only=RULES):
         seen = Site(site.function, site.at.line, run, launch)
         named = not any(name == "?" or name.startswith("{") for name in seen.names)
         if named:
