@@ -29,6 +29,7 @@ from gridcheck.symbolic.values import alternatives
 RULE = "missing-kernel"
 _MOST_LISTED = 64
 _NEIGHBOURS = 8
+_LONGEST_SHOWN = 60
 
 
 def check(subject: Subject) -> Outcome:
@@ -62,9 +63,10 @@ def _judge(subject: Subject, group: list[Missing]) -> Outcome:
     names = _names(subject, certain, offered, name)
     others = f", and so is `{names[1]}`{' among others' if len(names) > 2 else ''}" if len(names) > 1 else ""
     if open_term is not None:
-        value = input_name(open_term)
-        message = f"nothing in view keeps `{value}` to the values for which {shape} exists"
-        advice = f"require that `{value}` is one of {', '.join(map(str, offered))}, or declare it in a [[domain]]"
+        spelled = input_name(open_term)
+        value = f"`{spelled}`" if len(spelled) <= _LONGEST_SHOWN else "a number in the name"
+        message = f"nothing in view keeps {value} to the values that have a kernel, so `{name}` may be asked for"
+        advice = f"require that {value} is one of {', '.join(map(str, offered))}, or declare it in a [[domain]]"
     elif first.defined is not None:
         message = f"`{name}` is missing from the source that is compiled for it at run time{others}"
         advice = "add its instantiation to that source"
