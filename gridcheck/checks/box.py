@@ -153,13 +153,13 @@ def _choose_extent(box: Box, side: Side) -> None:
         side.extent = next((extent for extent in declared if _agreed(pairing, extent, evidence)), declared[0])
         readings = [reading for reading in evidence.readings if reading.divisor.value != 1 or sizes_in(reading.total)]
         informed = evidence.launched and readings and sizes_in(side.extent.size) <= own
-        if informed and side.extent.source != "shape" and not _agreed(pairing, side.extent, evidence):
+        if informed and not _agreed(pairing, side.extent, evidence):
             side.dispute = f"the {side.extent.source} and the grid disagree on the extent, and no guard names it"
     elif evidence.launched:
         side.extent = _first_fitting(box, side, evidence.launched)
     else:
         side.dispute = None if evidence.counted else evidence.doubt
-    if side.extent.source == "numerator" and side.dispute is None:
+    if side.extent.source in ("numerator", "tile") and side.dispute is None and not evidence.counted:
         side.dispute = _rounded_inner_axis(pairing, evidence)
 
 
@@ -203,7 +203,11 @@ def _rounded_inner_axis(pairing: Pairing, evidence: Evidence) -> str | None:
     """With only the grid to go by, an axis that was rounded and is not the leading one cannot be vouched for."""
     for variable in evidence.variables:
         reading = numerators(variable.count, pairing.run.quotients)[0]
-        if variable is not evidence.top and variable.role in ("grid", "fold") and symbols(reading.total):
+        if (
+            (variable is not evidence.top or evidence.inner)
+            and variable.role in ("grid", "fold")
+            and symbols(reading.total)
+        ):
             whole = t.equal(floor_mod(reading.total, reading.divisor), 0)
             if not reading.plain or not pairing.solver.implies(pairing.context, whole):
                 return f"grid axis {variable.axes} is rounded, and no guard, shape or stride names the extent"

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 from gridcheck.checks.box import Box, box_of
-from gridcheck.checks.defects import Defect, Undecided, WrongGuess, explain_gap, explain_overrun
-from gridcheck.checks.outcome import Outcome, not_applicable, proved, unknown, worst
+from gridcheck.checks.defects import Defect, NoPattern, Undecided, WrongGuess, explain_gap, explain_overrun
+from gridcheck.checks.outcome import Outcome, beyond_reach, not_applicable, proved, unknown, worst
 from gridcheck.checks.siblings import written_by_others
 from gridcheck.checks.subject import Subject
 from gridcheck.kernel.footprint import IDS, Region
@@ -44,7 +44,7 @@ class Coverage:
     def hopeless(self) -> bool:
         """Whether further kernels and cases could add little to what has been found."""
         errors = any(defect.severity == "error" for defect in self.defects)
-        return errors or len(self.defects) + len(self.gaps) >= _MOST_FAILURES
+        return errors or any(gap.lasting for gap in self.gaps) or len(self.defects) + len(self.gaps) >= _MOST_FAILURES
 
     def include(self, other: Coverage) -> None:
         self.defects += other.defects
@@ -54,8 +54,10 @@ class Coverage:
         self.boxes += other.boxes
 
     def give_up(self, reason: str, hint: str | None = None) -> None:
-        self.gaps.append(unknown(reason, hint))
-        self.overruns.append(unknown(reason, hint))
+        doubt = unknown(reason, hint)
+        doubt.lasting = any(earlier.lasting for earlier in (*self.gaps, *self.overruns))
+        self.gaps.append(doubt)
+        self.overruns.append(doubt)
 
     def verdict(self, own: Iterable[Outcome], doubts: Iterable[Outcome], broken: bool = False) -> Outcome:
         """With `broken`, another rule reports a defect that leaves this one's claim open."""
@@ -78,7 +80,8 @@ def examine(subject: Subject) -> Coverage:
 def _examine_pairing(subject: Subject, pairing: Pairing, coverage: Coverage) -> None:
     footprint = pairing.footprint
     if footprint.gaps:
-        coverage.give_up(f"{footprint.gaps[0].reason} at {subject.where(footprint.gaps[0].at)}")
+        doubt = beyond_reach(f"{footprint.gaps[0].reason} at {subject.where(footprint.gaps[0].at)}")
+        coverage.include(Coverage(gaps=[doubt], overruns=[doubt]))
         return
     used = (part for store in footprint.outputs for part in subterms([store.offset, store.guard], t.THREAD))
     if IDS.isdisjoint(used) and all(size.value == 1 for size in pairing.grid):
@@ -107,6 +110,9 @@ def _examine_output(subject: Subject, case: Pairing, region: Region, pieces: lis
     def examined(groups: list[list[Piece]]) -> Coverage:
         result = Coverage(boxes=[box_of(case, region, layout_of(group, case)) for group in groups])
         for box in result.boxes:
+            if result.hopeless:
+                result.give_up(_STOPPED)
+                break
             _examine_box(subject, box, result)
         return result
 
@@ -131,9 +137,11 @@ def _examine_box(subject: Subject, box: Box, coverage: Coverage) -> None:
         try:
             coverage.defects += filter(None, [decide()])
         except Undecided as undecided:
-            doubts.append(unknown(*undecided.args))
+            doubts.append(
+                beyond_reach(*undecided.args) if isinstance(undecided, NoPattern) else unknown(*undecided.args)
+            )
         except SolverLimit:
-            doubts.append(unknown(_SOLVER_LIMIT))
+            doubts.append(beyond_reach(_SOLVER_LIMIT))
 
     def gap() -> Defect | None:
         try:

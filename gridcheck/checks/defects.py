@@ -68,7 +68,11 @@ class Undecided(Exception):
     """A counterexample that cannot be trusted. The arguments are the reason, and perhaps what would settle it."""
 
 
-class WrongGuess(Undecided):
+class NoPattern(Undecided):
+    """The kernel writes in a way that the analysis cannot describe, whatever the inputs."""
+
+
+class WrongGuess(NoPattern):
     """The element is written, by another thread than the one guessed."""
 
 
@@ -83,6 +87,8 @@ def _inputs_fixed(model: Model, *terms: Term) -> Rewriter:
 
 
 def _refuse_doubts(subject: Subject, box: Box, goal: Term, side: Side | None = None) -> None:
+    if any(s.dimension.stride is None and t.ZERO in s.dimension.coordinates for s in box.sides):
+        raise NoPattern(f"the stores to `{box.region.name}` have no common pattern")
     asked = [goal] if side is None else [goal, side.extent.size]
     if reason := doubt_in(subject, box.pairing, *(s for s in symbols(*asked) if not _is_counted_axis(s, box))):
         raise Undecided(f"whether `{box.region.name}` is covered depends on {reason}")
@@ -147,7 +153,7 @@ def _blame(box: Box, writer: Writer, model: Model) -> tuple[Side, Cause]:
     if starved is not None and not any(piece.variables[symbol].role in ("grid", "fold") for symbol in outside):
         return starved, "threads"
     if not model(writer.lands) or not box.sides:
-        raise Undecided(f"`{box.region.name}` is written with gaps that may be meant")
+        raise NoPattern(f"`{box.region.name}` is written with gaps that may be meant")
     for symbol in outside:
         side = next((s for s in box.sides if symbol in symbols(s.dimension.coordinates[index])), moved[0])
         role = piece.variables[symbol].role

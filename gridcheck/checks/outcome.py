@@ -19,6 +19,7 @@ class Outcome:
     findings: list[Finding] = field(default_factory=list)
     reason: str | None = None
     hint: str | None = None
+    lasting: bool = False  # it is unknown for a reason that knowing the callers would not remove
 
 
 def proved() -> Outcome:
@@ -33,6 +34,10 @@ def unknown(reason: str, hint: str | None = None) -> Outcome:
     return Outcome("unknown", [], reason, hint)
 
 
+def beyond_reach(reason: str) -> Outcome:
+    return Outcome("unknown", [], reason, lasting=True)
+
+
 def found(finding: Finding) -> Outcome:
     if finding.severity == "error":
         return Outcome("failed", [finding])
@@ -45,7 +50,8 @@ def worst(outcomes: Iterable[Outcome]) -> Outcome:
     if not listed:
         return not_applicable()
     first = listed[0]
-    return Outcome(first.verdict, [f for outcome in listed for f in outcome.findings], first.reason, first.hint)
+    findings = [finding for outcome in listed for finding in outcome.findings]
+    return Outcome(first.verdict, findings, first.reason, first.hint, first.lasting and not findings)
 
 
 @dataclass

@@ -27,6 +27,7 @@ from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import characters_of
 
 _MAX_WITNESS = 12
+_LONGEST_NAME = 80
 
 
 @dataclass(eq=False)
@@ -99,7 +100,7 @@ class Subject:
         """The inputs that the terms mention, as the source spells them."""
         values: dict[str, int | str] = {}
         for symbol in symbols(*terms):
-            if symbol.kinds & (t.THREAD | t.LOST | t.HANDLE | t.DATA):
+            if symbol.kinds & (t.THREAD | t.LOST | t.HANDLE | t.DATA) or len(show(symbol)) > _LONGEST_NAME:
                 continue
             value = model.value_of(symbol)
             if symbol.args[0] == ".text":

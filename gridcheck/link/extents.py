@@ -20,6 +20,8 @@ from gridcheck.symbolic.division import ceil_div, exact_quotient, floor_div, flo
 from gridcheck.symbolic.rewrite import operands, symbols
 from gridcheck.symbolic.terms import Term
 
+_SHORT_LOOP = 1024
+
 Source = Literal["guard", "shape", "stride", "length", "numerator", "tile"]
 
 
@@ -49,6 +51,7 @@ class Evidence:
     launched: list[Extent] = field(default_factory=list)
     readings: list[Numerator] = field(default_factory=list)
     counted: bool = False
+    inner: bool = False  # threads, or a short loop, step further than the grid does
     doubt: str | None = None
 
     @property
@@ -80,6 +83,8 @@ def gather(dimension: Dimension, layout: Layout, region: Region, pairing: Pairin
     if digits:
         live = [pair for pair in digits if pair[0].role == "grid"] or digits
         evidence.top, evidence.advance = max(live, key=lambda pair: (magnitude(pair[1]), pair[0].size.value != 1))
+        above = [v for v, step in digits if magnitude(step) > magnitude(evidence.advance * evidence.top.width)]
+        evidence.inner = any(v.role == "local" or v.size.hi <= _SHORT_LOOP for v in above)
         evidence.advance *= evidence.top.width
     _from_guards(evidence, dimension, layout, pairing)
     if dimension.stride is not None and not dimension.placed:
@@ -202,7 +207,7 @@ def _lengths(buffer: Term, pairing: Pairing) -> Iterator[Term]:
 
 def _from_launch(evidence: Evidence, dimension: Dimension, layout: Layout, region: Region, pairing: Pairing) -> None:
     top, advance = evidence.top, evidence.advance
-    if top is None or (top.role != "grid" and top.size.value is not None):
+    if top is None or evidence.inner or (top.role != "grid" and top.size.value is not None):
         return
     if top.role == "loop":
         evidence.doubt = "no guard bounds the loop that writes it"

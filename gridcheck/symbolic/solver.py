@@ -16,8 +16,9 @@ from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import Rewriter, operands, subterms, symbols
 from gridcheck.symbolic.terms import Term
 
-WORK_LIMIT = 400_000
-_SMALL_SIZES = (8, 72, 300, 4400, 70_000)
+WORK_LIMIT = 200_000
+_HARD_QUERIES = 8  # after this many have reached the limit, the rest get a tenth of it
+_SMALL_SIZES = (72, 4400)
 _VALUE = re.compile(r"\(s(\d+) (?:\(- (\d+)\)|(\d+))\)")
 
 
@@ -160,8 +161,7 @@ class Solver:
         self._context = z3.Context()
         self._answers: dict[Term, Model | SolverLimit | None] = {}
         self._supports: dict[Term, frozenset[Term]] = {}
-        self._run(f"(set-option :rlimit {WORK_LIMIT})")
-        self.queries = 0
+        self._hard = 0
 
     def _run(self, text: str) -> str:
         return str(self._z3.Z3_eval_smtlib2_string(self._context.ref(), text))
@@ -173,17 +173,20 @@ class Solver:
             return Model({}) if query.lo else None
         if query not in self._answers:
             self._answers[query] = self._ask(query)
+            self._hard += isinstance(self._answers[query], SolverLimit)
         answer = self._answers[query]
         if isinstance(answer, SolverLimit):
             raise answer
         return answer
 
     def _ask(self, query: Term) -> Model | SolverLimit | None:
-        self.queries += 1
         script = _Script()
         goal = script.condition(query)
         try:
-            verdict = self._run(f"(push){''.join(script.lines)}(assert {goal})(check-sat)").strip()
+            limit = WORK_LIMIT if self._hard < _HARD_QUERIES else WORK_LIMIT // 10
+            verdict = self._run(
+                f"(set-option :rlimit {limit})(push){''.join(script.lines)}(assert {goal})(check-sat)"
+            ).strip()
             if verdict != "sat":
                 return None if verdict == "unsat" else SolverLimit()
             names = " ".join(f"s{index}" for index in range(len(script.symbols)))
@@ -192,7 +195,7 @@ class Solver:
         except self._z3.Z3Exception:
             # Running out of work outside `check-sat` is an error to z3, and leaves its scopes in doubt.
             self._context = self._z3.Context()
-            self._run(f"(set-option :rlimit {WORK_LIMIT})(push)")
+            self._run("(push)")
             return SolverLimit()
         finally:
             self._run("(pop)")
@@ -245,7 +248,7 @@ class Solver:
                 if self.solve(near, simpler) is None:
                     return None
         query = t.both(related, goal)
-        sizes = [s for s in symbols(query) if s.hi > _SMALL_SIZES[-1] and not s.kinds & t.HANDLE]
+        sizes = [s for s in symbols(query) if s.hi > _SMALL_SIZES[0] and not s.kinds & t.HANDLE]
         return self.solve_small(query, [size for size in sizes if size.args[0] != ".text"])
 
     def possible(self, context: Term, *goals: Term) -> bool:
