@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 MAX_DEPTH = 4
 MAX_CONTEXTS = 40
+MAX_CALLING_FILES = 24  # each would have to be parsed
 _BEYOND_EXCUSE = "tile-name-mismatch"  # it is about what is written, whoever calls
 
 Chain = tuple[ir.Function, ...]  # a function, its caller, that one's caller...
@@ -129,6 +130,8 @@ class Contexts:
         """Every caller outside the tests, or none if the function can also be reached in a way that is not seen."""
         function = chain[-1]
         if function.virtual or self._knowledge.is_entry(function.name):
+            return []
+        if len(self._program.files_naming(function.short_name.partition(":")[0])) > MAX_CALLING_FILES:
             return []
         keys = {link.key for link in chain}
         callers = [c for c in self._program.callers(function) if c.at.path not in self._tests and c.key != function.key]

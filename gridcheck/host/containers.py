@@ -230,6 +230,8 @@ def _element(host: HostEvaluator, call: Invocation, index: Term) -> Value:
         host.temporary(call.receiver_type, call.receiver) if isinstance(call.receiver, Sequence) else call.receiver
     )
     inner = argument_type(call, 0)
+    if inner is OBJECT and isinstance(call.function.result, ReferenceType):
+        inner = call.result
 
     def inside(leaf: Value) -> Value:
         return Pointer(leaf.root, (*leaf.path, index), inner) if isinstance(leaf, Pointer) else leaf

@@ -13,7 +13,7 @@ from gridcheck.host import containers, idioms, libc, maps, metal_api, strings, s
 from gridcheck.host.buffers import contents_cell, read_buffer, write_buffer
 from gridcheck.host.chores import is_chore, makes_objects
 from gridcheck.host.declared import apply_meaning, function_facts, tensor_facts
-from gridcheck.host.focus import Focus, overrides
+from gridcheck.host.focus import Focus, launching_calls, overrides
 from gridcheck.host.formulas import NotApplicable, Typed
 from gridcheck.host.launch import THIS, Launch, Pipeline, Step, UsedFact, holds_pipeline
 from gridcheck.host.models import CONSTRUCTOR, NotModelled, family_of, find_model
@@ -28,7 +28,7 @@ from gridcheck.symbolic.evaluator import Invocation
 from gridcheck.symbolic.expressions import Frame
 from gridcheck.symbolic.loops import Checkpoint, Round
 from gridcheck.symbolic.memory import Gap
-from gridcheck.symbolic.rewrite import Rewriter, symbols
+from gridcheck.symbolic.rewrite import Rewriter, branches, symbols
 from gridcheck.symbolic.show import show
 from gridcheck.symbolic.state import State, is_one_of
 from gridcheck.symbolic.statements import OutOfSteps
@@ -206,6 +206,11 @@ class HostEvaluator(Objects):
             if len(values) <= high - low and not flags:
                 self.axioms[is_one_of(symbol, tuple(values))] = (symbol,)
         return symbol
+
+    def enum_of(self, value: Term) -> IntType | None:
+        """The enum that the code has read a handle as, or another member of the same name."""
+        name = next((leaf.args[0] for leaf in branches(value) if leaf.op == "sym"), None)
+        return next((type_ for symbol, type_ in self.enums.items() if symbol.args[0] == name), None)
 
     def settled_by_range(self, difference: Term) -> None:
         """An input is taken to be non-negative until the code shows that it expects otherwise."""
@@ -406,7 +411,9 @@ class HostEvaluator(Objects):
         return isinstance(type_, RecordType) and family_of(self.knowledge.alias(type_.name) or type_.name) == "sequence"
 
     def _is_skipped(self, function: ir.Function) -> bool:
-        return function.key in self.focus.skipped and function.key not in self.focus.wanted
+        if function.key not in self.focus.skipped or function.key in self.focus.wanted:
+            return False
+        return function.body is None or bool(launching_calls(function, self.focus.wrappers))
 
     def _note_queued(self, name: str, call: Invocation) -> None:
         if name in ("push_back", "emplace_back") and call.arguments:

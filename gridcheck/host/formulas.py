@@ -6,6 +6,7 @@ import ast
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
+from keyword import iskeyword
 from typing import TYPE_CHECKING
 
 from gridcheck.host.containers import product_of, same_items, size_of
@@ -84,6 +85,7 @@ class Formulas:
             case ast.Constant(value=int(number)):
                 return t.const(number), LONG
             case ast.Name(id=name):
+                name = name[:-1] if name.endswith("_") and iskeyword(name[:-1]) and name not in self._names else name
                 if name not in self._names:
                     raise NotApplicable(name)
                 return self._names[name]()
@@ -133,6 +135,8 @@ class Formulas:
             value = host.load(value, type_) if isinstance(value, Pointer | Choice) else value
         fields = type_.fields if isinstance(type_, RecordType) else ()
         inner = next((member.type for member in fields if member.name == name), UNTYPED)
+        if inner is UNTYPED and isinstance(untyped := host.member(value, name), Term):
+            inner = host.enum_of(untyped) or UNTYPED
         inner = PointerType(inner.target) if isinstance(inner, ReferenceType) else inner
         return host.typed(host.member(value, name), inner), inner
 

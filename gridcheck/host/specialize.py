@@ -80,7 +80,8 @@ def _axioms_about(run: HostRun, launch: Launch, only_if: Term) -> list[Term]:
     used = set(subterms(terms_in(parts)))
     shapes = (run.tensors[buffer] for buffer in used & run.tensors.keys())
     used.update(subterms(terms_in(tuple((shape.elements, shape.extents, shape.strides) for shape in shapes))))
-    return [axiom for axiom, subjects in run.axioms.items() if not used.isdisjoint(subjects)]
+    relevant = (axiom for axiom, subjects in run.axioms.items() if not used.isdisjoint(subjects))
+    return [axiom for axiom in relevant if used.issuperset(symbols(axiom, kinds=t.LOST))]
 
 
 def _mentioning(holds: Term, change: Change) -> Term:
@@ -121,6 +122,9 @@ def _propagated(condition: Term) -> Term:
 
 
 def _range_of(symbol: Term, value: Term) -> Iterator[Term]:
+    """What the replaced term said of its value."""
+    if symbol.op != "sym":
+        yield t.equal(symbol, value)
     yield t.at_least(value, symbol.lo)
     if symbol.hi < _UNBOUNDED:
         yield t.at_least(t.const(symbol.hi), value)
@@ -160,7 +164,7 @@ def _definition(test: Term, run: HostRun) -> tuple[Term, Term] | None:
         return twins
     if test.op == "ne":
         return (zero, t.ONE) if _is_free(zero) and (zero.lo, zero.hi) == (0, 1) else None
-    if zero.op == "mod" and _is_free(whole := zero.args[0]):
+    if zero.op == "mod" and (_is_free(whole := zero.args[0]) or (whole.op == "ite" and not whole.finite)):
         divisor = zero.args[1]
         if divisor.op in ("sym", "sum") and divisor.lo >= 0 and not divisor.finite and not mentions(divisor, whole):
             return whole, _multiple(whole, divisor)
@@ -209,8 +213,10 @@ def _index_in(atom: Term, container: Term) -> Term | None:
 
 
 def _multiple(whole: Term, divisor: Term) -> Term:
-    name = f"({show(whole)} / {show(divisor) if divisor.op == 'sym' else f'({show(divisor)})'})"
-    return divisor * t.symbol(name, min(whole.lo, 1), whole.hi, whole.kinds)
+    name = f"({show(whole) if whole.op == 'sym' else show(symbols(whole.args[1], whole)[0])} / {show(divisor) if divisor.op == 'sym' else f'({show(divisor)})'})"
+    return divisor * t.symbol(
+        name if whole.op == "sym" else f"{name}#of {whole.rank}", min(whole.lo, 1), whole.hi, whole.kinds
+    )
 
 
 def _tighter_ranges(condition: Term) -> dict[Term, Term]:
