@@ -158,6 +158,7 @@ def _joined(pairings: list[Pairing]) -> Pairing:
     footprint = first.footprint
     values = map(first.arguments.bind, footprint.output_arguments)
     hosts = (*first.launched_grid.sizes, *first.launch.threads, *values)
-    settled = {term: first.narrow(term) for term in hosts if term.op != "sym"}
+    shared = {term: first.narrow(term) for term in hosts if term.op != "sym"}
+    shared.update({size: own for size, own in zip(first.launched_grid.sizes, first.grid, strict=True) if own.value})
     targets = [pairing.targets[0] for pairing in pairings]
-    return replace(first, targets=targets, condition=t.all_of([*common, either]), settled=settled)
+    return replace(first, targets=targets, condition=t.all_of([*common, either]), shared=shared)

@@ -50,6 +50,7 @@ class Pairing:
     targets: Sequence[Target]
     condition: Term
     settled: dict[Term, Term] = field(default_factory=dict)
+    shared: dict[Term, Term] = field(default_factory=dict)  # what each target's own condition makes of a host term
     any_size: bool = False  # the footprint stands for kernels whose elements have other sizes too
 
     @cached_property
@@ -57,9 +58,10 @@ class Pairing:
         return t.both(self.launch.condition, self.condition)
 
     @cached_property
-    def narrow(self) -> Rewriter:
+    def narrow(self) -> Callable[[Term], Term]:
         known = {**pins(self.condition), **self.settled}
-        return Rewriter(known, after=lambda term: known.get(term, term))
+        first, rest = Rewriter(self.shared), Rewriter(known, after=lambda term: known.get(term, term))
+        return (lambda term: rest(first(term))) if self.shared else rest
 
     def learn(self, term: Term, value: Term) -> None:
         """Records an equality that the context implies."""
@@ -77,6 +79,8 @@ class Pairing:
     def _as_written(self, size: Term) -> Term:
         """A size under the pairing's condition. One that comes out as a number keeps the division that gave it."""
         narrowed = self.narrow(size)
+        if size in self.shared and self.shared[size].op == "const":
+            return self.shared[size]
         while size.op == "ite" and (chosen := self.narrow(size.args[0]).value) is not None:
             size = size.args[1 if chosen else 2]
         if narrowed.value is not None and size in self.run.quotients:

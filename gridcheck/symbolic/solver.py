@@ -162,6 +162,7 @@ class Solver:
         self._answers: dict[Term, Model | SolverLimit | None] = {}
         self._supports: dict[Term, frozenset[Term]] = {}
         self._hard = 0
+        self.queries = 0
 
     def _run(self, text: str) -> str:
         return str(self._z3.Z3_eval_smtlib2_string(self._context.ref(), text))
@@ -180,6 +181,7 @@ class Solver:
         return answer
 
     def _ask(self, query: Term) -> Model | SolverLimit | None:
+        self.queries += 1
         script = _Script()
         goal = script.condition(query)
         try:
