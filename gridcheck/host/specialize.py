@@ -139,13 +139,19 @@ def _equalities(condition: Term, run: HostRun) -> dict[Term, Term]:
     known: dict[Term, Term] = {}
     used: set[Term] = set()
     found = (_definition(part, run) for part in t.conjuncts(condition) if part.op in ("eq", "ne"))
-    for symbol, value in sorted(filter(None, found), key=lambda pair: (pair[1].op != "const", pair[1].op != "sym")):
+    for symbol, value in sorted(filter(None, found), key=_urgency):
         inputs = set(subterms([value]))
         named = set(subterms([symbol]))
         if symbol not in used and inputs.isdisjoint(known) and named.isdisjoint(known):
             known[symbol] = value
             used |= inputs | named
     return known
+
+
+def _urgency(definition: tuple[Term, Term]) -> tuple[bool, ...]:
+    """Objects go first, since what is known of the members of one must carry over to the other."""
+    symbol, value = definition
+    return not is_handle(symbol), value.op != "const", value.op != "sym"
 
 
 def _same_objects(difference: Term) -> tuple[Term, Term] | None:
@@ -213,10 +219,10 @@ def _index_in(atom: Term, container: Term) -> Term | None:
 
 
 def _multiple(whole: Term, divisor: Term) -> Term:
-    name = f"({show(whole) if whole.op == 'sym' else show(symbols(whole.args[1], whole)[0])} / {show(divisor) if divisor.op == 'sym' else f'({show(divisor)})'})"
-    return divisor * t.symbol(
-        name if whole.op == "sym" else f"{name}#of {whole.rank}", min(whole.lo, 1), whole.hi, whole.kinds
-    )
+    """`whole` as a multiple of the divisor. The factor is a new symbol, named as the quotient is written."""
+    named = whole if whole.op == "sym" else symbols(whole.args[1], whole)[0]
+    name = f"({show(named)} / {show(divisor) if divisor.op == 'sym' else f'({show(divisor)})'})"
+    return divisor * t.symbol(f"{name}#of {whole.rank}", min(whole.lo, 1), whole.hi, whole.kinds)
 
 
 def _tighter_ranges(condition: Term) -> dict[Term, Term]:
