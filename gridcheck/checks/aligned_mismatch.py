@@ -182,7 +182,7 @@ def _decide(subject: Subject, pairing: Pairing, demand: _Demand) -> Outcome:
     finding = subject.finding(
         RULE,
         "error",
-        f"the variant without edge checks is picked for an extent of {extent}, no multiple of its tile of {demand.size}",
+        f"the unchecked variant is picked for an extent of {extent}, no multiple of its tile of {demand.size}",
         label=f"launches {kernels[0]}",
         related=kernel_places(subject, demand.access.calls, f"{verb} `{name}` for the whole tile of {demand.size}"),
         kernels=kernels,

@@ -9,7 +9,7 @@ from gridcheck.checks.inputs import not_empty
 from gridcheck.checks.obligations import Obligation, discharge
 from gridcheck.checks.outcome import Outcome, proved, unknown, worst
 from gridcheck.checks.subject import Subject
-from gridcheck.ir.types import ArrayType, FloatType, IntType, RecordType, Type, VectorType
+from gridcheck.ir.types import BOOL, ArrayType, FloatType, IntType, RecordType, Type, VectorType
 from gridcheck.kernel.footprint import Access, Region
 from gridcheck.link.arguments import Option, constant_options, options
 from gridcheck.link.pairing import Pairing
@@ -34,7 +34,8 @@ def check(subject: Subject) -> Outcome:
 def _obligations(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
     by_region: dict[Region, list[Access]] = {}
     for access in pairing.footprint.accesses:
-        if access.region.space == "buffer":
+        # The compiler drops a stray read of an optional parameter together with the code that would use it.
+        if access.region.space == "buffer" and (access.guard.kinds & t.CONSTANT or not access.region.optional):
             by_region.setdefault(access.region, []).append(access)
     for region, accesses in by_region.items():
         for option in options(subject.launch.bindings, region.index):
@@ -121,7 +122,7 @@ def _layout_problem(region: Region, accesses: list[Access], copied: Bytes) -> tu
             message = f"the kernel reads {what} as {_describe(wanted)}, and the host passes {_describe(other)}"
             # The low half of a wider integer is right for as long as the value fits.
             low_half = isinstance(other, IntType) and isinstance(wanted, IntType) and other.size > wanted.size
-            if not (low_half and wanted.bits == 1) and not _is_half_bits(other, wanted):
+            if not (low_half and wanted == BOOL) and not _is_half_bits(other, wanted):
                 return message, using, "warning" if low_half and region.single else "error"
     return None
 

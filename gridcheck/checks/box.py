@@ -141,7 +141,7 @@ def _choose_extent(box: Box, side: Side) -> None:
         and (
             sizes_in(extent.size) & launched
             or not (own or sizes_in(extent.size))
-            or (fixed_axis and extent.source != "stride" and evidence.top is not None and evidence.top.count.value == 1)
+            or (fixed_axis and extent.source != "stride" and evidence.top is not None and evidence.top.asked.value == 1)
             or _agreed(pairing, extent, evidence)
         )
     ]
@@ -184,7 +184,7 @@ def _first_fitting(box: Box, side: Side, extents: list[Extent]) -> Extent:
 def _agreed(pairing: Pairing, extent: Extent, evidence: Evidence) -> bool:
     totals = [other.size for other in evidence.launched] + [r.total for r in evidence.readings if r.divisor.value != 1]
     if evidence.top is not None and evidence.top.role == "grid":
-        totals.append(evidence.top.count * evidence.advance)  # the output is padded to whole tiles
+        totals.append(evidence.top.asked * evidence.advance)  # the output is padded to whole tiles
     return any(_same(pairing, extent.size, total) for total in totals)
 
 
@@ -202,7 +202,7 @@ def _on_wrong_axis(box: Box, side: Side, declared: list[Extent]) -> bool:
 def _rounded_inner_axis(pairing: Pairing, evidence: Evidence) -> str | None:
     """With only the grid to go by, an axis that was rounded and is not the leading one cannot be vouched for."""
     for variable in evidence.variables:
-        reading = numerators(variable.count, pairing.run.quotients)[0]
+        reading = numerators(variable.asked, pairing.run.quotients)[0]
         if (
             (variable is not evidence.top or evidence.inner)
             and variable.role in ("grid", "fold")

@@ -155,7 +155,7 @@ def _examine_box(subject: Subject, box: Box, coverage: Coverage) -> None:
         if model is not None and (elsewhere := written_by_others(subject, box)) is not t.FALSE:
             goal = t.both(goal, t.negate(elsewhere))
             model = solver.counterexample(box.context, goal)
-        return model and explain_gap(subject, box, goal, model)
+        return None if model is None else explain_gap(subject, box, goal, model)
 
     def overrun() -> Defect | None:
         for side in box.sides:

@@ -95,6 +95,6 @@ def _advice(defect: Defect, rule: str, unit: str, extent: int, tile: int) -> str
     if rule == "grid-overrun":
         return "guard the store, or launch no more than the output holds"
     if defect.cause == "grid" and top is not None and top.role == "grid" and tile > 0:
-        needed, running = -(-extent // tile), defect.model(top.count)
+        needed, running = -(-extent // tile), defect.model(top.asked)
         return f"{needed} {unit}s are needed where {running} run; derive the grid from the kernel's tile of {tile}"
     return "no thread reaches these; launch more, or loop over the rest"

@@ -1,4 +1,4 @@
-"""Reads past an extent in a partial tile: on a path meant for partial tiles, or in a loop whose step does not divide."""
+"""Reads past an extent in a partial tile: on a path meant for one, or in a loop whose step does not divide."""
 
 from __future__ import annotations
 

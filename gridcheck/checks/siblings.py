@@ -22,7 +22,7 @@ from gridcheck.symbolic.terms import Term
 def written_by_others(subject: Subject, box: Box) -> Term:
     """The condition that another launch, placed or sized to go on where this one stops, writes the box's target."""
     own = buffer_of(box.region, box.pairing)
-    found = []
+    found: list[Term] = []
     for launch in subject.run.siblings() if own is not None and box.layout.exact else ():
         assert own is not None
         if not _binds(launch, own.buffer) or not subject.solver.possible(box.context, launch.condition):

@@ -112,10 +112,10 @@ def _shared_loops(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
     stores = [access for access in pairing.footprint.accesses if access.store]
     for access in stores:
         for bound in bounds(access.guard):
-            steps = {m[0]: c for m, c in t.polynomial(bound.index).items() if len(m) == 1}
+            steps = {m[0]: c for m, c in t.polynomial(bound.varying).items() if len(m) == 1}
             index = next((each for each in (FLAT, LOCAL[0]) if steps.get(each) == 1), None)
             counter = next((each for each in steps if each.op == "sym" and each not in IDS), None)
-            if index is None or counter is None or len(t.polynomial(bound.index)) != 2 or not bound.always:
+            if index is None or counter is None or len(t.polynomial(bound.varying)) != 2 or not bound.always:
                 continue
             count = t.product(pairing.group) if index is FLAT else pairing.group[0]
             # Several stores in one round may fill in for the threads that are not there.

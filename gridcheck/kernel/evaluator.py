@@ -21,7 +21,7 @@ from gridcheck.ir.types import (
 )
 from gridcheck.kernel import natives
 from gridcheck.kernel.builtins import builtin_value
-from gridcheck.kernel.footprint import Access, Argument, Call, Footprint, Loop, Narrowing, Region
+from gridcheck.kernel.footprint import Access, Argument, Call, Footprint, Loop, Narrowing, Region, Space
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator import Evaluator, Invocation
 from gridcheck.symbolic.memory import Gap, components
@@ -305,7 +305,8 @@ def _refers(type_: Type) -> bool:
 def _parameter_regions(parameters: tuple[ir.Variable, ...]) -> dict[ir.Variable, Region]:
     """A parameter with no index takes the first that is free."""
     regions = {}
-    for space, attribute in (("buffer", "buffer"), ("scratch", "threadgroup")):
+    spaces: dict[Space, str] = {"buffer": "buffer", "scratch": "threadgroup"}
+    for space, attribute in spaces.items():
         members = [
             parameter
             for parameter in parameters
@@ -320,7 +321,8 @@ def _parameter_regions(parameters: tuple[ir.Variable, ...]) -> dict[ir.Variable,
             declared = parameter.type
             assert isinstance(declared, PointerType | ReferenceType)
             single = isinstance(declared, ReferenceType)
-            regions[parameter] = Region(space, index, parameter.name, declared.target, parameter.at, single)  # type: ignore[arg-type]
+            optional = "function_constant" in parameter.attributes
+            regions[parameter] = Region(space, index, parameter.name, declared.target, parameter.at, single, optional)
     return regions
 
 

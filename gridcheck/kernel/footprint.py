@@ -14,6 +14,7 @@ from gridcheck.symbolic.memory import Gap
 from gridcheck.symbolic.rewrite import subterms
 from gridcheck.symbolic.terms import Term
 
+Space = Literal["buffer", "scratch", "shared"]
 _LAST_INDEX = (1 << 32) - 1
 
 
@@ -37,12 +38,13 @@ LAUNCH_SIZES = frozenset((*GROUP_SIZE, *ASKED_GROUP_SIZE, *GROUP_COUNT, *GRID_SI
 class Region:
     """A buffer parameter, threadgroup memory that the host sizes (`scratch`), or a threadgroup variable (`shared`)."""
 
-    space: Literal["buffer", "scratch", "shared"]
+    space: Space
     index: int
     name: str = field(compare=False)
     type: Type = field(compare=False)
     at: Location = field(compare=False)
     single: bool = field(compare=False, default=False)  # declared as one object, not as a pointer
+    optional: bool = field(compare=False, default=False)  # a function constant says whether it is there
 
 
 Loop = tuple[str, Location]  # the function tells apart the loops that one macro call makes

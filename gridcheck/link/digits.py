@@ -139,6 +139,6 @@ def _merged(piece: Piece, form: dict[Term, Term], bind: Callable[[Term], Term]) 
                 axes = "".join(sorted({*outer.axes, *(inner.axes if inner.role != "local" else "")}))
                 variables[joined] = Variable(outer.role, outer.size * inner.size, axes, outer.single)
                 if outer.role == "grid" and inner.role == "local":
-                    variables[joined] = variables[joined]._replace(width=outer.width * inner.size, groups=outer.count)
+                    variables[joined] = variables[joined]._replace(width=outer.width * inner.size, groups=outer.asked)
                 return replace(changed, variables=variables, limits=t.both(changed.limits, t.at_least(inner.size, 1)))
     return None

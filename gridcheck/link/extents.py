@@ -21,6 +21,7 @@ from gridcheck.symbolic.rewrite import operands, symbols
 from gridcheck.symbolic.terms import Term
 
 _SHORT_LOOP = 1024
+_UNNAMED = "and no guard, shape or stride names the extent"
 
 Source = Literal["guard", "shape", "stride", "length", "numerator", "tile"]
 
@@ -100,7 +101,7 @@ def _from_guards(evidence: Evidence, dimension: Dimension, layout: Layout, pairi
         ordered = [symbol for symbol, _ in digits_of(coordinate, piece, pairing.bind)]
         leading = [*ordered[:1], *[s for s in ordered if piece.variables[s].size.value != 1][:1]]
         for bound in bounds(piece.guard):
-            index = linear_form(bound.index, piece.variables) or {}
+            index = linear_form(bound.varying, piece.variables) or {}
             top = next((symbol for symbol in leading if symbol in index), None)
             rows = top and _whole_rows(bound, index, top, form, piece, pairing)
             if top is not None and rows is not None:
@@ -213,23 +214,25 @@ def _from_launch(evidence: Evidence, dimension: Dimension, layout: Layout, regio
         evidence.doubt = "no guard bounds the loop that writes it"
         return
     if top.rounded:
-        evidence.doubt = f"grid axis {top.axes} is divided unevenly, and no guard, shape or stride names the extent"
+        evidence.doubt = f"grid axis {top.axes} is divided unevenly, {_UNNAMED}"
         return
-    evidence.readings += numerators(top.count, pairing.run.quotients)
+    evidence.readings += numerators(top.asked, pairing.run.quotients)
     sizes = {1, (region.type.size or 1) // layout.unit, *(p.access.size // layout.unit for p in layout.pieces)} - {0}
     for reading in evidence.readings:
         scale = exact_quotient(advance, reading.divisor)
         whole_rows = reading.divisor.value == 1
         if whole_rows and not _divides_exactly(reading.total, pairing):
-            evidence.doubt = f"grid axis {top.axes} is rounded, and no guard, shape or stride names the extent"
+            evidence.doubt = f"grid axis {top.axes} is rounded, {_UNNAMED}"
         elif not reading.plain:
-            evidence.doubt = "the grid stops short of a size, and no guard, shape or stride names the extent"
+            evidence.doubt = f"the grid stops short of a size, {_UNNAMED}"
         elif scale is not None and (scale.value in sizes or whole_rows):
             evidence.launched.append(Extent(reading.total * scale, "numerator"))
-        elif dimension.stride is not None and magnitude(advance) < magnitude(reading.divisor):
+        elif (
+            dimension.stride is not None and reading.divisor.finite and magnitude(advance) < magnitude(reading.divisor)
+        ):
             evidence.launched.append(Extent(reading.total, "numerator"))
         else:
-            evidence.doubt = "the host's tile differs from the kernel's, and no guard, shape or stride names the extent"
+            evidence.doubt = f"the host's tile differs from the kernel's, {_UNNAMED}"
     if evidence.launched:
         evidence.doubt = None
 
@@ -248,7 +251,7 @@ def tile_extent(dimension: Dimension, layout: Layout, pairing: Pairing) -> Exten
         last = {symbol: piece.variables[symbol].size - 1 for symbol, _ in digits}
         end = t.total(step * last[symbol] for symbol, step in digits) + t.polynomial(coordinate).get((), 0) + 1
         for bound in bounds(piece.guard):
-            if bound.always and bound.limit.value is not None and (coordinate - bound.index).value is not None:
-                end = t.minimum(end, bound.limit + (coordinate - bound.index))
+            if bound.always and bound.limit.value is not None and (coordinate - bound.varying).value is not None:
+                end = t.minimum(end, bound.limit + (coordinate - bound.varying))
         reach = t.maximum(reach, end)
     return Extent(reach, "tile")

@@ -14,12 +14,12 @@ _MAX_SIDES = 16
 
 
 class Bound(NamedTuple):
-    """`index + slack < limit`. `index` varies between threads; `limit` is a number only if it has no symbol.
+    """`varying + slack < limit`. The first differs between threads; `limit` is a number only if it has no symbol.
 
     `always` says that the guard implies the bound, rather than merely testing it.
     """
 
-    index: Term
+    varying: Term
     limit: Term
     slack: int
     always: bool

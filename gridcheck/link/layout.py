@@ -152,8 +152,8 @@ def _strided(pieces: list[Piece], pairing: Pairing) -> Layout | None:
             coordinates = [c + _lane(p.access.size // unit) for p, c in zip(pieces, coordinates, strict=True)]
         visible = [_without_opaque(coordinate) for coordinate in coordinates]
         starved = any(_is_starved(c, p, pairing) for p, c in zip(pieces, column, strict=True))
-        whole = Dimension(key * scale, visible, visible != coordinates, starved)
-        layout.dimensions += _at_constant_strides(whole, layout, pairing)
+        dimension = Dimension(key * scale, visible, visible != coordinates, starved)
+        layout.dimensions += _at_constant_strides(dimension, layout, pairing)
     layout.dimensions = [d for d in layout.dimensions if d.placed or any(c is not t.ZERO for c in d.coordinates)]
     layout.dimensions.sort(key=lambda d: (d.stride is not None and d.stride.value is None, _bound_size(d, pairing)))
     return layout if _is_invertible(layout) else None
@@ -182,7 +182,7 @@ def _is_guarded_at(scale: int, column: list[Term], pieces: list[Piece]) -> bool:
     for coordinate, piece in zip(column, pieces, strict=True):
         steps = t.polynomial(coordinate)
         for bound in bounds(piece.guard):
-            for monomial, coefficient in t.polynomial(bound.index).items():
+            for monomial, coefficient in t.polynomial(bound.varying).items():
                 if monomial in steps and bound.limit.value is None and (steps[monomial] // scale) % coefficient:
                     return False
     return True
@@ -233,9 +233,9 @@ def _at_constant_strides(whole: Dimension, layout: Layout, pairing: Pairing) -> 
     if len(digits) < 2 or linear_form(coordinate, piece.variables) is None or digits[0][1].value is None:
         return [whole]
     top, advance = digits[0]
-    forms = [(b, linear_form(b.index, piece.variables) or {}) for b in bounds(piece.guard)]
+    forms = [(b, linear_form(b.varying, piece.variables) or {}) for b in bounds(piece.guard)]
     own = [form[top] for _, form in forms if top in form]
-    divisor = own[0] if own else numerators(piece.variables[top].count, pairing.run.quotients)[0].divisor
+    divisor = own[0] if own else numerators(piece.variables[top].asked, pairing.run.quotients)[0].divisor
     radix = exact_quotient(advance if own else advance * piece.variables[top].width, divisor)
     if radix is None or radix.value is None or radix.lo < 2 or (not own and piece.variables[top].role != "grid"):
         return [whole]
@@ -262,7 +262,7 @@ def _logical(layout: Layout, pairing: Pairing) -> list[Dimension]:
         used_in = [piece.offset, piece.guard] if piece.access.atomic else [piece.offset]
         hidden = [s for s in subterms(used_in, t.THREAD) if s in piece.variables and s not in taken]
         guards = [b for b in bounds(piece.guard) if b.always and _is_extent(b, piece)]
-        found: list[tuple[Term | str, Term]] = [(b.limit, b.index) for b in guards]
+        found: list[tuple[Term | str, Term]] = [(b.limit, b.varying) for b in guards]
         found.sort(key=lambda pair: -len(symbols(pair[1])))
         counted = [symbol for symbol in hidden if piece.variables[symbol].role in ("grid", "fold")]
         found += [(symbol.args[0], _index_around(symbol, piece)) for symbol in counted]
@@ -279,7 +279,7 @@ def _logical(layout: Layout, pairing: Pairing) -> list[Dimension]:
 
 
 def _is_extent(bound: Bound, piece: Piece) -> bool:
-    form = linear_form(bound.index, piece.variables)
+    form = linear_form(bound.varying, piece.variables)
     if not form or bound.limit.kinds & _OPAQUE:
         return False
     return bound.limit.value is None or any(piece.variables[symbol].role == "grid" for symbol in form)
@@ -289,7 +289,7 @@ def _index_around(symbol: Term, piece: Piece) -> Term:
     """The grid variable together with the thread ids and counters that the kernel adds to it."""
     for part in reversed(list(subterms([piece.offset], t.THREAD))):
         if part.op == "sum" and (symbol,) in (poly := t.polynomial(part)):
-            inside = {
+            inside: Polynomial = {
                 monomial: coefficient
                 for monomial, coefficient in poly.items()
                 if len(monomial) == 1

@@ -32,7 +32,8 @@ def numerators(size: Term, written: Mapping[Term, tuple[Term, Term]]) -> list[Nu
         if len(open_sides) == 1 and (size.op == "min" or size.lo == 1):
             return numerators(open_sides[0], written)
     if size in written and size.op != "div" and not any(part.op == "div" for part in subterms([size])):
-        return [*_rounded(*written[size]), Numerator(size, t.ONE)]
+        # Dividing one size by another counts what is left, such as a batch. It says nothing of a tile.
+        return [*(_rounded(*written[size]) if written[size][1].finite else ()), Numerator(size, t.ONE)]
     return _quotient(size) or [Numerator(size, t.ONE)]
 
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from gridcheck.kernel.footprint import GROUP, IDS, POSITION, Access, Region
+from gridcheck.kernel.footprint import GROUP, IDS, Access, Region
 from gridcheck.link.digits import Piece, linearized
 from gridcheck.link.guards import bounds, uniform_part
 from gridcheck.link.numerators import numerators
@@ -49,11 +49,11 @@ def _steps(pairing: Pairing, stores: list[Access]) -> list[Term]:
         elif part.op == "sym" and part.args[4] & t.CONSTANT and pairing.bind(part).finite:
             found.append(part)
     for store in stores:
-        found += [s for bound in bounds(store.guard) for s in _factors(bound.index)]
-    in_tile = {s for store in stores for s in _factors(store.offset, but=(*GROUP, *POSITION))}
+        found += [s for bound in bounds(store.guard) for s in _factors(bound.varying)]
     for store in stores:
         for axis, size in enumerate(pairing.grid):
             divisor = numerators(size, pairing.run.quotients)[0].divisor
+            in_tile = _factors(store.offset, but=(GROUP[axis],))
             for symbol in _factors(store.offset, only=GROUP[axis]) if divisor.value != 1 else ():
                 value = pairing.bind(symbol)
                 if symbol not in in_tile and value.value != 1 and exact_quotient(divisor, value) is not None:
@@ -127,7 +127,7 @@ def _layout_choice(pairing: Pairing) -> Term | None:
 
 
 def _steps_in_indices(pairing: Pairing, stores: list[Access]) -> list[Term]:
-    indices = [*(store.offset for store in stores), *(b.index for store in stores for b in bounds(store.guard))]
+    indices = [*(store.offset for store in stores), *(b.varying for store in stores for b in bounds(store.guard))]
     used = set(subterms(indices, t.ARGUMENT))
     return [step for step in _steps(pairing, stores) if step in used]
 

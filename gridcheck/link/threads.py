@@ -27,7 +27,7 @@ class Variable(NamedTuple):
     rounded: bool = False  # its size is a quotient made here, which says nothing of what the host meant
 
     @property
-    def count(self) -> Term:
+    def asked(self) -> Term:
         """The number that the host passed."""
         return self.size if self.groups is None else self.groups
 

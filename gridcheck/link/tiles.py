@@ -41,12 +41,14 @@ def tiles_in(guard: Term) -> dict[Tile, bool]:
     """Each tile that a guard tests, and whether it looks inside the tile rather than only at its start."""
     found: dict[Tile, bool] = {}
     for bound in bounds(guard):
-        steps = {m[0]: c for m, c in t.polynomial(bound.index).items() if len(m) == 1}
+        steps = {m[0]: c for m, c in t.polynomial(bound.varying).items() if len(m) == 1}
         counters = [atom for atom in steps if _counts_tiles(atom)]
         if counters and bound.limit.kinds & t.ARGUMENT and not bound.limit.kinds & (t.DATA | t.LOST):
             counter = max(counters, key=lambda atom: steps[atom])
-            if steps[counter] > 1 and len(steps) == len(t.polynomial(bound.index)):
+            if steps[counter] > 1 and len(steps) == len(t.polynomial(bound.varying)):
                 tile = Tile(bound.limit, steps[counter], counter)
+                if not (bound.always or tile.on_grid):
+                    continue
                 found[tile] = found.get(tile, False) or len(steps) > 1 or bound.slack != 0
     for part in subterms([guard], t.ARGUMENT):
         if part.op == "mod" and is_held(part) and part.args[1].value and part.args[0].op == "sym":

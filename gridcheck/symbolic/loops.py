@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from gridcheck.ir import nodes as ir
@@ -230,9 +230,7 @@ class Loops(Statements):
         for held, item in items:
             absent = self.state.fork(t.negate(self.state.decide(held)))
             if self.state.alive:
-                left += self._iterate(
-                    Round(lambda: t.TRUE, lambda item=item: visit(self.typed(item, stored)), lambda: None)
-                )  # type: ignore[misc]
+                left += self._iterate(Round(lambda: t.TRUE, partial(visit, self.typed(item, stored)), lambda: None))
             self.state = self.merged([self.state, absent])
         self.state = self.merged([*left, self.state])
 

@@ -213,7 +213,8 @@ class Solver:
     def related(self, context: Term, *goals: Term) -> Term:
         """The conjuncts of `context` that share symbols with the goals, directly or through one another."""
         reached = frozenset().union(*map(self.support, goals))
-        waiting, kept = list(t.conjuncts(context)), []
+        waiting = list(t.conjuncts(context))
+        kept: list[Term] = []
         while True:
             joined = [part for part in waiting if not reached.isdisjoint(self.support(part))]
             if not joined:

@@ -36,10 +36,12 @@ KERNEL = """
 using namespace metal;
 struct Args {{ uint m, n, k, ld; }};
 #define PARAMETERS device const float* in [[buffer(0)]], device float* out [[buffer(1)]], \\
-    constant Args& a [[buffer(2)]], device const uint* ids [[buffer(3)]], threadgroup float* scratch [[threadgroup(0)]], \\
+    constant Args& a [[buffer(2)]], device const uint* ids [[buffer(3)]], \\
+    threadgroup float* scratch [[threadgroup(0)]], \\
     uint3 p [[thread_position_in_grid]], uint3 g [[threadgroup_position_in_grid]], \\
     uint3 l [[thread_position_in_threadgroup]], uint3 size [[threads_per_threadgroup]], \\
-    uint3 all [[threads_per_grid]], uint3 groups [[threadgroups_per_grid]], uint flat [[thread_index_in_threadgroup]], \\
+    uint3 all [[threads_per_grid]], uint3 groups [[threadgroups_per_grid]], \\
+    uint flat [[thread_index_in_threadgroup]], \\
     uint simd [[simdgroup_index_in_threadgroup]], uint lane [[thread_index_in_simdgroup]]
 kernel void work(PARAMETERS) {{
   {kernel}

@@ -83,7 +83,8 @@ class Program:
             self.readable.remove(index)
             return f"for (int {index} = 0, n{index} = {bound}; {index} < n{index}; ++{index}) {body}"
         if kind == "while":
-            return f"{{ int {index} = 1; while ({index} < ({self.expression(0)} & 63)) {index} *= 2; {target} += {index}; }}"
+            doubling = f"while ({index} < ({self.expression(0)} & 63)) {index} *= 2;"
+            return f"{{ int {index} = 1; {doubling} {target} += {index}; }}"
         if kind == "switch":
             cases = f"case 0: {target}++; case 1: {self.block(0)} break; default: {self.block(0)}"
             return f"switch ({self.expression(1)} & 3) {{ {cases} }}"

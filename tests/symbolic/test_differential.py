@@ -35,7 +35,8 @@ def compiled(tmp_path, tame, inputs):
     """Each function, with what the compiled program returns for each input."""
     source = "".join(Program(seed, tame).function(f"f{seed}") for seed in range(PROGRAMS))
     rows = "".join(f'printf("%ld\\n", f({a}, {b}u, {c}L));' for a, b, c in inputs)
-    main = f"#include <cstdio>\nint main() {{ long (*all[])(int, unsigned, long) = {{{', '.join(f'f{i}' for i in range(PROGRAMS))}}};"
+    names = ", ".join(f"f{seed}" for seed in range(PROGRAMS))
+    main = f"#include <cstdio>\nint main() {{ long (*all[])(int, unsigned, long) = {{{names}}};"
     (tmp_path / "programs.cpp").write_text(source)
     (tmp_path / "main.cpp").write_text(f"{source}{main} for (auto f : all) {{ {rows} }} }}")
     subprocess.run([COMPILER, "-w", "-fwrapv", "-o", tmp_path / "main", tmp_path / "main.cpp"], check=True)
