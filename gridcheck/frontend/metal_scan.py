@@ -1,21 +1,22 @@
 """Lists the kernels and kernel templates of a piece of Metal source, without instantiating any."""
 
 import ctypes
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from clang import cindex
 
+from gridcheck.frontend import clang_ast as ast
+from gridcheck.frontend.libclang import Api, Cursor
 from gridcheck.frontend.metal_declaration import (
     Declaration,
     parse_declaration,
     restore_keywords,
     take_attributes,
-    unquote,
+    template_arguments,
 )
 from gridcheck.frontend.metal_session import STUBS, Error, Session
 from gridcheck.ir.nodes import Location
@@ -23,12 +24,28 @@ from gridcheck.project.text import find_defect
 
 _Kind = cindex.CursorKind
 _PARAMETER_KINDS = (_Kind.TEMPLATE_TYPE_PARAMETER, _Kind.TEMPLATE_NON_TYPE_PARAMETER, _Kind.TEMPLATE_TEMPLATE_PARAMETER)
-_BODY_KINDS = (_Kind.FUNCTION_DECL, _Kind.FUNCTION_TEMPLATE, _Kind.STRUCT_DECL, _Kind.CLASS_DECL, _Kind.CLASS_TEMPLATE)
+_BODY_KINDS = frozenset(
+    kind.value
+    for kind in (
+        _Kind.FUNCTION_DECL,
+        _Kind.FUNCTION_TEMPLATE,
+        _Kind.STRUCT_DECL,
+        _Kind.CLASS_DECL,
+        _Kind.CLASS_TEMPLATE,
+    )
+)
 _HIDES_CODE = re.compile(
     r"file not found|expected '\}'|unterminated|macro invocation|extraneous closing|too many errors"
 )
 _LAST_COLUMN = 1 << 30
-_INSTANCE_MARK = '"@gc '
+_INSTANCE_MARK = "@gc "
+# The form that nearly all instantiations have, which one match reads several times faster than the general way.
+_USUAL_INSTANCE = re.compile(
+    r'__attribute__\(\(annotate\("host_name" ":"(?P<name>(?: *"\w*")+) *\)\)\) +'
+    r'(?:__attribute__\(\(annotate\("kernel"\)\)\) +)?'
+    r"decltype\((?P<id>(?P<template>\w+)<(?P<arguments>[\w ,]+)>)\) +(?P=id)"
+)
+_real_path = lru_cache(maxsize=256)(Session.real_path)
 
 
 class Parameter(NamedTuple):
@@ -67,28 +84,33 @@ class Listing:
 def list_kernels(session: Session) -> Listing:
     parsed = session.parse(listing=True)
     listing = Listing()
+    tu = parsed.unit.tu
+    api = Api(tu)
     functions, templates, bodies = [], [], []
-    for cursor, scope, at in _declarations(parsed.unit.tu.cursor, ""):
-        kind = cursor.kind
-        if kind == _Kind.STATIC_ASSERT:
-            _read_instance(cursor, scope, at, listing)
+    for raw, scope, at in _declarations(api, api.root, ""):
+        kind = raw.kind
+        if kind == _Kind.STATIC_ASSERT.value:
+            _read_instance(api, raw, scope, at, listing)
             continue
-        extent = cursor.extent
-        first, last = extent.start.line, extent.end.line
-        members = cursor.get_children() if kind == _Kind.ENUM_DECL else ()
-        listing.definitions += [(named.spelling, at.path, first, last) for named in (cursor, *members)]
+        first, last = (point.line for point in api.extent(raw))
+        members = api.children(raw) if kind == _Kind.ENUM_DECL.value else ()
+        listing.definitions += [(api.name(named), at.path, first, last) for named in (raw, *members)]
         if kind in _BODY_KINDS:
+            cursor = cindex.Cursor.from_buffer_copy(raw)
+            cursor._tu = tu
             bodies.append((cursor, at, last))
-        if kind == _Kind.FUNCTION_DECL:
-            functions.append((cursor, scope, at))
-        elif kind == _Kind.FUNCTION_TEMPLATE:
-            templates.append((cursor, scope, at))
+            if kind == _Kind.FUNCTION_DECL.value and api.call.Cursor_hasAttrs(raw):
+                functions.append((cursor, scope, at))
+            elif kind == _Kind.FUNCTION_TEMPLATE.value:
+                templates.append((cursor, scope, at))
     instantiated = {found.declaration.name.rpartition("::")[2] for found in listing.kernels}
     # A definition follows its forward declarations, and is the better place to point at.
     for cursor, scope, at in sorted(templates, key=lambda entry: not entry[0].is_definition()):
         if cursor.spelling in instantiated or "kernel" in annotations(cursor):
             listing.templates.append(FoundTemplate(cursor.spelling, at, scope, template_parameters(cursor)))
-    names = [cursor.spelling for cursor, _, _ in (*functions, *templates)]
+    names = [
+        cursor.spelling for cursor, _, _ in bodies if cursor.kind in (_Kind.FUNCTION_DECL, _Kind.FUNCTION_TEMPLATE)
+    ]
     for cursor, scope, at in functions:
         attributes = annotations(cursor)
         if "kernel" in attributes:
@@ -136,33 +158,43 @@ def _printed(cursor: Any) -> str:
     return str(_pretty_printer()(cursor, None))
 
 
-def _declarations(parent: Any, scope: str) -> Iterator[tuple[Any, str, Location]]:
-    for cursor in parent.get_children():
-        location = cursor.location
-        path = location.file.name if location.file else STUBS
-        if path.startswith(STUBS):
+def _declarations(api: Api, parent: Cursor, scope: str) -> Iterator[tuple[Cursor, str, Location]]:
+    for cursor in api.children(parent):
+        path, line = api.location(cursor)
+        if not line or path.startswith(STUBS):
             continue
-        if cursor.kind == _Kind.NAMESPACE:
-            yield from _declarations(cursor, f"{scope}{cursor.spelling}::" if cursor.spelling else scope)
-        elif cursor.kind == _Kind.LINKAGE_SPEC:
-            yield from _declarations(cursor, scope)
+        if cursor.kind == _Kind.NAMESPACE.value:
+            name = api.name(cursor)
+            yield from _declarations(api, cursor, f"{scope}{name}::" if name else scope)
+        elif cursor.kind == _Kind.LINKAGE_SPEC.value:
+            yield from _declarations(api, cursor, scope)
         else:
-            yield cursor, scope, Location(Session.real_path(os.path.normpath(path)), location.line)
+            yield cursor, scope, Location(_real_path(path), line)
 
 
-def _read_instance(cursor: Any, scope: str, at: Location, listing: Listing) -> None:
-    literals = [child.spelling for child in cursor.get_children() if child.kind == _Kind.STRING_LITERAL]
-    if not literals or not literals[0].startswith(_INSTANCE_MARK):
+def _read_instance(api: Api, cursor: Cursor, scope: str, at: Location, listing: Listing) -> None:
+    literals = [child for child in api.children(cursor) if child.kind == _Kind.STRING_LITERAL.value]
+    text = ast.string(literals[0].node) if literals else ""
+    if not text.startswith(_INSTANCE_MARK):
         return
-    text = unquote(literals[0])[len(_INSTANCE_MARK) - 1 :]
-    attributes, rest = take_attributes(text)
-    declaration = parse_declaration(rest)
-    if "host_name" in attributes and declaration:
-        name = attributes.pop("host_name")
-        attributes.pop("kernel", None)
-        listing.kernels.append(Found(name, at, scope, declaration, attributes))
+    if instance := _instance(text.removeprefix(_INSTANCE_MARK)):
+        name, declaration, attributes = instance
+        listing.kernels.append(Found(name, at, scope, declaration, dict(attributes)))
     elif "host_name" in text:
         listing.problems.append((at, "cannot read the name or the template of this instantiation", True))
+
+
+@lru_cache(maxsize=4096)  # each build of a unit repeats most of them
+def _instance(text: str) -> tuple[str, Declaration, dict[str, str]] | None:
+    if usual := _USUAL_INSTANCE.fullmatch(text):
+        arguments = template_arguments(" ".join(usual["arguments"].split()))
+        return "".join(usual["name"].split('"')[1::2]), Declaration("", usual["template"], arguments, None), {}
+    attributes, rest = take_attributes(text)
+    declaration = parse_declaration(rest)
+    if "host_name" not in attributes or not declaration:
+        return None
+    attributes.pop("kernel", None)
+    return attributes.pop("host_name"), declaration, attributes
 
 
 def _read_function(
