@@ -59,7 +59,11 @@ class Analyzer:
         return sorted({at.path for at in self.program.mentions(short_name)})
 
     def tasks_calling(self, short_name: str, path: str | None = None) -> list[Task]:
-        return [Task(f.at.path, f.at.line, f.key, f.name) for f in self.program.functions_calling(short_name, path)]
+        """A task without a key stands for a launch in code that could not be read."""
+        tasks = [Task(f.at.path, f.at.line, f.key, f.name) for f in self.program.functions_calling(short_name, path)]
+        unread = self.program.unread_uses(short_name, path)
+        # In broken code, only Metal's own names are sure to mean a launch.
+        return tasks + [Task(at.path, at.line, "", name) for at, name in unread if name or short_name in DISPATCH_WORDS]
 
     def function_of(self, task: Task) -> ir.Function | None:
         candidates = self.program.function_at(ir.Location(task.path, task.line))
@@ -68,7 +72,7 @@ class Analyzer:
     def run(self, task: Task) -> TaskResult:
         with self.program.recording() as used:
             function = self.function_of(task)
-            found = _Found() if function is None else self._examine(task, function)
+            found = self._unread(task) if function is None else self._examine(task, function)
         files = sorted(used.files)
         return TaskResult(
             merged_findings(finding for judgement in found.judgements.values() for finding in judgement.findings),
@@ -81,6 +85,12 @@ class Analyzer:
             sorted({path for judgement in found.judgements.values() for path in judgement.kernel_files}),
             sorted(found.through),
         )
+
+    def _unread(self, task: Task) -> _Found:
+        if task.path in self.tests:
+            return _Found()
+        reason = "no instantiation of this template is in view" if task.name else "the code around it did not compile"
+        return _Found({Step(task.name, task.key, ir.Location(task.path, task.line)): undecided(reason)})
 
     def _examine(self, task: Task, function: ir.Function) -> _Found:
         contexts, found = Contexts(self.program, self.knowledge, self.tests, task), _Found()

@@ -160,10 +160,13 @@ class Contexts:
         if not judgement.kernels:
             return frozenset(RULES)
         # Under a profile the sizes are a tensor's, which no caller bounds.
-        final = (_BEYOND_EXCUSE, "index-overflow") if self._knowledge.entries else (_BEYOND_EXCUSE,)
+        final = {_BEYOND_EXCUSE, "index-overflow"} if self._knowledge.entries else {_BEYOND_EXCUSE}
         outcomes = judgement.outcomes.items()
-        open_ = (rule for rule, each in outcomes if each.findings or (rule in CORE_RULES and each.verdict == "unknown"))
-        return frozenset(open_).difference(final)
+        undecided = {rule: each for rule, each in outcomes if rule in CORE_RULES and each.verdict == "unknown"}
+        hopeless = any(each.lasting for each in undecided.values())
+        return (
+            frozenset([*(rule for rule, each in outcomes if each.findings), *(() if hopeless else undecided)]) - final
+        )
 
     def _with_callers(
         self, judge: Judge, chain: Chain, site: Step, alone: Judgement, rules: Collection[str] = RULES

@@ -87,6 +87,19 @@ class HostProgram:
         word, roots = _first_word(short_name), self._text.roots
         return self.remembered(("calling", short_name, path), lambda: self._users(word, roots, path))
 
+    def unread_uses(self, short_name: str, path: str | None = None) -> list[tuple[Location, str]]:
+        """The uses that no function accounts for, each with the name of the template that it is in, if any.
+
+        Such a template is never instantiated in view. Any other use is in code that clang gave up on.
+        """
+        found = []
+        for at in self.mentions(short_name):
+            for unit in self._units_for(at.path, self._text.roots)[:1] if path in (None, at.path) else ():
+                holders = unit.holding(at)
+                if not self._concrete((item, unit) for item in holders) and (holders or any(unit.problems())):
+                    found.append((at, holders[0].name if holders else ""))
+        return found
+
     def functions_naming(self, word: str, declared_in: Collection[str]) -> list[Function]:
         """The functions whose text names `word`, in the units that see one of the files that may declare it."""
         roots = self._text.roots_seeing(declared_in)

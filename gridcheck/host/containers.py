@@ -20,7 +20,7 @@ from gridcheck.ir.types import (
     Type,
 )
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.division import exact_quotient, floor_div
+from gridcheck.symbolic.division import exact_quotient
 from gridcheck.symbolic.evaluator import Invocation
 from gridcheck.symbolic.memory import MAX_EDITS
 from gridcheck.symbolic.rewrite import map_branches
@@ -105,7 +105,7 @@ def product_of(host: HostEvaluator, value: Value) -> Term:
     if isinstance(value, Edited):
         removed = t.product(_number(host, host.member(value.base, value.position + i)) for i in range(value.removed))
         kept = product_of(host, value.base)
-        kept = exact_quotient(kept, removed) or floor_div(kept, removed)
+        kept = exact_quotient(kept, removed) or host.integer_division(kept, removed)
         return kept * t.product(_number(host, item) for item in value.inserted)
     if isinstance(value, Chained):
         return product_of(host, value.first) * product_of(host, value.second)
@@ -123,7 +123,9 @@ def _product_of_slice(host: HostEvaluator, part: Slice) -> Term:
     if before is None or after is None or not 0 <= before + after <= _MAX_LISTED:
         return _unknown_product(host, host.identity(part))
     outside = [*map(t.const, range(before)), *(end + index for index in range(after))]
-    return floor_div(product_of(host, part.base), t.product(_number(host, host.member(part.base, i)) for i in outside))
+    return host.integer_division(
+        product_of(host, part.base), t.product(_number(host, host.member(part.base, i)) for i in outside)
+    )
 
 
 def _unknown_product(host: HostEvaluator, container: Term) -> Term:

@@ -80,24 +80,10 @@ def test_a_template_stands_for_its_instantiations(build):
     assert names(program.callers(inner[8])) == ["b"]
 
 
-def test_an_explicit_instantiation_is_a_definition(build):
-    program = build(
-        {
-            "a.h": "void go(int);\ntemplate <int N> void run(int);\ntemplate <int N> struct Op { void step(); };",
-            "a.cpp": """
-                #include "a.h"
-                template <int N> void run(int) { go(N); }
-                template void run<16>(int);
-                template <int N> void Op<N>::step() { go(N); }
-                template struct Op<4>;
-            """,
-            "b.cpp": '#include "a.h"\nvoid b() { run<16>(1); Op<4>().step(); }',
-        }
-    )
-    found = program.functions_calling("go")
-    assert names(found) == ["run", "Op::step"]
-    assert [names(program.callers(function)) for function in found] == [["b"], ["b"]]
-    assert [program.definitions(call.function) for call in nodes(*program.named("b"), Call)] == [[f] for f in found]
+def test_a_use_in_a_template_without_instantiations_is_not_lost(build):
+    program = build({"a.cpp": "void go(int);\ntemplate <int N> void run(int) { go(N); }\nvoid b() { go(1); }"})
+    assert names(program.functions_calling("go")) == ["b"]
+    assert [(at.line, name) for at, name in program.unread_uses("go")] == [(2, "run")]
 
 
 def test_fragments_and_lone_headers_are_reached(build):

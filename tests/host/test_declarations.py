@@ -127,7 +127,10 @@ def test_a_bound_tensor_brings_its_shape_and_its_facts(site):
     """
     source = """
         struct Tensor { int rows, cols; MTL::Buffer* memory() const; };
-        void run(Encoder enc, const Tensor& y, const Tensor& z) { enc->setBuffer(y.memory(), 0, 0); GO(y.rows, z.rows); }
+        void run(Encoder enc, const Tensor& y, const Tensor& z) {
+          enc->setBuffer(y.memory(), 0, 0);
+          GO(y.rows, z.rows);
+        }
     """
     found = site(source, config)
     shape = found.run.tensors[found.launch.bindings.get(0).value.buffer]

@@ -1,0 +1,104 @@
+"""Where launches are listed, and what their callers can settle. These run the real rules."""
+
+import pytest
+
+from gridcheck.engine.analyzer import Analyzer
+from gridcheck.engine.sites import find_launches
+from gridcheck.kernel.table import read_table
+from gridcheck.project.config import open_project
+
+KERNEL = """
+    #include <metal_stdlib>
+    using namespace metal;
+    kernel void fill(device float* y [[buffer(0)]], constant uint& n [[buffer(1)]],
+                     uint i [[thread_position_in_grid]]) {
+      if (i < n) y[i] = 0;
+    }
+"""
+PRELUDE = """
+    #import <Metal/Metal.h>
+    struct Gpu { id<MTLLibrary> library; id<MTLComputeCommandEncoder> enc; id<MTLBuffer> y; };
+    #define FILL(gpu, n, groups) \\
+      [gpu.enc setComputePipelineState:[gpu.library.device \\
+          newComputePipelineStateWithFunction:[gpu.library newFunctionWithName:@"fill"] error:nil]]; \\
+      [gpu.enc setBuffer:gpu.y offset:0 atIndex:0]; \\
+      [gpu.enc setBytes:&n length:4 atIndex:1]; \\
+      [gpu.enc dispatchThreadgroups:MTLSizeMake(groups, 1, 1) threadsPerThreadgroup:MTLSizeMake(64, 1, 1)]
+"""
+FLOOR = """
+    static void fill(Gpu gpu, unsigned n) {
+      if (n > 4096) return;
+      FILL(gpu, n, n / 64);
+    }
+"""
+GUARDED = "void guarded(Gpu gpu, unsigned n) { if (n % 64 == 0) fill(gpu, n); }\n"
+
+
+@pytest.fixture
+def check(write):
+    def run(source, **others):
+        project = open_project(write({"fill.metal": KERNEL, "engine.mm": PRELUDE + source, **others}))
+        analyzer = Analyzer(project.tree, read_table(project.tree), project.knowledge, project.tests)
+        return find_launches(analyzer, lambda tasks: [analyzer.run(task) for task in tasks])
+
+    return run
+
+
+def statuses(report):
+    return [(launch.function, launch.status) for launch in report.launches]
+
+
+def test_a_finding_goes_away_when_every_caller_excludes_it(check):
+    report = check(FLOOR + GUARDED + "void fixed(Gpu gpu) { fill(gpu, 128); }")
+    assert (statuses(report), report.findings) == ([("fill", "proved")], [])
+
+
+def test_the_guard_may_be_several_calls_away(check):
+    relay = "static void relay(Gpu gpu, unsigned n) { fill(gpu, n); }\n"
+    assert statuses(check(FLOOR + relay + GUARDED.replace("fill(", "relay("))) == [("fill", "proved")]
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        "void careless(Gpu gpu, unsigned n) { fill(gpu, n); }",
+        "void (*handlers[])(Gpu, unsigned) = {fill};",
+        "void keep(void (*)(Gpu, unsigned));\nvoid enrol() { keep(fill); }",
+    ],
+)
+def test_one_caller_that_does_not_keeps_the_finding(check, other):
+    report = check(FLOOR + GUARDED + other)
+    assert statuses(report) == [("fill", "failed")]
+
+
+def test_a_test_excuses_nothing(check):
+    public = FLOOR.replace("static ", "")
+    test = "struct Gpu { id a, b, c; };\nvoid fill(Gpu gpu, unsigned n);\nvoid check(Gpu gpu) { fill(gpu, 64); }"
+    assert statuses(check(public, **{"tests/fill.mm": test})) == [("fill", "failed")]
+
+
+def test_the_instantiations_of_a_template_are_one_site(check):
+    source = """
+        template <unsigned TILE> void fill(Gpu gpu, unsigned n) {
+          if (n > 4096) return;
+          FILL(gpu, n, (n + TILE - 1) / TILE);
+        }
+        void right(Gpu gpu, unsigned n) { fill<64>(gpu, n); }
+    """
+    assert statuses(check(source)) == [("fill", "proved")]
+    assert statuses(check(source + "void wrong(Gpu gpu, unsigned n) { fill<128>(gpu, n); }")) == [("fill", "failed")]
+
+
+@pytest.mark.parametrize(
+    ("source", "reason"),
+    [
+        ("template <int N> void f(Gpu gpu, unsigned n) {\n FILL(gpu, n, N);\n}", "no instantiation"),
+        ("void f(Gpu gpu, unsigned n) {\n if (n < 4) return; if (n < 4) {\n FILL(gpu, n, 1); }\n}", "no input"),
+        ("void f(Gpu gpu, unsigned n) {\n n = missing(n);\n FILL(gpu, n, (n + 63) / 64);\n}", "missing"),
+        ("void f(Gpu gpu, Missing m, unsigned n) {\n FILL(gpu, n, m.groups);\n}", ""),
+    ],
+)
+def test_a_launch_that_cannot_be_evaluated_is_listed_as_unknown(check, source, reason):
+    (launch,) = check(source).launches
+    assert launch.status == "unknown"
+    assert reason in launch.reason
