@@ -57,7 +57,16 @@ def check(subject: Subject, coverage: Coverage, reads: overreads.Overreads) -> O
 
 def _constant_demands(subject: Subject) -> Iterator[tuple[Pairing, _Demand]]:
     for sampled in subject.pairings.sampled:
-        yield from ((sampled, demand) for demand in dict.fromkeys(_by_constant(sampled)))
+        demands = list(dict.fromkeys(_by_constant(sampled)))
+        tested = [demand for demand in demands if _is_tested(demand)]
+        for demand in demands:
+            # A flag that is about one extent also drops the bounds on others that its own tail code had.
+            if demand in tested or not any(other.picked is demand.picked for other in tested):
+                yield sampled, demand
+
+
+def _is_tested(demand: _Demand) -> bool:
+    return any(part.op == "mod" and part.args[0] is demand.extent for part in subterms([demand.picked]))
 
 
 def _bounded(accesses: Sequence[Access], pairing: Pairing) -> dict[tuple[int, Term, int], Access]:

@@ -159,7 +159,7 @@ def _examine_box(subject: Subject, box: Box, coverage: Coverage) -> None:
 
     def overrun() -> Defect | None:
         for side in box.sides:
-            if side.extent.source != "tile" and not (side.evidence.counted and not side.evidence.guards):
+            if side.extent.source != "tile" and not side.evidence.counted:
                 goal = box.beyond(side, side.extent.size)
                 if model := solver.counterexample(box.context, goal):
                     return explain_overrun(subject, box, side, goal, model)

@@ -58,7 +58,7 @@ def examine(subject: Subject) -> Overreads:
     result = Overreads()
     reported: set[object] = set()
     for pairing in subject.pairings.sampled:
-        for access in pairing.footprint.accesses:
+        for access in sorted(pairing.footprint.accesses, key=lambda access: len(access.calls)):
             if access.store or access.region.space != "buffer" or not access.offset.kinds & t.THREAD:
                 continue
             for tile, looks_inside in tiles_in(access.guard).items():

@@ -216,11 +216,14 @@ def _from_launch(evidence: Evidence, dimension: Dimension, layout: Layout, regio
     if top.rounded:
         evidence.doubt = f"grid axis {top.axes} is divided unevenly, {_UNNAMED}"
         return
-    evidence.readings += numerators(top.asked, pairing.run.quotients)
+    evidence.readings = list(dict.fromkeys([*evidence.readings, *numerators(top.asked, pairing.run.quotients)]))
     sizes = {1, (region.type.size or 1) // layout.unit, *(p.access.size // layout.unit for p in layout.pieces)} - {0}
     for reading in evidence.readings:
         scale = exact_quotient(advance, reading.divisor)
         whole_rows = reading.divisor.value == 1
+        if scale is None and _counts_rest(reading, top, pairing):
+            evidence.launched.append(Extent(top.asked * advance, "numerator"))
+            continue
         if whole_rows and not _divides_exactly(reading.total, pairing):
             evidence.doubt = f"grid axis {top.axes} is rounded, {_UNNAMED}"
         elif not reading.plain:
@@ -237,8 +240,16 @@ def _from_launch(evidence: Evidence, dimension: Dimension, layout: Layout, regio
         evidence.doubt = None
 
 
+def _counts_rest(reading: Numerator, top: Variable, pairing: Pairing) -> bool:
+    """Whether the host divides one size by another to count what is left, such as a batch, and not by a tile."""
+    tile_like = reading.divisor.finite or any(reading.divisor is size for size in pairing.group)
+    return not tile_like and top.asked is floor_div(*reading) and not reading.divisor.kinds & t.LOST
+
+
 def _divides_exactly(size: Term, pairing: Pairing) -> bool:
-    quotients = [atom for monomial in t.polynomial(size) for atom in monomial if atom.op == "div"]
+    quotients = [
+        atom for monomial in t.polynomial(size) for atom in monomial if atom.op == "div" and atom.args[1].finite
+    ]
     readings = [numerators(quotient, {})[0] for quotient in quotients]
     return all(pairing.solver.implies(pairing.context, t.equal(floor_mod(*reading), 0)) for reading in readings)
 

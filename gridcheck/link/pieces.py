@@ -56,7 +56,13 @@ def _steps(pairing: Pairing, stores: list[Access]) -> list[Term]:
             in_tile = _factors(store.offset, but=(GROUP[axis],))
             for symbol in _factors(store.offset, only=GROUP[axis]) if divisor.value != 1 else ():
                 value = pairing.bind(symbol)
-                if symbol not in in_tile and value.value != 1 and exact_quotient(divisor, value) is not None:
+                tile_like = value.finite or value in pairing.group
+                if (
+                    symbol not in in_tile
+                    and tile_like
+                    and value.value != 1
+                    and exact_quotient(divisor, value) is not None
+                ):
                     found.append(symbol)
     found += [symbol for store in stores for symbol in _element_strides(pairing, store)]
     return [s for s in dict.fromkeys(found) if s.args[0] in pairing.footprint.arguments]

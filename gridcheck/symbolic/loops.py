@@ -327,11 +327,16 @@ class Loops(Statements):
             if not made_since(step, serial):
                 steps[symbol] = step
 
+        # What a loop leaves behind is data if data decides when it stops.
+        paths = (state.path[len(entry.path) :] for state in (done.end, *done.breaks))
+        on_data = self.counter_kind == t.THREAD and any(c.kinds & t.DATA for path in paths for c in path)
+        driven = t.DATA if on_data else 0
+
         def values_at(count: Term, kind: int) -> dict[Term, Term]:
             return {
                 symbol: carried.start + steps[symbol] * count
                 if symbol in steps
-                else self._havoc(carried.start, carried.end or symbol, kind)
+                else self._havoc(carried.start, carried.end or symbol, kind | driven)
                 for symbol, carried in general.carried.items()
             }
 
@@ -354,7 +359,7 @@ class Loops(Statements):
 
         count = None if erratic or done.breaks else trip_count((at_probe(part) for part in tested), probe)
         if count is None:
-            count = t.maximum(t.ZERO, self._havoc(t.ZERO, t.all_of(conditions), 0))
+            count = t.maximum(t.ZERO, self._havoc(t.ZERO, t.all_of(conditions), driven))
         self._leave(done, entry, serial, Rewriter(values_at(count, 0), t.PENDING), counter, t.all_of(conditions))
         blind = any(value.kinds & t.LOST for value in (held, *inside.values())) or general.given_up
         return not (blind or general.blurred) or count.value is None or count.lo > MAX_SHORT
@@ -362,7 +367,7 @@ class Loops(Statements):
     def _havoc(self, start: Term, end: Term, kind: int, type_: IntType = LONG) -> Term:
         """Stands for an integer without a closed form. It remembers the inputs that went into it."""
         inputs = tuple(s for s in symbols(start, end) if not s.kinds & t.PENDING)[:16]
-        kind |= t.DATA if (start.kinds | end.kinds) & t.DATA else t.LOST
+        kind |= t.DATA if (start.kinds | end.kinds | kind) & t.DATA else t.LOST
         return self.integer(self.unknown(type_, "a value computed by a loop", kind, inputs))
 
     def _leave(self, done: _Pass, entry: State, serial: int, final: Rewriter, counter: Term, held: Term) -> None:
@@ -378,7 +383,9 @@ class Loops(Statements):
             for cell, value in state.heap.items():
                 changed = value is not done.start.get(cell, value) and value is not done.end.heap.get(cell)
                 if changed and cell != RESULT and _outlives(cell, serial):
-                    heap[cell] = self.lost_handle("a value set on leaving a loop")
+                    by_data = self.counter_kind == t.THREAD and any(c.kinds & t.DATA for c in state.path)
+                    left = "a value set on leaving a loop"
+                    heap[cell] = handle(self.fresh_name(left), t.DATA) if by_data else self.lost_handle(left)
         self.state = State(heap, entry.path, entry.known, domains=entry.domains)
         if done.returns:
             returned = self.state.fork(t.truth(self._havoc(t.ZERO, held, 0, BOOL)))
