@@ -13,6 +13,7 @@ from gridcheck.host.launch import PIPELINE_LIMIT, Launch, rewritten
 from gridcheck.host.run import HostRun
 from gridcheck.ir.types import IntType
 from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.division import exact_quotient
 from gridcheck.symbolic.memory import Memory
 from gridcheck.symbolic.rewrite import Rewriter, assuming, mentions, subterms, symbols
 from gridcheck.symbolic.show import show
@@ -175,6 +176,7 @@ def _definition(test: Term, run: HostRun) -> tuple[Term, Term] | None:
         if divisor.op in ("sym", "sum") and divisor.lo >= 0 and not divisor.finite and not mentions(divisor, whole):
             return whole, _multiple(whole, divisor)
     options = []
+    zero = _without_common_factors(zero)
     for monomial, coefficient in t.polynomial(zero).items():
         if len(monomial) == 1 and abs(coefficient) == 1 and _is_free(symbol := monomial[0]):
             value = symbol - zero * coefficient
@@ -183,6 +185,14 @@ def _definition(test: Term, run: HostRun) -> tuple[Term, Term] | None:
             if plain and not mentions(value, symbol) and not value.kinds & ~symbol.kinds & (t.LOST | t.DATA):
                 options.append((symbol, value))
     return max(options, key=lambda pair: _replaceability(pair[0], run), default=None)
+
+
+def _without_common_factors(zero: Term) -> Term:
+    """`a * b == a * c` says `b == c` when `a` is positive."""
+    first = next(iter(t.polynomial(zero)), ())
+    for atom in first:
+        zero = (atom.lo > 0 and exact_quotient(zero, atom)) or zero
+    return zero
 
 
 def _replaceability(symbol: Term, run: HostRun) -> tuple[bool, int, str]:

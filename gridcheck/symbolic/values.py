@@ -8,7 +8,7 @@ uninitialized memory.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 from gridcheck.ir import nodes as ir
@@ -185,6 +185,10 @@ class Bytes(Object):
     type: Type
     offset: Term
     length: Term
+
+    def joined(self, condition: Term, other: Bytes) -> Value:
+        same = self.type == other.type and self.offset is other.offset and self.length is other.length
+        return replace(self, value=merge(condition, self.value, other.value)) if same else None
 
 
 @dataclass(frozen=True, slots=True, eq=False)
