@@ -16,6 +16,7 @@ from gridcheck.link.pairing import Pairing
 from gridcheck.report.models import Place, Severity
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.memory import components
+from gridcheck.symbolic.rewrite import symbols
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import Bytes, Record, alternatives
 
@@ -60,7 +61,12 @@ def _slot(
         places.append(subject.place(option.at.at, option.at.function, "bound here"))
 
     def fault(message: str, advice: str, using: list[Access], severity: Severity = "error") -> Obligation:
-        reached = _reached(pairing, option.condition, [access.guard for access in using])
+        # What the kernel would read from this slot is not known, and may be anything.
+        read = {
+            s for s in pairing.footprint.arguments_in(using) if pairing.footprint.arguments[s.args[0]].region == region
+        }
+        guards = [t.all_of(p for p in t.conjuncts(access.guard) if read.isdisjoint(symbols(p))) for access in using]
+        reached = _reached(pairing, option.condition, guards)
         return Obligation(reached, message, [option.condition], advice, pairing, places, severity)
 
     if option.value is t.ZERO:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 
 from gridcheck.checks.box import Box, box_of
 from gridcheck.checks.defects import Defect, NoPattern, Undecided, WrongGuess, explain_gap, explain_overrun
+from gridcheck.checks.descriptions import kernel_places
+from gridcheck.checks.obligations import Obligation
 from gridcheck.checks.outcome import Outcome, beyond_reach, not_applicable, proved, unknown, worst
 from gridcheck.checks.siblings import written_by_others
 from gridcheck.checks.subject import Subject
@@ -34,6 +36,7 @@ class Coverage:
     overruns: list[Outcome] = field(default_factory=list)
     assumed: set[str] = field(default_factory=set)
     boxes: list[Box] = field(default_factory=list)
+    repeats: list[Obligation] = field(default_factory=list)  # axes that no store depends on
     skipped: bool = False  # it was proved before
 
     @property
@@ -101,7 +104,7 @@ def _examine_pairing(subject: Subject, pairing: Pairing, coverage: Coverage) -> 
         if len(coverage.defects) > found or coverage.hopeless:
             coverage.give_up(_STOPPED)
             return
-        _examine_idle(case, boxes, outputs, coverage)
+        _examine_idle(subject, case, boxes, outputs, coverage)
 
 
 def _examine_output(subject: Subject, case: Pairing, region: Region, pieces: list[Piece]) -> Coverage:
@@ -174,7 +177,9 @@ def _examine_box(subject: Subject, box: Box, coverage: Coverage) -> None:
             coverage.assumed.update(side.evidence.axes)
 
 
-def _examine_idle(case: Pairing, boxes: list[Box], outputs: dict[Region, list[Piece]], coverage: Coverage) -> None:
+def _examine_idle(
+    subject: Subject, case: Pairing, boxes: list[Box], outputs: dict[Region, list[Piece]], coverage: Coverage
+) -> None:
     """A launch that writes nothing, or repeats itself along an axis, is not what its author meant."""
     context = t.all_of(box.context for box in boxes) if boxes else case.context
     if case.solver.possible(context, t.negate(t.any_of(box.enabled for box in boxes))):
@@ -192,6 +197,10 @@ def _examine_idle(case: Pairing, boxes: list[Box], outputs: dict[Region, list[Pi
     for axis, count, width in zip(AXES, case.grid, case.group, strict=True):
         several = t.less(width if case.launch.counts_threads else t.ONE, count)
         if axis not in used and case.solver.possible(context, several):
-            coverage.give_up(f"every threadgroup along {axis} writes the same elements")
+            message = f"every threadgroup along {axis} writes the same elements"
+            advice = f"the kernel takes no index from grid.{axis}; an axis may be swapped on one side"
+            places = kernel_places(subject, pieces[0].access.calls, f"does not depend on {axis}") if pieces else []
+            coverage.repeats.append(Obligation(several, message, [count], advice, case, places, "warning"))
+            coverage.give_up(message)
         elif axis not in used and count.value == 0:
             coverage.give_up(f"the grid is empty along {axis}")

@@ -12,6 +12,7 @@ from gridcheck.kernel.footprint import Access
 from gridcheck.link.extents import sizes_in
 from gridcheck.link.guards import bounds
 from gridcheck.link.inverse import Writer
+from gridcheck.link.threads import AXES
 from gridcheck.report.models import AxisMap, CoverageMap, Severity
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import floor_mod
@@ -208,7 +209,9 @@ def _graded(subject: Subject, defect: Defect, goal: Term) -> Defect:
     box, side = defect.box, defect.side
     pairing, extent, evidence = box.pairing, side.extent, side.evidence
     name, context = box.region.name, box.context
-    if side.dispute or (extent.source == "tile" and defect.cause != "threads"):
+    # Padding can explain why less is written than a stride or a length holds, but not why more is.
+    certain = defect.cause == "overrun" and extent.source in ("stride", "length")
+    if (side.dispute and not certain) or (extent.source == "tile" and defect.cause != "threads"):
         raise Undecided(f"`{name}`: {side.dispute or 'it is written with gaps that may be meant'}")
     if defect.cause != "overrun" and not sizes_in(pairing.bind(box.layout.base)).isdisjoint(sizes_in(extent.size)):
         raise Undecided(f"the launch writes a part of `{name}`, and other launches may write the rest")
@@ -216,9 +219,12 @@ def _graded(subject: Subject, defect: Defect, goal: Term) -> Defect:
     tail = defect.tile.value != 1 and not pairing.solver.possible(context, goal, whole)
     defect = replace(defect, tail=tail, selected=tail and _tests_divisibility(box, side))
     measured = sizes_in(*(each.size for s in box.sides for each in (s.extent, *s.evidence.guards)))
-    own = sizes_in(*(variable.size for variable in evidence.variables))
+    folded = [
+        pairing.grid[AXES.index(axis)] for axis in evidence.axes if any(v.role == "fold" for v in evidence.variables)
+    ]
+    own = sizes_in(*(variable.size for variable in evidence.variables), *folded)
     inputs, wanted = sizes_in(extent.size), show(extent.size)
-    if own - measured and not inputs & own and (inputs or own):
+    if own - measured and (folded or not inputs & own):
         return _unrelated(subject, defect, own - measured)
     if extent.source == "shape" and inputs - own and own - measured:
         return _unrelated(subject, defect, own - inputs)

@@ -127,8 +127,18 @@ def _shared_loops(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
                 and _only_through(access, index, counter, steps[counter])
             ):
                 reached = t.less(count, pairing.bind(bound.limit))
-                fewer = t.all_of([t.less(count, steps[counter]), reached, pairing.bind(uniform_part(access.guard))])
-                yield _assumed(subject, pairing, fewer, count, steps[counter], access.calls)
+                wrong = t.both(t.less(count, steps[counter]), reached)
+                if _updates_in_place(access, pairing):  # then surplus threads do it twice
+                    wrong = t.either(
+                        wrong, t.less(t.const(steps[counter]), t.minimum(count, pairing.bind(bound.limit)))
+                    )
+                wrong = t.both(wrong, pairing.bind(uniform_part(access.guard)))
+                yield _assumed(subject, pairing, wrong, count, steps[counter], access.calls)
+
+
+def _updates_in_place(store: Access, pairing: Pairing) -> bool:
+    reads = (access for access in pairing.footprint.accesses if not access.store and access.guard is store.guard)
+    return store.atomic or any((read.region, read.offset) == (store.region, store.offset) for read in reads)
 
 
 def _only_through(access: Access, index: Term, counter: Term, step: int) -> bool:

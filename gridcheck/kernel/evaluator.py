@@ -156,6 +156,9 @@ class KernelEvaluator(Evaluator):
             return Record({key: self._contents(Address(region, offset + at), inner) for key, inner, at in parts})
         if not isinstance(type_, IntType):
             return handle(self.fresh_name(region.name), t.DATA, (offset,))
+        if region.constant and offset.kinds & _ON_THE_GPU == t.PENDING:
+            # Not data: unrolling the loop would tell which argument this is.
+            return self.unknown(type_, f"`{region.name}` at a loop's index", t.LOST, (offset,))
         if region.space != "buffer" or offset.kinds & _ON_THE_GPU:
             return self.unknown(type_, f"`{region.name}`", t.DATA, (offset,))
         name = f"buffer {region.index} {offset.value} {type_.bits}"
@@ -321,8 +324,10 @@ def _parameter_regions(parameters: tuple[ir.Variable, ...]) -> dict[ir.Variable,
             declared = parameter.type
             assert isinstance(declared, PointerType | ReferenceType)
             single = isinstance(declared, ReferenceType)
-            optional = "function_constant" in parameter.attributes
-            regions[parameter] = Region(space, index, parameter.name, declared.target, parameter.at, single, optional)
+            constant, optional = "constant" in parameter.attributes, "function_constant" in parameter.attributes
+            regions[parameter] = Region(
+                space, index, parameter.name, declared.target, parameter.at, single, constant, optional
+            )
     return regions
 
 

@@ -44,6 +44,7 @@ class Region:
     type: Type = field(compare=False)
     at: Location = field(compare=False)
     single: bool = field(compare=False, default=False)  # declared as one object, not as a pointer
+    constant: bool = field(compare=False, default=False)  # in the constant address space
     optional: bool = field(compare=False, default=False)  # a function constant says whether it is there
 
 

@@ -79,7 +79,8 @@ def launched(grid: Sequence[Term], group: Sequence[Term], counts_threads: bool, 
         ids.update({f.GROUP_COUNT[axis]: groups, f.GRID_SIZE[axis]: total})
     if f.FLAT in used and _only_flat(used, group):
         ids[f.FLAT] = threads.add("thread", Variable("local", t.product(group), AXES), f.FLAT.hi + 1)
-        threads.extra = t.both(threads.extra, t.less(ids[f.FLAT], t.product(sizes)))
+        if sizes != list(group):
+            threads.extra = t.both(threads.extra, t.less(ids[f.FLAT], t.product(sizes)))
     elif f.FLAT in used:
         live = [axis for axis in range(3) if group[axis].value != 1]
         ids[f.FLAT] = t.total(ids[f.LOCAL[axis]] * t.product(sizes[:axis]) for axis in live)
