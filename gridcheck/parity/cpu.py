@@ -5,6 +5,7 @@ import math
 import mmap
 import platform
 from collections.abc import Callable, Iterable, Sequence
+from typing import ClassVar
 
 import numpy as np
 
@@ -30,6 +31,7 @@ class _Job(ctypes.Structure):
     """Mirrors Job in native/runtime.cpp."""
 
     _fields_ = (
+        ("stacks", ctypes.c_void_p),
         ("entry", ctypes.c_void_p),
         ("grid_threads", ctypes.c_uint64 * 3),
         ("threads", ctypes.c_uint64 * 3),
@@ -50,6 +52,7 @@ class CpuBackend:
     name = "cpu"
     samples = True
     missing_matrices: str | None = None
+    _stacks: ClassVar[int | None] = None  # One set for the process, whose number of mappings is limited.
 
     def __init__(self, toolchain: Toolchain, jobs: int = 1) -> None:
         self.device = f"{platform.machine()} CPU, {toolchain.version}"
@@ -95,7 +98,7 @@ class CpuBackend:
             groups = np.ascontiguousarray(np.indices(grid, np.uint32).reshape(3, -1).T)
         constants = np.array(list(launch.constants.items()), np.int64)
 
-        job = _Job(entry=entry, groups=groups.ctypes.data, group_count=len(groups))
+        job = _Job(stacks=CpuBackend._stacks, entry=entry, groups=groups.ctypes.data, group_count=len(groups))
         job.grid_threads[:], job.threads[:] = grid_threads, launch.threads
         job.constants, job.constant_count = constants.ctypes.data, len(constants)
         for index, length in launch.threadgroup_memory.items():
@@ -110,7 +113,9 @@ class CpuBackend:
             job.bindings[index] = _Binding(buffer.data.ctypes.data, buffer.data.size, offset)
 
         names = {index: value.name for index, value in launch.bindings.items() if isinstance(value, BufferSlice)}
-        if module.gc_run(ctypes.byref(job)):
+        failed = module.gc_run(ctypes.byref(job))
+        CpuBackend._stacks = job.stacks
+        if failed:
             index = job.fault_binding
             label = f"`{names[index]}`" if index in names else f"the argument at index {index}"
             raise KernelFault(f"{launch.kernel}: {job.fault.decode().replace('{buffer}', label)}")

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 from gridcheck.cli.main import main
 from gridcheck.parity.bench import bench
@@ -18,6 +19,10 @@ def test_the_full_suite_passes_and_launches_every_kernel(runner, cpu, compile_ca
     by_size = {(case["shape"].get("M"), case["shape"].get("N")): case["sampled"] for case in cases}
     assert by_size[40000, 8000]
     assert not by_size[33, 100]
+    if (mappings := Path("/proc/self/maps")).exists():
+        assert (
+            len(mappings.read_text().splitlines()) < 20_000
+        )  # Of the 65,530 allowed, however many modules are loaded.
 
 
 def test_the_full_suite_has_the_sweep_and_the_quick_suite():

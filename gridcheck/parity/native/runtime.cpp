@@ -28,6 +28,7 @@ struct Binding {
 };
 
 struct Job {
+  char* stacks;  // Null in the first job, which fills it in.
   void (*entry)();
   uint64_t grid_threads[3], threads[3];
   const uint32_t* groups;
@@ -279,11 +280,13 @@ void run_threadgroup(const uint32_t* group) {
 
 void on_signal(int number) { fail("%s", number == SIGFPE ? "divides by zero" : "crashes"); }
 
+// Each module has its own copy of this file. They share one set of stacks through the job, since every guard page is a
+// mapping and Linux allows a process 65,530.
 bool allocate_stacks() {
-  if (stacks) return true;
+  if ((stacks = job->stacks)) return true;
   void* memory = mmap(nullptr, kMaxThreads * kStackBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
   if (memory == MAP_FAILED) return false;
-  stacks = static_cast<char*>(memory);
+  stacks = job->stacks = static_cast<char*>(memory);
   for (int i = 0; i < kMaxThreads; ++i) mprotect(stacks + i * kStackBytes, kGuardBytes, PROT_NONE);
   return true;
 }
