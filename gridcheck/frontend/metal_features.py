@@ -11,6 +11,10 @@ from gridcheck.project.text import mask
 _DIRECTIVE = re.compile(r"^[ \t]*+#[ \t]*+(\w++)((?:[^\n\\]++|\\\n?)*+)", re.MULTILINE)
 _NAME = re.compile(r"\b[A-Za-z_]\w*")
 _IS_METAL = re.compile(r"(?:defined\(?)?__METAL(?:_VERSION)?__\)?")
+# A branch that holds only a mark such as `@embed-common.h@` is for a build step to fill in, and is no build by itself.
+_PLACEHOLDER = re.compile(
+    r"^[ \t]*+#[ \t]*+if(?:def| defined)?[ \t(]*+(\w++)\)?[ \t]*+\n\s*+\w*+[-.@$][-.@$\w]*+\s++#", re.MULTILINE
+)
 _TESTS = ("if", "ifdef", "ifndef", "elif", "elifdef", "elifndef")
 
 
@@ -30,6 +34,7 @@ def find_features(sources: MetalSources) -> dict[str, str]:
     tested: set[str] = set()
     defined = {define.partition("=")[0] for define in sources.defines}
     for code in codes:
+        defined.update(_PLACEHOLDER.findall(code))
         for word, rest in _DIRECTIVE.findall(code):
             if word in _TESTS:
                 tested.update(_tested(rest))

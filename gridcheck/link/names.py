@@ -121,14 +121,15 @@ class _Linker:
         listed = self._without_foreign(listed)
         found = [(spelled, case) for spelled, case in listed if self._cases.possible(case)]
         self._project([case for _, case in listed])
+        strays = [s for s in matches.strays if not any(p.excludes(s.case, s.condition) for p in self._projections)]
         precompiled = t.negate(t.any_of(held for held, _ in self._sources))
         if precompiled is not t.FALSE:
             for spelled, case in found:
                 self._pick_listed(spelled, case, precompiled)
-            self._note_missing(matches.strays, precompiled, nearest_only=bool(self._projections) and not listed)
+            self._note_missing(strays, precompiled, nearest_only=bool(self._projections) and not listed)
         outcomes: list[_Outcome] = []
         for held, source in self._sources:
-            outcomes += self._build(source, held, [*found, *self._unlisted(matches.strays, source, held)])
+            outcomes += self._build(source, held, [*found, *self._unlisted(strays, source, held)])
         self._note_built(outcomes)
         self._add_targets()
 

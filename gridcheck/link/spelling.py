@@ -66,6 +66,8 @@ class Speller:
     def __init__(self, cases: Cases) -> None:
         self._cases = cases
         self._flat: dict[Either, list[Option]] = {}
+        self._whole_supports: dict[int, tuple[Parts, frozenset[Term]]] = {}  # holding the parts keeps their id theirs
+        self._sources: dict[object, Parts] = {}
         self._words: dict[Either, bool] = {}
         self._supports: dict[Either, frozenset[Term]] = {}
         self._settled: dict[tuple[Part, frozenset[tuple[Term, int]]], Parts] = {}
@@ -120,13 +122,7 @@ class Speller:
             before, parts, case = stack.pop()
             if not self._cases.possible(case):
                 continue
-            pins = {symbol: value for symbol, values in case.allowed.items() if len(values) == 1 for value in values}
-            parts = self._pinned(parts, pins, {})
-            if blank and len(parts) > 1:
-                open_inputs = blank.union(pins)
-                parts = text_of(
-                    DECLARED if self._is_word(p) and self._support(p) <= open_inputs else p for p in parts
-                ).parts
+            parts = self._put_in(parts, case, blank)
             if parts and isinstance(parts[0], str):
                 before, parts = before + parts[0], parts[1:]
             if not parts:
@@ -135,6 +131,22 @@ class Speller:
             for held, chosen in reversed(self._options(parts[0], case) or self._listed(parts[0], case, numbers)):
                 if narrower := self._cases.narrow(case, held):
                     stack.append((before, chosen + parts[1:], narrower))
+
+    def _put_in(self, parts: Parts, case: Case, blank: frozenset[Term]) -> Parts:
+        """Many names share one source, which depends on only a few of the values that their cases pin."""
+        if id(parts) not in self._whole_supports:
+            self._whole_supports[id(parts)] = parts, frozenset().union(*map(self._support, parts))
+        support = self._whole_supports[id(parts)][1]
+        pins = {s: min(values) for s, values in case.allowed.items() if len(values) == 1 and s in support}
+        key = (id(parts), blank, frozenset(pins.items()))
+        if key not in self._sources:
+            result, settled = self._pinned(parts, pins, {}), blank.union(pins)
+            if blank and len(result) > 1:
+                result = text_of(
+                    DECLARED if self._is_word(p) and self._support(p) <= settled else p for p in result
+                ).parts
+            self._sources[key] = result
+        return self._sources[key]
 
     def sample(self, name: Text, source: Text, case: Case, turn: int) -> tuple[str, Case] | None:
         """One spelling of a name that has too many, in a case that settles the source's numbers too.
