@@ -105,6 +105,10 @@ class Session:
         self.consulted: set[str] = set()
         self.numbers: dict[tuple[str, str], int | None] = {}  # constant expressions by namespace and text
         self._macros = {name: value or "1" for name, _, value in (d.partition("=") for d in sources.defines)}
+        for name, setting in sources.overridden(tuple(parts)).items():
+            self.consulted.update(setting.files)
+            if setting.value is not None:
+                self._macros[name] = setting.value
         self._macros.update(macros)
         self._swizzles = set(_COMMON_SWIZZLES)
         self._optional: set[str] = set()
@@ -312,8 +316,8 @@ class Session:
                 # The host or the build defines this macro, so another file's definition would be a wrong guess.
                 del needed[name]
                 self.consulted.update(setting.files)
-                if len(setting.values) == 1 and "" not in setting.values and name not in self._macros:
-                    (self._macros[name],) = setting.values
+                if setting.value is not None and name not in self._macros:
+                    self._macros[name] = setting.value
                     return True
         own = self.parts[-1]
         loaded = {Part(path) for path in self.texts} | set(self.parts)

@@ -26,6 +26,9 @@ _BUILD_FILE = re.compile(
     r"CMakeLists\.txt|(?:GNU)?[Mm]akefile|meson\.build|BUILD(?:\.bazel)?|build\.rs|setup\.py|Package\.swift"
     r"|.*\.(?:cmake|mk|sh|xcconfig|podspec)"
 )
+_DEFAULT = re.compile(
+    r"#[ \t]*+if(?:ndef|[ \t]*+![ \t]*+defined)[ \t(]*+(\w++)\)?\s++#[ \t]*+define[ \t]++\1[ \t(]++\d"
+)
 _MACRO = re.compile(r"#[ \t]*define[ \t]+(\w+)")
 _DIRECTIVE = re.compile(r"^[ \t]*+#(?:[^\n\\]++|\\\n?)*+", re.MULTILINE)
 _SCOPE = re.compile(
@@ -48,6 +51,11 @@ class Setting(NamedTuple):
 
     values: frozenset[str]
     files: tuple[str, ...]
+
+    @property
+    def value(self) -> str | None:
+        """The one number that the macro is always set to."""
+        return next(iter(self.values)) or None if len(self.values) == 1 else None
 
 
 def build_files(root: str, near: Iterable[str]) -> Iterator[str]:
@@ -118,6 +126,7 @@ class MetalSources:
         self._rewritten: dict[str, tuple[str, frozenset[str]]] = {}
         self._snippets: dict[str, list[Snippet]] = {}
         self._settings: dict[str, Setting | None] = {}
+        self._overridden: dict[tuple[Part, ...], dict[str, Setting]] = {}
         self._assembled: list[Snippet] = []
         self._declared: dict[Part, frozenset[str]] = {}
 
@@ -231,6 +240,16 @@ class MetalSources:
         if name not in self._settings:
             self._settings[name] = self._find_setting(name)
         return self._settings[name]
+
+    def overridden(self, parts: tuple[Part, ...]) -> dict[str, Setting]:
+        """The macros that have a number as their default in these parts, and that the host or the build sets."""
+        if parts not in self._overridden:
+            files = dict.fromkeys(file for part in parts for file in self.files(part))
+            texts = [*map(self.text, files), *(self.part_text(part) for part in parts if part.line > 0)]
+            given = {define.partition("=")[0] for define in self.defines}
+            names = sorted({name for text in texts for name in _DEFAULT.findall(text)} - given)
+            self._overridden[parts] = {name: setting for name in names if (setting := self.setting(name))}
+        return self._overridden[parts]
 
     def _find_setting(self, name: str) -> Setting | None:
         number = r"(\d+)\b(?![.\w]| *[-+*/<])"

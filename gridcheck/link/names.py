@@ -132,6 +132,7 @@ class _Linker:
             outcomes += self._build(source, held, [*found, *self._unlisted(strays, source, held)])
         self._note_built(outcomes)
         self._add_targets()
+        self._doubt_defaults()
 
     def _declared(self, text: Text) -> set[Term]:
         globs = [glob for domain in self._shared.domains for glob in domain.values]
@@ -280,6 +281,15 @@ class _Linker:
             either = union(list(builds))
             self._unions[builds] = t.TRUE if len(builds) > 1 and self._shared.solver.implies(t.TRUE, either) else either
         return self._unions[builds]
+
+    def _doubt_defaults(self) -> None:
+        """A kernel was read with a macro's default, which may not be what it is built with."""
+        for unit in dict.fromkeys(kernel.unit for kernel in self._picked):
+            for macro, setting in self._library.sources.overridden(unit.parts).items():
+                if setting.value is None and macro not in dict(unit.macros):
+                    where = os.path.relpath(setting.files[0], self._library.sources.root)
+                    reason = f"{where} sets the kernel's macro {macro} to a value that is not known"
+                    self._shared.give_up(reason, f"give it in [sources] kernel_defines, as {macro}=VALUE")
 
     def _add_targets(self) -> None:
         for kernel, ways in self._picked.items():

@@ -106,3 +106,14 @@ def test_a_function_constant_that_the_key_leaves_out(engine):
 def test_a_function_constant_that_the_key_or_the_device_determines(engine, arguments):
     launch, findings = engine(f"pipeline = cached(gpu, library, {arguments});", CACHE, k_metal=SWITCHED)
     assert (launch.checks["jit-mismatch"], findings) == ("proved", {})
+
+
+DEFAULTED = "#ifndef TILE\n#define TILE 32\n#endif\n" + function()
+
+
+@pytest.mark.parametrize(("value", "verdict"), [("64", "proved"), ("${TILE_SIZE}", "unknown")])
+def test_a_default_that_the_build_overrides(engine, value, verdict):
+    build = f"add_custom_command(COMMAND xcrun metal -DTILE={value} k.metal)\n"
+    launch, _ = engine('pipeline = load(gpu, library, "clear");', k_metal=DEFAULTED, CMakeLists_txt=build)
+    assert launch.checks["missing-kernel"] == verdict
+    assert (launch.status == "proved") == (verdict == "proved")
