@@ -134,7 +134,8 @@ class HostProgram:
         return self.remembered(
             ("definitions", function.key, function.at),
             lambda: self._linked(
-                function, self._defined(function.name, function.owner is not None, _is_instance(function))
+                function,
+                self._defined(function.name, function.owner is not None, _is_instance(function), function.at.path),
             ),
         )
 
@@ -366,8 +367,13 @@ class HostProgram:
         places = [definition.at for definition in self.definitions(target)]
         return not places or function.at in places
 
-    def _defined(self, suffix: str, is_method: bool, templates: bool = True) -> list[Function]:
+    def _defined(self, suffix: str, is_method: bool, templates: bool = True, home: str = "") -> list[Function]:
         paths = self._defining_files(_word_of(suffix), FUNCTION_DEFINITION)
+        if _word_of(suffix) == "operator" and home:
+            # Nearly every file has the word, so only those named like the declaring header, or beside it, are read.
+            paths = [path for path in paths if _stem(path) == _stem(home)] or [
+                path for path in paths if os.path.dirname(path) == os.path.dirname(home)
+            ][:_SOURCES_TRIED_PER_HEADER]
         if is_method and (owner := _word_of(_scope(suffix))):
             near = frozenset(paths)
             search = _word_of(suffix) + FUNCTION_DEFINITION

@@ -62,7 +62,7 @@ if TYPE_CHECKING:
 SUMMARY_STEPS = 40  # what summarizing a loop costs, in statements
 MAX_ROUNDS = 70
 LOOP_STEPS = 2_000
-CALL_STEPS = 5_000  # statements that one call off the way to a launch may take before it counts as unknown
+CALL_STEPS = 6_000  # statements that one call off the way to a launch may take before it counts as unknown
 MAX_FILE_HOPS = 5  # source files that a chain of calls off that way may pass through
 _HEADERS = (".h", ".hh", ".hpp", ".inc")
 MAX_REPEATED_LAUNCHES = 8
@@ -379,7 +379,7 @@ class HostEvaluator(Objects):
         function = call.function
         if meaning := self.knowledge.meaning(function.name, function.parameter_names):
             try:
-                return apply_meaning(self, meaning, call)
+                return self._unmodelled(call) if meaning.opaque else apply_meaning(self, meaning, call)
             except NotApplicable:
                 pass
         owner, name = function.name.removesuffix(function.short_name).removesuffix("::"), function.short_name
@@ -411,6 +411,9 @@ class HostEvaluator(Objects):
         return isinstance(type_, RecordType) and family_of(self.knowledge.alias(type_.name) or type_.name) == "sequence"
 
     def _is_skipped(self, function: ir.Function) -> bool:
+        entry = self.frames[1].function if len(self.frames) > 1 else None
+        if entry is not None and entry.key == function.key and launching_calls(entry, self.focus.wrappers):
+            return True  # it is being evaluated for all arguments already
         if function.key not in self.focus.skipped or function.key in self.focus.wanted:
             return False
         return function.body is None or bool(launching_calls(function, self.focus.wrappers))
@@ -472,7 +475,9 @@ class HostEvaluator(Objects):
         if self.focus.scouting:
             return self._unmodelled(call)
         before, limit, state = self.checkpoint(), self.step_limit, self.state
-        self.step_limit = min(limit, self.steps + (limit if self.setting_up else CALL_STEPS))
+        self.step_limit = min(
+            limit, self.steps + (limit if self.setting_up else min(CALL_STEPS, (limit - self.steps) // 3))
+        )
         try:
             return self.inline(call, function)
         except OutOfSteps:

@@ -49,7 +49,7 @@ def _unresolved(host: HostEvaluator, launch: Launch) -> Iterator[Term]:
     for _, pipeline in alternatives(launch.pipeline):
         if isinstance(pipeline, Term):
             yield from [pipeline] if pipeline.value is None else host.missed_caches
-        elif isinstance(pipeline, Pipeline):
+        elif isinstance(pipeline, Pipeline) and not host.knowledge.entries:
             yield from (part.handle for part in all_parts(pipeline.name) if isinstance(part, Wildcard))
     for _, buffer in alternatives(launch.indirect.buffer) if launch.indirect else ():
         if isinstance(buffer, Term) and buffer.value is None and buffer not in host.lengths:

@@ -125,6 +125,7 @@ class Meaning(Section):
     name: Names
     parameters: Names | None = None
     returns: Formula | None = None
+    opaque: bool = False
     assigns: dict[str, Formula] = {}
     ensures: Formulas = []
     always: Formulas = []

@@ -183,3 +183,8 @@ def test_the_manuals_examples_are_valid(write):
     assert knowledge.facts
     assert knowledge.tensors
     assert knowledge.entries
+
+
+def test_the_result_of_an_opaque_function_supports_no_witness(site):
+    source = "int plan(int n) { return n; }\nvoid run(Encoder enc, int n) { GO(plan(n), 1); }"
+    assert site(source, '[[function]]\nname = "plan"\nopaque = true').launch.grid[0].kinds & t.LOST
