@@ -90,7 +90,7 @@ class Contexts:
     def run(self, chain: Chain) -> HostRun:
         if chain not in self._runs:
             wanted = frozenset(function.key for function in chain)
-            focus = Focus(wanted, self.wrappers, self._launchers, goal=chain[0].key if len(chain) > 1 else "")
+            focus = Focus(wanted, self.wrappers, self._launchers, goal=chain[-2].key if len(chain) > 1 else "")
             self._runs[chain] = evaluate(self._program, self._knowledge, chain[-1], focus)
         return self._runs[chain]
 

@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterator
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
+from gridcheck.host.focus import calls_in
 from gridcheck.host.launch import THIS, Launch, Pipeline, Step, comes_from, grid_is_given
 from gridcheck.host.run import HostRun
 from gridcheck.ir import nodes as ir
-from gridcheck.ir.walk import walk
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Wildcard, all_parts
@@ -97,5 +97,4 @@ def is_wrapper(program: HostProgram, run: HostRun, launches: list[Launch]) -> bo
 
 
 def calls_to(function: ir.Function, keys: Collection[str]) -> list[ir.Call]:
-    nodes = walk(function.body.block) if function.body else ()
-    return [node for node in nodes if isinstance(node, ir.Call) and node.function.key in keys]
+    return [call for call in calls_in(function) if call.function.key in keys]

@@ -103,15 +103,15 @@ def _names_in(host: HostEvaluator, frame: Frame) -> Names:
     return names
 
 
-def _scope(host: HostEvaluator, fact: schema.Fact, names: Names) -> Term:
+def _scope(fact: schema.Fact, formulas: Formulas) -> Term:
     try:
-        return t.TRUE if fact.when is None else Formulas(host, names).condition(fact.when)
+        return t.TRUE if fact.when is None else formulas.condition(fact.when)
     except NotApplicable:
         return t.FALSE
 
 
-def _stated(host: HostEvaluator, fact: schema.Fact, names: Names, scope: Term) -> Iterator[UsedFact]:
-    formulas, when = Formulas(host, names), host.state.decide(scope)
+def _stated(host: HostEvaluator, fact: schema.Fact, formulas: Formulas, scope: Term) -> Iterator[UsedFact]:
+    when = host.state.decide(scope)
     if when is t.FALSE:
         return
     for formula in fact.holds:
@@ -126,9 +126,9 @@ def _stated(host: HostEvaluator, fact: schema.Fact, names: Names, scope: Term) -
 def function_facts(host: HostEvaluator) -> Iterator[UsedFact]:
     for frame in list(host.frames):
         facts = host.knowledge.facts_in(frame.function.name) if frame.function else []
-        names = _names_in(host, frame) if facts else {}
+        formulas = Formulas(host, _names_in(host, frame) if facts else {})
         for fact in facts:
-            yield from _stated(host, fact, names, _scope(host, fact, names))
+            yield from _stated(host, fact, formulas, _scope(fact, formulas))
 
 
 def tensor_facts(host: HostEvaluator, bindings: Record) -> Iterator[UsedFact]:
@@ -143,21 +143,19 @@ def tensor_facts(host: HostEvaluator, bindings: Record) -> Iterator[UsedFact]:
     )
     for buffer in dict.fromkeys(bound):
         if isinstance(buffer, Term) and buffer in host.owners:
-            names = {"t": given(host.owners[buffer])}
-            for fact, scope, tested in _facts_of(host, buffer, names):
+            formulas = Formulas(host, {"t": given(host.owners[buffer])})
+            for fact, scope, tested in _facts_of(host, buffer, formulas):
                 # Of a tensor that the code has not looked at, every case would apply and none would help.
                 if all(symbol in host.state.domains for symbol in tested):
-                    yield from _stated(host, fact, names, scope)
+                    yield from _stated(host, fact, formulas, scope)
 
 
-def _facts_of(host: HostEvaluator, buffer: Term, names: Names) -> list[tuple[schema.Fact, Term, list[Term]]]:
+def _facts_of(host: HostEvaluator, buffer: Term, formulas: Formulas) -> list[tuple[schema.Fact, Term, list[Term]]]:
     """The facts about a buffer's tensor, each with its `when` and the symbols of that."""
     if buffer not in host.tensor_facts:
         type_ = host.owners[buffer][1]
         record = type_.target if isinstance(type_, PointerType) else type_
         name = record.name if isinstance(record, RecordType) else ""
-        scopes = (
-            (fact, _scope(host, fact, names)) for fact in host.knowledge.tensor_facts if name_matches(name, fact.of)
-        )
+        scopes = ((fact, _scope(fact, formulas)) for fact in host.knowledge.tensor_facts if name_matches(name, fact.of))
         host.tensor_facts[buffer] = [(fact, scope, symbols(scope)) for fact, scope in scopes]
     return host.tensor_facts[buffer]

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 from gridcheck.host.evaluator import HostEvaluator
 from gridcheck.host.focus import Focus, launching_calls
-from gridcheck.host.launch import rewritten
+from gridcheck.host.launch import Launch, rewritten
 from gridcheck.host.metal_api import blur_computed, settle_memory
 from gridcheck.host.run import HostRun
 from gridcheck.host.setup import Setup, missing_objects, possible_setups, run_setup, with_settings
+from gridcheck.host.writers import nodes_of
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import RecordType
-from gridcheck.ir.walk import walk
 from gridcheck.project.knowledge import Knowledge
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.induction import made_since
@@ -61,8 +61,9 @@ def evaluate(
     if deferred := frozenset(closure for closure in unrun if launching_calls(closure, focus.wrappers | focus.wanted)):
         focus = replace(focus, deferred=deferred)
         host = attempt(setup)
-    if focus.skipped and any(launch.indirect for launch in host.launches):
-        focus = replace(focus, skipped=frozenset())  # an earlier kernel may write the grid
+    # An earlier launch may have written the grid, or left bindings that a later one relies on.
+    if host.skipped_any and any(launch.indirect or _has_holes(launch, knowledge) for launch in host.launches):
+        focus = replace(focus, skipped=frozenset())
         host = attempt(setup)
     hopeless: set[Setup] = set()
     tried: set[Setup] = set()
@@ -86,18 +87,32 @@ def evaluate(
     return _result(host, function)
 
 
+def _has_holes(launch: Launch, knowledge: Knowledge) -> bool:
+    slots = launch.bindings.items
+    return not knowledge.entries and (not slots or any(index not in slots for index in range(len(slots))))
+
+
 def _required_values(program: HostProgram, knowledge: Knowledge, function: ir.Function, focus: Focus) -> Term:
     """The enum values with which a caller can reach the goal. Knowing them from the start skips most of a switch."""
-    if function.body is None or not any(isinstance(node, ir.Switch) for node in walk(function.body.block)):
-        return t.TRUE
-    scout = HostEvaluator(program, knowledge, replace(focus, scouting=True, signed=set(), too_long=set()))
-    _run(scout, function, t.TRUE)
-    known = (symbol for symbol in scout.enums if all(symbol in domains for domains in scout.arrivals))
-    return t.all_of(
-        is_one_of(symbol, tuple(sorted({value for domains in scout.arrivals for value in domains[symbol]})))
-        for symbol in (known if scout.arrivals and scout.stopped is None else ())
-        if not made_since(symbol, 0)
-    )
+
+    def explore() -> list[HostEvaluator]:
+        if not any(isinstance(node, ir.Switch) for node in nodes_of(function)):
+            return []
+        scout = HostEvaluator(
+            program, knowledge, Focus(frozenset([function.key]), focus.wrappers, focus.skipped, scouting=True)
+        )
+        _run(scout, function, t.TRUE)
+        return [scout] if scout.stopped is None else []
+
+    for scout in program.remembered(("scout", function, knowledge, focus.wrappers, focus.skipped), explore):
+        arrivals = scout.arrivals.get(focus.goal, [])
+        known = (symbol for symbol in scout.enums if arrivals and all(symbol in domains for domains in arrivals))
+        return t.all_of(
+            is_one_of(symbol, tuple(sorted({value for domains in arrivals for value in domains[symbol]})))
+            for symbol in known
+            if not made_since(symbol, 0)
+        )
+    return t.TRUE
 
 
 def _set_up(host: HostEvaluator, setup: Setup) -> None:

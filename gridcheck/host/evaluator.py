@@ -118,7 +118,8 @@ class HostEvaluator(Objects):
         self.closures: dict[ir.Function, None] = {}
         self.inlined: set[str] = set()
         self.code_results: dict[Hashable, Value] = {}
-        self.arrivals: list[dict[Term, frozenset[int]]] = []  # what a scouting run knew at each call to its goal
+        self.arrivals: dict[str, list[dict[Term, frozenset[int]]]] = {}  # what a scouting run knew at each call
+        self.skipped_any = False
         self.stopped: Gap | None = None
         self.pipelines_made = 0
         self.last_made_under: tuple[Term, ...] = ()
@@ -377,6 +378,8 @@ class HostEvaluator(Objects):
 
     def dispatch(self, call: Invocation) -> Value:
         function = call.function
+        if self.focus.scouting:
+            self.arrivals.setdefault(function.key, []).append(self.state.domains)
         if meaning := self.knowledge.meaning(function.name, function.parameter_names):
             try:
                 return self._unmodelled(call) if meaning.opaque else apply_meaning(self, meaning, call)
@@ -400,7 +403,10 @@ class HostEvaluator(Objects):
             return None
         if function.library:
             return self.inline(call, function) if self.can_inline(function) else self._unmodelled(call)
-        if alias or self._is_skipped(function):
+        if alias:
+            return self._unmodelled(call)
+        if self._is_skipped(function):
+            self.skipped_any = True
             return self._unmodelled(call)
         definitions = self.program.definitions(function) if self._is_followed(function) else []
         if function.virtual and not definitions and not self.knowledge.entries:
@@ -415,6 +421,10 @@ class HostEvaluator(Objects):
         if entry is not None and entry.key == function.key and launching_calls(entry, self.focus.wrappers):
             return True  # it is being evaluated for all arguments already
         if function.key not in self.focus.skipped or function.key in self.focus.wanted:
+            return False
+        # Without a profile to say otherwise, it may use or replace what has been bound for a later launch.
+        bound = self.follow(metal_api.ENCODER, ("bindings",))
+        if isinstance(bound, Record) and bound.items and not self.knowledge.entries:
             return False
         return function.body is None or bool(launching_calls(function, self.focus.wrappers))
 
@@ -459,9 +469,6 @@ class HostEvaluator(Objects):
 
     def _call(self, call: Invocation, function: ir.Function) -> Value:
         assert function.body is not None
-        if self.focus.scouting and function.key == self.focus.goal:
-            self.arrivals.append(self.state.domains)
-            return self._unmodelled(call)
         if function.key in self.focus.wanted or function.key in self.focus.wrappers:
             return self.inline(call, function)
         if function.body.damage or function.key in self.focus.too_long:
@@ -475,9 +482,7 @@ class HostEvaluator(Objects):
         if self.focus.scouting:
             return self._unmodelled(call)
         before, limit, state = self.checkpoint(), self.step_limit, self.state
-        self.step_limit = min(
-            limit, self.steps + (limit if self.setting_up else min(CALL_STEPS, (limit - self.steps) // 3))
-        )
+        self.step_limit = min(limit, self.steps + (limit if self.setting_up else CALL_STEPS))
         try:
             return self.inline(call, function)
         except OutOfSteps:
@@ -529,6 +534,13 @@ class HostEvaluator(Objects):
     def follow_receiver(self, call: Invocation) -> Value:
         receiver = call.receiver
         return self.follow(receiver.root, receiver.path) if isinstance(receiver, Pointer) else None
+
+    def forget_outputs(self, call: Invocation, reason: str) -> None:
+        super().forget_outputs(call, reason)
+        if not call.function.library or "Blit" in call.function.name:
+            cells = (contents_cell(argument) for argument in call.arguments if isinstance(argument, Term))
+            for cell in [cell for cell in cells if cell in self.state.heap or cell in self.lasting]:
+                self.state.heap[cell] = Record({}, t.ZERO)
 
     def forget(self, pointer: Value, type_: Type, reason: str) -> None:
         if isinstance(pointer, Address):

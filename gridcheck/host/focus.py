@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import cache
 
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.metal import DISPATCH_WORDS
@@ -19,8 +20,8 @@ class Focus:
     wrappers: frozenset[str] = frozenset()
     skipped: frozenset[str] = frozenset()
     singletons: frozenset[str] = frozenset()  # records of which the program is taken to have one object
-    goal: str = ""  # the function whose launches matter, when the evaluation starts at a caller of it
-    scouting: bool = False  # only find the enum values with which the goal is called
+    goal: str = ""  # the callee through which the launches that matter are reached, if they are not made here
+    scouting: bool = False  # only find the enum values with which each function is called
     set_up: bool = True  # whether to look for the functions that fill the fields and globals that are read
     deferred: frozenset[ir.Function] = frozenset()  # closures that launch, and that nothing in view calls
     too_long: set[str] = field(default_factory=set)  # functions that ran out of steps
@@ -40,8 +41,13 @@ def is_among(function: ir.Function, keys: Collection[str]) -> bool:
     return function.key in keys or (function.virtual and any(overrides(key, function) for key in keys))
 
 
+@cache
+def calls_in(function: ir.Function) -> list[ir.Call]:
+    """The calls to the project's own functions and to Metal's dispatch."""
+    nodes = walk(function.body.block) if function.body else ()
+    return [n for n in nodes if isinstance(n, ir.Call) and (not n.function.library or is_dispatch(n.function))]
+
+
 def launching_calls(function: ir.Function, wrappers: Collection[str]) -> list[ir.Location]:
     """The lines of a function that call Metal's dispatch or a wrapper of it."""
-    nodes = walk(function.body.block) if function.body else ()
-    calls = (node for node in nodes if isinstance(node, ir.Call))
-    return [call.at for call in calls if is_dispatch(call.function) or is_among(call.function, wrappers)]
+    return [call.at for call in calls_in(function) if call.function.library or is_among(call.function, wrappers)]

@@ -43,6 +43,7 @@ UNTYPED = OtherType("unknown")
 _RELATIONS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 _MAX_EXPANSIONS = 8
 _parsed = cache(parse_formula)
+_spelling = cache(ast.unparse)
 _signature = cache(parse_signature)
 
 
@@ -57,6 +58,7 @@ class NotApplicable(Exception):
 class Formulas:
     def __init__(self, host: HostEvaluator, names: Mapping[str, Callable[[], Typed]], depth: int = 0) -> None:
         self._depth = depth
+        self._paths: dict[str, Typed] = {}
         self._host = host
         self._names = names
 
@@ -79,6 +81,14 @@ class Formulas:
         return self._host.condition_of(value if isinstance(type_, PointerType) else self._host.typed(value, BOOL))
 
     def _evaluate(self, node: ast.expr) -> Typed:
+        """Paths such as `t.src[0].ne[1]` recur throughout a formula, and nothing changes while it is read."""
+        if not isinstance(node, ast.Attribute | ast.Subscript | ast.Name):
+            return self._compute(node)
+        if (known := self._paths.get(spelled := _spelling(node))) is None:
+            known = self._paths[spelled] = self._compute(node)
+        return known
+
+    def _compute(self, node: ast.expr) -> Typed:
         match node:
             case ast.Constant(value=str(text)):
                 return literal_text(text), UNTYPED

@@ -24,6 +24,10 @@ PRELUDE = """
       NS::Error* error;
       return library->device()->newComputePipelineState(function, &error);
     }
+    template <class T, class... Rest> void join(std::string& s, T first, Rest... rest) {
+      if constexpr (std::is_integral_v<T>) { s += std::to_string(first); } else { s += first; }
+      if constexpr (sizeof...(rest) > 0) { join(s, rest...); }
+    }
     #define GO(name, x) \\
       enc->setComputePipelineState(load(library, name)); \\
       enc->dispatchThreadgroups(MTL::Size(x, 1, 1), MTL::Size(32, 1, 1))
@@ -86,6 +90,10 @@ def test_an_input_that_the_code_tests_for_sign_can_be_negative(sites):
         ('std::string s = "k_" + std::to_string(n > 4 ? 64 : 32);', ["k_32", "k_64"]),
         ('char s[32]; snprintf(s, sizeof s, "k_%s_%d", n ? "a" : "b", 8);', ["k_a_8", "k_b_8"]),
         ("std::ostringstream o; o << \"k\" << 2; if (n) o << 'x'; auto s = o.str();", ["k2", "k2x"]),
+        (
+            'std::string s; join(s, "k", 1, "_", 2, "_", 3, "_", 4, "_", 5, "_", 6, "_", 7, "_", 8);',
+            ["k1_2_3_4_5_6_7_8"],
+        ),
         ('std::string s = "sum"; s[0] = std::toupper(s[0]);', ["Sum"]),
         ('std::string w = "v2_copy"; auto s = w.substr(w.find("_") + 1);', ["copy"]),
         ('std::string s = "k_" + std::to_string(n);', ["k_{n}"]),
