@@ -12,7 +12,7 @@ from gridcheck.link.extents import Evidence, Extent, gather, sizes_in, tile_exte
 from gridcheck.link.guards import bounds, uniform_part, varying_part, without_data
 from gridcheck.link.inverse import Writer, writers
 from gridcheck.link.layout import Dimension, Layout
-from gridcheck.link.numerators import numerators
+from gridcheck.link.numerators import numerators, rounded
 from gridcheck.link.pairing import Pairing
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import floor_mod
@@ -184,6 +184,9 @@ def _first_fitting(box: Box, side: Side, extents: list[Extent]) -> Extent:
 def _agreed(pairing: Pairing, extent: Extent, evidence: Evidence) -> bool:
     totals = [other.size for other in evidence.launched] + [r.total for r in evidence.readings if r.divisor.value != 1]
     if evidence.top is not None and evidence.top.role == "grid":
+        sizes = [size for size in pairing.launched_grid.sizes if pairing.narrow(size) is evidence.top.asked]
+        written = [pairing.run.quotients[size] for size in sizes if size in pairing.run.quotients]
+        totals += [total for pair in written for total, _ in rounded(*map(pairing.narrow, pair)) if pair[1].finite]
         totals.append(evidence.top.asked * evidence.advance)  # the output is padded to whole tiles
     return any(_same(pairing, extent.size, total) for total in totals)
 

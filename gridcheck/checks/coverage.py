@@ -15,7 +15,7 @@ from gridcheck.checks.subject import Subject
 from gridcheck.kernel.footprint import IDS, Region
 from gridcheck.link.digits import Piece
 from gridcheck.link.layout import by_start, layout_of
-from gridcheck.link.pairing import Pairing
+from gridcheck.link.pairing import Pairing, specialized
 from gridcheck.link.pieces import store_cases
 from gridcheck.link.threads import AXES
 from gridcheck.symbolic import terms as t
@@ -55,6 +55,7 @@ class Coverage:
         self.overruns += other.overruns
         self.assumed |= other.assumed
         self.boxes += other.boxes
+        self.repeats += other.repeats
 
     def give_up(self, reason: str, hint: str | None = None) -> None:
         doubt = unknown(reason, hint)
@@ -76,7 +77,13 @@ def examine(subject: Subject) -> Coverage:
         if coverage.hopeless:
             coverage.give_up(_STOPPED)
             break
-        _examine_pairing(subject, pairing, coverage)
+        own = Coverage()
+        _examine_pairing(subject, pairing, own)
+        if not own.clean and not any(gap.lasting for gap in own.gaps) and (closer := specialized(pairing)):
+            again = Coverage()
+            _examine_pairing(subject, closer, again)
+            own = again if again.clean else own
+        coverage.include(own)
     return coverage
 
 
@@ -101,10 +108,11 @@ def _examine_pairing(subject: Subject, pairing: Pairing, coverage: Coverage) -> 
         boxes = [box for part in parts for box in part.boxes]
         for part in parts:
             coverage.include(part)
+        if len(coverage.defects) == found:
+            _examine_idle(subject, case, boxes, outputs, coverage)
         if len(coverage.defects) > found or coverage.hopeless:
             coverage.give_up(_STOPPED)
             return
-        _examine_idle(subject, case, boxes, outputs, coverage)
 
 
 def _examine_output(subject: Subject, case: Pairing, region: Region, pieces: list[Piece]) -> Coverage:

@@ -10,7 +10,7 @@ from gridcheck.checks.inputs import doubt_in, kernels_at, severity_of, smallest
 from gridcheck.checks.subject import Subject
 from gridcheck.kernel.footprint import Access
 from gridcheck.link.extents import sizes_in
-from gridcheck.link.guards import bounds
+from gridcheck.link.guards import bounds, uniform_alternatives
 from gridcheck.link.inverse import Writer
 from gridcheck.link.threads import AXES
 from gridcheck.report.models import AxisMap, CoverageMap, Severity
@@ -217,7 +217,7 @@ def _graded(subject: Subject, defect: Defect, goal: Term) -> Defect:
         raise Undecided(f"the launch writes a part of `{name}`, and other launches may write the rest")
     whole = t.equal(floor_mod(extent.size, defect.tile), 0)
     tail = defect.tile.value != 1 and not pairing.solver.possible(context, goal, whole)
-    defect = replace(defect, tail=tail, selected=tail and _tests_divisibility(box, side))
+    defect = replace(defect, tail=tail, selected=tail and _tests_divisibility(box, side, defect.model))
     measured = sizes_in(*(each.size for s in box.sides for each in (s.extent, *s.evidence.guards)))
     folded = [
         pairing.grid[AXES.index(axis)] for axis in evidence.axes if any(v.role == "fold" for v in evidence.variables)
@@ -269,15 +269,16 @@ def _unrelated(subject: Subject, defect: Defect, foreign: set[Term]) -> Defect:
     return replace(defect, severity=severity, precondition=f"a fact that gives {relation}")
 
 
-def _tests_divisibility(box: Box, side: Side) -> bool:
+def _tests_divisibility(box: Box, side: Side, model: Model) -> bool:
     """Whether the choice of this kernel, or one of its function constants, rests on a remainder of the extent."""
     pairing = box.pairing
     constants = [s for s in pairing.footprint.output_arguments if s.kinds & t.CONSTANT]
     tests = [*(target.condition for target in pairing.targets), *map(pairing.arguments.bind, constants)]
     inputs = sizes_in(side.extent.size)
-    if any(part.op == "mod" and not inputs.isdisjoint(symbols(part)) for part in subterms(tests)):
+    if any(part.op == "mod" and not inputs.isdisjoint(symbols(part)) and not model(part) for part in subterms(tests)):
         return True
     # A bound that a function constant switches off.
     stores = [store for store in pairing.footprint.outputs if store.region == box.region]
     switched = [part for store in stores for part in t.conjuncts(store.guard) if part.kinds & t.CONSTANT]
-    return any(pairing.bind(bound.limit) is side.extent.size for part in switched for bound in bounds(part))
+    off = [part for part in switched if model(pairing.bind(uniform_alternatives(part)))]
+    return any(pairing.bind(bound.limit) is side.extent.size for part in off for bound in bounds(part))

@@ -247,11 +247,14 @@ def _counts_rest(reading: Numerator, top: Variable, pairing: Pairing) -> bool:
 
 
 def _divides_exactly(size: Term, pairing: Pairing) -> bool:
-    quotients = [
-        atom for monomial in t.polynomial(size) for atom in monomial if atom.op == "div" and atom.args[1].finite
-    ]
-    readings = [numerators(quotient, {})[0] for quotient in quotients]
-    return all(pairing.solver.implies(pairing.context, t.equal(floor_mod(*reading), 0)) for reading in readings)
+    """Whether each division by a tile in a size is exact, or is multiplied back, as in a padded capacity."""
+    for monomial, coefficient in t.polynomial(size).items():
+        for atom in (atom for atom in monomial if atom.op == "div" and atom.args[1].finite):
+            reading = numerators(atom, {})[0]
+            padded = coefficient % atom.args[1].hi == 0 and all(width.value != coefficient for width in pairing.group)
+            if not padded and not pairing.solver.implies(pairing.context, t.equal(floor_mod(*reading), 0)):
+                return False
+    return True
 
 
 def tile_extent(dimension: Dimension, layout: Layout, pairing: Pairing) -> Extent:

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.rewrite import Rewriter
 from gridcheck.symbolic.terms import Term
 
-_MAX_SIDES = 16
+_MAX_SIDES = 8
 
 
 class Bound(NamedTuple):
@@ -25,25 +24,15 @@ class Bound(NamedTuple):
     always: bool
 
 
-@lru_cache(maxsize=1 << 12)
-def bounds(guard: Term) -> tuple[Bound, ...]:
-    found: dict[Bound, None] = {}
-    seen: set[tuple[Term, bool]] = set()
-
-    def visit(condition: Term, always: bool) -> None:
-        if (condition, always) in seen or not condition.kinds & t.THREAD:
-            return
-        seen.add((condition, always))
-        if condition.op in ("and", "or"):
-            for part in condition.args:
-                visit(part, always and condition.op == "and")
-        elif condition.op in ("ge", "eq", "ne"):
-            for side, implied in _sides(condition.args[0], always and condition.op == "ge", _MAX_SIDES):
-                if bound := _bound(side, implied):
-                    found[bound] = None
-
-    visit(guard, True)
-    return tuple(found)
+@lru_cache(maxsize=1 << 14)
+def bounds(guard: Term, always: bool = True) -> tuple[Bound, ...]:
+    found: Iterable[Bound | None] = ()
+    if guard.kinds & t.THREAD and guard.op in ("and", "or"):
+        found = (bound for part in guard.args for bound in bounds(part, always and guard.op == "and"))
+    elif guard.kinds & t.THREAD and guard.op in ("ge", "eq", "ne"):
+        sides = _sides(guard.args[0], always and guard.op == "ge", _MAX_SIDES)
+        found = (_bound(side, implied) for side, implied in sides)
+    return tuple(dict.fromkeys(filter(None, found)))
 
 
 def _sides(term: Term, always: bool, budget: int) -> Iterator[tuple[Term, bool]]:
@@ -91,5 +80,6 @@ def uniform_part(guard: Term) -> Term:
     return t.all_of(part for part in t.conjuncts(guard) if not part.kinds & t.THREAD)
 
 
-def at_zero(term: Term, variables: list[Term]) -> Term:
-    return Rewriter(dict.fromkeys(variables, t.ZERO), t.THREAD)(term)
+def uniform_alternatives(test: Term) -> Term:
+    """The ways to pass a test that are the same for all threads."""
+    return t.any_of(part for part in (test.args if test.op == "or" else (test,)) if not part.kinds & t.THREAD)

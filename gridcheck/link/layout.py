@@ -241,7 +241,7 @@ def _at_constant_strides(whole: Dimension, layout: Layout, pairing: Pairing) -> 
         return [whole]
     lower = [symbol for symbol, step in digits if exact_quotient(step, radix) is None]
     counted = any(piece.variables[symbol].role == "grid" for symbol in lower)
-    guarded = any(b.limit.value is None and form and top not in form and form.keys() <= {*lower} for b, form in forms)
+    guarded = all(_bounds_apart(each, top, lower) for each in layout.pieces)
     if not (counted or guarded) or any(top in form and not form.keys().isdisjoint(lower) for _, form in forms):
         return [whole]
     highs, lows = zip(*(split_multiple(each, radix) for each in whole.coordinates), strict=True)
@@ -251,6 +251,13 @@ def _at_constant_strides(whole: Dimension, layout: Layout, pairing: Pairing) -> 
         *_at_constant_strides(inner, layout, pairing),
         replace(whole, stride=whole.stride * radix, coordinates=list(highs)),
     ]
+
+
+def _bounds_apart(piece: Piece, top: Term, lower: list[Term]) -> bool:
+    forms = ((bound, linear_form(bound.varying, piece.variables)) for bound in bounds(piece.guard))
+    return any(
+        b.always and b.limit.value is None and form and top not in form and {*form} & {*lower} for b, form in forms
+    )
 
 
 def _logical(layout: Layout, pairing: Pairing) -> list[Dimension]:

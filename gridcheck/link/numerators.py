@@ -26,18 +26,18 @@ class Numerator(NamedTuple):
 def numerators(size: Term, written: Mapping[Term, tuple[Term, Term]]) -> list[Numerator]:
     """The readings of a size, likeliest first. `written` has the divisions that normal form has simplified away."""
     if size.op == "const" and len(size.args) == 3:
-        return _rounded(*map(t.const, size.args[1:]))
+        return rounded(*map(t.const, size.args[1:]))
     if size.op in ("min", "max"):
         open_sides = [side for side in size.args if not side.finite and side.hi > 1024]
         if len(open_sides) == 1 and (size.op == "min" or size.lo == 1):
             return numerators(open_sides[0], written)
     if size in written and size.op != "div" and not any(part.op == "div" for part in subterms([size])):
         # Dividing one size by another counts what is left, such as a batch. It says nothing of a tile.
-        return [*(_rounded(*written[size]) if written[size][1].finite else ()), Numerator(size, t.ONE)]
+        return [*(rounded(*written[size]) if written[size][1].finite else ()), Numerator(size, t.ONE)]
     return _quotient(size) or [Numerator(size, t.ONE)]
 
 
-def _rounded(top: Term, divisor: Term) -> list[Numerator]:
+def rounded(top: Term, divisor: Term) -> list[Numerator]:
     """`top / divisor` is a floor, or the ceiling of something smaller."""
     smaller = top - divisor + 1
     if top.value is not None:
@@ -67,7 +67,7 @@ def _quotient(size: Term) -> list[Numerator] | None:
             rest = t.ZERO
         elif any(part is atom for part in subterms([rest])):
             continue
-        (reading,) = _rounded(top + rest * divisor, divisor)[:1]
+        (reading,) = rounded(top + rest * divisor, divisor)[:1]
         inner = _quotient(reading.total) or []
         nested = [Numerator(each.total, each.divisor * step) for each in inner]
         return [Numerator(reading.total, step), *nested]

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from gridcheck.host.launch import Launch
+from gridcheck.host.launch import Launch, Pipeline
 from gridcheck.host.run import HostRun
+from gridcheck.host.specialize import specialize
 from gridcheck.kernel.footprint import IDS, LAUNCH_SIZES, Footprint
 from gridcheck.link.arguments import Arguments
 from gridcheck.link.indirect import Grid
@@ -17,6 +18,7 @@ from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import Rewriter, assuming, branches, operands, subterms
 from gridcheck.symbolic.solver import Solver
 from gridcheck.symbolic.terms import Term
+from gridcheck.symbolic.values import alternatives
 
 MAX_SPLITS = 48
 _FEW_VALUES = 4
@@ -116,6 +118,19 @@ class Pairing:
         cases = (t.value_cases(term) or {}).items()
         possible = [(value, held) for value, held in cases if self.solver.possible(self.context, held)]
         return [self.within(held, {**assuming([held]), term: t.const(value)}) for value, held in possible]
+
+
+def specialized(pairing: Pairing) -> Pairing | None:
+    """The pairing with its condition worked into every host term. This is costly, and can uncover equal sizes."""
+    if pairing.condition is t.TRUE or pairing.launch.grid is None:
+        return None
+    run, launch = specialize(pairing.run, pairing.launch, pairing.condition)
+    pipelines = [leaf for _, leaf in alternatives(launch.pipeline) if isinstance(leaf, Pipeline)]
+    if len(pipelines) != 1 or launch.grid is None or launch.condition is t.FALSE:
+        return None
+    arguments = Arguments(run, launch, pipelines[0], pairing.footprint)
+    parts = (run, launch, Grid(launch.grid), pairing.solver, pairing.footprint, arguments, pairing.targets, t.TRUE)
+    return Pairing(*parts, any_size=pairing.any_size)
 
 
 def open_choice(terms: Iterable[Term], most: int = _FEW_VALUES) -> Term | None:

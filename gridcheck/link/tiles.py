@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from gridcheck.kernel.footprint import FLAT, GROUP, LOCAL, POSITION, Access
@@ -36,7 +36,7 @@ class Tile(NamedTuple):
         return t.less(self.extent, (self.counter + 1) * self.size)
 
 
-@cache
+@lru_cache(maxsize=1 << 12)
 def tiles_in(guard: Term) -> dict[Tile, bool]:
     """Each tile that a guard tests, and whether it looks inside the tile rather than only at its start."""
     found: dict[Tile, bool] = {}
@@ -50,11 +50,19 @@ def tiles_in(guard: Term) -> dict[Tile, bool]:
                 if not (bound.always or tile.on_grid):
                     continue
                 found[tile] = found.get(tile, False) or len(steps) > 1 or bound.slack != 0
-    for part in subterms([guard], t.ARGUMENT):
-        if part.op == "mod" and is_held(part) and part.args[1].value and part.args[0].op == "sym":
-            extent, size = part.args[0], part.args[1].lo
-            found[Tile(extent, size, t.node("div", part.args, 0, extent.hi // size))] = True
+    found.update(dict.fromkeys((tile for part in t.conjuncts(guard) for tile in _tails_in(part)), True))
     return found
+
+
+@lru_cache(maxsize=1 << 14)
+def _tails_in(test: Term) -> tuple[Tile, ...]:
+    """A test of `extent % size` is about the tile that follows the whole ones."""
+    remainders = (part for part in subterms([test], t.ARGUMENT, False) if part.op == "mod" and is_held(part))
+    return tuple(
+        Tile(extent, size.lo, t.node("div", (extent, size), 0, extent.hi // size.lo))
+        for extent, size in (part.args for part in remainders)
+        if size.value and extent.op == "sym"
+    )
 
 
 def _counts_tiles(atom: Term) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Any
@@ -332,11 +332,13 @@ class Loops(Statements):
         on_data = self.counter_kind == t.THREAD and any(c.kinds & t.DATA for path in paths for c in path)
         driven = t.DATA if on_data else 0
 
+        starts = [carried.start for symbol, carried in general.carried.items() if symbol not in steps]
+
         def values_at(count: Term, kind: int) -> dict[Term, Term]:
             return {
                 symbol: carried.start + steps[symbol] * count
                 if symbol in steps
-                else self._havoc(carried.start, carried.end or symbol, kind | driven)
+                else self._havoc(carried.start, carried.end or symbol, kind | driven, sources=starts)
                 for symbol, carried in general.carried.items()
             }
 
@@ -364,9 +366,10 @@ class Loops(Statements):
         blind = any(value.kinds & t.LOST for value in (held, *inside.values())) or general.given_up
         return not (blind or general.blurred) or count.value is None or count.lo > MAX_SHORT
 
-    def _havoc(self, start: Term, end: Term, kind: int, type_: IntType = LONG) -> Term:
+    def _havoc(self, start: Term, end: Term, kind: int, type_: IntType = LONG, sources: Iterable[Term] = ()) -> Term:
         """Stands for an integer without a closed form. It remembers the inputs that went into it."""
-        inputs = tuple(s for s in symbols(start, end) if not s.kinds & t.PENDING)[:16]
+        per_thread = [source for source in sources if source.kinds & t.THREAD and not source.kinds & t.PENDING]
+        inputs = (*per_thread, *(s for s in symbols(start, end) if not s.kinds & t.PENDING))[:16]
         kind |= t.DATA if (start.kinds | end.kinds | kind) & t.DATA else t.LOST
         return self.integer(self.unknown(type_, "a value computed by a loop", kind, inputs))
 
