@@ -73,6 +73,8 @@ def abbreviates(name: str, path: str) -> bool:
     """Whether `name` is some of the path's dotted parts in a row: `M` for `shape.M`, `x.dtype` for `x.dtype.val_`."""
     if path.startswith("$"):
         return path[1:] == name
+    if path.startswith("supportsFamily("):  # metal-cpp and Objective-C spell the family differently
+        return path.replace("(MTL", "(") == name.replace("(MTL::", "(").replace("(MTL", "(")
     path = path.removesuffix("()") if re.fullmatch(r"\w+\(\)", path) else path
     return not re.match(r"\w+\(", path) and f".{name}." in f".{path}."
 

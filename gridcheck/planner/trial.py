@@ -182,11 +182,11 @@ class Trial(HostEvaluator):
             return self.load(self.frame.scope[expression.folded], expression.folded.type)
         return super()._value_intliteral(expression)
 
-    def _unmodelled(self, call: Invocation) -> Value:
-        function = call.function
-        if function.key in self._too_long or (not function.library and function.body and function.body.damage):
+    def _call(self, call: Invocation, function: ir.Function) -> Value:
+        result = super()._call(call, function)
+        if function.key in self.focus.too_long or (function.body and function.body.damage):
             self.unfollowed[function.name] = None
-        return super()._unmodelled(call)
+        return result
 
     def _value_throw(self, expression: ir.Throw) -> Value:
         self.at = expression.at

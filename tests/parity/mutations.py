@@ -61,14 +61,14 @@ MUTATIONS = (
             ("matvec.metal", " && (FULL_TILES || column0 + c < args.columns)", ""),
         ),
         ("columns=5", "columns=7", "of `buffers.x`"),
-        ("edge-guard", "tile-not-divisor"),
+        ("edge-guard", "grid-overrun"),
     ),
     Mutation(
         "partial-tile-stores",
         "matvec",
         (("matvec.metal", " && (FULL_TILES || column0 + c < args.columns)", ""),),
         ("writes bytes 260..263 of `buffers.y`, which has 260",),
-        ("edge-guard", "tile-not-divisor"),
+        ("edge-guard", "grid-overrun"),
     ),
     Mutation(
         "missing-instantiation",

@@ -86,7 +86,7 @@ def barriers():
                 yield pytest.param(file, number, id=f"{file}:{number + 1}")
 
 
-@pytest.mark.parametrize(("file", "number"), barriers())
+@pytest.mark.parametrize(("file", "number"), list(barriers()))
 def test_every_barrier_is_needed_and_missed(file, number, tmp_path, runner_for):
     folder = Mutation("barrier", "", ()).apply(tmp_path)
     lines = (folder / file).read_text().splitlines()

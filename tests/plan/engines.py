@@ -15,7 +15,8 @@ _KERNELS = """
 #include <metal_stdlib>
 using namespace metal;
 template <int TILE>
-kernel void fill(device float* out [[buffer(0)]], constant uint& n [[buffer(1)]], threadgroup float* spare [[threadgroup(0)]],
+kernel void fill(device float* out [[buffer(0)]], constant uint& n [[buffer(1)]],
+                 threadgroup float* spare [[threadgroup(0)]],
                  uint group [[threadgroup_position_in_grid]], uint lane [[thread_position_in_threadgroup]]) {
   const uint at = group * TILE + lane;
   if (at < n) out[at] = 0;

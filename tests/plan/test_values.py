@@ -88,11 +88,14 @@ def test_a_local_that_copies_an_input_sets_it(plan, tmp_path):
 
 
 def test_a_probe_picks_between_launches(plan, tmp_path):
-    body = f"uint32_t tile = 64;\nif (gpu.device->supportsFamily(MTL::GPUFamilyApple9)) {BY_TILE}\nelse clear(gpu, enc, out, n);"
+    body = f"""uint32_t tile = 64;
+      if (gpu.device->supportsFamily(MTL::GPUFamilyApple9)) {BY_TILE}
+      else clear(gpu, enc, out, n);"""
     engine = small_engine(tmp_path, body)
     first, second = plan(engine, "fill", {"n": 100}).launches
     assert (first.kernel, first.line, second.kernel, second.function) == ("fill_64", 18, "fill_32", "clear")
-    [probe] = first.depends_on
+    probe = "supportsFamily(MTLGPUFamilyApple9)"
+    assert first.depends_on == second.depends_on == [probe.replace("MTL", "")]
     assert [launch.kernel for launch in plan(engine, "fill", {"n": 100, probe: "false"}).launches] == ["fill_32"]
 
 
