@@ -53,6 +53,7 @@ class HostUnit:
     def __init__(self, tree: SourceTree, path: str) -> None:
         self.path = path
         self.unit = _parse(tree, path)
+        self._definitions: dict[str, list[Function | Template]] = {}
         self._graph = include_graph(tree)
         included = (file for file in self.unit.includes if not file.startswith(STUBS) and os.path.isfile(file))
         self.files = frozenset((path, *included))
@@ -65,19 +66,15 @@ class HostUnit:
                 yield Problem(at, error.message, fatal=False)
 
     @cached_property
-    def functions(self) -> list[Function]:
-        return self.unit.functions()
-
-    @cached_property
-    def definitions(self) -> list[Function | Template]:
-        return [*self.functions, *(Template(*template) for template in self.unit.templates())]
-
-    @cached_property
     def globals(self) -> list[Global]:
         return self.unit.globals()
 
     def definitions_in(self, path: str) -> list[Function | Template]:
-        return self._definitions_by_file.get(path, [])
+        """Found file by file, since most of what a unit defines is in headers that nothing asks about."""
+        if path not in self._definitions:
+            templates = (Template(*template) for template in self.unit.templates(path))
+            self._definitions[path] = [*self.unit.functions(path), *templates]
+        return self._definitions[path]
 
     def holding(self, at: Location) -> list[Function | Template]:
         """The definitions that `at` is in, even when its file is included in the middle of a function."""
@@ -104,23 +101,12 @@ class HostUnit:
                 if own or (current.library and target.constructor):
                     found[target] = None
                 # A generic lambda has a body only where it is called, which may be in a template that it is passed to.
-                instantiation = target not in self._written
+                instantiation = target.library or target not in self.definitions_in(target.at.path)
                 follow = instantiation and (has_generic_lambda or target.library or _is_within(target, function))
                 if follow and target not in pending:
                     pending[target] = None
                     queue.append(target)
         return list(found)
-
-    @cached_property
-    def _written(self) -> set[Function]:
-        return set(self.functions)
-
-    @cached_property
-    def _definitions_by_file(self) -> dict[str, list[Function | Template]]:
-        by_file: dict[str, list[Function | Template]] = defaultdict(list)
-        for definition in self.definitions:
-            by_file[definition.at.path].append(definition)
-        return by_file
 
     @cached_property
     def _include_sites(self) -> dict[str | None, list[Location]]:

@@ -50,6 +50,7 @@ class Definitions:
     templates: list[Cursor] = field(default_factory=list)
     variables: list[Cursor] = field(default_factory=list)
     objc: dict[str, list[Cursor]] = field(default_factory=dict)
+    files: dict[int, str] = field(default_factory=dict)  # where each function and template is written
 
 
 def _arithmetic(node: python_ast.expr) -> int:
@@ -96,12 +97,15 @@ class Declarations:
     def _scan(self, scope: Cursor, found: Definitions) -> None:
         for child in self.api.children(scope):
             kind = child.kind
-            if not (is_declaration(child) or kind == Kind.FRIEND) or is_library_path(self.api.location(child).path):
+            if not (is_declaration(child) or kind == Kind.FRIEND):
+                continue
+            if is_library_path(path := self.api.location(child).path):
                 continue
             if kind in Kind.FUNCTIONS or kind in Kind.OBJC_METHODS or kind == Kind.FUNCTION_TEMPLATE:
                 if self._is_written_definition(child):
                     generic = kind == Kind.FUNCTION_TEMPLATE or self._in_template(child)
                     (found.templates if generic else found.functions).append(child)
+                    found.files[child.decl] = path
             elif kind == Kind.VARIABLE:
                 if not self._in_template(child):
                     found.variables.append(child)

@@ -374,17 +374,18 @@ class HostProgram:
             paths = [path for path in paths if _stem(path) == _stem(home)] or [
                 path for path in paths if os.path.dirname(path) == os.path.dirname(home)
             ][:_SOURCES_TRIED_PER_HEADER]
-        if is_method and (owner := _word_of(_scope(suffix))):
+        if (is_method or home) and (owner := _word_of(_scope(suffix))):
             near = frozenset(paths)
             search = _word_of(suffix) + FUNCTION_DEFINITION
             uses = self._expand(owner, None, lambda mention: mention.path in near or bool(mention.macro), search)
             naming_owner = {mention.path for mention in uses}
-            paths = [path for path in paths if path in naming_owner]
+            # A fragment may be included in the middle of a namespace.
+            paths = [path for path in paths if path in naming_owner or not (is_method or path in self._text.roots)]
         return self._concrete(
             (item, unit)
             for path in paths
             for unit in self._units_for(path, self._text.roots)
-            for item in unit.definitions
+            for item in unit.definitions_in(path)
             if f"::{item.name}".endswith(f"::{suffix.removeprefix('::')}")
             if templates or isinstance(item, Function)
         )

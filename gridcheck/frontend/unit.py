@@ -12,7 +12,7 @@ from clang import cindex
 
 from gridcheck.errors import GridcheckError
 from gridcheck.frontend.damage import DamageFinder, Diagnostic
-from gridcheck.frontend.libclang import Api, Kind
+from gridcheck.frontend.libclang import Api, Cursor, Kind
 from gridcheck.frontend.lower_bodies import Bodies
 from gridcheck.ir.nodes import Function, Global, Location
 from gridcheck.ir.types import Type
@@ -70,18 +70,22 @@ class Unit:
         """Every file that was included, directly or not."""
         return list(dict.fromkeys(os.path.abspath(item.include.name) for item in self.tu.get_includes()))
 
-    def functions(self) -> list[Function]:
-        """The functions and methods that the project defines here, headers included and templates left out."""
-        found = (self._declarations.function(cursor.decl) for cursor in self._declarations.definitions.functions)
-        return list(dict.fromkeys(found))
+    def functions(self, path: str | None = None) -> list[Function]:
+        """The functions and methods that the project defines here, or in one of its files. Templates are left out."""
+        cursors = self._by_file(self._declarations.definitions.functions, path)
+        return list(dict.fromkeys(self._declarations.function(cursor.decl) for cursor in cursors))
 
-    def templates(self) -> list[tuple[str, Location, int]]:
+    def templates(self, path: str | None = None) -> list[tuple[str, Location, int]]:
         """Name, place and last line of each function template, and method of a class template, that has a body."""
         api, types = self._api, self._declarations.types
         return [
             (types.qualified_name(cursor), api.location(cursor), api.extent(cursor)[1].line)
-            for cursor in self._declarations.definitions.templates
+            for cursor in self._by_file(self._declarations.definitions.templates, path)
         ]
+
+    def _by_file(self, cursors: list[Cursor], path: str | None) -> list[Cursor]:
+        files = self._declarations.definitions.files
+        return cursors if path is None else [cursor for cursor in cursors if files[cursor.decl] == path]
 
     def globals(self) -> list[Global]:
         """The project's variables at namespace scope, and static members, that are defined here."""

@@ -62,6 +62,9 @@ def makes_objects(program: HostProgram, function: ir.Function, depth: int = _DEP
         return function.short_name.startswith(("newFunction", "newComputePipeline", "newBuffer"))
 
     def search() -> list[bool]:
+        owner = function.owner if function.constructor and isinstance(function.owner, RecordType) else None
+        if owner is not None and any(member.default for member in owner.fields):
+            return [True]
         callees = [callee for each in program.definitions(function) for callee in _callees(each)] if depth else []
         # Those in view come first, so that no other file is parsed when they settle it.
         callees.sort(key=lambda callee: not callee.library and callee.body is None)

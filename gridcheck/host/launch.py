@@ -9,7 +9,7 @@ from typing import NamedTuple
 from gridcheck.ir.nodes import Location
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.memory import Gap
-from gridcheck.symbolic.rewrite import subterms
+from gridcheck.symbolic.rewrite import subterms, symbols
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Text, either_text
 from gridcheck.symbolic.values import Choice, Object, Record, Sequence, Value, alternatives, handle, map_terms, merge
@@ -139,10 +139,18 @@ def comes_from(term: Term, roots: Collection[Term]) -> bool:
 
 
 def grid_is_given(launch: Launch, parameters: Collection[Term]) -> bool:
-    """Whether the grid is an argument that is passed on untouched."""
+    """Whether the grid is an argument that is passed on untouched, or comes in one record with the pipeline."""
     sizes = launch.grid or ((launch.indirect.buffer, launch.indirect.offset) if launch.indirect else ())
     given = [size.op == "sym" and comes_from(size, parameters) and not _in_kept_queue(size) for size in sizes]
-    return all(given) or (given == [True, True, False] and sizes[-1] is t.ONE)
+    if all(given) or (given == [True, True, False] and sizes[-1] is t.ONE):
+        return True
+    pipeline = launch.pipeline
+    if not isinstance(pipeline, Term) or pipeline.op != "sym" or not pipeline.args[0].startswith("."):
+        return False
+    record, numbers = pipeline.args[1], symbols(*sizes)
+    in_record = bool(numbers) and all(comes_from(number, record) and not _in_kept_queue(number) for number in numbers)
+    is_item = any(part.args[0] == "[]" for part in subterms(record) if part.op == "sym")
+    return in_record and comes_from(pipeline, parameters) and (is_item or sum(given) >= 2)
 
 
 def _in_kept_queue(size: Term) -> bool:

@@ -76,7 +76,8 @@ def possible_setups(host: HostEvaluator, entry: ir.Function, known: Setup, hopel
     handles = [handle for launch in host.launches for handle in _unresolved(host, launch)]
     # The rarest name first, since finding a common one's writers means parsing most of the tree.
     for slot in sorted(_slots(host, handles or host.missed_caches), key=lambda slot: len(homes_of(program, slot))):
-        functions = [function for function in writers(program, slot) if function.key != entry.key]
+        found = writers(program, slot) or (constructors(program, slot.record) if slot.record else [])
+        functions = [function for function in found if function.key != entry.key]
         for _ in range(_MAX_CLIMB):
             if not 0 < len(functions) <= _MAX_WRITERS:
                 break

@@ -177,7 +177,7 @@ def test_each_launch_finds_its_own_kernel(sites, idiom):
 def test_a_variadic_helper_binds_its_arguments_in_order(sites):
     source = """
         static void bind(Encoder enc, int index, MTL::Buffer* buffer) { enc->setBuffer(buffer, 0, index); }
-        template <class T> void bind(Encoder enc, int index, const T& value) { enc->setBytes(&value, sizeof value, index); }
+        template <class T> void bind(Encoder enc, int index, const T& v) { enc->setBytes(&v, sizeof v, index); }
         template <class... A> void launch(Encoder enc, State state, MTL::Size groups, A... arguments) {
           int index = 0;
           enc->setComputePipelineState(state);
@@ -219,7 +219,10 @@ def test_a_builder_that_chains_its_calls_is_a_wrapper(sites):
 
 def test_a_launch_sees_the_bindings_that_an_earlier_one_left(sites):
     source = """
-        void add(MTL::Library* l, Encoder enc, MTL::Buffer* x, int n) { enc->setBuffer(x, 0, 0); GO(enc, make(l, "add"), n); }
+        void add(MTL::Library* l, Encoder enc, MTL::Buffer* x, int n) {
+          enc->setBuffer(x, 0, 0);
+          GO(enc, make(l, "add"), n);
+        }
         void mul(MTL::Library* l, Encoder enc, MTL::Buffer* x, MTL::Buffer* y, int n) {
           add(l, enc, x, n);
           enc->setBuffer(y, 0, 1);
@@ -228,3 +231,21 @@ def test_a_launch_sees_the_bindings_that_an_earlier_one_left(sites):
     """
     bindings = sites({"engine.cpp": PRELUDE + source})[1].launch.bindings
     assert [show(bindings.get(index).value.buffer) for index in (0, 1)] == ["x", "y"]
+
+
+def test_a_queued_launch_is_listed_where_it_is_queued_whatever_the_replay_does_to_it(sites):
+    source = """
+        struct Step { State state; int groups; };
+        static void replay(Encoder enc, const std::vector<Step>& steps) {
+          for (const Step& step : steps) {
+            enc->setComputePipelineState(step.state);
+            enc->dispatchThreadgroups(MTL::Size(step.groups - 1, 1, 1), MTL::Size(64, 1, 1));
+          }
+        }
+        void add(MTL::Library* l, Encoder enc, int n) {
+          std::vector<Step> steps;
+          steps.push_back({make(l, "add"), n});
+          replay(enc, steps);
+        }
+    """
+    assert [(site.function, site.grid[0]) for site in sites({"engine.cpp": PRELUDE + source})] == [("add", "n - 1")]

@@ -24,6 +24,8 @@ struct Range {
 class String;
 class Object {
  public:
+  Object *retain(), *autorelease();
+  void release();
   UInteger hash() const;
   bool isEqual(const Object* other) const;
   String *description() const, *debugDescription() const;
