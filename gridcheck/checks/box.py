@@ -37,6 +37,7 @@ class Side:
     extent: Extent
     target: Term
     dispute: str | None = None
+    misguarded: bool = False  # its guard tests another side's extent
 
     @property
     def assumed(self) -> bool:
@@ -147,7 +148,8 @@ def _choose_extent(box: Box, side: Side) -> None:
     ]
     backed = {extent.size for extent in (*evidence.declared, *evidence.launched)}
     guards = sorted(evidence.guards, key=lambda guard: guard.size not in backed)
-    if guards and not _on_wrong_axis(box, side, declared):
+    side.misguarded = bool(guards) and _on_wrong_axis(box, side, declared)
+    if guards and not side.misguarded:
         side.extent = _first_fitting(box, side, [*guards, *_wider(box, side, declared)])
     elif declared:
         side.extent = next((extent for extent in declared if _agreed(pairing, extent, evidence)), declared[0])

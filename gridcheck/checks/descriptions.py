@@ -13,8 +13,7 @@ from gridcheck.report.models import Place
 
 
 def rule_of(defect: Defect) -> str:
-    wrong_axis = defect.guarded and defect.side.extent.source != "guard"
-    if wrong_axis or (defect.cause == "guard" and defect.tail and defect.guarded):
+    if defect.side.misguarded or (defect.cause == "guard" and defect.tail and defect.guarded):
         return "edge-guard"
     if defect.cause == "threads":
         return "threadgroup-size"

@@ -9,9 +9,10 @@ from gridcheck.checks.inputs import doubt_in, not_empty, severity_of, smallest
 from gridcheck.checks.outcome import Outcome, found, unknown
 from gridcheck.checks.subject import Subject
 from gridcheck.kernel.footprint import Access
+from gridcheck.link.guards import without_data
 from gridcheck.link.pairing import Pairing
 from gridcheck.link.tiles import Reach, Tile, reaches, tiles_in
-from gridcheck.report.models import Severity
+from gridcheck.report.models import Place, Severity
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import floor_mod
 from gridcheck.symbolic.rewrite import subterms, symbols
@@ -44,49 +45,66 @@ class Overread:
 
     @property
     def rule(self) -> str:
-        return "edge-guard" if self.edge else "aligned-mismatch" if self.selected else "tile-not-divisor"
+        if self.selected and not self.edge:
+            return "aligned-mismatch"
+        return "edge-guard" if self.edge or self.tile.on_grid else "tile-not-divisor"
 
 
 @dataclass
 class Overreads:
     found: list[Overread] = field(default_factory=list)
-    edges: int = 0
-    undecided: bool = False
+    undecided: str | None = None
 
 
 def examine(subject: Subject) -> Overreads:
     result = Overreads()
     reported: set[object] = set()
     for pairing in subject.pairings.sampled:
+        checked = _validated_tiles(subject, pairing)
         for access in sorted(pairing.footprint.accesses, key=lambda access: len(access.calls)):
             if access.store or access.region.space != "buffer" or not access.offset.kinds & t.THREAD:
                 continue
-            for tile, looks_inside in tiles_in(access.guard).items():
-                # Reading the surplus rows of a grid tile is common and harmless. Surplus terms of a sum are not.
+            for tile, looks_inside in {**tiles_in(access.guard), **checked}.items():
                 key = tile.on_grid, access.calls[-1].function if tile.counter.op == "div" else access.calls[0].function
                 if key in reported or (tile.on_grid and not looks_inside):
                     continue
                 for reach in reaches(access, tile):
                     try:
-                        overread = _overread(subject, pairing, access, tile, reach, result)
+                        overread = _overread(subject, pairing, access, tile, reach, tile in checked, result)
                     except SolverLimit:
-                        result.undecided, overread = True, None
+                        result.undecided, overread = "the solver's work limit", None
                     if overread is not None:
                         reported.add(key)
                         result.found.append(overread)
     return result
 
 
+def _validated_tiles(subject: Subject, pairing: Pairing) -> dict[Tile, bool]:
+    """The grid tiles that the stores bound, on extents that the host validates.
+
+    Engines that allocate for themselves often read the surplus rows of a tile into padding. One that checks its sizes
+    has taken on the rest.
+    """
+    tiles = {tile for store in pairing.footprint.outputs for tile, inside in tiles_in(store.guard).items() if inside}
+    extents = ((tile, pairing.bind(tile.extent)) for tile in sorted(tiles, key=lambda each: each.counter.rank))
+    return {
+        tile: True
+        for tile, extent in extents
+        if tile.on_grid and not subject.run.tensors and severity_of(subject, pairing.context, extent) == "error"
+    }
+
+
 def _overread(
-    subject: Subject, pairing: Pairing, access: Access, tile: Tile, reach: Reach, result: Overreads
+    subject: Subject, pairing: Pairing, access: Access, tile: Tile, reach: Reach, checked: bool, result: Overreads
 ) -> Overread | None:
     solver = subject.solver
     terms = (access.guard, reach.beyond, reach.inside, tile.partial, tile.extent)
     domain, (guard, beyond, inside, partial, extent) = pairing.on_threads(*terms)
     ragged = t.negate(t.equal(floor_mod(extent, t.const(tile.size)), 0))
-    if guard.kinds & t.DATA or ragged is t.FALSE:
+    moving = {*symbols(beyond, kinds=t.THREAD)}
+    if ragged is t.FALSE or any(p.kinds & t.DATA and moving & {*symbols(p)} for p in t.conjuncts(guard)):
         return None
-    result.edges += 1
+    guard = without_data(guard)
     context = t.both(pairing.context, not_empty([extent]))
     if solver.counterexample(context, ragged) is None:
         return None
@@ -96,10 +114,10 @@ def _overread(
     if model is None or solver.possible(context, runs, t.negate(t.within(inside, reach.span))):
         return None
     edge = tile.counter.op == "div" or not solver.possible(context, runs, t.negate(partial))
-    if tile.on_grid and not edge:
+    if tile.on_grid and not edge and not checked:
         return None
-    if doubt_in(subject, pairing, goal):
-        result.undecided = True
+    if reason := doubt_in(subject, pairing, goal):
+        result.undecided = reason
         return None
     _, model = smallest(subject, context, goal, model, extent, pairing.condition)
     overread = Overread(pairing, access, tile, model, edge, "error")
@@ -110,8 +128,17 @@ def _overread(
 def outcomes_for(subject: Subject, overreads: Overreads, rule: str) -> list[Outcome]:
     outcomes = [_outcome(subject, each) for each in overreads.found if each.rule == rule]
     if overreads.undecided and rule == "edge-guard":
-        outcomes.append(unknown("whether a partial tile is read past its end could not be decided"))
+        outcomes.append(unknown(f"whether a partial tile is read past its end depends on {overreads.undecided}"))
     return outcomes
+
+
+def _edge_function(subject: Subject, overread: Overread) -> Place:
+    """The function that is called for a partial tile. Every read within it has the same cause."""
+    resolve, calls = overread.pairing.footprint.resolve, overread.access.calls
+    for call in calls:
+        if call.defined is not None and tiles_in(resolve(call.entry)).get(overread.tile):
+            return subject.place(call.defined, call.function, "is called for a partial tile, and should bound it")
+    return subject.place(calls[-1].at, calls[-1].function, "reads the partial tile")
 
 
 def _outcome(subject: Subject, overread: Overread) -> Outcome:
@@ -120,8 +147,11 @@ def _outcome(subject: Subject, overread: Overread) -> Outcome:
     label, extent = argument.label if argument else show(overread.extent), overread.model(overread.extent)
     places = kernel_places(subject, overread.access.calls, f"reads `{name}` for the whole tile of {tile.size}")
     if overread.edge:
-        message = f"the last tile of `{name}` is read past `{label}`, on the path that is meant for a partial tile"
+        message = f"a partial tile is read past `{label}`, on the path that is meant to bound it"
         advice = f"bound the index along `{label}` by what is left of it; the test here is missing or on another axis"
+    elif tile.on_grid:
+        message = f"the last tile of `{name}` is read past `{label}` = {extent}"
+        advice = "bound or clamp the index as the store does"
     else:
         message = f"`{name}` is read in steps of {tile.size}, which runs past `{label}` = {extent}"
         advice = f"ensure {show(overread.extent)} % {tile.size} == 0, or handle the rest"
@@ -130,7 +160,7 @@ def _outcome(subject: Subject, overread: Overread) -> Outcome:
         overread.severity,
         message,
         label=f"launches {pairing.kernels[0]}",
-        at=places[0] if overread.edge else None,
+        at=_edge_function(subject, overread) if overread.edge else None,
         related=places,
         kernels=pairing.kernels,
         model=overread.model,

@@ -24,6 +24,7 @@ from gridcheck.kernel.builtins import builtin_value
 from gridcheck.kernel.footprint import Access, Argument, Call, Footprint, Loop, Narrowing, Region, Space
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator import Evaluator, Invocation
+from gridcheck.symbolic.expressions import Frame
 from gridcheck.symbolic.memory import Gap, components
 from gridcheck.symbolic.statements import OutOfSteps
 from gridcheck.symbolic.terms import Term
@@ -71,6 +72,8 @@ class KernelEvaluator(Evaluator):
         self.signed = signed
         self.skip = skip
         self._stores = 0
+        self._entries: dict[Frame, Term] = {}
+        self._idle: set[Hashable] = set()
         self._storing: set[Loop] = set()
         self.footprint = Footprint(function.name, function.at, origins=self.origins)
         self.logs += [self.footprint.accesses, self.footprint.narrowings, self.footprint.constant_reads]
@@ -90,7 +93,7 @@ class KernelEvaluator(Evaluator):
             self.inline(call, function)
         except OutOfSteps:
             self.gaps.append(Gap(self.at, f"the kernel takes more than the limit of {MAX_STEPS:,} steps to follow"))
-        resolve = self.resolver()
+        resolve = footprint.resolve = self.resolver()
         accesses = (
             replace(a, offset=resolve(a.offset), guard=resolve(a.guard), value=a.value and resolve(a.value))
             for a in dict.fromkeys(footprint.accesses)
@@ -122,18 +125,24 @@ class KernelEvaluator(Evaluator):
             value = lanes[0]
         return self.temporary(type_, value) if isinstance(parameter.type, ReferenceType) else value
 
+    def entered(self, frame: Frame) -> None:
+        self._entries = {each: self._entries[each] for each in self.frames[1:-1]} | {frame: self.state.condition}
+
     def calls(self) -> tuple[Call, ...]:
         frames = self.frames[1:]
         lines = [frame.called_at for frame in frames[1:]] + [self.at]
-        named = zip((frame.function for frame in frames), lines, strict=False)
-        calls = tuple(Call(function.name, at) for function, at in named if function and not function.library)
+        calls = tuple(
+            Call(frame.function.name, at, frame.function.at, self._entries[frame])
+            for frame, at in zip(frames, lines, strict=False)
+            if frame.function and not frame.function.library
+        )
         return calls or (Call(self.kernel.name, self.kernel.at),)
 
     def touch(self, address: Address, type_: Type, store: bool, value: Value = None, atomic: bool = False) -> None:
         if self.state.alive and isinstance(address.region, Region):
             output = store and address.region.space == "buffer"
             self._stores += output
-            if self.skip is not None and not output:
+            if not (output or (self.skip is None and (store or address.region.space == "buffer"))):
                 return
             size, guard = type_.size or 1, self.state.condition
             stored = value if isinstance(value, Term) and isinstance(type_, IntType) else None
@@ -266,11 +275,27 @@ class KernelEvaluator(Evaluator):
         if self._only_computes_floats(call):
             return None if function.result.size is None else self.returned(call, FLOAT)
         if self.can_inline(function):
-            return self.inline(call, function)
+            return self._inline_once_if_idle(call)
         if function.library:
             return natives.opaque(self, call)
         self.gaps.append(Gap(call.at, f"the body of {function.name} cannot be read"))
         return self.returned(call, self.unknown(call.result, f"the call to {function.name}"))
+
+    def _inline_once_if_idle(self, call: Invocation) -> Value:
+        """A call that turned out only to multiply what it read from threadgroup memory is not followed again."""
+        function = call.function
+        regions = [argument.region for argument in call.arguments if isinstance(argument, Address)]
+        staged = regions and all(isinstance(region, Region) and region.space != "buffer" for region in regions)
+        if not staged or function.result.size is not None or not all(map(_is_read_only, function.parameter_types)):
+            return self.inline(call, function)
+        key = (function, *regions)
+        if key not in self._idle:
+            heap, path, logged = dict(self.state.heap), self.state.path, (len(self.footprint.accesses), len(self.gaps))
+            self.inline(call, function)
+            same = self.state.heap.keys() == heap.keys() and all(self.state.heap[c] is v for c, v in heap.items())
+            if same and self.state.path == path and logged == (len(self.footprint.accesses), len(self.gaps)):
+                self._idle.add(key)
+        return None
 
     def _only_computes_floats(self, call: Invocation) -> bool:
         """Whether a call can reach no buffer and change no integer. Most of a kernel's work is of this kind."""
@@ -290,6 +315,10 @@ class KernelEvaluator(Evaluator):
 
     def initial(self, cell: Hashable) -> Value:
         return handle("&", cell.kinds & t.DATA, (cell,)) if isinstance(cell, Term) else super().initial(cell)
+
+
+def _is_read_only(type_: Type) -> bool:
+    return isinstance(type_, PointerType) and type_.const
 
 
 def _is_private(pointer: Value) -> bool:

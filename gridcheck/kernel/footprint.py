@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from gridcheck.ir.nodes import Location
 from gridcheck.ir.types import IntType, Type
@@ -51,9 +51,14 @@ class Region:
 Loop = tuple[str, Location]  # the function tells apart the loops that one macro call makes
 
 
-class Call(NamedTuple):
+@dataclass(frozen=True)
+class Call:
+    """A line being run. `entry` is the condition on entering its function, in which loops are not yet resolved."""
+
     function: str
     at: Location
+    defined: Location | None = field(compare=False, default=None)
+    entry: Term = field(compare=False, default=t.TRUE)
 
 
 @dataclass(frozen=True)
@@ -100,7 +105,7 @@ class Argument:
 class Footprint:
     """An ARGUMENT symbol is described in `arguments` under its name. One read from a buffer has the offset as its part.
 
-    With `gaps`, the kernel may do more than `accesses` say. `simdgroups` holds the counts that its tensor operations
+    Reads of threadgroup memory are left out. With `gaps`, the kernel may do more than `accesses` say. `simdgroups` holds the counts that its tensor operations
     are declared for.
     """
 
@@ -117,6 +122,7 @@ class Footprint:
     max_threads: int | None = None
     storeless: set[Loop] = field(default_factory=set)  # loops that ran and wrote no buffer
     steps: int = 0
+    resolve: Callable[[Term], Term] = field(default=lambda term: term, repr=False)
 
     @cached_property
     def outputs(self) -> list[Access]:

@@ -28,7 +28,9 @@ class Bound(NamedTuple):
 def bounds(guard: Term, always: bool = True) -> tuple[Bound, ...]:
     found: Iterable[Bound | None] = ()
     if guard.kinds & t.THREAD and guard.op in ("and", "or"):
-        found = (bound for part in guard.args for bound in bounds(part, always and guard.op == "and"))
+        # A bound that only a launch-wide switch can lift still stops the threads wherever it is on.
+        binding = guard.op == "and" or sum(bool(part.kinds & t.THREAD) for part in guard.args) == 1
+        found = (bound for part in guard.args for bound in bounds(part, always and binding))
     elif guard.kinds & t.THREAD and guard.op in ("ge", "eq", "ne"):
         sides = _sides(guard.args[0], always and guard.op == "ge", _MAX_SIDES)
         found = (_bound(side, implied) for side, implied in sides)

@@ -35,6 +35,7 @@ STAGED = """threadgroup float tile[512]; for (uint i = flat; i < 512; i += 128) 
     for (uint c = flat; c < a.n; c += size.x) out[g.x * a.n + c] = tile[c % 512];"""
 REDUCED = """threadgroup float part[256]; part[l.x] = in[l.x]; threadgroup_barrier(mem_flags::mem_threadgroup);
     if (l.x == 0) out[g.x] = part[0];"""
+READ_FIRST = "{ float x = in[p.x * 4 + i]; if (p.x * 4 + i < a.n) out[p.x * 4 + i] = x; }"
 TILES = "NEED(m % 32 == 0 && n % 32 == 0); "
 
 CASES = [
@@ -113,6 +114,11 @@ CASES = [
     (HALVES, "NEED(n % 4 == 0); THREADS(n / 4, m, 1, 32, 1, 1)", "grid-undercover"),
     (DEPTH, "NEED(k % 8 == 0); THREADS(n, 1, 1, 32, 1, 1)", "proved"),
     (DEPTH, "NEED(k % 4 == 0); THREADS(n, 1, 1, 32, 1, 1)", "tile-not-divisor"),
+    (
+        FOUR.replace("if (p.x * 4 + i < a.n) out[p.x * 4 + i] = 1;", READ_FIRST),
+        "THREADS(UP(n, 4), 1, 1, 64, 1, 1)",
+        "edge-guard",
+    ),
     (TRANSPOSED, "GROUPS(UP(n, 16), UP(m, 16), 1, 16, 16, 1)", "proved"),
     (BATCHED, "GROUPS(UP(n, 16), UP(m, 16), k, 16, 16, 1)", "proved"),
     (
