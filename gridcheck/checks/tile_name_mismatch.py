@@ -74,7 +74,9 @@ def _rows(subject: Subject, read: dict[Target, list[Reading]]) -> Iterator[Outco
     for path in paths:
         for table in tables_in(sources.text(path)):
             uses = [use for row in table for use in _uses(row, read)]
-            labels = column_names(table[0], [sources.text(other) for other in paths]) if uses else ()
+            labels = (
+                column_names(table[0], sources.text(path), [sources.text(other) for other in paths]) if uses else ()
+            )
             for column in table[0].numbers if uses else ():
                 parameter = _meaning(subject, uses, column, labels[column])
                 wrong = [u for u in uses if parameter in u.readings and not _agrees(u, column, parameter)]
@@ -117,7 +119,7 @@ def _meaning(subject: Subject, uses: list[_Use], column: int, label: str) -> str
 
 
 def _divides_grid(subject: Subject, values: set[int]) -> bool:
-    for term in subterms(subject.launch.grid or ()):
+    for term in subterms(subject.grid.sizes):
         divisor = (
             term.args[1]
             if term.op == "div"

@@ -16,7 +16,7 @@ _LISTED = re.compile(rf"(?P<callee>\b\w++\s*+\(|\{{)(?P<items>{_ITEM}(?:,{_ITEM}
 _ASSIGNED = re.compile(rf"(?:(?:[\w.]|->)++\s*+=\s*+{_PLAIN}\s*+[;,]\s*+){{2,}}")
 _ENTRY = re.compile(rf"(?:(\w++)\s*+=\s*+)?({_PLAIN})\s*+(?:[;,]|\Z)")
 _INTEGER = re.compile(r"(\d+)[uUlL]*")
-_STRUCT = re.compile(r"\bstruct\b[\w\s]*+\{([^{}()]*+)\}")
+_STRUCT = re.compile(r"\bstruct\b\s*+(?P<tag>\w*+)\s*+\{(?P<body>[^{}()]*+)\}\s*+(?P<alias>\w*+)")
 _MOST_COLUMNS = 16
 _LINE_REACH = 600
 
@@ -66,17 +66,19 @@ def _row(text: str, line: int) -> Row | None:
     return Row(line, entries[strings[0]][1].strip('@"'), strings[0], numbers, tuple(label for label, _ in entries))
 
 
-def column_names(row: Row, sources: list[str]) -> tuple[str, ...]:
-    """The row's own labels, or else the fields of the one struct that has its form."""
+def column_names(row: Row, home: str, sources: list[str]) -> tuple[str, ...]:
+    """The row's own labels, or else the fields of a struct of its form: the one that `home` names last before it."""
     if any(row.labels):
         return row.labels
-    fitting = set()
-    for body in (body for source in sources if "struct" in source for body in _STRUCT.findall(mask(source))):
+    before = "\n".join(mask(home).split("\n")[: row.line])
+    fitting = []
+    for match in (match for source in sources if "struct" in source for match in _STRUCT.finditer(mask(source))):
         fields = [
             (name, bool(re.search(r"char|[sS]tring", declaration)))
-            for declaration in body.split(";")
+            for declaration in match["body"].split(";")
             for name in re.findall(r"(\w+)\s*(?:=[^,]*)?(?:,|\Z)", declaration.strip())
         ]
         if len(fields) == len(row.labels) and [i for i, (_, text) in enumerate(fields) if text] == [row.text_column]:
-            fitting.add(tuple(name for name, _ in fields))
-    return fitting.pop() if len(fitting) == 1 else row.labels
+            mentions = (use.start() for use in re.finditer(rf"\b{match['alias'] or match['tag']}\b", before))
+            fitting.append((max(mentions, default=-1), tuple(name for name, _ in fields)))
+    return max(fitting)[1] if len(fitting) == 1 or (fitting and max(fitting)[0] >= 0) else row.labels

@@ -77,3 +77,11 @@ def test_an_invalid_tile(engine, code, said):
 def test_a_zero_that_the_kernel_allows_for(engine, code):
     launch, findings = engine(BY_TILE, k_metal=template(before=code) + THREE)
     assert (launch.checks["invalid-tile"], findings) == ("proved", {})
+
+
+def test_a_column_is_named_by_the_struct_of_its_own_table(engine):
+    before = """struct Shape { const char* name; uint32_t tile; };
+    struct Format { const char* name; uint32_t block; };
+    constexpr Shape SHAPES[] = {{"clear_64", 32}};"""
+    _, findings = engine("pipeline = load(gpu, library, SHAPES[0].name);", before, k_metal=template() + THREE)
+    assert "its row says tile = 32" in findings["tile-name-mismatch"][0].message
