@@ -7,13 +7,13 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from gridcheck.host.focus import calls_in
-from gridcheck.host.launch import THIS, Launch, Pipeline, Step, comes_from, grid_is_given
+from gridcheck.host.launch import THIS, Launch, Pipeline, Step, comes_from, grid_is_given, replays_record
 from gridcheck.host.run import HostRun
 from gridcheck.ir import nodes as ir
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.terms import Term
-from gridcheck.symbolic.text import Wildcard, all_parts
-from gridcheck.symbolic.values import alternatives
+from gridcheck.symbolic.text import Text, Wildcard, all_parts
+from gridcheck.symbolic.values import alternatives, terms_in
 
 if TYPE_CHECKING:
     from gridcheck.frontend.program import HostProgram
@@ -80,20 +80,33 @@ def _kernel_is_given(run: HostRun, launch: Launch) -> bool:
     return True
 
 
+def _is_generic(run: HostRun, launch: Launch) -> bool:
+    """Whether the launch has nothing of its own: its kernel and its grid both come from outside."""
+    picked = any(comes_from(term, run.parameters) for term in terms_in(_names(launch)))
+    given = grid_is_given(launch, run.parameters) and (picked or _kernel_is_given(run, launch))
+    return given or replays_record(launch, run.parameters)
+
+
+def _names(launch: Launch) -> tuple[Text, ...]:
+    return tuple(leaf.name for _, leaf in alternatives(launch.pipeline) if isinstance(leaf, Pipeline))
+
+
 def is_wrapper(program: HostProgram, run: HostRun, launches: list[Launch]) -> bool:
     """Whether the function launches whatever kernel its callers choose."""
-
-    def is_open(launch: Launch) -> bool:
-        unnamed = not any(isinstance(pipeline, Pipeline) for _, pipeline in alternatives(launch.pipeline))
-        return grid_is_given(launch, run.parameters) and (unnamed or _kernel_is_given(run, launch))
-
-    if any(map(is_open, launches)):
-        return True
-    if not any(_kernel_is_given(run, launch) for launch in launches):
+    needed = min((0 if _is_bare(run, launch) else 1 for launch in launches if _is_generic(run, launch)), default=2)
+    if needed == 2 and not any(_kernel_is_given(run, launch) for launch in launches):
         return False
-    if run.entry.virtual:
+    if not needed or run.entry.virtual:
         return True
-    return sum(len(calls_to(caller, [run.entry.key])) for caller in program.callers(run.entry)) > 1
+    return sum(len(calls_to(caller, [run.entry.key])) for caller in program.callers(run.entry)) >= needed
+
+
+def _is_bare(run: HostRun, launch: Launch) -> bool:
+    """Whether it is of no use without a caller, unlike a launch of a pipeline that a field or a name picks."""
+    pipeline = launch.pipeline
+    if isinstance(pipeline, Term):
+        return pipeline is t.ZERO or pipeline in run.parameters or replays_record(launch, run.parameters)
+    return _kernel_is_given(run, launch)
 
 
 def calls_to(function: ir.Function, keys: Collection[str]) -> list[ir.Call]:

@@ -17,7 +17,7 @@ from gridcheck.host.focus import Focus, launching_calls, overrides
 from gridcheck.host.formulas import NotApplicable, Typed
 from gridcheck.host.launch import THIS, Launch, Pipeline, Step, UsedFact, holds_pipeline
 from gridcheck.host.models import CONSTRUCTOR, NotModelled, family_of, find_model
-from gridcheck.host.objects import Objects
+from gridcheck.host.objects import Objects, may_hold_pipeline
 from gridcheck.host.run import TensorShape
 from gridcheck.host.writers import Slot, is_ever_written
 from gridcheck.ir import nodes as ir
@@ -271,6 +271,8 @@ class HostEvaluator(Objects):
             return self.evaluate_apart(defined.initializer, defined.type)
         value = handle(variable.name.rpartition("::")[2], t.INPUT)
         self.fields[value] = Slot("", variable.name, variable.at.path)
+        if may_hold_pipeline(variable.type):
+            self.holders.append(value)
         return value
 
     def member(self, value: Value, key: Key) -> Value:

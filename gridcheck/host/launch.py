@@ -135,22 +135,31 @@ def holds_pipeline(value: Value) -> bool:
 
 
 def comes_from(term: Term, roots: Collection[Term]) -> bool:
-    return any(part in roots for part in subterms([term]))
+    """Whether the term mentions one of the handles, or the integer that one turned out to be."""
+    names = {root.args[:2] for root in roots}
+    return any(part.op == "sym" and part.args[:2] in names for part in subterms([term]))
+
+
+def _sizes(launch: Launch) -> tuple[Term, ...]:
+    return launch.grid or ((launch.indirect.buffer, launch.indirect.offset) if launch.indirect else ())
 
 
 def grid_is_given(launch: Launch, parameters: Collection[Term]) -> bool:
-    """Whether the grid is an argument that is passed on untouched, or comes in one record with the pipeline."""
-    sizes = launch.grid or ((launch.indirect.buffer, launch.indirect.offset) if launch.indirect else ())
-    given = [size.op == "sym" and comes_from(size, parameters) and not _in_kept_queue(size) for size in sizes]
-    if all(given) or (given == [True, True, False] and sizes[-1] is t.ONE):
-        return True
+    """Whether the whole grid is an argument that is passed on untouched."""
+    return all(
+        size.op == "sym" and comes_from(size, parameters) and not _in_kept_queue(size) for size in _sizes(launch)
+    )
+
+
+def replays_record(launch: Launch, parameters: Collection[Term]) -> bool:
+    """Whether the pipeline and the grid come in one record, which is an argument or an item of one."""
     pipeline = launch.pipeline
     if not isinstance(pipeline, Term) or pipeline.op != "sym" or not pipeline.args[0].startswith("."):
         return False
-    record, numbers = pipeline.args[1], symbols(*sizes)
+    record, numbers = pipeline.args[1], [symbol for symbol in symbols(*_sizes(launch)) if symbol is not PIPELINE_LIMIT]
     in_record = bool(numbers) and all(comes_from(number, record) and not _in_kept_queue(number) for number in numbers)
     is_item = any(part.args[0] == "[]" for part in subterms(record) if part.op == "sym")
-    return in_record and comes_from(pipeline, parameters) and (is_item or sum(given) >= 2)
+    return in_record and comes_from(pipeline, parameters) and (is_item or grid_is_given(launch, parameters))
 
 
 def _in_kept_queue(size: Term) -> bool:

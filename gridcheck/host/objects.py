@@ -36,6 +36,14 @@ def _is_table(type_: Type) -> bool:
     return isinstance(target, ArrayType | PointerType)
 
 
+def may_hold_pipeline(type_: Type, depth: int = 4) -> bool:
+    inner = type_.target if isinstance(type_, PointerType) else type_.element if isinstance(type_, ArrayType) else None
+    if inner is not None or not isinstance(type_, RecordType):
+        return inner is not None and may_hold_pipeline(inner, depth)
+    parts = (*type_.arguments, *(member.type for member in type_.fields)) if depth else ()
+    return "ComputePipelineState" in type_.spelling or any(may_hold_pipeline(part, depth - 1) for part in parts)
+
+
 def _has_metal_object(record: RecordType) -> bool:
     targets = (member.type.target for member in record.fields if isinstance(member.type, PointerType))
     return any(
@@ -50,6 +58,7 @@ class Objects(Evaluator):
         self.owner = ""  # the class of the function that is being evaluated
         self.fields: dict[Term, Slot] = {}  # the field or global that a handle was read from
         self.instances: dict[str, set[Term]] = {}  # the unknown objects of each record that were looked into
+        self.holders: list[Term] = []  # the fields and globals that were read and whose types have room for a pipeline
         self.tables: set[Slot] = set()
         self.engines: set[str] = set()  # records that hold an engine's state, as opposed to its arguments
         self.overwritten: set[Value] = set()  # handles whose place was given a pipeline: cached copies of it
@@ -79,6 +88,8 @@ class Objects(Evaluator):
             held = self.follow(pointer.root, pointer.path)
             if isinstance(held, Term) and is_handle(held) and held not in self.fields and held.args[1]:
                 self.fields[held] = Slot(outer.name, name)
+                if may_hold_pipeline(fallback):
+                    self.holders.append(held)
                 if _is_table(fallback):
                     self.tables.add(Slot(outer.name, name))
                 self.instances.setdefault(outer.name, set()).add(pointed_at(held.args[1][0]))

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from gridcheck.host.chores import makes_objects
 from gridcheck.host.evaluator import HostEvaluator
-from gridcheck.host.launch import Launch, Pipeline, grid_is_given, holds_pipeline
+from gridcheck.host.launch import Launch, Pipeline, holds_pipeline, replays_record
 from gridcheck.host.metal_api import ENCODER, fresh_encoder
 from gridcheck.host.writers import Slot, constructors, homes_of, slots_in, writers
 from gridcheck.ir import nodes as ir
@@ -43,7 +43,7 @@ class Setup:
 
 def _unresolved(host: HostEvaluator, launch: Launch) -> Iterator[Term]:
     """The handles that stand where a launch needs a pipeline or an indirect buffer."""
-    if grid_is_given(launch, host.parameters):
+    if replays_record(launch, host.parameters):
         return
     yield from (symbol for symbol in symbols(*terms_in(launch.pipeline), kinds=t.LOST) if symbol in host.rival_objects)
     for _, pipeline in alternatives(launch.pipeline):
@@ -67,15 +67,23 @@ def _slots(host: HostEvaluator, handles: list[Term]) -> list[Slot]:
     """The fields and globals on the way to each handle, outermost first, if there is but one object to hold them."""
     chains = (reversed(list(subterms([handle]))) for handle in handles)
     slots = dict.fromkeys(host.fields[part] for chain in chains for part in chain if part in host.fields)
-    return [s for s in slots if len(host.instances.get(s.record, ())) < 2 and not host.knowledge.is_described(s.record)]
+    return [slot for slot in slots if _is_alone(host, slot.record)]
+
+
+def _is_alone(host: HostEvaluator, record: str) -> bool:
+    instances = host.instances.get(record, set())
+    is_item = any(part.op == "sym" and part.args[0] == "[]" for part in subterms(instances))
+    return len(instances) < 2 and not is_item and not host.knowledge.is_described(record)
 
 
 def possible_setups(host: HostEvaluator, entry: ir.Function, known: Setup, hopeless: set[Setup]) -> Iterator[Setup]:
     """The caller adds to `hopeless` each set-up whose callers would do no better."""
     program = host.program
     handles = [handle for launch in host.launches for handle in _unresolved(host, launch)]
+    if not handles or any(handle.kinds & t.LOST for handle in handles):  # the search for it left no trail
+        handles += [*host.missed_caches, *host.holders]
     # The rarest name first, since finding a common one's writers means parsing most of the tree.
-    for slot in sorted(_slots(host, handles or host.missed_caches), key=lambda slot: len(homes_of(program, slot))):
+    for slot in sorted(_slots(host, handles), key=lambda slot: len(homes_of(program, slot))):
         found = writers(program, slot) or (constructors(program, slot.record) if slot.record else [])
         functions = [function for function in found if function.key != entry.key]
         for _ in range(_MAX_CLIMB):

@@ -427,3 +427,18 @@ def test_one_object_of_a_reusable_class_does_not_stand_for_the_others(sites):
     """
     assert sites({"engine.mm": MAKE + source}) == []
     assert [(launch.function, launch.kernels) for launch in sites.report.launches] == [("launch", [])]
+
+
+def test_a_launch_over_two_of_its_arguments_is_no_wrapper(sites):
+    source = """
+        struct context { State add; };
+        void setup(struct context *c, id<MTLLibrary> library) { c->add = make(library, @"add"); }
+        void add(struct context *c, Encoder enc, int x, int y, int z) {
+          [enc setComputePipelineState:c->add];
+          [enc dispatchThreads:MTLSizeMake(x, y, z) threadsPerThreadgroup:MTLSizeMake(64, 1, 1)];
+        }
+        void twice(struct context *c, Encoder enc) { add(c, enc, 1, 1, 1); add(c, enc, 2, 2, 2); }
+    """
+    assert [(site.function, site.names, site.grid) for site in sites({"engine.m": MAKE + source})] == [
+        ("add", ["add"], ["x", "y", "z"])
+    ]
