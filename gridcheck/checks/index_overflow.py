@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
-from functools import cache
+from dataclasses import replace
+from functools import lru_cache
 
 from gridcheck.checks.descriptions import kernel_places
-from gridcheck.checks.inputs import is_bounded, not_empty
+from gridcheck.checks.inputs import doubt_in, is_bounded, not_empty
 from gridcheck.checks.obligations import Obligation, discharge
-from gridcheck.checks.outcome import Outcome, proved, unknown, worst
+from gridcheck.checks.outcome import Outcome, found, proved, unknown, worst
 from gridcheck.checks.subject import Subject
 from gridcheck.kernel.footprint import GROUP, POSITION, Access, Footprint, Narrowing
 from gridcheck.link.extents import sizes_in
@@ -20,12 +22,38 @@ from gridcheck.symbolic.rewrite import subterms, symbols
 from gridcheck.symbolic.terms import Term
 
 RULE = "index-overflow"
+_MOST_TRIED = 3
 
 
 def check(subject: Subject) -> Outcome:
     obligations = (each for pairing in subject.pairings.sampled for each in _obligations(subject, pairing))
     last = unknown(*subject.obstacle) if subject.obstacle else proved()
-    return worst([discharge(subject, RULE, obligations, most=2), last])
+    outcome = worst([discharge(subject, RULE, obligations, most=2), last])
+    if outcome.verdict == "unknown" and not outcome.findings and subject.run.tensors:
+        return worst([*_on_large_tensors(subject), outcome][:1])
+    return outcome
+
+
+def _on_large_tensors(subject: Subject) -> Iterator[Outcome]:
+    """Where tensors are declared, with sizes that nothing bounds, one warning stands for all their 32-bit offsets."""
+    obligations = (each for pairing in subject.pairings.sampled for each in _obligations(subject, pairing))
+    for obligation in itertools.islice((each for each in obligations if each.quiet), _MOST_TRIED):
+        assert obligation.pairing is not None
+        goal = obligation.violated
+        model = subject.solver.attempt(subject.solver.related(obligation.pairing.context, goal), goal)
+        if model is not None and not doubt_in(subject, obligation.pairing, goal):
+            finding = subject.finding(
+                RULE,
+                "warning",
+                "offsets are computed in 32 bits or fewer, and wrap on tensors whose size nothing bounds",
+                at=obligation.places[0],
+                kernels=obligation.pairing.kernels,
+                model=model,
+                about=obligation.about,
+                help="ensure that these tensors have fewer than 2^31 elements, or compute their offsets in 64 bits",
+            )
+            yield found(replace(finding, related=[obligation.places[0]], cause="unbounded offsets"))
+            return
 
 
 def _is_remaining_count(narrowing: Narrowing) -> bool:
@@ -38,7 +66,7 @@ def _is_remaining_count(narrowing: Narrowing) -> bool:
     return narrowing.converted and narrowing.type.bits <= 16 and moving and extent
 
 
-@cache
+@lru_cache(maxsize=1 << 12)
 def _sums(term: Term) -> list[frozenset[t.Monomial]]:
     return [frozenset(t.polynomial(part)) for part in subterms([term]) if part.op == "sum" or part is term]
 

@@ -69,6 +69,14 @@ class Judgement:
         return [finding for outcome in self.outcomes.values() for finding in outcome.findings]
 
     @property
+    def verdicts(self) -> dict[str, Verdict]:
+        """A warning leaves a core rule unknown, and with it the launch. Any other rule has found what it looks for."""
+        return {
+            rule: "failed" if outcome.findings and rule not in CORE_RULES else outcome.verdict
+            for rule, outcome in self.outcomes.items()
+        }
+
+    @property
     def obstacle(self) -> Outcome | None:
         """The first core rule that is undecided."""
         rules = ("missing-kernel", *CORE_RULES)

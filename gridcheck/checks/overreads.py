@@ -53,7 +53,7 @@ class Overread:
 @dataclass
 class Overreads:
     found: list[Overread] = field(default_factory=list)
-    undecided: str | None = None
+    undecided: dict[str, str] = field(default_factory=dict)  # by rule
 
 
 def examine(subject: Subject) -> Overreads:
@@ -72,11 +72,15 @@ def examine(subject: Subject) -> Overreads:
                     try:
                         overread = _overread(subject, pairing, access, tile, reach, tile in checked, result)
                     except SolverLimit:
-                        result.undecided, overread = "the solver's work limit", None
+                        result.undecided[_rule_for(tile)], overread = "the solver's work limit", None
                     if overread is not None:
                         reported.add(key)
                         result.found.append(overread)
     return result
+
+
+def _rule_for(tile: Tile) -> str:
+    return "edge-guard" if tile.on_grid or tile.counter.op == "div" else "tile-not-divisor"
 
 
 def _validated_tiles(subject: Subject, pairing: Pairing) -> dict[Tile, bool]:
@@ -117,7 +121,7 @@ def _overread(
     if tile.on_grid and not edge and not checked:
         return None
     if reason := doubt_in(subject, pairing, goal):
-        result.undecided = reason
+        result.undecided[_rule_for(tile)] = reason
         return None
     _, model = smallest(subject, context, goal, model, extent, pairing.condition)
     overread = Overread(pairing, access, tile, model, edge, "error")
@@ -127,8 +131,8 @@ def _overread(
 
 def outcomes_for(subject: Subject, overreads: Overreads, rule: str) -> list[Outcome]:
     outcomes = [_outcome(subject, each) for each in overreads.found if each.rule == rule]
-    if overreads.undecided and rule == "edge-guard":
-        outcomes.append(unknown(f"whether a partial tile is read past its end depends on {overreads.undecided}"))
+    if rule in overreads.undecided:
+        outcomes.append(unknown(f"whether a partial tile is read past its end depends on {overreads.undecided[rule]}"))
     return outcomes
 
 

@@ -105,8 +105,8 @@ class Argument:
 class Footprint:
     """An ARGUMENT symbol is described in `arguments` under its name. One read from a buffer has the offset as its part.
 
-    Reads of threadgroup memory are left out. With `gaps`, the kernel may do more than `accesses` say. `simdgroups` holds the counts that its tensor operations
-    are declared for.
+    Reads of threadgroup memory are left out. With `gaps`, the kernel may do more than `accesses` say.
+    `simdgroups` holds the counts that its tensor operations are declared for.
     """
 
     function: str

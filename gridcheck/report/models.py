@@ -62,6 +62,7 @@ class Finding:
     help: str | None = None
     facts: list[ReliedFact] = field(default_factory=list)
     coverage: CoverageMap | None = None
+    cause: str | None = None  # findings with the same cause are one, wherever they are
 
 
 @dataclass(frozen=True)

@@ -252,7 +252,10 @@ class Solver:
                     return None
         query = t.both(related, goal)
         sizes = [s for s in symbols(query) if s.hi > _SMALL_SIZES[0] and not s.kinds & t.HANDLE]
-        return self.solve_small(query, [size for size in sizes if size.args[0] != ".text"])
+        sizes = [size for size in sizes if size.args[0] != ".text"]
+        # Most sizes that the goal does not mention may as well be 1, which leaves z3 little that is not linear.
+        others = [t.less(size, max(size.lo, 1) + 1) for size in sizes if size not in self.support(goal)]
+        return (len(others) > 2 and self.attempt(query, *others)) or self.solve_small(query, sizes)
 
     def possible(self, context: Term, *goals: Term) -> bool:
         """False only if the goals cannot hold in the context."""
