@@ -58,7 +58,10 @@ def _on_large_tensors(subject: Subject) -> Iterator[Outcome]:
 
 def _is_remaining_count(narrowing: Narrowing) -> bool:
     """`extent - start`, cut to 16 bits before anything has clamped it."""
-    poly, start = t.polynomial(narrowing.value), t.polynomial(varying_part(narrowing.value))
+    value = narrowing.value
+    if value.op == "max":  # which bounds it only from below
+        value = max(value.args, key=lambda side: side.hi)
+    poly, start = t.polynomial(value), t.polynomial(varying_part(value))
     moving = any(
         c < 0 and any(atom in GROUP or atom in POSITION or atom.hi > 1 << 16 for atom in m) for m, c in start.items()
     )
@@ -68,7 +71,7 @@ def _is_remaining_count(narrowing: Narrowing) -> bool:
 
 @lru_cache(maxsize=1 << 12)
 def _sums(term: Term) -> list[frozenset[t.Monomial]]:
-    return [frozenset(t.polynomial(part)) for part in subterms([term]) if part.op == "sum" or part is term]
+    return [frozenset(t.polynomial(part)) for part in subterms([term]) if part.op in ("sum", "max") or part is term]
 
 
 def _users(footprint: Footprint, narrowing: Narrowing) -> list[Access]:
