@@ -138,7 +138,7 @@ class Analyzer:
             site.function,
             judgement.kernels,
             judgement.status,
-            {rule: outcome.verdict for rule, outcome in judgement.outcomes.items()},
+            judgement.verdicts,
             judgement.assumed,
             obstacle.reason if obstacle else None,
             obstacle.hint if obstacle else None,

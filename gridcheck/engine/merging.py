@@ -12,10 +12,11 @@ _VERDICTS: tuple[Verdict, ...] = ("failed", "unknown", "proved", "n/a")
 
 
 def merged_findings(findings: Iterable[Finding]) -> list[Finding]:
-    """One finding for each rule and place, an error before a warning, with the kernels and places of all."""
+    """One finding for each named cause or else each rule and place, an error before a warning, with the kernels and places of all."""
     groups: dict[tuple[str, int, str], list[Finding]] = {}
     for finding in findings:
-        groups.setdefault((finding.path, finding.line, finding.rule), []).append(finding)
+        key = ("", 0, finding.cause) if finding.cause else (finding.path, finding.line, finding.rule)
+        groups.setdefault(key, []).append(finding)
     merged = []
     for _, group in sorted(groups.items()):
         first = min(group, key=lambda finding: finding.severity != "error")
@@ -26,7 +27,7 @@ def merged_findings(findings: Iterable[Finding]) -> list[Finding]:
         kernels = list(dict.fromkeys(name for finding in alike for name in finding.kernels))
         places = [*first.related, *(related[at] for at in order if at not in own)]
         merged.append(replace(first, kernels=kernels, related=places))
-    return merged
+    return sorted(merged, key=lambda finding: (finding.path, finding.line, finding.rule))
 
 
 def merged_launches(launches: Iterable[LaunchResult]) -> list[LaunchResult]:
