@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from gridcheck.checks.outcome import Outcome, found, proved, unknown
+from gridcheck.checks.picks import making_places
 from gridcheck.checks.subject import Subject
 from gridcheck.host.launch import Pipeline, Placed, Step
 from gridcheck.ir.types import IntType
@@ -125,7 +126,7 @@ class _Calls:
         # A member of an object that owns the cache may never change.
         settings = all(_rooted_in_this(s) for s in symbols(*about) if model(s) != later(s))
         severity: Severity = "warning" if settings else "error"
-        places = [subject.place(s.at, s.function, "the pipeline is cached here") for s in self._pipeline.made]
+        places = making_places(subject, self._pipeline, "the pipeline is cached here")
         places += [subject.place(step.at, step.function, f"{what} is set here")] if step else []
         finding = subject.finding(
             self._rule,

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from gridcheck.checks import cache_key
 from gridcheck.checks.outcome import Outcome, found, proved, unknown, worst
-from gridcheck.checks.picks import doubt, smallest_model
+from gridcheck.checks.picks import doubt, making_places, smallest_model
 from gridcheck.checks.subject import Subject
 from gridcheck.kernel.table import Kernel
 from gridcheck.link.target import Built
@@ -97,8 +97,7 @@ def _report(subject: Subject, group: list[tuple[Built, str]]) -> Outcome:
 
 
 def _places(subject: Subject, built: Built) -> Iterator[Place]:
-    for step in built.pipeline.made:
-        yield subject.place(step.at, step.function, "the pipeline is made here")
+    yield from making_places(subject, built.pipeline, "the pipeline is made here")
     if built.kernel is not None:
         yield subject.place(built.kernel.at, built.kernel.template, "the template is declared here")
     else:

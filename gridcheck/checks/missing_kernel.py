@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gridcheck.checks.outcome import Outcome, found, not_applicable, proved, unknown, worst
-from gridcheck.checks.picks import doubt, smallest_model
+from gridcheck.checks.picks import doubt, making_places, smallest_model
 from gridcheck.checks.subject import Subject
 from gridcheck.host.launch import Pipeline
 from gridcheck.ir.nodes import Location
@@ -131,9 +131,7 @@ def _names(subject: Subject, group: Sequence[Missing], offered: list[int], first
 
 def _places(subject: Subject, missing: Missing, name: str) -> list[Place]:
     """The calls that ask for the name, and the kernel that is most like it."""
-    launching = {step.key for step in subject.launch.stack} - {subject.site.key}
-    steps = [step for step in missing.pipeline.made if step.key not in launching]
-    places = [subject.place(step.at, step.function, "the name is asked for here") for step in steps]
+    places = making_places(subject, missing.pipeline, "the name is asked for here")
     table = subject.library.table
     index = bisect_left(table.names, name)
     near = [

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from gridcheck.checks.subject import Subject
+from gridcheck.host.launch import Pipeline
+from gridcheck.report.models import Place
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import subterms, symbols
 from gridcheck.symbolic.solver import Model
@@ -39,3 +41,9 @@ def smallest_model(subject: Subject, condition: Term, about: Sequence[Term] = ()
     sizes = [s for s in symbols(condition, *about) if s.hi > 1 and not s.kinds & t.HANDLE and s.args[0] != ".text"]
     sizes = [s for s in sizes if s not in subject.run.enums]
     return model and solver.minimize(query, model, sizes[:_MOST_MINIMIZED])
+
+
+def making_places(subject: Subject, pipeline: Pipeline, label: str) -> list[Place]:
+    """The calls that lead to the pipeline, from the launch's own function on."""
+    callers = {step.key for step in subject.launch.stack} - {subject.site.key}
+    return [subject.place(step.at, step.function, label) for step in pipeline.made if step.key not in callers]

@@ -311,15 +311,17 @@ def _offered(parts: Parts, prefix: str, names: Sequence[str]) -> list[Option]:
                 found = shape.search(name, found.start() + 1) if longer else None
         return [(spelled(part.handle, piece), (piece,)) for piece in sorted(pieces)]
     assert isinstance(part, Decimal)
+    whole: set[str] = set()  # if what follows is always wrong, the fault is there and not in this number
     for name in starting_with(prefix, names):
         if number := _NUMBER.match(name, start):
+            whole.add(number[0])
             ends = range(start + 1, number.end() + 1)
             if following is None:
                 ends = range(len(name), number.end() + 1)
             pieces.update(
                 name[start:e] for e in ends if not isinstance(following, str) or name.startswith(following, e)
             )
-    numbers = sorted(int(piece) for piece in pieces if piece != "-" and str(int(piece)) == piece)
+    numbers = sorted(int(piece) for piece in pieces or whole if piece != "-" and str(int(piece)) == piece)
     return [(t.equal(part.value, number), (str(number),)) for number in numbers]
 
 

@@ -106,3 +106,10 @@ def test_a_grid_for_the_other_macro_variant_is_found(engine):
     body = 'tile = caps.wide ? 64 : 128; pipeline = load(gpu, library, "clear");'
     _, findings = engine(body, SETS_MACRO, k_metal=VARIANTS)
     assert findings["grid-undercover"][0].witness["caps.wide"] == 0
+
+
+def test_the_witness_of_a_wrong_suffix_has_a_number_that_exists(engine):
+    body = 'pipeline = load(gpu, library, "clear_k" + to_string(free_number) + "_32");'
+    domain = '[[domain]]\nname = "depths"\nvalues = "free_number"\n'
+    _, findings = engine(body, k_metal=kernels("clear_k4_64"), gridcheck_toml=domain)
+    assert [(f.severity, f.kernels) for f in findings["missing-kernel"]] == [("error", ["clear_k4_32"])]
