@@ -12,7 +12,7 @@ _VERDICTS: tuple[Verdict, ...] = ("failed", "unknown", "proved", "n/a")
 
 
 def merged_findings(findings: Iterable[Finding]) -> list[Finding]:
-    """One finding for each named cause or else each rule and place, an error before a warning, with the kernels and places of all."""
+    """One finding for each named cause, or else for each rule and place. An error hides the warnings beside it."""
     groups: dict[tuple[str, int, str], list[Finding]] = {}
     for finding in findings:
         key = ("", 0, finding.cause) if finding.cause else (finding.path, finding.line, finding.rule)

@@ -276,12 +276,23 @@ def _memory_size(host: HostEvaluator, call: Invocation) -> Value:
     return t.symbol(call.function.short_name, 1 << 28, 1 << 40, t.INPUT)
 
 
+@model("object", "name", "architecture")
+def _name(host: HostEvaluator, call: Invocation) -> Value:
+    receiver = host.narrowed(call.receiver)
+    if isinstance(receiver, Pipeline):
+        return receiver.name
+    if not any(kind in call.function.name for kind in ("Device", "Architecture")):
+        raise NotModelled
+    return handle(f"the device's {call.function.short_name}", t.INPUT, nullable=False)
+
+
 @model("object", "maxThreadsPerThreadgroup")
 def _device_limit(host: HostEvaluator, call: Invocation) -> Value:
     return Record(dict.fromkeys(("width", "height", "depth"), t.const(MAX_THREADS)))
 
 
 @model("object", "supportsFamily", "supportsFamily:", "hasUnifiedMemory", "respondsToSelector:")
+@model("object", "isLowPower", "lowPower", "supportsFeatureSet", "supportsFeatureSet:")
 def _probe(host: HostEvaluator, call: Invocation) -> Value:
     family = call.arguments[0] if call.arguments else None
     name = call.function.short_name.rstrip(":")

@@ -175,10 +175,29 @@ def _empty(host: HostEvaluator, call: Invocation) -> Value:
 
 @model("string", "size", "length")
 def _length(host: HostEvaluator, call: Invocation) -> Value:
-    literal = _own(host, call).literal
-    if literal is None:
+    text = _own(host, call)
+    if text.literal is None:
+        return t.symbol(".size()", 0, 1 << 16, 0, (input_string(text),))
+    return t.const(len(text.literal.encode()))
+
+
+def input_string(text: Text) -> Term:
+    """The handle of a string that comes whole from outside, such as a device's name. Any test of it can go either way."""
+    if len(text.parts) != 1 or not isinstance(text.parts[0], Wildcard):
         raise NotModelled
-    return t.const(len(literal.encode()))
+    return text.parts[0].handle
+
+
+@model("string", "containsString:", "hasPrefix:", "hasSuffix:", "contains", "starts_with", "ends_with")
+def _has_part(host: HostEvaluator, call: Invocation) -> Value:
+    text, part, name = _own(host, call), printed(host, call, 0).literal, call.function.short_name.rstrip(":")
+    if part is None:
+        raise NotModelled
+    if text.literal is None:
+        return t.truth(t.symbol(f".{name}()", 0, 1, 0, (input_string(text), host.identity(literal_text(part)))))
+    starts, ends = name in ("hasPrefix", "starts_with"), name in ("hasSuffix", "ends_with")
+    found = text.literal.startswith(part) if starts else text.literal.endswith(part) if ends else part in text.literal
+    return t.TRUE if found else t.FALSE
 
 
 @model("string", "back", "front")

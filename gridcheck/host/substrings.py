@@ -6,14 +6,24 @@ from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from gridcheck.host.models import NotModelled, model
-from gridcheck.host.strings import as_text
+from gridcheck.host.strings import as_text, input_string
 from gridcheck.ir.types import SIZE, IntType
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator import Invocation
 from gridcheck.symbolic.rewrite import symbols
 from gridcheck.symbolic.terms import Term
-from gridcheck.symbolic.text import Either, Part, Text, Wildcard, all_parts, either_text, literal_text, text_of
-from gridcheck.symbolic.values import Value
+from gridcheck.symbolic.text import (
+    Either,
+    Part,
+    Text,
+    Wildcard,
+    all_parts,
+    either_text,
+    literal_text,
+    text_of,
+    unknown_text,
+)
+from gridcheck.symbolic.values import Value, handle
 
 if TYPE_CHECKING:
     from gridcheck.host.evaluator import HostEvaluator
@@ -73,6 +83,9 @@ def _find(host: HostEvaluator, call: Invocation) -> Value:
     if text.literal is not None:
         characters = text.literal.encode()
         return t.const((characters.find if forwards else characters.rfind)(wanted.encode()) % (_NPOS + 1))
+    if len(text.parts) == 1 and isinstance(text.parts[0], Wildcard):
+        parts = (input_string(text), host.identity(literal_text(wanted)))
+        return t.symbol(f".{call.function.short_name}()", 0, _NPOS, 0, parts)
     if not forwards or len(wanted) != 1 or wanted in "-0123456789":
         raise NotModelled
     before, after = _cut(text.parts, wanted)
@@ -93,4 +106,4 @@ def _substring(host: HostEvaluator, call: Invocation) -> Value:
             return before + literal_text(character) if extra else before
         if whole == text and length.value == _NPOS and (skipped := (start - position).value) in (0, 1):
             return after if skipped else literal_text(character) + after
-    raise NotModelled
+    return unknown_text(handle(".substr()", 0, (input_string(text), start, length)))

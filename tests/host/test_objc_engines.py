@@ -2,6 +2,9 @@
 
 import pytest
 
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.values import terms_in
+
 MAKE = """
     #import <Metal/Metal.h>
     static id<MTLComputePipelineState> make(id<MTLLibrary> library, NSString *name) {
@@ -442,3 +445,14 @@ def test_a_launch_over_two_of_its_arguments_is_no_wrapper(sites):
     assert [(site.function, site.names, site.grid) for site in sites({"engine.m": MAKE + source})] == [
         ("add", ["add"], ["x", "y", "z"])
     ]
+
+
+def test_the_name_of_the_device_is_an_input(sites):
+    source = """
+        void add(id<MTLLibrary> library, Encoder enc, int n) {
+          GO(enc, make(library, [library.device.name containsString:@"M1"] ? @"add_16" : @"add_32"), n);
+        }
+    """
+    (site,) = sites({"engine.m": MAKE + source})
+    assert site.names == ["add_16", "add_32"]
+    assert not any(term.kinds & t.LOST for term in terms_in(site.launch.pipeline))
