@@ -11,7 +11,7 @@ from gridcheck.checks.subject import Subject
 from gridcheck.kernel.footprint import Access
 from gridcheck.link.guards import without_data
 from gridcheck.link.pairing import Pairing
-from gridcheck.link.tiles import Reach, Tile, reaches, tiles_in
+from gridcheck.link.tiles import Reach, Tile, reaches, tails_at, tiles_in
 from gridcheck.report.models import Place, Severity
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import floor_mod
@@ -64,7 +64,7 @@ def examine(subject: Subject) -> Overreads:
         for access in sorted(pairing.footprint.accesses, key=lambda access: len(access.calls)):
             if access.store or access.region.space != "buffer" or not access.offset.kinds & t.THREAD:
                 continue
-            for tile, looks_inside in {**tiles_in(access.guard), **checked}.items():
+            for tile, looks_inside in {**tiles_in(access.guard), **tails_at(access.offset), **checked}.items():
                 key = tile.on_grid, access.calls[-1].function if tile.counter.op == "div" else access.calls[0].function
                 if key in reported or (tile.on_grid and not looks_inside):
                     continue

@@ -65,6 +65,13 @@ def _tails_in(test: Term) -> tuple[Tile, ...]:
     )
 
 
+def tails_at(offset: Term) -> dict[Tile, bool]:
+    """An access that starts after `extent / size` whole tiles is in the partial one."""
+    uniform = t.polynomial(offset - varying_part(offset))
+    quotients = [atom for monomial in uniform for atom in monomial if atom.op == "div" and is_held(atom)]
+    return {Tile(q.args[0], q.args[1].lo, q): True for q in quotients if q.args[1].value and q.args[0].op == "sym"}
+
+
 def _counts_tiles(atom: Term) -> bool:
     inner = symbols(atom, kinds=t.THREAD)
     if atom.kinds & (t.DATA | t.LOST) or any(symbol is FLAT or symbol in LOCAL for symbol in inner):
@@ -88,7 +95,7 @@ def reaches(access: Access, tile: Tile) -> Iterator[Reach]:
         uniform, rest = split_multiple(rest, key)
         poly = t.polynomial(groups.get(key, t.ZERO) + uniform)
         span = poly.pop((tile.counter,), 0)
-        if span <= 0:
+        if span <= 0 or (tile.counter.op == "div" and span % tile.size and tile.size % span):
             continue
         local = t.from_polynomial({m: c for m, c in poly.items() if not any(map(_is_far, m))})
         if varying_part(local).kinds & (t.DATA | t.LOST):
