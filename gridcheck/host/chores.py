@@ -6,6 +6,7 @@ from functools import cache
 from operator import or_
 from typing import TYPE_CHECKING, NamedTuple
 
+from gridcheck.host.models import family_of
 from gridcheck.host.writers import nodes_of
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import PointerType, RecordType, ReferenceType, Type
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from gridcheck.frontend.program import HostProgram
 
 _DEPTH = 5
+_STORING = ("operator[]", "insert", "emplace", "try_emplace", "set")
 _LAUNCH_CLASSES = ("ComputeCommandEncoder", "Library", "FunctionConstantValues", "ComputePipeline")
 
 
@@ -96,3 +98,14 @@ def is_chore(program: HostProgram, function: ir.Function) -> bool:
         return False
     traits = _traits(program, function, _DEPTH)
     return traits.loops and not traits.launches and (yields_buffer or not traits.rejects)
+
+
+def stores_in_map(function: ir.Function, depth: int = 1) -> bool:
+    def stores(callee: ir.Function) -> bool:
+        if callee.library:
+            return family_of(
+                callee.name.partition(f"::{callee.short_name}")[0]
+            ) == "map" and callee.short_name.startswith(_STORING)
+        return depth > 0 and stores_in_map(callee, depth - 1)
+
+    return any(map(stores, _callees(function)))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from gridcheck.host import containers, idioms, libc, maps, metal_api, strings, substrings  # noqa: F401  (importing them registers their models)
 from gridcheck.host.buffers import contents_cell, read_buffer, write_buffer
-from gridcheck.host.chores import is_chore, makes_objects
+from gridcheck.host.chores import is_chore, makes_objects, stores_in_map
 from gridcheck.host.declared import apply_meaning, function_facts, tensor_facts
 from gridcheck.host.focus import Focus, launching_calls, overrides
 from gridcheck.host.formulas import NotApplicable, Typed
@@ -125,7 +125,7 @@ class HostEvaluator(Objects):
         self.last_made_under: tuple[Term, ...] = ()
         self.setting_up = self.setup_failed = False
         self.missed_caches: list[Term] = []
-        self.last_cache_key: Text | None = None
+        self.last_lookup: tuple[Text, list[Frame]] | None = None  # a cache's key, where it was asked and from where
         self.environment: Mapping[str, str] | None = None
         self.given: dict[str, Term] = {}  # values that stand in for what Metal reports
         self._frame_paths: dict[Frame, tuple[Term, ...]] = {}
@@ -167,6 +167,12 @@ class HostEvaluator(Objects):
             outer = next((f for f, _ in named if _is_written_in(function, f)), function)
             steps.append(Step(outer.name, outer.key, at))
         return tuple(steps) or (Step("", "", self.at),)
+
+    def cache_key(self) -> Text | None:
+        """The key that has just missed, if a function that looked it up, and will store under it, is still running."""
+        key, frames = self.last_lookup or (None, [])
+        running = (frame.function for frame in frames if frame.function and frame in self.frames)
+        return key if any(map(stores_in_map, running)) else None
 
     def new_pipeline(self, name: Text, constants: Value, library: Value, key: Text | None) -> Pipeline:
         self.pipelines_made += 1

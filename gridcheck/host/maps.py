@@ -68,6 +68,12 @@ def _kept_under_its_name(host: HostEvaluator, entry: Value, stored: Value) -> Pi
     return next((pipeline for pipeline in pipelines if pipeline.name == key and pipeline.name.literal is None), None)
 
 
+def _is_cache(call: Invocation) -> bool:
+    """Whether the program can keep a pipeline in it, as it cannot in its environment or a table of numbers."""
+    fixed = isinstance(call.receiver_type, RecordType) and call.receiver_type.name == "NSDictionary"
+    return not fixed and _holds_objects(argument_type(call, 1))
+
+
 def _lookup(host: HostEvaluator, call: Invocation, key: Value) -> tuple[Term, Value]:
     """Whether the key is present, and its value. A cache is taken to miss, since a hit gives what a miss made."""
     table = as_sequence(host, own_value(host, call))
@@ -79,6 +85,8 @@ def _lookup(host: HostEvaluator, call: Invocation, key: Value) -> tuple[Term, Va
         else:
             parts = (table.rest, host.identity(key))
             found, value = t.truth(t.symbol(".contains()", 0, 1, 0, parts)), handle("[]", 0, parts)
+    if isinstance(key, Text) and _is_cache(call):
+        host.last_lookup = key, host.frames[-2:]
     for held, entry in table.items:
         stored = host.member(entry, "second")
         if table.repeats and isinstance(key, Text) and (named := _kept_under_its_name(host, entry, stored)):
@@ -87,7 +95,6 @@ def _lookup(host: HostEvaluator, call: Invocation, key: Value) -> tuple[Term, Va
         same = t.both(held, _same_key(key, host.member(entry, "first")))
         if same is not t.FALSE:
             found, value = t.either(found, same), merge(same, host.member(entry, "second"), value)
-    host.last_cache_key = key if isinstance(key, Text) else None
     return found, value
 
 

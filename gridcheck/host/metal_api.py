@@ -14,6 +14,7 @@ from gridcheck.host.launch import (
     BufferSlice,
     Launch,
     Library,
+    Pipeline,
     Placed,
     Step,
     Triple,
@@ -226,7 +227,7 @@ def _new_function(host: HostEvaluator, call: Invocation) -> Value:
     name, values = call.arguments[0], call.arguments[1] if len(call.arguments) == 3 else None
     if isinstance(first, RecordType) and "Descriptor" in first.name:
         name, values = _property(host, name, "name"), _property(host, name, "constants")
-    return host.new_pipeline(as_text(host, name), constant_table(host, values), call.receiver, host.last_cache_key)
+    return host.new_pipeline(as_text(host, name), constant_table(host, values), call.receiver, host.cache_key())
 
 
 @model("object", "newComputePipelineState", "newComputePipelineStateWithFunction:error:")

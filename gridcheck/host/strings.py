@@ -14,6 +14,7 @@ from gridcheck.symbolic.text import (
     Decimal,
     Either,
     Text,
+    Wildcard,
     either_text,
     equals_literal,
     literal_text,
@@ -182,7 +183,7 @@ def _length(host: HostEvaluator, call: Invocation) -> Value:
 
 
 def input_string(text: Text) -> Term:
-    """The handle of a string that comes whole from outside, such as a device's name. Any test of it can go either way."""
+    """The handle of a string that comes whole from outside, such as a device's name. Tests of it can go either way."""
     if len(text.parts) != 1 or not isinstance(text.parts[0], Wildcard):
         raise NotModelled
     return text.parts[0].handle

@@ -456,3 +456,18 @@ def test_the_name_of_the_device_is_an_input(sites):
     (site,) = sites({"engine.m": MAKE + source})
     assert site.names == ["add_16", "add_32"]
     assert not any(term.kinds & t.LOST for term in terms_in(site.launch.pipeline))
+
+
+def test_only_a_lookup_that_the_pipeline_is_stored_under_gives_its_key(sites):
+    def key(source):
+        site = sites({"engine.m": MAKE + source})[0]
+        return site.launch.pipeline.key and site.launch.pipeline.key.literal
+
+    unrelated = """
+        void add(id<MTLLibrary> library, NSMutableDictionary *settings, Encoder enc, int n) {
+          NSLog(@"%@ %@", settings[@"path"], NSProcessInfo.processInfo.environment[@"PATH"]);
+          GO(enc, make(library, @"add"), n);
+        }
+    """
+    assert key(ENGINES["a cache"]) == "add"
+    assert key(unrelated) is None
