@@ -207,6 +207,8 @@ class Formulas:
                 return same_items(host, self._evaluate(first)[0], self._evaluate(second)[0]), LONG
             case "fresh", [ast.Constant(value=str(label))]:
                 return handle(host.fresh_name(label), t.INPUT, nullable=False), UNTYPED
+            case "defines", [ast.Constant(value=str(function))]:
+                return t.TRUE if host.program.named(function) else t.FALSE, LONG
             case "buffer", [tensor]:
                 return self._buffer(*self._evaluate(tensor)), UNTYPED
             case "compiled", [text]:

@@ -87,7 +87,7 @@ def test_an_equality_replaces_one_size_with_the_other(site):
     [[fact]]
     name = "dense"
     functions = "run"
-    holds = ["stride == 4 * n", "absent == 1"]
+    holds = ["stride == 4 * n or not defines('run')", "n == 1 or not defines('absent')", "absent == 1"]
     """
     found = site("void run(Encoder enc, int n, int stride) { GO(stride / 4, n); }", config)
     assert found.grid == ["n", "n", "1"]
