@@ -40,6 +40,12 @@ def _style() -> Markup:
     return tag("style", Markup(Path(__file__).with_name("plan.css").read_text(encoding="utf-8")))
 
 
+def _prose(text: str) -> Content:
+    """Messages put names between backticks."""
+    pieces = text.split("`")
+    return text if len(pieces) % 2 == 0 else [tag("code", p) if i % 2 else p for i, p in enumerate(pieces)]
+
+
 def _article(item: PlannedLaunch | Track | LayerTable, verdict: str | None, *content: Content) -> Markup:
     place: Content = [tag("code", f"{item.path}:{item.line}"), f" in {item.function}"]
     return tag("article", tag("h3", verdict and badge(verdict), " ", place), content, class_="plan")
@@ -47,7 +53,8 @@ def _article(item: PlannedLaunch | Track | LayerTable, verdict: str | None, *con
 
 def _terms(pairs: Iterable[tuple[str, str]]) -> Markup:
     return tag(
-        "dl", ((tag("dt", name), tag("dd", tag("code", text) if name == "kernel" else text)) for name, text in pairs)
+        "dl",
+        ((tag("dt", name), tag("dd", tag("code", text) if name == "kernel" else _prose(text))) for name, text in pairs),
     )
 
 
@@ -84,7 +91,7 @@ def _layers(layers: LayerTable) -> Markup:
         for row in layers.rows
     )
     rows: list[list[Content]] = [
-        [*wording.row_cells(row), (badge(row.verdict), " ", row.reason)] for row in layers.rows
+        [*wording.row_cells(row), (badge(row.verdict), " ", _prose(row.reason or ""))] for row in layers.rows
     ]
     shares = tag("div", strip, class_="shares", aria_hidden="true")
     return _article(layers, None, shares, table(wording.LAYER_HEADINGS, rows), _faults(layers.rows))

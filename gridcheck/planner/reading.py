@@ -10,6 +10,7 @@ from typing import NamedTuple
 from gridcheck.checks import coverage
 from gridcheck.checks.box import Box
 from gridcheck.checks.judge import Judge
+from gridcheck.checks.outcome import Outcome
 from gridcheck.checks.subject import Subject
 from gridcheck.engine.places import Placement
 from gridcheck.host.launch import AXES, Pipeline, Step
@@ -28,6 +29,8 @@ from gridcheck.symbolic.text import Text, pattern
 from gridcheck.symbolic.values import alternatives
 
 Values = Mapping[str, Setting]
+
+_ENCODER_RULES = ("binding-mismatch", "threadgroup-memory")  # about state that a caller can leave in the encoder
 
 
 class Read(NamedTuple):
@@ -169,6 +172,14 @@ class Reader:
             return launch
         subject = linked.subject
         judgement = self._judge.judge(subject.run, subject.launch, subject.site)
+        outcomes = judgement.outcomes
+        doubted = [rule for rule in _ENCODER_RULES if outcomes[rule].findings]
+        if doubted and (callers := self._trial.program.callers(self._run.entry)):
+            reason = f"the caller {callers[0].name} may set buffers or lengths; plan it to include them"
+            for rule in doubted:
+                warnings = [replace(finding, severity="warning") for finding in outcomes[rule].findings]
+                outcomes[rule] = Outcome("unknown", warnings, reason)
+            launch = replace(launch, notes=[*launch.notes, reason])
         obstacle = judgement.obstacle if judgement.status == "unknown" else None
         notes = [*launch.notes, *([obstacle.reason] if obstacle and obstacle.reason else [])]
         return replace(launch, verdict=judgement.status, findings=judgement.findings, notes=list(dict.fromkeys(notes)))

@@ -54,8 +54,10 @@ class Session:
             return found
         if fact := reader.broken_fact():
             return f"the values contradict the declared fact that {fact}"
-        if not trial.state.alive and trial.thrown and not run.launches:
-            message, at, _ = trial.thrown[-1]
+        # After a throw within a loop, the path on which the loop runs no round is still alive.
+        thrown = [each for each in trial.thrown if each.certain or not trial.state.alive]
+        if thrown and not run.launches:
+            message, at, *_ = thrown[-1]
             return f"{self._functions.where(at)} throws" + (f": {message}" if message else "")
         if not trial.state.alive:
             return f"{self.function.name} aborts before it launches"

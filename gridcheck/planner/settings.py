@@ -75,8 +75,8 @@ def abbreviates(name: str, path: str) -> bool:
         return path[1:] == name
     if path.startswith("supportsFamily("):  # metal-cpp and Objective-C spell the family differently
         return path.replace("(MTL", "(") == name.replace("(MTL::", "(").replace("(MTL", "(")
-    path = path.removesuffix("()") if re.fullmatch(r"\w+\(\)", path) else path
-    return not re.match(r"\w+\(", path) and f".{name}." in f".{path}."
+    outside_calls = re.sub(r"\(.+?\)(?=\.|$)", "(…)", path.replace("()", ""))
+    return f".{name}." in f".{outside_calls}."
 
 
 def as_integer(name: str, value: Setting, type_: IntType) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -56,11 +56,12 @@ class Given:
 
 
 class Thrown(NamedTuple):
-    """`message` is empty if it is not a string."""
+    """`message` is empty if it is not a string. It is `certain` if the given values decide the test before it."""
 
     message: str
     at: ir.Location
     condition: Term
+    certain: bool
 
 
 class _Environment(Mapping[str, str]):
@@ -102,6 +103,7 @@ class Trial(HostEvaluator):
         self.needs_values = False
         self.environment = _Environment(self)
         self._parameter_names: set[str] = set()
+        self._decided = True
         if THREAD_LIMIT in known.values:
             self.given[THREAD_LIMIT] = self._number(THREAD_LIMIT, UINT)
             self.used.add(THREAD_LIMIT)
@@ -182,8 +184,23 @@ class Trial(HostEvaluator):
             return self.load(self.frame.scope[expression.folded], expression.folded.type)
         return super()._value_intliteral(expression)
 
+    def branch(self, condition: Term, then: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
+        outer, self._decided = self._decided, condition.value is not None
+        try:
+            return super().branch(condition, then, otherwise)
+        finally:
+            self._decided = outer
+
+    def _run_switch(self, switch: ir.Switch) -> None:
+        before = self.state.path
+        super()._run_switch(switch)
+        # What follows a switch on an open value may be reached by only some of its values.
+        self._decided &= self.state.path == before
+
     def _call(self, call: Invocation, function: ir.Function) -> Value:
+        outer = self._decided
         result = super()._call(call, function)
+        self._decided = outer
         if function.key in self.focus.too_long or (function.body and function.body.damage):
             self.unfollowed[function.name] = None
         return result
@@ -193,7 +210,7 @@ class Trial(HostEvaluator):
         # The line that matters is the check, and not the helper in a header that throws for it.
         stack = self.stack()
         at = next(step.at for step in reversed(stack) if step.at.path == stack[0].at.path)
-        self.thrown.append(Thrown(self._message(expression.thrown), at, self.state.condition))
+        self.thrown.append(Thrown(self._message(expression.thrown), at, self.state.condition, self._decided))
         return super()._value_throw(expression)
 
     def _message(self, thrown: ir.Expr | None) -> str:

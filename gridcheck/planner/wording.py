@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from gridcheck.planner.models import LayerRow, ModelPlan, Plan, PlannedLaunch, Sweep, SweepStep, Track
-from gridcheck.report.wording import count
+from gridcheck.report.wording import count, witness
 
 SWEEP_HEADINGS = ("kernel", "tile", "grid", "threadgroups", "real output", "marks")
 LAYER_HEADINGS = ("layers", "type", "tile", "TN", "width", "needed", "launched", "verdict")
 _LISTED = 16
+_LISTED_NAMES = 8
 
 
 def number(value: int | None) -> str:
@@ -55,7 +56,8 @@ def facts(launch: PlannedLaunch) -> Iterator[tuple[str, str]]:
             )
     yield from open_ends([launch])
     for finding in launch.findings:
-        yield finding.severity, f"{finding.message} [{finding.rule}]"
+        example = f", at {witness(finding)}" if finding.witness else ""
+        yield finding.severity, f"{finding.message}{example} [{finding.rule}]"
 
 
 def open_ends(launches: Sequence[PlannedLaunch]) -> Iterator[tuple[str, str]]:
@@ -64,7 +66,7 @@ def open_ends(launches: Sequence[PlannedLaunch]) -> Iterator[tuple[str, str]]:
         "name needs": [name for launch in launches for name in launch.name_missing],
         "picked by": [name for launch in launches for name in launch.depends_on],
     }
-    yield from ((title, ", ".join(dict.fromkeys(names))) for title, names in lists.items() if names)
+    yield from ((title, _listed(list(dict.fromkeys(names)), _LISTED_NAMES)) for title, names in lists.items() if names)
     yield from (("note", note) for note in dict.fromkeys(note for launch in launches for note in launch.notes))
 
 
@@ -106,8 +108,8 @@ def _bands(steps: list[SweepStep], stride: int) -> str:
     return _listed([span(*band) for band in bands])
 
 
-def _listed(items: list[str]) -> str:
-    return ", ".join(items[:_LISTED]) + (f" and {len(items) - _LISTED:,} more" if items[_LISTED:] else "")
+def _listed(items: list[str], most: int = _LISTED) -> str:
+    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if items[most:] else "")
 
 
 def row_cells(row: LayerRow) -> list[str]:

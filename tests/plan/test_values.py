@@ -6,7 +6,7 @@ import pytest
 from plan.engines import BY_TILE, FIXTURES, METAL, QMM, QMM_VALUES, SHIPPED_QMM, small_engine
 
 from gridcheck import GridcheckError
-from gridcheck.planner.settings import parse_settings
+from gridcheck.planner.settings import abbreviates, parse_settings
 
 SET_QMM = ",".join(f"{name}={value}" for name, value in QMM_VALUES.items())
 
@@ -56,6 +56,20 @@ def test_a_refusal_is_the_codes_own(command, plan):
     status, _, err = command("plan", QMM, "--set", "M=1,N=1,K=65,group_size=32")
     assert (status, err) == (2, "gridcheck: error: nothing is launched: qmm.cpp:19 throws: K must hold whole groups\n")
     assert "M out of range" in plan(QMM, "qmm", QMM_VALUES | {"M": -1}).refusal
+
+
+def test_a_throw_within_a_loop_is_the_reason_and_an_open_check_is_not(plan, tmp_path):
+    body = f'for (uint32_t i = 0; i < rounds; ++i) {{ require(n % 2 == 0, "odd"); uint32_t tile = 32; {BY_TILE} }}'
+    engine = small_engine(tmp_path, f'require(rounds < 99, "many"); if (n == 4) return; {body}', ", uint32_t rounds")
+    assert plan(engine, "fill", {"n": 3}).refusal == "host.cpp:17 throws: odd"
+    assert plan(engine, "fill", {"n": 4}).refusal == "fill reaches no launch"
+
+
+def test_what_a_caller_binds_is_no_error(plan):
+    engine, values = FIXTURES / "clean-caller-guard" / "fixed", {"head_dim": 64, "n_heads": 7, "n_tokens": 3}
+    [inner], [outer] = (plan(engine, function, values).launches for function in ("launch_any", "Rope::apply"))
+    assert (inner.verdict, outer.verdict, inner.grid) == ("unknown", "proved", outer.grid)
+    assert "the caller Rope::apply may set buffers" in inner.notes[0]
 
 
 def test_a_hole_is_shown(command):
@@ -168,6 +182,14 @@ def test_a_short_name_must_mean_one_input(plan, tmp_path):
     with pytest.raises(GridcheckError, match=r"`first` may mean a\.first or b\.first"):
         plan(engine, "fill", {"n": 1, "first": 16})
     assert plan(engine, "fill", {"n": 1, "*.first": 16}).launches[0].kernel == "fill_32"
+
+
+def test_an_abbreviation_is_never_the_argument_of_a_call():
+    assert abbreviates("src[0].type", "node(index).src[0].type")
+    assert abbreviates("has_tensor", "device().has_tensor")
+    assert abbreviates("available", "available()")
+    assert not abbreviates("shape", "size(a.shape.first)")
+    assert not abbreviates("M", "shape.MN")
 
 
 def test_settings_are_split_outside_brackets():
