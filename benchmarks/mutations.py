@@ -133,7 +133,7 @@ def main() -> None:
     parser.add_argument("checkouts", nargs="*", type=Path, metavar="CHECKOUT")
     parser.add_argument("--results", type=Path, required=True, metavar="FILE")
     parser.add_argument("--only", action="append", metavar="WORD", help="only trees and subjects named with WORD")
-    parser.add_argument("--again", action="store_true", help="repeat the harmful edits not reported, and false reports")
+    parser.add_argument("--again", action="store_true", help="repeat the edits whose fate does not fit their label")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--per-fixture", type=int, default=14, metavar="N", help="edits in each fixture")
     parser.add_argument("--per-family", type=int, default=13, metavar="N", help="edits in each function of metal/")

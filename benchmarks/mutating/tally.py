@@ -86,11 +86,11 @@ def figures(trials: Sequence[Trial], labels: dict[str, Label]) -> Iterator[str]:
     yield from table("tree", lambda trial: trial.tree)
     reported = [trial for trial in valid if trial.fate == "reported"]
     read = [trial for trial in reported if trial.name in labels]
-    false = [trial for trial in read if not is_harmful(trial)]
+    idle = [trial for trial in read if not is_harmful(trial)]
     warned = sum(trial.detail.startswith("warning") for trial in reported)
     yield f"{len(trials) - len(valid)} edits did not compile, and are left out."
-    yield f"Of {len(reported)} reports, {warned} are warnings. {len(read)} are labelled, {len(false)} of them as false."
-    listed = [*false, *(trial for trial in valid if trial.fate != "reported")]
+    yield f"Of {len(reported)} reports, {warned} are warnings. {len(read)} are labelled, {len(idle)} as harmless."
+    listed = [*idle, *(trial for trial in valid if trial.fate != "reported")]
     for heading in sorted({_heading(trial, labels) for trial in listed}):
         own = [trial for trial in listed if _heading(trial, labels) == heading]
         yield f"\n{heading} ({len(own)})"
