@@ -65,6 +65,7 @@ def evaluate(
     if host.skipped_any and any(launch.indirect or _has_holes(launch, knowledge) for launch in host.launches):
         focus = replace(focus, skipped=frozenset())
         host = attempt(setup)
+    setup = Setup(reader=function.key if any(launch.indirect for launch in host.launches) else "")
     hopeless: set[Setup] = set()
     tried: set[Setup] = set()
     while focus.set_up and (missing := missing_objects(host)):

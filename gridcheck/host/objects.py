@@ -63,6 +63,9 @@ class Objects(Evaluator):
         self.engines: set[str] = set()  # records that hold an engine's state, as opposed to its arguments
         self.overwritten: set[Value] = set()  # handles whose place was given a pipeline: cached copies of it
         self.rival_objects: set[Term] = set()
+        self.pipelines_kept: set[Hashable] = set()  # the places that were given one
+        self.earlier_pipelines: set[Hashable] = set()  # the same, before the current function of a set-up
+        self.replaced_pipeline = False
         self._pipelines_stored = 0
         self._latest_instance: dict[str, Value] = {}
         self._filled_through: dict[Hashable, Value] = {}
@@ -109,6 +112,12 @@ class Objects(Evaluator):
         kept = isinstance(pointer, Pointer) and isinstance(pointer.root, Term | tuple)
         if kept and isinstance(pointer, Pointer) and not isinstance(value, Term) and holds_pipeline(value):
             self._pipelines_stored += 1
+            place = (pointer.root, pointer.path)
+            self.pipelines_kept.add(place)
+            old = self.follow(*place)
+            self.replaced_pipeline |= (
+                place in self.earlier_pipelines and holds_pipeline(old) and not _names(old) == _names(value) != set()
+            )
             self._note_overwritten(self.follow(pointer.root, pointer.path), value)
             if isinstance(pointer.root, tuple) and pointer.root[0] == "singleton":
                 value = self._beside_rivals(pointer, self._latest_instance.get(pointer.root[1]), value)

@@ -5,15 +5,18 @@ The functions that store them are run first, with the record that holds them tak
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 
+from gridcheck.host.buffers import contents_cell
 from gridcheck.host.chores import makes_objects
 from gridcheck.host.evaluator import HostEvaluator
 from gridcheck.host.launch import Launch, Pipeline, holds_pipeline, replays_record
 from gridcheck.host.metal_api import ENCODER, fresh_encoder
-from gridcheck.host.writers import Slot, constructors, homes_of, slots_in, writers
+from gridcheck.host.objects import may_hold_pipeline
+from gridcheck.host.writers import Slot, constructors, homes_of, nodes_of, slots_in, users, writers
 from gridcheck.ir import nodes as ir
+from gridcheck.ir.types import BOOL, IntType, PointerType, RecordType
 from gridcheck.ir.walk import walk
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import Rewriter, assuming, subterms, symbols
@@ -34,6 +37,7 @@ class Setup:
     functions: tuple[ir.Function, ...] = ()
     singletons: frozenset[str] = frozenset()
     settings: frozenset[ir.Function] = frozenset()  # those of `functions` that are run only for a number
+    reader: str = ""  # the function that launches from an indirect buffer, whose own writes to it are followed
 
     def extended(self, functions: list[ir.Function], record: str) -> Setup:
         return Setup(
@@ -128,6 +132,22 @@ def _is_counter(function: ir.Function, slot: Slot) -> bool:
     return any((slot.record, slot.name) in slots_in(target) for target in stepped)
 
 
+def _run_one(host: HostEvaluator, function: ir.Function, steps: int) -> None:
+    """A function that replaces a pipeline may or may not have run."""
+    name = function.short_name.partition(":")[0]
+    before, host.step_limit = host.checkpoint(), host.steps + steps
+    host.replaced_pipeline, host.earlier_pipelines = False, host.pipelines_kept.copy()
+    try:
+        host.enter(function, prefix=f"{name}:")
+        if host.replaced_pipeline:
+            host.roll_back(before)
+            ran = t.truth(host.integer_input(f"after {name}", BOOL, t.INPUT, ()))
+            host.branch(ran, lambda: host.enter(function, prefix=f"{name}:"), lambda: None)
+    except OutOfSteps:
+        host.focus.too_long.add(function.key)
+        host.state.alive = False
+
+
 def run_setup(host: HostEvaluator, setup: Setup) -> None:
     ran: set[str] = set()
     limit = host.step_limit
@@ -136,16 +156,9 @@ def run_setup(host: HostEvaluator, setup: Setup) -> None:
         if function.key not in ran and not _only_releases(function):
             before, made = host.checkpoint(), host.pipelines_made + len(host.lengths)
             host.inlined = set()
-            host.step_limit = host.steps + (_SETTING_STEPS if function in setup.settings else _SETUP_STEPS)
-            try:
-                host.enter(function, prefix=f"{function.short_name.partition(':')[0]}:")
-            except OutOfSteps:
-                host.focus.too_long.add(function.key)
-                host.state.alive = False
-            useful = (
-                host.pipelines_made + len(host.lengths) > made or function.constructor or function in setup.settings
-            )
-            if host.state.alive and useful:
+            _run_one(host, function, _SETTING_STEPS if function in setup.settings else _SETUP_STEPS)
+            made_objects = host.pipelines_made + len(host.lengths) > made
+            if host.state.alive and (made_objects or function.constructor or function in setup.settings):
                 ran |= host.inlined
                 _take_as_succeeded(host)
             else:
@@ -158,7 +171,7 @@ def run_setup(host: HostEvaluator, setup: Setup) -> None:
     host.parameters.clear()
     host.missed_caches.clear()
     host.instances.clear()
-    _keep_what_lasts(host, ran)
+    _keep_what_lasts(host, ran, setup.reader)
 
 
 def _take_as_succeeded(host: HostEvaluator) -> None:
@@ -185,8 +198,33 @@ def _only_releases(function: ir.Function) -> bool:
     )
 
 
-def _keep_what_lasts(host: HostEvaluator, ran: set[str]) -> None:
+def _copies_pipeline_to(slot: Slot, function: ir.Function) -> bool:
+    assignments = (node for node in nodes_of(function) if isinstance(node, ir.Assign) and may_hold_pipeline(node.type))
+    copies = (
+        node
+        for node in assignments
+        if any(isinstance(n, ir.Member | ir.Local | ir.GlobalRef) for n in walk(node.value))
+    )
+    return any((slot.record, slot.name) in slots_in(node.target) for node in copies)
+
+
+def _may_fill_buffer(function: ir.Function) -> bool:
+    """Whether it gets a pointer through which words of a buffer can be written."""
+    casts = (node.type for node in nodes_of(function) if isinstance(node, ir.Cast))
+    to_words = any(
+        isinstance(to, PointerType)
+        and not to.const
+        and isinstance(to.target, IntType | RecordType)
+        and not getattr(to.target, "library", False)
+        for to in casts
+    )
+    return to_words or any(isinstance(n, ir.Call) and n.function.short_name == "memcpy" for n in nodes_of(function))
+
+
+def _keep_what_lasts(host: HostEvaluator, ran: set[str], reader: str) -> None:
     """What the set-up stored still holds at the launch only if nothing else writes it."""
+
+    stale: set[Hashable] = set()
 
     def holds_objects(value: Value) -> bool:
         return holds_pipeline(value) or any(
@@ -196,9 +234,21 @@ def _keep_what_lasts(host: HostEvaluator, ran: set[str]) -> None:
         )
 
     def kept(slot: Slot, value: Value) -> Value:
+        others = [function for function in writers(host.program, slot) if function.key not in ran]
+        if holds_pipeline(value) and any(
+            _copies_pipeline_to(slot, function) for function in others if not makes_objects(host.program, function)
+        ):
+            return host.lost_handle(f"a pipeline that is assigned to `{slot.name}` elsewhere")
         if isinstance(value, Sequence) and holds_pipeline(value):
             return replace(value, rest=None)  # all its writers have run
-        others = (function for function in writers(host.program, slot) if function.key not in ran)
+        filled = [cell for cell in map(contents_cell, terms_in(value)) if cell in heap]
+        if filled and any(
+            map(
+                _may_fill_buffer,
+                (f for f in users(host.program, slot) if f.key not in {*ran, reader, *host.focus.skipped}),
+            )
+        ):
+            stale.update(filled)
         unread = isinstance(value, Term) and value.kinds & t.LOST  # such as a size from a model file
         if holds_objects(value) or (not unread and all(map(_only_releases, others))):
             return value
@@ -217,4 +267,6 @@ def _keep_what_lasts(host: HostEvaluator, ran: set[str]) -> None:
             value = Record(items, host.singleton(cell[1]))
         if value is not None and not isinstance(cell, Term) and cell != ENCODER:
             host.lasting[cell] = value
+    for cell in stale:
+        del host.lasting[cell]
     host.state.heap = {ENCODER: fresh_encoder()}

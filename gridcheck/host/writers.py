@@ -43,6 +43,11 @@ def homes_of(program: HostProgram, slot: Slot) -> list[str]:
     return sorted({path for word in _spellings(slot) for path in program.files_naming(word, _last_word(slot.record))})
 
 
+def users(program: HostProgram, slot: Slot) -> list[ir.Function]:
+    homes = homes_of(program, slot)
+    return [function for word in _spellings(slot) for function in program.functions_naming(word, homes)]
+
+
 def writers(program: HostProgram, slot: Slot) -> list[ir.Function]:
     """The functions that assign the slot or a part of it, or hand out a way to."""
     # A braced record writes its fields without naming them.

@@ -471,3 +471,38 @@ def test_only_a_lookup_that_the_pipeline_is_stored_under_gives_its_key(sites):
     """
     assert key(ENGINES["a cache"]) == "add"
     assert key(unrelated) is None
+
+
+@pytest.mark.parametrize(
+    ("change", "kernels"),
+    [
+        ('void speed_up(id<MTLLibrary> library) { current = make(library, @"add_fast"); }', ["add", "add_fast"]),
+        ("void choose(State other) { current = other; }", []),
+    ],
+)
+def test_a_pipeline_that_something_else_replaces_is_not_taken_as_the_first(sites, change, kernels):
+    source = """
+        static State current;
+        void setup(id<MTLLibrary> library) { current = make(library, @"add"); }
+        void add(Encoder enc, int n) { GO(enc, current, n); }
+    """
+    sites({"engine.m": MAKE + source + change})
+    assert [launch.kernels for launch in sites.report.launches] == [kernels]
+
+
+@pytest.mark.parametrize(("change", "kept"), [("", True), ("void resize(int n) { *(int *)grid.contents = n; }", False)])
+def test_an_indirect_grid_keeps_its_first_value_only_if_nothing_else_writes_it(sites, change, kept):
+    source = """
+        static id<MTLBuffer> grid;
+        void setup(id<MTLDevice> device) {
+          grid = [device newBufferWithLength:12 options:0];
+          *(int *)grid.contents = 10;
+        }
+        void add(id<MTLLibrary> library, Encoder enc) {
+          [enc setComputePipelineState:make(library, @"add")];
+          [enc dispatchThreadgroupsWithIndirectBuffer:grid indirectBufferOffset:0
+                                threadsPerThreadgroup:MTLSizeMake(64, 1, 1)];
+        }
+    """
+    (site,) = sites({"engine.m": MAKE + source + change})
+    assert (t.const(10) in terms_in(site.launch.memory)) == kept
