@@ -28,7 +28,7 @@ _ALLOCATIONS_PER_COLLECTION = 100_000
 class Limits:
     """For one job. Time is the processor's, so that a busy machine gives the same answers as an idle one."""
 
-    seconds: float = 120
+    seconds: float = 400
     memory_mib: int = 4096
     retire_mib: int = 700  # a worker that has grown past this is replaced, along with the parses that it holds
 
