@@ -3,7 +3,7 @@
 import os
 import re
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -28,6 +28,10 @@ _BUILD_FILE = re.compile(
 )
 _DEFAULT = re.compile(
     r"#[ \t]*+if(?:ndef|[ \t]*+![ \t]*+defined)[ \t(]*+(\w++)\)?\s++#[ \t]*+define[ \t]++\1[ \t(]++\d"
+)
+_OPTIONAL = re.compile(  # up to the next conditional directive, so a nested one leaves the rest in
+    r"^[ \t]*+#[ \t]*+if(?:def|[ \t]++defined)[ \t(]*+(\w++)\)?[ \t]*+\n(?:(?![ \t]*+#[ \t]*+(?:if|el|endif)).*+\n)*+",
+    re.MULTILINE,
 )
 _MACRO = re.compile(r"#[ \t]*define[ \t]+(\w+)")
 _DIRECTIVE = re.compile(r"^[ \t]*+#(?:[^\n\\]++|\\\n?)*+", re.MULTILINE)
@@ -116,6 +120,7 @@ class MetalSources:
         self.kernel_files = tree.kernel_files
         self.host_files = (*tree.host_files, *tree.headers)
         self.defines = tree.kernel_defines
+        self._host_defines = {define.partition("=")[0] for define in tree.defines}
         self.root = tree.root
         self.includes: IncludeGraph = include_graph(tree)
         self.unreadable: dict[str, str] = {}
@@ -238,7 +243,7 @@ class MetalSources:
     def setting(self, name: str) -> Setting | None:
         """None unless host code names the macro in a string, or a build file mentions it."""
         if name not in self._settings:
-            self._settings[name] = self._find_setting(name)
+            self._settings[name] = self._find_setting(name, self.text)
         return self._settings[name]
 
     def overridden(self, parts: tuple[Part, ...]) -> dict[str, Setting]:
@@ -248,10 +253,21 @@ class MetalSources:
             texts = [*map(self.text, files), *(self.part_text(part) for part in parts if part.line > 0)]
             given = {define.partition("=")[0] for define in self.defines}
             names = sorted({name for text in texts for name in _DEFAULT.findall(text)} - given)
-            self._overridden[parts] = {name: setting for name in names if (setting := self.setting(name))}
+            self._overridden[parts] = {name: setting for name in names if (setting := self._override(name))}
         return self._overridden[parts]
 
-    def _find_setting(self, name: str) -> Setting | None:
+    def _override(self, name: str) -> Setting | None:
+        return self.setting(name) and self._find_setting(name, self._as_built)
+
+    def _as_built(self, path: str) -> str:
+        """A file's text without the branches that need a macro which nothing in view defines."""
+        text = self.text(path)
+        if "MTL" not in text and "metal" not in text.lower():
+            return ""  # options for another back end's compiler
+        defined = {*_MACRO.findall(text), *self._host_defines}
+        return _OPTIONAL.sub(lambda match: match[0] if match[1] in defined or match[1].startswith("__") else "", text)
+
+    def _find_setting(self, name: str, read: Callable[[str], str]) -> Setting | None:
         number = r"(\d+)\b(?![.\w]| *[-+*/<])"
         in_host = re.compile(
             rf'"{name}"(?:\s*[:,]\s*@?["(]?{number})?|(?:"|-D ?){name}=(?:{number})?|-D ?{name}\b'
@@ -262,7 +278,7 @@ class MetalSources:
         files: dict[str, None] = {}
         for paths, pattern in zip(self._setters, (in_host, in_build), strict=True):
             for path in paths:
-                for match in pattern.finditer(_around(name, self.text(path))):
+                for match in pattern.finditer(_around(name, read(path)) if name in self.text(path) else ""):
                     values.add(match[match.lastindex] if match.lastindex else "")
                     files[path] = None
         return Setting(frozenset(values), tuple(files)) if files else None

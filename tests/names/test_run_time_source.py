@@ -117,3 +117,9 @@ def test_a_default_that_the_build_overrides(engine, value, verdict):
     launch, _ = engine('pipeline = load(gpu, library, "clear");', k_metal=DEFAULTED, CMakeLists_txt=build)
     assert launch.checks["missing-kernel"] == verdict
     assert (launch.status == "proved") == (verdict == "proved")
+
+
+def test_an_override_that_is_switched_off(engine):
+    before = '#ifdef SMALL_TILES\nconst char* OPTION = "-DTILE=16";\n#endif'
+    launch, findings = engine('tile = 32; pipeline = load(gpu, library, "clear");', before, k_metal=DEFAULTED)
+    assert (launch.status, findings) == ("proved", {})
