@@ -1,6 +1,6 @@
 """Makes single edits in the code of proved launches, and counts those that gridcheck reports.
 
-    python benchmarks/mutations.py --results FILE [CHECKOUT...] [--only WORD] [--again]
+    python benchmarks/mutations.py --results FILE [CHECKOUT...] [--only TREE/SUBJECT] [--again]
 
 It edits copies of the fixtures, of metal/ and of each checkout, which goes by its folder's name. A run continues the
 results file. The file quotes the edited lines, so it belongs outside the repository.
@@ -14,6 +14,7 @@ import tempfile
 import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -45,6 +46,8 @@ class Run:
                 in_child(partial(self._subject, "fixtures", name, self.options.per_fixture, root, None, ()))
 
     def tree(self, source: Path, count: int) -> None:
+        if self.options.only and not any(fnmatchcase(source.name, glob.split("/")[0]) for glob in self.options.only):
+            return
         tree, root = source.name, self._copy(source, source.name)
         table = None
         for name, tasks in self._functions(tree, root):
@@ -81,7 +84,7 @@ class Run:
         return [each.edit for each in trials if (each.fate == "reported") == (each.name in harmless)]
 
     def _is_due(self, tree: str, subject: str) -> bool:
-        if self.options.only and not any(word in f"{tree} {subject} " for word in self.options.only):
+        if self.options.only and not any(fnmatchcase(f"{tree}/{subject}", glob) for glob in self.options.only):
             return False
         if self.options.again:
             return bool(self._open_trials(tree, subject))
@@ -132,7 +135,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("checkouts", nargs="*", type=Path, metavar="CHECKOUT")
     parser.add_argument("--results", type=Path, required=True, metavar="FILE")
-    parser.add_argument("--only", action="append", metavar="WORD", help="only trees and subjects named with WORD")
+    parser.add_argument("--only", action="append", metavar="GLOB", help="as in mlx/qmm or 'fixtures/moe-*'")
     parser.add_argument("--again", action="store_true", help="repeat the edits whose fate does not fit their label")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--per-fixture", type=int, default=14, metavar="N", help="edits in each fixture")
