@@ -56,6 +56,7 @@ class Box:
     def context(self) -> Term:
         pairing = self.pairing
         limits = [pairing.bind(b.limit) for piece in self.layout.pieces for b in bounds(piece.guard) if b.always]
+        limits = [limit for limit in limits if not limit.kinds & t.THREAD]
         sizes = [*pairing.grid, *pairing.group, *limits, *(side.extent.size for side in self.sides)]
         # A threadgroup with no threads is refused aloud, and is threadgroup-size's to report.
         filled = t.all_of([not_empty(sizes), *(t.at_least(size, 1) for size in pairing.group)])

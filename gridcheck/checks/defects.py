@@ -23,6 +23,7 @@ from gridcheck.symbolic.solver import Model
 from gridcheck.symbolic.terms import Term
 
 _MOST_LANES = 1 << 18
+_SMALL_GRAIN = 4
 
 Cause = Literal["grid", "threads", "guard", "overrun"]
 
@@ -210,7 +211,8 @@ def _graded(subject: Subject, defect: Defect, goal: Term) -> Defect:
     pairing, extent, evidence = box.pairing, side.extent, side.evidence
     name, context = box.region.name, box.context
     # Padding can explain why less is written than a stride or a length holds, but not why more is.
-    certain = defect.cause == "overrun" and extent.source in ("stride", "length")
+    off_by_some = any((other.size - extent.size).value for other in evidence.launched)
+    certain = defect.cause == "overrun" and (extent.source in ("stride", "length") or off_by_some)
     if (side.dispute and not certain) or (extent.source == "tile" and defect.cause != "threads"):
         raise Undecided(f"`{name}`: {side.dispute or 'it is written with gaps that may be meant'}")
     if defect.cause != "overrun" and not sizes_in(pairing.bind(box.layout.base)).isdisjoint(sizes_in(extent.size)):
@@ -239,6 +241,11 @@ def _graded(subject: Subject, defect: Defect, goal: Term) -> Defect:
         ones = t.all_of(t.equal(symbol, 1) for symbol in unlaunched)
         if own and not pairing.solver.possible(context, goal, ones):
             precondition = " and ".join(sorted(f"{show(symbol)} == 1" for symbol in unlaunched))
+    if precondition is None and not defect.selected and (involved := sorted(inputs | own, key=show)):
+        # A thread that writes a pair or a vector fails on odd sizes, which is a bare tail whatever guards the tile.
+        even = t.all_of(t.equal(floor_mod(symbol, t.const(_SMALL_GRAIN)), 0) for symbol in involved)
+        if pairing.solver.possible(context, even) and not pairing.solver.possible(context, goal, even):
+            precondition = " and ".join(f"{show(symbol)} % {_SMALL_GRAIN} == 0" for symbol in involved)
     severity = severity_of(subject, context, extent.size) if precondition else "error"
     return replace(defect, severity=severity, precondition=precondition)
 

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from gridcheck.checks.inputs import is_bounded
 from gridcheck.checks.outcome import Outcome, found, not_applicable, proved, unknown, worst
 from gridcheck.checks.picks import doubt, making_places, smallest_model
 from gridcheck.checks.subject import Subject
@@ -21,6 +22,7 @@ from gridcheck.link.spelling import UNKNOWN, Speller, spelled_by, text_terms
 from gridcheck.link.target import Missing
 from gridcheck.report.models import Place, ReliedFact
 from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.rewrite import subterms, symbols
 from gridcheck.symbolic.show import show
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import pattern
@@ -73,9 +75,11 @@ def _judge(subject: Subject, group: list[Missing]) -> Outcome:
     else:
         message = f"`{name}` is asked for but not instantiated{others}"
         advice = "instantiate it, or keep these inputs from this branch"
+    if all(unlisted := [_falls_through(subject, missing) for missing in certain]):
+        advice = f"require that `{unlisted[0]}` is one of the values that the host tests for"
     finding = subject.finding(
         RULE,
-        "error" if open_term is None else "warning",
+        "error" if open_term is None and not all(unlisted) else "warning",
         message,
         label=f"launches {name}",
         related=_places(subject, first, name),
@@ -85,6 +89,19 @@ def _judge(subject: Subject, group: list[Missing]) -> Outcome:
         help=advice,
     )
     return found(replace(finding, facts=[*finding.facts, *(ReliedFact(*d) for d in subject.link.domains)]))
+
+
+def _falls_through(subject: Subject, missing: Missing) -> str | None:
+    """A number that nothing bounds, if the name is only what is left when it has none of the values tested for."""
+    context = t.both(subject.launch.condition, missing.condition)
+    tests = [part for part in subterms([missing.condition]) if part.op in ("eq", "ne", "ge")]
+    for symbol in symbols(missing.condition):
+        own = [test for test in tests if symbols(test) == [symbol]]
+        if own and symbol not in subject.run.enums and not is_bounded(symbol, context):
+            listed = t.any_of(test if test.op == "eq" else t.negate(test) for test in own)
+            if all(test.op != "ge" for test in own) and not subject.solver.possible(context, listed):
+                return input_name(symbol)
+    return None
 
 
 def _hiding_place(subject: Subject, pipeline: Pipeline, name: str) -> Problem | None:

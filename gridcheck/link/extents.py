@@ -221,6 +221,7 @@ def _from_launch(evidence: Evidence, dimension: Dimension, layout: Layout, regio
     for reading in evidence.readings:
         scale = exact_quotient(advance, reading.divisor)
         whole_rows = reading.divisor.value == 1
+        in_elements = dimension.stride is not None or (evidence.counted and advance.value != 1)
         if scale is None and _counts_rest(reading, top, pairing):
             evidence.launched.append(Extent(top.asked * advance, "numerator"))
             continue
@@ -230,9 +231,7 @@ def _from_launch(evidence: Evidence, dimension: Dimension, layout: Layout, regio
             evidence.doubt = f"the grid stops short of a size, {_UNNAMED}"
         elif scale is not None and (scale.value in sizes or whole_rows):
             evidence.launched.append(Extent(reading.total * scale, "numerator"))
-        elif (
-            dimension.stride is not None and reading.divisor.finite and magnitude(advance) < magnitude(reading.divisor)
-        ):
+        elif in_elements and reading.divisor.finite and magnitude(advance) < magnitude(reading.divisor):
             evidence.launched.append(Extent(reading.total, "numerator"))
         else:
             evidence.doubt = f"the host's tile differs from the kernel's, {_UNNAMED}"

@@ -13,7 +13,8 @@ _MAX_SIDES = 8
 
 
 class Bound(NamedTuple):
-    """`varying + slack < limit`. The first differs between threads; `limit` is a number only if it has no symbol.
+    """`varying + slack < limit`. The first differs between threads; `limit` does so only if it is data, and is a
+    number only if it has no symbol.
 
     `always` says that the guard implies the bound, rather than merely testing it.
     """
@@ -55,12 +56,14 @@ def varying_part(term: Term) -> Term:
 
 
 def _bound(slackness: Term, always: bool) -> Bound | None:
-    signs = {coefficient > 0 for coefficient in t.polynomial(varying_part(slackness)).values()}
+    poly = t.polynomial(varying_part(slackness))
+    varying = t.from_polynomial({m: c for m, c in poly.items() if not any(atom.kinds & t.DATA for atom in m)})
+    signs = {coefficient > 0 for coefficient in t.polynomial(varying).values()}
     if len(signs) != 1:
         return None
     if signs == {True}:
-        slackness, always = -slackness - 1, False
-    index = -varying_part(slackness)
+        slackness, varying, always = -slackness - 1, -varying, False
+    index = -varying
     limit = slackness + index + 1
     constant = 0 if limit.value is not None else t.polynomial(limit).get((), 0)
     return Bound(index, limit - constant, -constant, always)

@@ -13,6 +13,8 @@ from gridcheck.symbolic.division import floor_div
 from gridcheck.symbolic.rewrite import Rewriter, linear_in, symbols
 from gridcheck.symbolic.terms import Term
 
+_LONG = 1 << 16
+
 
 @dataclass(frozen=True)
 class Writer:
@@ -69,7 +71,8 @@ def _writer(
                 values[symbol] = Rewriter(others, t.THREAD)(-form[1] * form[0])
     values = {symbol: values.get(symbol, t.ZERO) for symbol in piece.variables}
     guess = Rewriter(values, t.THREAD)
-    in_range = [t.within(value, symbol.hi + 1) for symbol, value in values.items()]
+    # Only wrapping would take an id or a long loop's counter past its type, and that is another rule's matter.
+    in_range = [t.within(v, s.hi + 1) if s.hi < _LONG else t.non_negative(v) for s, v in values.items()]
     lands = [t.equal(guess(bind(c)), target) for c, target in zip(coordinates, targets, strict=True)]
     return Writer(piece, values, t.all_of([guess(bind(piece.domain)), *in_range]), guess(guard), t.all_of(lands))
 

@@ -287,7 +287,7 @@ def _logical(layout: Layout, pairing: Pairing) -> list[Dimension]:
 
 def _is_extent(bound: Bound, piece: Piece) -> bool:
     form = linear_form(bound.varying, piece.variables)
-    if not form or bound.limit.kinds & _OPAQUE:
+    if not form or bound.limit.kinds & t.LOST:
         return False
     return bound.limit.value is None or any(piece.variables[symbol].role == "grid" for symbol in form)
 

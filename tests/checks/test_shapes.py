@@ -36,6 +36,7 @@ STAGED = """threadgroup float tile[512]; for (uint i = flat; i < 512; i += 128) 
 REDUCED = """threadgroup float part[256]; part[l.x] = in[l.x]; threadgroup_barrier(mem_flags::mem_threadgroup);
     if (l.x == 0) out[g.x] = part[0];"""
 READ_FIRST = "{ float x = in[p.x * 4 + i]; if (p.x * 4 + i < a.n) out[p.x * 4 + i] = x; }"
+COUNTED = "uint r = g.y * 4 + l.y; if (p.x < a.n && r < ids[g.z]) out[ids[r] * a.n + p.x] = 1;"
 TILES = "NEED(m % 32 == 0 && n % 32 == 0); "
 
 CASES = [
@@ -105,6 +106,8 @@ CASES = [
     (ODD_TILE, "GROUPS(UP(n, 48), UP(m, 8), 1, 64, 1, 1)", "threadgroup-size"),
     (SCATTER, "GROUPS(UP(n, 32), UP(m, 4), 1, 32, 4, 1)", "proved"),
     (SCATTER, "GROUPS(UP(n, 32), m / 4, 1, 32, 4, 1)", "grid-undercover"),
+    (COUNTED, "GROUPS(UP(n, 32), UP(m, 4), 1, 32, 4, 1)", "proved"),
+    (COUNTED, "GROUPS(UP(n, 32), UP(m, 8), 1, 32, 4, 1)", "grid-undercover"),
     (FIXED_PITCH, "GROUPS(UP(n, 16), UP(m, 16), 1, 16, 16, 1)", "proved"),
     (FIXED_PITCH, "GROUPS(n / 16, UP(m, 16), 1, 16, 16, 1)", "grid-undercover"),
     (CLAMPED, "NEED(n >= 8); GROUPS(UP(n, 8), 1, 1, 8, 1, 1)", "proved"),
@@ -179,3 +182,15 @@ def test_a_tail_that_nothing_validates_is_a_warning_that_names_the_precondition(
 def test_an_extent_known_only_from_the_grid_is_listed_as_assumed(tmp_path):
     assert check(tmp_path, "GROUPS(m, 1, 1, 64, 1, 1)", ROW).launches[0].assumed == ["x"]
     assert check(tmp_path, "THREADS(n, m, 1, 8, 8, 1)", MATRIX).launches[0].assumed == []
+
+
+def test_pairs_that_fail_only_on_odd_sizes_are_a_warning_unless_sizes_are_validated(tmp_path):
+    pairs, host = "if (p.x * 2 < a.n) { out[p.x * 2] = 1; out[p.x * 2 + 1] = 2; }", "THREADS(UP(n, 2), 1, 1, 64, 1, 1)"
+    assert summary(check(tmp_path, host, pairs, checks="")) == "grid-overrun?"
+    assert summary(check(tmp_path, host, pairs)) == "grid-overrun"
+
+
+def test_a_name_left_over_for_an_unbounded_number_is_a_warning(tmp_path):
+    host = 'enc->setComputePipelineState(load(library, k == 4 || k == 8 ? "work" : "none")); THREADS(n, 1, 1, 64, 1, 1)'
+    assert summary(check(tmp_path, host, ELEMENT, checks="")) == "missing-kernel?"
+    assert summary(check(tmp_path, host, ELEMENT)) == "missing-kernel"
