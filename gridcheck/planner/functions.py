@@ -6,7 +6,6 @@ import re
 from collections.abc import Collection
 
 from gridcheck.engine.places import Placement, is_wrapper, placements
-from gridcheck.engine.sites import DISPATCH_WORDS
 from gridcheck.errors import GridcheckError
 from gridcheck.frontend.program import HostProgram
 from gridcheck.host.driver import evaluate
@@ -14,6 +13,7 @@ from gridcheck.host.focus import Focus, launching_calls
 from gridcheck.host.launch import Step
 from gridcheck.host.run import HostRun
 from gridcheck.ir import nodes as ir
+from gridcheck.ir.metal import DISPATCH_WORDS
 from gridcheck.project.knowledge import Knowledge
 
 _PLACE = re.compile(r"(.+\.[\w+]+):([0-9]{1,9})")

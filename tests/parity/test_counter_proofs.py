@@ -15,6 +15,8 @@ from gridcheck.parity.qmm import QmmCase
 
 SMALL_QMM = QmmCase(HALF, 64, 4, 33, 64, 64)
 SMALL_MOE = MoeCase(((Q8_0, Q8_0),), 64, model_width=64, tokens=40)
+# With up to 32 experts, no thread of the planning pass reads a tile count that another simdgroup made.
+MANY_EXPERTS = MoeCase(((Q8_0, Q8_0),), 64, model_width=64, tokens=40, experts=40)
 
 
 @pytest.mark.parametrize("mutation", MUTATIONS, ids=lambda mutation: mutation.name)
@@ -92,6 +94,6 @@ def test_every_barrier_is_needed_and_missed(file, number, tmp_path, runner_for):
     lines = (folder / file).read_text().splitlines()
     lines[number] = ""
     (folder / file).write_text("\n".join(lines))
-    cases = [SMALL_MOE] if file == "moe.metal" else [SMALL_QMM, QmmCase(HALF, 64, 4, 33, 64, 64, transposed=False)]
+    cases = [MANY_EXPERTS] if file == "moe.metal" else [SMALL_QMM, QmmCase(HALF, 64, 4, 33, 64, 64, transposed=False)]
     problems = [problem for result in runner_for(folder).run(cases) for problem in result.verdict.problems]
     assert re.search("with no barrier|that nothing wrote", "\n".join(problems))
