@@ -17,7 +17,7 @@ _FORMAT = "v1"
 _MAX_BYTES = 512 << 20
 _KEPT_FILES = 48
 _OUR_FILE = re.compile(r"[0-9a-f]{32}-\w+\.json|\.gridcheck-\w+\.tmp")
-_ANALYSIS_LIBRARY = re.compile(r"(?:libclang|clang|z3_solver|numpy|networkx)-.*\.dist-info")
+_ANALYSIS_LIBRARY = re.compile(r"(?:libclang|clang|z3_solver|numpy)-.*\.dist-info")
 _MARKERS = {".gitignore": b"*\n", "CACHEDIR.TAG": b"Signature: 8a477f597d28d172789f06886806bc55\n"}
 
 

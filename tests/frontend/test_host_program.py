@@ -37,7 +37,8 @@ def nodes(function, kind):
 def test_uses_are_found_through_macros_and_not_in_comments(build):
     program = build(
         {
-            "a.h": "void go(int);\nvoid go_fast();\n#define INNER(n) \\\n  go(n)\n#define OUTER INNER(2)\n#define GO(x) go_##x()",
+            "a.h": "void go(int);\nvoid go_fast();\n#define INNER(n) \\\n  go(n)\n"
+            "#define OUTER INNER(2)\n#define GO(x) go_##x()",
             "a.cpp": """
                 #include "a.h"
                 void go(int) {}

@@ -45,7 +45,8 @@ void run(MTL::Device* device, MTL::ComputeCommandEncoder* encoder, std::vector<i
   auto library = NS::TransferPtr(device->newDefaultLibrary());
   auto* function = library->newFunction(NS::String::string(full.c_str(), NS::UTF8StringEncoding))->autorelease();
   auto [entry, fresh] = cache.try_emplace(full, NS::TransferPtr(device->newComputePipelineState(function, &error)));
-  for (const auto& [key, state] : cache) if (key == "x" || tiles[0].name != key) encoder->setComputePipelineState(state.get());
+  for (const auto& [key, state] : cache)
+    if (key == "x" || tiles[0].name != key) encoder->setComputePipelineState(state.get());
   int rows, columns;
   std::tie(rows, columns, std::ignore) = std::make_tuple(1, 2L, "x");
   std::tie(rows, columns) = std::pair{3, 4};
@@ -212,7 +213,9 @@ def test_fixtures_parse():
     assert {path: found for path in tree.host_files if (found := errors(HostUnit(tree, path)))} == {}
 
 
-@pytest.mark.parametrize("spelling", ["<Metal/Metal.hpp>", '"Metal/Metal.hpp"', '"../cpp/Metal/Metal.hpp"', '"gone/Metal.hpp"'])
+@pytest.mark.parametrize(
+    "spelling", ["<Metal/Metal.hpp>", '"Metal/Metal.hpp"', '"../cpp/Metal/Metal.hpp"', '"gone/Metal.hpp"']
+)
 def test_our_stub_replaces_a_copy_of_metal_cpp(tmp_path, spelling):
     files = {
         "src/a.cpp": f"#include {spelling}\nMTL::Size size(1, 2, 3);",
@@ -231,7 +234,8 @@ def test_project_header_and_system_header_share_a_name(tmp_path):
 
 def test_missing_header_costs_only_what_needs_it(tmp_path):
     text = """#include <json.hpp>
-        struct Engine { json config; int tile = 8; int load(const json& j) { return j.size(); } int run() { return tile; } };
+        struct Engine { json config; int tile = 8; int load(const json& j) { return j.size(); }
+                        int run() { return tile; } };
         int use(Engine& engine) { return std::max(engine.run(), 1); }"""
     damaged = {function.name: bool(function.body.damage) for function in parsed(tmp_path, {"a.cpp": text}).functions}
     assert damaged == {"Engine::load": True, "Engine::run": False, "use": False}

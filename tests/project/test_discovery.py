@@ -100,7 +100,10 @@ def test_includes_resolve_to_the_nearest_match(root):
     tree, source = discover(root), str(root / "two/src/a.c")
     assert relative(root, include_dirs_for(tree, source)) == ["two/include"]
     assert relative(root / "two/include/lib", transitive_includes(tree, source)) == ["api.h", "types.h"]
-    assert relative(root, includers(tree, str(root / "one/include/lib/types.h"))) == ["one/include/lib/api.h", "one/src/a.c"]
+    assert relative(root, includers(tree, str(root / "one/include/lib/types.h"))) == [
+        "one/include/lib/api.h",
+        "one/src/a.c",
+    ]
 
 
 @pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "latin-1", "utf-16", "utf-16-be", "utf-32"])
