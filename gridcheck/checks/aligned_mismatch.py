@@ -61,7 +61,9 @@ def _constant_demands(subject: Subject) -> Iterator[tuple[Pairing, _Demand]]:
         tested = [demand for demand in demands if _is_tested(demand)]
         for demand in demands:
             # A flag that is about one extent also drops the bounds on others that its own tail code had.
-            if demand in tested or not any(other.picked is demand.picked for other in tested):
+            if demand in tested or not any(
+                other.picked in (demand.picked, t.negate(demand.picked)) for other in tested
+            ):
                 yield sampled, demand
 
 

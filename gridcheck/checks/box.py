@@ -147,6 +147,10 @@ def _choose_extent(box: Box, side: Side) -> None:
             or _agreed(pairing, extent, evidence)
         )
     ]
+    # A shape that has sizes of its own where the grid has others may be equal to it for reasons out of view.
+    declared = [
+        e for e in declared if sizes_in(e.size) <= launched or own <= sizes_in(e.size) or _agreed(pairing, e, evidence)
+    ]
     backed = {extent.size for extent in (*evidence.declared, *evidence.launched)}
     guards = sorted(evidence.guards, key=lambda guard: guard.size not in backed)
     side.misguarded = bool(guards) and _on_wrong_axis(box, side, declared)

@@ -140,7 +140,11 @@ def _edge_function(subject: Subject, overread: Overread) -> Place:
     """The function that is called for a partial tile. Every read within it has the same cause."""
     resolve, calls = overread.pairing.footprint.resolve, overread.access.calls
     for call in calls:
-        if call.defined is not None and tiles_in(resolve(call.entry)).get(overread.tile):
+        if (
+            call.defined is not None
+            and "operator()" not in call.function
+            and tiles_in(resolve(call.entry)).get(overread.tile)
+        ):
             return subject.place(call.defined, call.function, "is called for a partial tile, and should bound it")
     return subject.place(calls[-1].at, calls[-1].function, "reads the partial tile")
 

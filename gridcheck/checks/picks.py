@@ -9,7 +9,7 @@ from gridcheck.host.launch import Pipeline
 from gridcheck.report.models import Place
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import subterms, symbols
-from gridcheck.symbolic.solver import Model
+from gridcheck.symbolic.solver import Model, SolverLimit
 from gridcheck.symbolic.terms import Term
 
 _MOST_MINIMIZED = 6
@@ -37,7 +37,10 @@ def smallest_model(subject: Subject, condition: Term, about: Sequence[Term] = ()
     """Small inputs on which the launch is made and the condition holds."""
     solver = subject.solver
     query = t.both(solver.related(subject.launch.condition, condition, *about), condition)
-    model = solver.attempt(query)
+    try:
+        model = solver.attempt(query) or solver.counterexample(subject.launch.condition, condition)
+    except SolverLimit:
+        return None
     sizes = [s for s in symbols(condition, *about) if s.hi > 1 and not s.kinds & t.HANDLE and s.args[0] != ".text"]
     sizes = [s for s in sizes if s not in subject.run.enums]
     return model and solver.minimize(query, model, sizes[:_MOST_MINIMIZED])

@@ -274,6 +274,13 @@ class KernelEvaluator(Evaluator):
             return model(self, call)
         if self._only_computes_floats(call):
             return None if function.result.size is None else self.returned(call, FLOAT)
+        recursive = any(frame.function is function for frame in self.frames)
+        if recursive and not any(map(_may_write_through, (call.receiver_type, *function.parameter_types))):
+            # It can change its own object and nothing else, and following it would take exponential time.
+            reason = f"the recursion in {function.name}"
+            if call.receiver is not None and not function.const:
+                self.forget(call.receiver, call.receiver_type, reason)
+            return self.returned(call, self.unknown(call.result, reason)) if function.result.size else None
         if self.can_inline(function):
             return self._inline_once_if_idle(call)
         if function.library:
@@ -315,6 +322,15 @@ class KernelEvaluator(Evaluator):
 
     def initial(self, cell: Hashable) -> Value:
         return handle("&", cell.kinds & t.DATA, (cell,)) if isinstance(cell, Term) else super().initial(cell)
+
+
+@cache
+def _may_write_through(type_: Type) -> bool:
+    if isinstance(type_, PointerType | ReferenceType):
+        return not type_.const or not isinstance(type_.target, IntType | FloatType | VectorType)
+    if isinstance(type_, RecordType):
+        return "lambda" in type_.spelling or any(_may_write_through(member.type) for member in type_.fields)
+    return isinstance(type_, ArrayType) and _may_write_through(type_.element)
 
 
 def _is_read_only(type_: Type) -> bool:

@@ -310,6 +310,10 @@ def _index_around(symbol: Term, piece: Piece) -> Term:
         ):
             form = linear_form(varying_part(part), piece.variables) or {}
             inside_form = {s: step for s, step in form.items() if s is symbol or piece.variables[s].role == "local"}
-            if symbol in form and not any(mentions(step, symbol) or step.kinds & t.ARGUMENT for step in form.values()):
+            if (
+                len(inside_form) > 1
+                and symbol in form
+                and not any(mentions(step, symbol) or step.kinds & t.ARGUMENT for step in form.values())
+            ):
                 return t.total(s * step for s, step in inside_form.items())
     return symbol
