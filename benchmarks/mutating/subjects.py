@@ -12,6 +12,7 @@ from gridcheck.engine.contexts import undecided
 from gridcheck.engine.sites import find_launches, run_tasks
 from gridcheck.engine.tasks import Task, TaskResult
 from gridcheck.frontend.metal_sources import metal_sources
+from gridcheck.host.focus import launching_calls
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.walk import walk
 from gridcheck.kernel.table import KernelTable, read_table, read_unit
@@ -106,7 +107,7 @@ class Subject:
 
         def is_helper(callee: ir.Function) -> bool:
             near = os.path.dirname(callee.at.path) == os.path.dirname(task.path)
-            return near and callee.owner is None and callee.key not in (*task.wrappers, *task.launchers)
+            return near and callee.owner is None and not launching_calls(callee, task.wrappers)
 
         host: dict[tuple[str, int, int], set[int]] = {_extent(function): set(lines)}
         for call in _calls(function):

@@ -97,7 +97,9 @@ def _fate(before: Report, after: Report, kernel_errors: list[str]) -> tuple[Fate
         return finding.rule, finding.severity, finding.path, finding.line
 
     known = set(map(identity, before.findings))
-    if new := sorted((each for each in after.findings if identity(each) not in known), key=lambda f: f.severity):
+    # No operator makes an offset wrap, so such a finding would be luck.
+    relevant = (each for each in after.findings if each.rule != "index-overflow")
+    if new := sorted((each for each in relevant if identity(each) not in known), key=lambda each: each.severity):
         witness = ", ".join(f"{name} = {value}" for name, value in new[0].witness.items())
         return "reported", f"{new[0].severity}[{new[0].rule}]: {new[0].message} ({witness})"
     if errors := [*kernel_errors, *(each.message for each in after.problems if each not in before.problems)]:
