@@ -116,9 +116,11 @@ def _by_constant(pairing: Pairing) -> Iterator[_Demand]:
                 fixed = Rewriter({flag: value}, t.CONSTANT)
                 sides.append([replace(access, guard=fixed(access.guard)) for access in footprint.accesses])
             chosen = t.truth(pairing.bind(flag))
-            for own, other, picked in ((sides[0], sides[1], t.negate(chosen)), (sides[1], sides[0], chosen)):
-                if _same_buffers(own, other):
-                    yield from _dropped(own, pairing, _bounded(other, pairing), picked)
+            if _same_buffers(*sides):
+                ways = ((sides[0], sides[1], t.negate(chosen)), (sides[1], sides[0], chosen))
+                # The unchecked side is the one that loses more: the other may lose a bound that only moved.
+                dropped = [list(_dropped(own, pairing, _bounded(other, pairing), held)) for own, other, held in ways]
+                yield from max(dropped, key=len)
 
 
 def _same_buffers(own: Sequence[Access], other: Sequence[Access]) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -24,6 +25,7 @@ from gridcheck.symbolic.terms import Term
 
 _MOST_LANES = 1 << 18
 _SMALL_GRAIN = 4
+_MOST_ELEMENTS = 1 << 40
 
 Cause = Literal["grid", "threads", "guard", "overrun"]
 
@@ -105,6 +107,8 @@ def explain_gap(subject: Subject, box: Box, goal: Term, model: Model) -> Defect:
     _refuse_doubts(subject, box, goal)
     solver = subject.solver
     query, model = smallest(subject, box.context, goal, model, *_about(box))
+    if math.prod(model(side.extent.size) for side in box.sides) > _MOST_ELEMENTS:
+        raise NoPattern(f"`{box.region.name}` may not be covered at sizes where indices wrap")
     fix = _inputs_fixed(model, query, box.written, *_about(box))
     missed = fix(goal)
     for side in reversed(box.sides):
@@ -220,16 +224,25 @@ def _graded(subject: Subject, defect: Defect, goal: Term) -> Defect:
     whole = t.equal(floor_mod(extent.size, defect.tile), 0)
     tail = defect.tile.value != 1 and not pairing.solver.possible(context, goal, whole)
     defect = replace(defect, tail=tail, selected=tail and _tests_divisibility(box, side, defect.model))
-    measured = sizes_in(*(each.size for s in box.sides for each in (s.extent, *s.evidence.guards)))
+    measured = sizes_in(
+        *(
+            each.size
+            for s in box.sides
+            for each in (s.extent, *s.evidence.guards)
+            if each.source not in ("numerator", "tile")
+        )
+    )
     folded = [
         pairing.grid[AXES.index(axis)] for axis in evidence.axes if any(v.role == "fold" for v in evidence.variables)
     ]
     own = sizes_in(*(variable.size for variable in evidence.variables), *folded)
     inputs, wanted = sizes_in(extent.size), show(extent.size)
-    if own - measured and (folded or not inputs & own):
+    if own - measured - inputs and (folded or not inputs & own):
         return _unrelated(subject, defect, own - measured)
     if extent.source == "shape" and inputs - own and own - measured:
         return _unrelated(subject, defect, own - inputs)
+    if extent.source == "shape" and inputs and not inputs & own and not inputs <= sizes_in(*pairing.grid):
+        return _unrelated(subject, defect, own)
     precondition = None
     if extent.slack or (defect.cause == "guard" and _stopped_by_constant(defect)):
         return replace(defect, severity="warning", precondition="another launch writes these")
@@ -268,8 +281,13 @@ def _unrelated(subject: Subject, defect: Defect, foreign: set[Term]) -> Defect:
     """The grid is sized from one input and the output from another. Whether they are equal is for callers to know."""
     extent = defect.side.extent.size
     involved = sorted(foreign | sizes_in(extent), key=show)
-    relation = f"{show(extent)} in terms of {', '.join(sorted(map(show, foreign)))}"
-    if len({symbol.args[1] for symbol in involved}) > 1 or any(s.args[0] == "[]" or "#" in s.args[0] for s in involved):
+    relation = f"{show(extent)} in terms of {', '.join(sorted(map(show, foreign))) or 'the grid'}"
+    declared = defect.side.extent.source == "shape"
+    if (
+        declared
+        or len({symbol.args[1] for symbol in involved}) > 1
+        or any(s.args[0] == "[]" or "#" in s.args[0] for s in involved)
+    ):
         reason = f"nothing in view relates the extent of `{defect.box.region.name}` to the grid"
         raise Undecided(reason, f"declare a [[fact]] that gives {relation}")
     severity = severity_of(subject, defect.box.context, *involved)

@@ -17,6 +17,7 @@ from gridcheck.symbolic.rewrite import Rewriter, subterms, symbols
 from gridcheck.symbolic.terms import Term
 
 _LONG_LOOP = 1 << 12
+_SMALLEST_TILE = 8  # `n / 2` and `n / 4` are where a half or a quarter starts
 
 
 class Tile(NamedTuple):
@@ -69,7 +70,8 @@ def tails_at(offset: Term) -> dict[Tile, bool]:
     """An access that starts after `extent / size` whole tiles is in the partial one."""
     uniform = t.polynomial(offset - varying_part(offset))
     quotients = [atom for monomial in uniform for atom in monomial if atom.op == "div" and is_held(atom)]
-    return {Tile(q.args[0], q.args[1].lo, q): True for q in quotients if q.args[1].value and q.args[0].op == "sym"}
+    tiles = (Tile(q.args[0], q.args[1].value or 0, q) for q in quotients if q.args[0].op == "sym")
+    return {tile: True for tile in tiles if tile.size >= _SMALLEST_TILE}
 
 
 def _counts_tiles(atom: Term) -> bool:
