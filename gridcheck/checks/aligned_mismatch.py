@@ -158,7 +158,9 @@ def _by_flag(subject: Subject, pairing: Pairing, analysed: Target, position: int
             replace(pairing, footprint=f, arguments=Arguments(subject.run, subject.launch, analysed.pipeline, f))
             for f in (own, other)
         )
-        yield from _dropped(own.accesses, mine, _bounded(other.accesses, theirs), t.TRUE)
+        # A bound that a function constant switches belongs to that constant, whatever this flag does to its form.
+        unswitched = [access for access in other.accesses if not access.guard.kinds & t.CONSTANT]
+        yield from _dropped(own.accesses, mine, _bounded(unswitched, theirs), t.TRUE)
 
 
 def _is_flag(subject: Subject, kernel: Kernel, position: int) -> bool:

@@ -81,7 +81,8 @@ class Judgement:
         """The first core rule that is undecided."""
         rules = ("missing-kernel", *CORE_RULES)
         outcomes = (self.outcomes[rule] for rule in rules if rule in self.outcomes)
-        return next((outcome for outcome in outcomes if outcome.verdict == "unknown"), None)
+        undecided = [outcome for outcome in outcomes if outcome.verdict == "unknown"]
+        return next((outcome for outcome in undecided if outcome.findings), next(iter(undecided), None))
 
     @property
     def status(self) -> Status:
