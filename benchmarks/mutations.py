@@ -141,7 +141,7 @@ def main() -> None:
     parser.add_argument("--per-fixture", type=int, default=14, metavar="N", help="edits in each fixture")
     parser.add_argument("--per-family", type=int, default=13, metavar="N", help="edits in each function of metal/")
     parser.add_argument("--per-function", type=int, default=3, metavar="N", help="edits in each of a checkout")
-    parser.add_argument("--functions", type=int, default=30, metavar="N", help="functions of each checkout")
+    parser.add_argument("--functions", type=int, default=20, metavar="N", help="functions of each checkout")
     parser.add_argument("--seconds", type=int, default=90, metavar="N", help="processor time for one check")
     options = parser.parse_args()
     for checkout in options.checkouts:

@@ -102,7 +102,8 @@ class Subject:
     def _function_code(self, launches: list[LaunchResult]) -> tuple[list[Stretch], list[Stretch]]:
         task = self.tasks[0]
         function = self.analyzer.function_of(task)
-        assert function is not None
+        if function is None:
+            raise LookupError(f"{task.name} has changed since it was listed: start a new results file")
         lines = sorted({launch.line for launch in launches})
 
         def is_helper(callee: ir.Function) -> bool:
