@@ -90,6 +90,8 @@ def figures(trials: Sequence[Trial], labels: dict[str, Label]) -> Iterator[str]:
     warned = sum(trial.detail.startswith("warning") for trial in reported)
     yield f"{len(trials) - len(valid)} edits did not compile, and are left out."
     yield f"Of {len(reported)} reports, {warned} are warnings. {len(read)} are labelled, {len(idle)} as harmless."
+    harms = Counter(labels[t.name].harm if t.name in labels else "?" for t in valid if t.fate == "survived")
+    yield f"Survivors by harm: {', '.join(f'{count} {harm}' for harm, count in sorted(harms.items())) or 'none'}."
     listed = [*idle, *(trial for trial in valid if trial.fate != "reported")]
     for heading in sorted({_heading(trial, labels) for trial in listed}):
         own = [trial for trial in listed if _heading(trial, labels) == heading]
