@@ -119,7 +119,8 @@ class Subject:
         kernel: dict[tuple[str, int, int], set[int]] = {}
         library = self.analyzer.judge.footprints.library
         for launch in launches:
-            templates = {(k.template, k.path): k for name in launch.kernels for k in library.table.lookup(name)}
+            linked = (each for name in launch.kernels for each in library.table.lookup(name))
+            templates = {(each.template, each.path, *each.defines.items()): each for each in linked}
             for instance in library.instantiate(list(templates.values())):
                 for each in _reached(instance.function, _KERNEL_DEPTH, lambda _: True) if instance.function else ():
                     kernel.setdefault(_extent(each), set()).add(launch.line)
