@@ -14,6 +14,7 @@ from gridcheck.link.inverse import Writer, writers
 from gridcheck.link.layout import Dimension, Layout
 from gridcheck.link.numerators import numerators, rounded
 from gridcheck.link.pairing import Pairing
+from gridcheck.link.threads import AXES
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import floor_mod
 from gridcheck.symbolic.rewrite import symbols
@@ -59,7 +60,9 @@ class Box:
         limits = [limit for limit in limits if not limit.kinds & t.THREAD]
         sizes = [*pairing.grid, *pairing.group, *limits, *(side.extent.size for side in self.sides)]
         # A threadgroup with no threads is refused aloud, and is threadgroup-size's to report.
-        filled = t.all_of([not_empty(sizes), *(t.at_least(size, 1) for size in pairing.group)])
+        used = {axis for side in self.sides for axis in side.evidence.axes}
+        idle = [size for axis, size in zip(AXES, pairing.grid, strict=True) if axis not in used and size.value is None]
+        filled = t.all_of([not_empty(sizes), *(t.at_least(size, 1) for size in (*pairing.group, *idle))])
         return t.both(pairing.context, filled) if pairing.solver.possible(pairing.context, filled) else pairing.context
 
     @cached_property

@@ -228,7 +228,7 @@ def _from_launch(evidence: Evidence, dimension: Dimension, layout: Layout, regio
         if whole_rows and not _divides_exactly(reading.total, pairing):
             evidence.doubt = f"grid axis {top.axes} is rounded, {_UNNAMED}"
         elif not reading.plain:
-            evidence.doubt = f"the grid stops short of a size, {_UNNAMED}"
+            evidence.doubt = f"the grid is off a size by a number, {_UNNAMED}"
         elif scale is not None and (scale.value in sizes or whole_rows):
             evidence.launched.append(Extent(reading.total * scale, "numerator"))
         elif in_elements and reading.divisor.finite and magnitude(advance) < magnitude(reading.divisor):

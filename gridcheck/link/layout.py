@@ -81,11 +81,23 @@ def digits_of(coordinate: Term, piece: Piece, bind: Callable[[Term], Term]) -> l
 
 def layout_of(pieces: list[Piece], pairing: Pairing) -> Layout:
     layout = _strided(pieces, pairing)
-    if layout is None:
+    if layout is None or _straddles(layout):
         plain = [linearized(piece.original or piece, pairing.bind, across_axes=False) for piece in pieces]
         layout = Layout([_without_idle(piece) for piece in plain])
     layout.dimensions += _logical(layout, pairing)
     return layout
+
+
+def _straddles(layout: Layout) -> bool:
+    """Whether one guard bounds an index that is partly in a coordinate and partly in where the stores start."""
+    for index, piece in enumerate(layout.pieces):
+        taken = {symbol for dimension in layout.dimensions for symbol in symbols(dimension.coordinates[index])}
+        hidden = {part for part in subterms([piece.offset], t.THREAD) if part in piece.variables} - taken
+        for bound in bounds(piece.guard):
+            used = {*symbols(bound.varying)}
+            if bound.always and bound.limit.value is None and used & taken and used & hidden:
+                return True
+    return False
 
 
 def by_start(pieces: list[Piece]) -> list[list[Piece]]:

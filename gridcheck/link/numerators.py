@@ -19,8 +19,11 @@ class Numerator(NamedTuple):
 
     @property
     def plain(self) -> bool:
-        """A size with something taken off, such as `n - 1`, is more likely a slip than an extent."""
-        return self.total.value is not None or t.polynomial(self.total).get((), 0) >= 0
+        """A size that is off by a number, such as `n - 1` or `n + 1`, is as likely a slip as an extent."""
+        poly = t.polynomial(self.total)
+        constant = poly.pop((), 0)
+        computed = len(poly) > 1 or any(atom.op != "sym" for monomial in poly for atom in monomial)
+        return not poly or not constant or (constant > 0 and computed)
 
 
 def numerators(size: Term, written: Mapping[Term, tuple[Term, Term]]) -> list[Numerator]:

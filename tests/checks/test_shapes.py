@@ -37,6 +37,8 @@ REDUCED = """threadgroup float part[256]; part[l.x] = in[l.x]; threadgroup_barri
     if (l.x == 0) out[g.x] = part[0];"""
 READ_FIRST = "{ float x = in[p.x * 4 + i]; if (p.x * 4 + i < a.n) out[p.x * 4 + i] = x; }"
 COUNTED = "uint r = g.y * 4 + l.y; if (p.x < a.n && r < ids[g.z]) out[ids[r] * a.n + p.x] = 1;"
+WALKED = """uint at = 0, rest = p.x * 4; for (uint d = 0; d < a.k; ++d) { at += rest % a.m * a.ld; rest /= a.m; }
+    for (uint i = 0; i < 4 && p.x * 4 + i < a.n; ++i) out[at + i * a.ld] = 1;"""
 TILES = "NEED(m % 32 == 0 && n % 32 == 0); "
 
 CASES = [
@@ -55,6 +57,8 @@ CASES = [
     (ELEMENT, "GROUPS(1, 1, 1, n, 1, 1)", "threadgroup-size"),
     (ELEMENT.replace("<", "<="), "GROUPS(UP(n, 256), 1, 1, 256, 1, 1)", "grid-overrun"),
     (BARE, "THREADS(n, 1, 1, 256, 1, 1)", "proved"),
+    (ELEMENT, "NEED(m < 2 * k); GROUPS(UP(n, 256), 1, m / k, 256, 1, 1)", "proved"),
+    (BARE, "THREADS(n + 1, 1, 1, 256, 1, 1)", "unknown"),
     (BARE, "THREADS(n - 1, 1, 1, 256, 1, 1)", "unknown"),
     (BARE, "GROUPS(UP(n, 256), 1, 1, 256, 1, 1)", "grid-overrun"),
     (BARE, "GROUPS(n / 256, 1, 1, 256, 1, 1)", "tile-not-divisor"),
@@ -108,6 +112,8 @@ CASES = [
     (SCATTER, "GROUPS(UP(n, 32), m / 4, 1, 32, 4, 1)", "grid-undercover"),
     (COUNTED, "GROUPS(UP(n, 32), UP(m, 4), 1, 32, 4, 1)", "proved"),
     (COUNTED, "GROUPS(UP(n, 32), UP(m, 8), 1, 32, 4, 1)", "grid-undercover"),
+    (WALKED, "THREADS(UP(n, 4), 1, 1, 64, 1, 1)", "proved"),
+    (WALKED, "THREADS(n / 4, 1, 1, 64, 1, 1)", "grid-undercover"),
     (FIXED_PITCH, "GROUPS(UP(n, 16), UP(m, 16), 1, 16, 16, 1)", "proved"),
     (FIXED_PITCH, "GROUPS(n / 16, UP(m, 16), 1, 16, 16, 1)", "grid-undercover"),
     (CLAMPED, "NEED(n >= 8); GROUPS(UP(n, 8), 1, 1, 8, 1, 1)", "proved"),
