@@ -104,6 +104,11 @@ def _solve(condition: Term, run: HostRun) -> tuple[list[Rewriter], Term]:
             bound for symbol, value in known.items() if not is_handle(symbol) for bound in _range_of(symbol, value)
         ]
         condition = t.all_of([steps[-1](condition), *ranges])
+        if any(map(is_handle, known)):
+            # A member of the object that is replaced may now be one that an earlier step has defined.
+            for step in dict.fromkeys(steps[:-1]):
+                steps.append(step)
+                condition = step(condition)
     return steps, condition
 
 
