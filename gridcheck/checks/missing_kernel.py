@@ -75,7 +75,8 @@ def _judge(subject: Subject, group: list[Missing]) -> Outcome:
     else:
         message = f"`{name}` is asked for but not instantiated{others}"
         advice = "instantiate it, or keep these inputs from this branch"
-    if all(unlisted := [_falls_through(subject, missing) for missing in certain]):
+    unlisted = [_falls_through(subject, missing) for missing in certain]
+    if open_term is None and all(unlisted):
         advice = f"require that `{unlisted[0]}` is one of the values that the host tests for"
     finding = subject.finding(
         RULE,

@@ -6,6 +6,7 @@ import pytest
 
 from gridcheck.frontend.host import STUBS, invocation
 from gridcheck.frontend.host_unit import HostUnit
+from gridcheck.ir.nodes import Function
 from gridcheck.project.discovery import discover
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
@@ -169,6 +170,10 @@ def parsed(root, files):
     return HostUnit(discover(root), str(root.resolve() / next(iter(files))))
 
 
+def functions(unit):
+    return [each for path in unit.files for each in unit.definitions_in(path) if isinstance(each, Function)]
+
+
 def errors(unit):
     return [f"{problem.at.line}: {problem.message}" for problem in unit.problems()]
 
@@ -192,7 +197,7 @@ def errors(unit):
 def test_ordinary_code_parses_undamaged(tmp_path, name, text):
     unit = parsed(tmp_path, {name: text})
     assert errors(unit) == []
-    assert [damage for function in unit.functions for damage in function.body.damage] == []
+    assert [damage for function in functions(unit) for damage in function.body.damage] == []
 
 
 def test_a_wrong_constant_is_noticed(tmp_path):
@@ -237,18 +242,18 @@ def test_missing_header_costs_only_what_needs_it(tmp_path):
         struct Engine { json config; int tile = 8; int load(const json& j) { return j.size(); }
                         int run() { return tile; } };
         int use(Engine& engine) { return std::max(engine.run(), 1); }"""
-    damaged = {function.name: bool(function.body.damage) for function in parsed(tmp_path, {"a.cpp": text}).functions}
+    damaged = {function.name: bool(function.body.damage) for function in functions(parsed(tmp_path, {"a.cpp": text}))}
     assert damaged == {"Engine::load": True, "Engine::run": False, "use": False}
 
 
 def test_switches_for_metal_are_on_and_no_others(tmp_path):
     macros = ["APP_USE_METAL", "METAL_ENABLED", "APP_DONT_USE_METAL", "__METAL_VERSION__", "DECLARE_FOR_METAL"]
     text = "".join(f"#ifdef {macro}\nvoid f{index}() {{}}\n#endif\n" for index, macro in enumerate(macros))
-    assert [function.name for function in parsed(tmp_path, {"a.cpp": text}).functions] == ["f0", "f1"]
+    assert [function.name for function in functions(parsed(tmp_path, {"a.cpp": text}))] == ["f0", "f1"]
 
 
 @pytest.mark.parametrize("codec", ["utf-16", "utf-16-le", "utf-8-sig", "latin-1"])
 def test_any_encoding_keeps_its_lines(tmp_path, codec):
     unit = parsed(tmp_path, {"a.cpp": '// café\r\nconst char* s = "é";\r\nvoid f() {}\r\n'.encode(codec)})
     assert errors(unit) == []
-    assert [function.at.line for function in unit.functions] == [3]
+    assert [function.at.line for function in functions(unit)] == [3]
