@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from gridcheck.host.launch import PIPELINE_LIMIT, BufferSlice
+from gridcheck.ir.types import SIZE
 from gridcheck.kernel.footprint import Region
 from gridcheck.link.arguments import options
 from gridcheck.link.digits import Piece, linear_form
@@ -19,6 +20,7 @@ from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import ceil_div, exact_quotient, floor_div, floor_mod
 from gridcheck.symbolic.rewrite import operands, symbols
 from gridcheck.symbolic.terms import Term
+from gridcheck.symbolic.values import child
 
 _SHORT_LOOP = 1024
 _UNNAMED = "and no guard, shape or stride names the extent"
@@ -200,6 +202,11 @@ def _lengths(buffer: Term, pairing: Pairing) -> Iterator[Term]:
     """The buffer's size in bytes, or the least that the host accepts."""
     if buffer in pairing.run.lengths:
         yield pairing.run.lengths[buffer]
+    elif buffer.op == "sym":
+        # Where the host demands an exact length, that has replaced the symbol.
+        exact = pairing.run.memory.typed(child(buffer, "length"), SIZE)
+        if isinstance(exact, Term) and all(symbol.args[0] != ".length" for symbol in symbols(exact)):
+            yield exact
     for part in t.conjuncts(pairing.context):
         for symbol in symbols(part) if part.op == "ge" else ():
             if symbol.args[:2] == (".length", (buffer,)) and t.polynomial(part.args[0]).get((symbol,)) == 1:
