@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from gridcheck.checks.inputs import not_empty
+from gridcheck.host.launch import AXES
 from gridcheck.kernel.footprint import Region
 from gridcheck.link.digits import Piece
 from gridcheck.link.extents import Evidence, Extent, gather, sizes_in, tile_extent
@@ -14,7 +15,6 @@ from gridcheck.link.inverse import Writer, writers
 from gridcheck.link.layout import Dimension, Layout
 from gridcheck.link.numerators import numerators, rounded
 from gridcheck.link.pairing import Pairing
-from gridcheck.link.threads import AXES
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import floor_mod
 from gridcheck.symbolic.rewrite import symbols

@@ -12,12 +12,12 @@ from gridcheck.checks.obligations import Obligation
 from gridcheck.checks.outcome import Outcome, beyond_reach, not_applicable, proved, unknown, worst
 from gridcheck.checks.siblings import written_by_others
 from gridcheck.checks.subject import Subject
+from gridcheck.host.launch import AXES
 from gridcheck.kernel.footprint import IDS, Region
 from gridcheck.link.digits import Piece
 from gridcheck.link.layout import by_start, layout_of
 from gridcheck.link.pairing import Pairing, specialized
 from gridcheck.link.pieces import store_cases
-from gridcheck.link.threads import AXES
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import subterms
 from gridcheck.symbolic.solver import SolverLimit
@@ -102,7 +102,7 @@ def _examine_pairing(subject: Subject, pairing: Pairing, coverage: Coverage) -> 
     if reason := subject.lost(*(size for size in pairing.grid if size.op == "sym" and "indirect" in size.args[0])):
         coverage.give_up(f"nothing in view writes {reason}")
         return
-    for case, _, outputs in store_cases(pairing):
+    for case, outputs in store_cases(pairing):
         found = len(coverage.defects)
         parts = [_examine_output(subject, case, region, pieces) for region, pieces in outputs.items()]
         boxes = [box for part in parts for box in part.boxes]

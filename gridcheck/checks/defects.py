@@ -9,11 +9,11 @@ from typing import Literal
 from gridcheck.checks.box import Box, Side
 from gridcheck.checks.inputs import doubt_in, kernels_at, severity_of, smallest
 from gridcheck.checks.subject import Subject
+from gridcheck.host.launch import AXES
 from gridcheck.kernel.footprint import Access
 from gridcheck.link.extents import sizes_in
 from gridcheck.link.guards import bounds, uniform_alternatives
 from gridcheck.link.inverse import Writer
-from gridcheck.link.threads import AXES
 from gridcheck.report.models import AxisMap, CoverageMap, Severity
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import floor_mod

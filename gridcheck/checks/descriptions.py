@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from gridcheck.checks.defects import Defect
 from gridcheck.checks.outcome import Outcome, found
 from gridcheck.checks.subject import Subject
+from gridcheck.host.launch import AXES
 from gridcheck.kernel.footprint import Call
-from gridcheck.link.threads import AXES
 from gridcheck.report.models import Place
 
 

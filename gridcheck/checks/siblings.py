@@ -28,7 +28,7 @@ def written_by_others(subject: Subject, box: Box) -> Term:
         if not _binds(launch, own.buffer) or not subject.solver.possible(box.context, launch.condition):
             continue
         for pairing in subject.pair(launch) or ():
-            for case, _, outputs in store_cases(pairing):
+            for case, outputs in store_cases(pairing):
                 for region, pieces in outputs.items():
                     other = buffer_of(region, case)
                     if other is not None and other.buffer is own.buffer:

@@ -152,13 +152,11 @@ def _joined(pairings: list[Pairing]) -> Pairing:
     first = pairings[0]
     if len(pairings) == 1:
         return first
-    parts = [t.conjuncts(pairing.condition) for pairing in pairings]
-    common = set(parts[0]).intersection(*parts[1:])
-    either = t.any_of(t.all_of(part for part in each if part not in common) for each in parts)
+    condition = t.any_of_factored(pairing.condition for pairing in pairings)
     footprint = first.footprint
     values = map(first.arguments.bind, footprint.output_arguments)
     hosts = (*first.launched_grid.sizes, *first.launch.threads, *values)
     shared = {term: first.narrow(term) for term in hosts if term.op != "sym"}
     shared.update({size: own for size, own in zip(first.launched_grid.sizes, first.grid, strict=True) if own.value})
     targets = [pairing.targets[0] for pairing in pairings]
-    return replace(first, targets=targets, condition=t.all_of([*common, either]), shared=shared)
+    return replace(first, targets=targets, condition=condition, shared=shared)

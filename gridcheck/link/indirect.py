@@ -7,12 +7,11 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from gridcheck.host.buffers import read_buffer
-from gridcheck.host.launch import BufferSlice, Launch
+from gridcheck.host.launch import AXES, BufferSlice, Launch
 from gridcheck.host.run import HostRun
 from gridcheck.ir.types import UINT
 from gridcheck.kernel.footprint import Call
 from gridcheck.link.arguments import options
-from gridcheck.link.threads import AXES
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.solver import Solver
 from gridcheck.symbolic.terms import Term

@@ -11,7 +11,7 @@ from gridcheck.link.digits import Piece, linearized
 from gridcheck.link.guards import bounds, uniform_part
 from gridcheck.link.numerators import numerators
 from gridcheck.link.pairing import Pairing, open_choice, scenarios
-from gridcheck.link.threads import Threads, Variable
+from gridcheck.link.threads import Variable
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import exact_quotient
 from gridcheck.symbolic.rewrite import Rewriter, assuming, subterms, symbols
@@ -31,13 +31,7 @@ def _merged(accesses: list[Access]) -> list[Access]:
     grouped: dict[tuple[Region, Term, int], list[Access]] = defaultdict(list)
     for access in accesses:
         grouped[access.region, access.offset, access.size].append(access)
-    merged = []
-    for alike in grouped.values():
-        parts = [t.conjuncts(access.guard) for access in alike]
-        common = set(parts[0]).intersection(*parts[1:])
-        either = t.any_of(t.all_of(part for part in each if part not in common) for each in parts)
-        merged.append(replace(alike[0], guard=t.all_of([*common, either])))
-    return merged
+    return [replace(alike[0], guard=t.any_of_factored(a.guard for a in alike)) for alike in grouped.values()]
 
 
 def _steps(pairing: Pairing, stores: list[Access]) -> list[Term]:
@@ -138,7 +132,7 @@ def _steps_in_indices(pairing: Pairing, stores: list[Access]) -> list[Term]:
     return [step for step in _steps(pairing, stores) if step in used]
 
 
-def store_cases(pairing: Pairing) -> Iterator[tuple[Pairing, Threads, dict[Region, list[Piece]]]]:
+def store_cases(pairing: Pairing) -> Iterator[tuple[Pairing, dict[Region, list[Piece]]]]:
     for case in scenarios(pairing, _layout_choice):
         stores = _live_stores(case)
         threads = case.threads(*(term for store in stores for term in (store.offset, store.guard)))
@@ -151,7 +145,7 @@ def store_cases(pairing: Pairing) -> Iterator[tuple[Pairing, Threads, dict[Regio
             variables = {**threads.variables, **{s: Variable("loop", t.const(s.hi + 1)) for s in loops}}
             whole = Piece(store, offset, guard, variables, threads.extra)
             pieces[store.region] += [linearized(piece, case.bind) for piece in _branches(whole, case)]
-        yield case, threads, {region: found for region, found in pieces.items() if found}
+        yield case, {region: found for region, found in pieces.items() if found}
 
 
 def _is_counter(term: Term) -> bool:

@@ -293,6 +293,13 @@ def either(left: Term, right: Term) -> Term:
     return _junction("or", (left, right), TRUE)
 
 
+def any_of_factored(conditions: Iterable[Term]) -> Term:
+    """`any_of`, with the conjuncts that all the conditions share kept outside it."""
+    parts = [conjuncts(condition) for condition in conditions]
+    common = set(parts[0]).intersection(*parts[1:])
+    return all_of([*common, any_of(all_of(part for part in each if part not in common) for each in parts)])
+
+
 def conjuncts(condition: Term) -> tuple[Term, ...]:
     if condition.op == "and":
         return condition.args
