@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from gridcheck.host.models import family_of
 from gridcheck.host.writers import nodes_of
 from gridcheck.ir import nodes as ir
-from gridcheck.ir.types import PointerType, RecordType, ReferenceType, Type
+from gridcheck.ir.types import BOOL, PointerType, RecordType, ReferenceType, Type
 
 if TYPE_CHECKING:
     from gridcheck.frontend.program import HostProgram
@@ -98,6 +98,30 @@ def is_chore(program: HostProgram, function: ir.Function) -> bool:
         return False
     traits = _traits(program, function, _DEPTH)
     return traits.loops and not traits.launches and (yields_buffer or not traits.rejects)
+
+
+def _constant(value: ir.Expr | None) -> int | None:
+    while isinstance(value, ir.Cast):
+        value = value.operand
+    if isinstance(value, ir.Unary) and value.op == "-" and (inner := _constant(value.operand)) is not None:
+        return -inner
+    return 0 if isinstance(value, ir.Null) else value.value if isinstance(value, ir.IntLiteral) else None
+
+
+@cache
+def failing_returns(function: ir.Function | None) -> frozenset[ir.Stmt]:
+    """The returns of a constant other than what the function gives when it runs to its end."""
+    if function is None or function.body is None:
+        return frozenset()
+    last = next((each for each in function.body.block.statements if isinstance(each, ir.Return)), None)
+    success = _constant(last.value) if last else None
+    if last is None or (success is None and not isinstance(function.result, PointerType) and function.result != BOOL):
+        return frozenset()
+    if success == 0 and (isinstance(function.result, PointerType) or function.result == BOOL):
+        return frozenset()  # it ends in failure, so it succeeds on the way
+    results = {node: _constant(node.value) for node in nodes_of(function) if isinstance(node, ir.Return)}
+    failing = (node for node, result in results.items() if result is not None and result != success)
+    return frozenset(node for node in failing if success is not None or results[node] == 0)
 
 
 def stores_in_map(function: ir.Function, depth: int = 1) -> bool:

@@ -186,6 +186,13 @@ def _range(host: HostEvaluator, first: Value, last: Value) -> Value:
     return Sequence(tuple((t.less(t.const(i), count), item) for i, item in enumerate(items)))
 
 
+def is_short_range(host: HostEvaluator, call: Invocation) -> bool:
+    """Whether an algorithm's first two arguments bound a few items."""
+    first = host.narrowed(call.arguments[0])
+    distance = host.distance(host.narrowed(call.arguments[1]), first)
+    return isinstance(first, Pointer) and distance is not None and distance.hi <= _MAX_LISTED * (first.type.size or 1)
+
+
 def _filled(host: HostEvaluator, call: Invocation, count: Term, item: Value) -> Value:
     if count.value is not None and count.lo <= _MAX_LISTED and argument_type(call, 0).size != 1:
         return Sequence(((t.TRUE, item),) * count.lo)
@@ -203,11 +210,17 @@ def _assign(host: HostEvaluator, call: Invocation) -> Value:
         return set_own(host, call, _filled(host, call, host.integer(host.operand(call, 0)), item))
     if len(types) == 2 and all(isinstance(type_, PointerType) for type_ in types):
         return set_own(host, call, _range(host, host.operand(call, 0), host.operand(call, 1)))
+    if len(types) == 2 and isinstance(types[0], PointerType) and isinstance(types[1], IntType):
+        first = host.pointer_to(host.operand(call, 0), types[0].target)
+        last = host.moved(first, host.integer(host.operand(call, 1)), types[0].target)
+        return set_own(host, call, _range(host, first, last))
     if len(types) > 1 or isinstance(types[0], PointerType):
         raise NotModelled
-    source = host.operand(call, 0)
-    if isinstance(source, Record) and isinstance(types[0], ArrayType):
-        source = Sequence(tuple((t.TRUE, source.get(index)) for index in range(types[0].length or 0)))
+    source, type_ = host.operand(call, 0), types[0]
+    if isinstance(source, Record) and isinstance(type_, RecordType) and type_.name == "std::array":
+        source, type_ = source.get(type_.fields[0].name), type_.fields[0].type
+    if isinstance(source, Record) and isinstance(type_, ArrayType):
+        source = Sequence(tuple((t.TRUE, source.get(index)) for index in range(type_.length or 0)))
     return set_own(host, call, source)
 
 
@@ -320,7 +333,7 @@ def _append(host: HostEvaluator, call: Invocation, item: Value) -> None:
     set_own(host, call, map_choices(own_value(host, call), longer))
 
 
-@model("sequence", "push_back", "emplace_back", "addObject:")
+@model("sequence", "push_back", "emplace_back", "push", "addObject:")
 def _push_back(host: HostEvaluator, call: Invocation) -> Value:
     item = _marked_as_queued(host, built(host, call, argument_type(call, 0), 0))
     _append(host, call, item)
@@ -391,6 +404,19 @@ def _pop_back(host: HostEvaluator, call: Invocation) -> Value:
     return None
 
 
+@model("sequence", "pop_front", "pop")
+def _pop_front(host: HostEvaluator, call: Invocation) -> Value:
+    _edit(host, call, own_value(host, call), t.ZERO, 1, ())
+    return None
+
+
+@model("sequence", "setObject:atIndexedSubscript:")
+def _set_item(host: HostEvaluator, call: Invocation) -> Value:
+    own, index = own_value(host, call), host.integer(call.arguments[1])
+    _edit(host, call, own, index, int(index is not size_of(host, own)), ((t.TRUE, call.arguments[0]),))
+    return None
+
+
 @model("sequence", "resize")
 def _resize(host: HostEvaluator, call: Invocation) -> Value:
     if size_of(host, own_value(host, call)) is not t.ZERO:
@@ -400,19 +426,31 @@ def _resize(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("sequence", "arrayWithObjects:", "array", "arrayWithCapacity:")
+@model("set", "setWithObjects:")
 @model("map", "dictionary", "dictionaryWithCapacity:")
 def _new_collection(host: HostEvaluator, call: Invocation) -> Value:
-    items = call.arguments if call.function.short_name == "arrayWithObjects:" else []
+    items = call.arguments if call.function.short_name.endswith("WithObjects:") else []
     return host.allocated(call.result, Record({0: Sequence(tuple((t.TRUE, i) for i in items if i is not t.ZERO))}))
-
-
-@model("number", "intValue", "integerValue", "unsignedIntValue", "unsignedIntegerValue", "longValue", "boolValue")
-def _unboxed(host: HostEvaluator, call: Invocation) -> Value:
-    return host.typed(call.receiver, call.result)
 
 
 @model("free", "__unset")
 def _unset(host: HostEvaluator, call: Invocation) -> Value:
+    return None
+
+
+@model("free", "__held")
+def _alternative(host: HostEvaluator, call: Invocation) -> Value:
+    """Where a variant keeps one of its alternatives."""
+    name, type_ = f"alternative {host.integer(call.arguments[1]).lo}", getattr(call.result, "target", OBJECT)
+    return map_choices(
+        host.pointer_to(call.arguments[0], OBJECT),
+        lambda leaf: Pointer(leaf.root, (*leaf.path, name), type_) if isinstance(leaf, Pointer) else leaf,
+    )
+
+
+@model("free", "__hold")
+def _hold(host: HostEvaluator, call: Invocation) -> Value:
+    host.store(call.arguments[0], call.types[1], call.arguments[1])
     return None
 
 

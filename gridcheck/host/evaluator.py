@@ -9,9 +9,10 @@ from copy import copy
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from gridcheck.host import containers, idioms, libc, maps, metal_api, strings, substrings  # noqa: F401  (importing them registers their models)
+from gridcheck.host import containers, foundation, idioms, libc, maps, metal_api, strings, substrings, variadics  # noqa: F401  (importing them registers their models)
 from gridcheck.host.buffers import contents_cell, read_buffer, write_buffer
-from gridcheck.host.chores import is_chore, makes_objects, stores_in_map
+from gridcheck.host.chores import failing_returns, is_chore, makes_objects, stores_in_map
+from gridcheck.host.containers import is_short_range
 from gridcheck.host.declared import apply_meaning, function_facts, tensor_facts
 from gridcheck.host.focus import Focus, launching_calls, overrides
 from gridcheck.host.formulas import NotApplicable, Typed
@@ -19,6 +20,7 @@ from gridcheck.host.launch import THIS, Launch, Pipeline, Step, UsedFact, holds_
 from gridcheck.host.models import CONSTRUCTOR, NotModelled, family_of, find_model
 from gridcheck.host.objects import Objects, may_hold_pipeline
 from gridcheck.host.run import TensorShape
+from gridcheck.host.unknown_calls import forget_outputs, unknown_call
 from gridcheck.host.writers import Slot, is_ever_written
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import FloatType, IntType, OtherType, PointerType, RecordType, ReferenceType, Type
@@ -26,6 +28,7 @@ from gridcheck.project.knowledge import Knowledge
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator import Invocation
 from gridcheck.symbolic.expressions import Frame
+from gridcheck.symbolic.induction import made_since
 from gridcheck.symbolic.loops import Checkpoint, Round
 from gridcheck.symbolic.memory import Gap
 from gridcheck.symbolic.rewrite import Rewriter, branches, symbols
@@ -40,7 +43,6 @@ from gridcheck.symbolic.values import (
     Bytes,
     Choice,
     Closure,
-    Derived,
     Edited,
     Key,
     Logarithm,
@@ -81,6 +83,7 @@ _KEPT_FROM_SETUP = (
     ),
     *("lengths", "enums", "inputs", "fields", "overwritten", "rival_objects", "tensors", "owners"),
 )
+_LISTED = "listed"  # marks an algorithm whose body is worth running only over a few known items
 _CONVERSION = re.compile(r"operator [\w:]")
 
 
@@ -128,6 +131,8 @@ class HostEvaluator(Objects):
         self.last_lookup: tuple[Text, list[Frame]] | None = None  # a cache's key, where it was asked and from where
         self.environment: Mapping[str, str] | None = None
         self.given: dict[str, Term] = {}  # values that stand in for what Metal reports
+        self.extra_arguments: dict[Frame, list[Value]] = {}  # of the calls to variadic functions
+        self._arriving: list[Value] = []
         self._frame_paths: dict[Frame, tuple[Term, ...]] = {}
         self._unrolling = _Unrolling(0, 0, False)
         self.state.heap[metal_api.ENCODER] = metal_api.fresh_encoder()
@@ -237,6 +242,8 @@ class HostEvaluator(Objects):
     def converted(self, value: Value, source: Type, target: Type) -> Value:
         if isinstance(value, Logarithm):
             return value.rounded(up=False) if isinstance(target, IntType) else value
+        if isinstance(target, PointerType) and isinstance(value, Pointer | Choice):
+            return map_choices(value, lambda leaf: libc.given_a_type(self, leaf, target.target))
         return super().converted(value, source, target)
 
     def identity(self, value: Value) -> Term:
@@ -368,7 +375,32 @@ class HostEvaluator(Objects):
 
     def summarize(self, round_: Round) -> bool:
         self.steps += SUMMARY_STEPS
-        return super().summarize(round_)
+        entry, serial, earlier = self.state.copy(), self.serial, len(self.launches)
+        exact = super().summarize(round_)
+        if self._sized_by_lost_values(self.launches[earlier:], serial):
+            self._run_first_round(round_, entry)
+        return exact
+
+    def _sized_by_lost_values(self, launches: list[Launch], serial: int) -> bool:
+        sizes = map(self.resolver(), (size for each in launches for size in (*(each.grid or ()), *each.threads)))
+        lost = (symbol for symbol in symbols(*sizes, kinds=t.LOST) if made_since(symbol, serial))
+        return any(symbol.args[0].startswith("a value computed by a loop") for symbol in lost)
+
+    def _run_first_round(self, round_: Round, entry: State) -> None:
+        """For its launches alone. Its values are exact, so a witness may rest on them."""
+        state, self.state, returns = self.state, entry, len(self.frame.returns)
+        self.state.assume(self.state.decide(round_.test()))
+        if self.state.alive:
+            self._iterate(round_)
+        del self.frame.returns[returns:]
+        self.state = state
+
+    def _run_return(self, statement: ir.Return) -> None:
+        """A set-up is taken to succeed."""
+        if self.setting_up and len(self.frames) == 2 and statement in failing_returns(self.frame.function):
+            self.state.alive = False
+        else:
+            super()._run_return(statement)
 
     def _run_foreach(self, loop: ir.ForEach) -> None:
         if not idioms.product_over_items(self, loop):
@@ -390,7 +422,7 @@ class HostEvaluator(Objects):
             self.arrivals.setdefault(function.key, []).append(self.state.domains)
         if meaning := self.knowledge.meaning(function.name, function.parameter_names):
             try:
-                return self._unmodelled(call) if meaning.opaque else apply_meaning(self, meaning, call)
+                return unknown_call(self, call) if meaning.opaque else apply_meaning(self, meaning, call)
             except NotApplicable:
                 pass
         owner, name = function.name.removesuffix(function.short_name).removesuffix("::"), function.short_name
@@ -410,12 +442,13 @@ class HostEvaluator(Objects):
             self.state.alive = False
             return None
         if function.library:
-            return self.inline(call, function) if self.can_inline(function) else self._unmodelled(call)
+            followed = self.can_inline(function) and (_LISTED not in function.attributes or is_short_range(self, call))
+            return self.inline(call, function) if followed else unknown_call(self, call)
         if alias:
-            return self._unmodelled(call)
+            return unknown_call(self, call)
         if self._is_skipped(function):
             self.skipped_any = True
-            return self._unmodelled(call)
+            return unknown_call(self, call)
         definitions = self.program.definitions(function) if self._is_followed(function) else []
         if function.virtual and not definitions and not self.knowledge.entries:
             definitions = self._metal_override(function)
@@ -470,7 +503,7 @@ class HostEvaluator(Objects):
     def _call_any(self, call: Invocation, definitions: list[ir.Function]) -> Value:
         """With several definitions, the build picks one. All functions of one file go together."""
         if len(definitions) < 2:
-            return self._call(call, definitions[0]) if definitions else self._unmodelled(call)
+            return self._call(call, definitions[0]) if definitions else unknown_call(self, call)
         first, *others = definitions
         built = self.integer_input(f"built with {os.path.basename(first.at.path)}", IntType(1, False), t.INPUT, ())
         return self.branch(t.truth(built), lambda: self._call(call, first), lambda: self._call_any(call, others))
@@ -480,15 +513,15 @@ class HostEvaluator(Objects):
         if function.key in self.focus.wanted or function.key in self.focus.wrappers:
             return self.inline(call, function)
         if function.body.damage or function.key in self.focus.too_long:
-            return self._unmodelled(call)
+            return unknown_call(self, call)
         if self._is_chore(function):
-            self.forget_outputs(call, f"the call to {function.name}")
+            forget_outputs(self, call, f"the call to {function.name}")
             return handle(self.fresh_name(function.short_name + "(…)"), t.INPUT, nullable=False)
         statements = function.body.block.statements
         if len(statements) < 4 and not any(isinstance(statement, ir.Block | ir.Loop) for statement in statements):
             return self.inline(call, function)
         if self.focus.scouting:
-            return self._unmodelled(call)
+            return unknown_call(self, call)
         before, limit, state = self.checkpoint(), self.step_limit, self.state
         self.step_limit = min(limit, self.steps + (limit if self.setting_up else CALL_STEPS))
         try:
@@ -499,65 +532,23 @@ class HostEvaluator(Objects):
             self.roll_back(before)
             self.state = state.become(self.state)
             self.focus.too_long.add(function.key)
-            return self._unmodelled(call)
+            return unknown_call(self, call)
         finally:
             self.step_limit = limit
 
     def _is_chore(self, function: ir.Function) -> bool:
         return is_chore(self.program, function) and not (self.setting_up and makes_objects(self.program, function))
 
+    def inline(self, call: Invocation, function: ir.Function, closure: Closure | None = None) -> Value:
+        self._arriving = call.arguments[len(function.parameter_types) :]
+        return super().inline(call, function, closure)
+
     def entered(self, frame: Frame) -> None:
         self._frame_paths[frame] = self.state.path
+        if self._arriving:
+            self.extra_arguments[frame], self._arriving = self._arriving, []
         if frame.function is not None:
             self.inlined.add(frame.function.key)
-
-    def _unmodelled(self, call: Invocation) -> Value:
-        function = call.function
-        reason = f"the call to {function.name.removeprefix('std::')}"
-        self.at = call.at
-        declared = range(min(len(call.arguments), len(function.parameter_types)))
-        numbers = [self.integer(self.operand(call, i)) for i in declared if isinstance(call.types[i], IntType)]
-        parts = tuple(symbols(*numbers))
-        self.forget_outputs(call, reason)
-        mutates = call.receiver is not None and not function.const
-        tracked = isinstance(call.receiver, Pointer) and not isinstance(call.receiver.root, Term)
-        if (
-            mutates
-            and tracked
-            and (
-                function.constructor
-                or isinstance(self.follow_receiver(call), Text | Sequence | Derived)
-                or self.acts_as_vector(call.receiver_type)
-            )
-        ):
-            self.forget(call.receiver, call.receiver_type, reason)
-        if parts and not function.library and call.result.size is None and function.key not in self.focus.skipped:
-            self.state.assume(self.unknown_condition(reason, parts=parts))  # it may be a check that throws
-        if function.const and call.receiver is not None and len(numbers) == len(call.arguments):
-            value = handle(f".{function.short_name}()", t.LOST, (self.identity(call.receiver), *numbers))
-            self.origins[value.args[0]] = self.origins[self.lost_handle(reason).args[0]]
-            return self.returned(call, self.typed(value, call.result))
-        return self.returned(call, self.unknown(call.result, reason, parts=parts))
-
-    def follow_receiver(self, call: Invocation) -> Value:
-        receiver = call.receiver
-        return self.follow(receiver.root, receiver.path) if isinstance(receiver, Pointer) else None
-
-    def forget_outputs(self, call: Invocation, reason: str) -> None:
-        super().forget_outputs(call, reason)
-        if not call.function.library or "Blit" in call.function.name:
-            cells = (contents_cell(argument) for argument in call.arguments if isinstance(argument, Term))
-            for cell in [cell for cell in cells if cell in self.state.heap or cell in self.lasting]:
-                self.state.heap[cell] = Record({}, t.ZERO)
-
-    def forget(self, pointer: Value, type_: Type, reason: str) -> None:
-        if isinstance(pointer, Address):
-            self.state.heap[contents_cell(pointer.region)] = Record({}, t.ZERO)
-        elif isinstance(pointer, Pointer) and not isinstance(pointer.root, Term):
-            unknown_already = isinstance(self.follow(pointer.root, pointer.path), Term)
-            if not unknown_already or isinstance(pointer.type, IntType) or self.acts_as_vector(pointer.type):
-                whole = pointer.path[:-1] if pointer.path and isinstance(pointer.path[-1], Term) else pointer.path
-                self.store(Pointer(pointer.root, whole, _WHOLE), _WHOLE, self.lost_handle(reason))
 
 
 def _is_written_in(inner: ir.Function, outer: ir.Function) -> bool:
@@ -568,6 +559,3 @@ def _is_written_in(inner: ir.Function, outer: ir.Function) -> bool:
 def _is_own_cell(pointer: Value) -> bool:
     """Whether it points to a variable or a field. Floats anywhere else are data, and are not followed."""
     return isinstance(pointer, Pointer) and (not pointer.path or isinstance(pointer.path[-1], str))
-
-
-_WHOLE = PointerType(OtherType("void"))

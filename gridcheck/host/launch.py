@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from gridcheck.ir.metal import SIMD_WIDTH as SIMD_WIDTH
 from gridcheck.ir.nodes import Location
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.memory import Gap
@@ -15,7 +16,6 @@ from gridcheck.symbolic.text import Text, either_text
 from gridcheck.symbolic.values import Choice, Object, Record, Sequence, Value, alternatives, handle, map_terms, merge
 
 AXES = "xyz"
-SIMD_WIDTH = 32
 MAX_THREADS = 1024
 # Metal lowers a pipeline's limit for a kernel that needs many registers, in whole SIMD groups.
 PIPELINE_LIMIT = t.symbol("pipeline limit", 512, MAX_THREADS, t.INPUT)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 import re
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from gridcheck.host.buffers import write_buffer
 from gridcheck.host.models import NotModelled, model
 from gridcheck.host.strings import as_text
-from gridcheck.ir.types import ArrayType, FloatType, IntType, OtherType, RecordType
+from gridcheck.ir.types import ArrayType, FloatType, IntType, OtherType, PointerType, RecordType, Type
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import ceil_div, floor_div, power_of_two
 from gridcheck.symbolic.evaluator import Invocation
@@ -18,6 +19,8 @@ from gridcheck.symbolic.values import FLOAT, Address, Logarithm, Pointer, Ratio,
 
 if TYPE_CHECKING:
     from gridcheck.host.evaluator import HostEvaluator
+
+_RAW = OtherType("allocated memory")
 
 
 @model("free", "min", "max")
@@ -114,7 +117,34 @@ def _parse_integer(host: HostEvaluator, call: Invocation) -> Value:
 @model("free", "malloc", "calloc", "aligned_alloc")
 def _allocate(host: HostEvaluator, call: Invocation) -> Value:
     zeroed = call.function.short_name == "calloc"
-    return host.allocated(OtherType("void"), Record({}, t.ZERO if zeroed else None))
+    return host.allocated(_RAW, Record({}, t.ZERO if zeroed else None))
+
+
+def given_a_type(host: HostEvaluator, pointer: Value, type_: Type) -> Value:
+    """Memory from `malloc` has the type of the first pointer that it is converted to."""
+    if not isinstance(pointer, Pointer) or pointer.type != _RAW or pointer.offset is not t.ZERO or not type_.size:
+        return pointer
+    contents = host.cell(pointer.root)
+    untouched = isinstance(contents, Record) and not contents.items
+    return replace(pointer, type=type_) if untouched or isinstance(type_, RecordType | PointerType) else pointer
+
+
+@model("free", "fread", "read", "pread")
+def _read_file(host: HostEvaluator, call: Invocation) -> Value:
+    """A number or a record that is read whole from a file is an input."""
+    target = host.narrowed(call.arguments[call.function.short_name != "fread"]) if len(call.arguments) > 2 else None
+    name = target.path[-1] if isinstance(target, Pointer) and target.path else "a file's value"
+    if (
+        not isinstance(target, Pointer)
+        or not isinstance(target.type, IntType | RecordType)
+        or not isinstance(name, str)
+    ):
+        raise NotModelled
+    length = host.integer(call.arguments[2]) * (host.integer(call.arguments[1]) if target is call.arguments[0] else 1)
+    if length.value != target.type.size or target.offset is not t.ZERO:
+        raise NotModelled
+    host.store(target, target.type, handle(host.fresh_name(name), t.INPUT))
+    return host.unknown(call.result, f"the result of {call.function.short_name}")
 
 
 @model("free", "free", "printf", "fprintf", "puts", "fputs", "fflush", "NSLog", "CFRelease", "print", "println")

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from gridcheck.host.containers import OBJECT, argument_type, as_sequence, built, own_value, set_own
 from gridcheck.host.launch import Pipeline
-from gridcheck.host.models import NotModelled, family_of, model
+from gridcheck.host.models import CONSTRUCTOR, NotModelled, family_of, model
+from gridcheck.host.objects import may_hold_pipeline
 from gridcheck.host.strings import as_text
 from gridcheck.ir.types import (
     FloatType,
@@ -19,7 +20,7 @@ from gridcheck.ir.types import (
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator import Invocation
 from gridcheck.symbolic.terms import Term
-from gridcheck.symbolic.text import Text, equals_literal
+from gridcheck.symbolic.text import Decimal, Text, equals_literal, text_of
 from gridcheck.symbolic.values import (
     Pointer,
     Record,
@@ -44,12 +45,38 @@ def _key(host: HostEvaluator, value: Value, type_: Type) -> Value:
 
 def _same_key(left: Value, right: Value) -> Term:
     """Two keys that cannot be compared count as different, as they do in a cache that is keyed well."""
+    if isinstance(left, Record) and isinstance(right, Record | Term):
+        other = right if isinstance(right, Record) else Record({}, right)
+        return t.all_of(_same_key(left.get(name), other.get(name)) for name in left.items | other.items)
+    if isinstance(left, Term) and isinstance(right, Record):
+        return _same_key(right, left)
     if isinstance(left, Term) and isinstance(right, Term):
         return t.equal(left, right)
     if isinstance(left, Text) and isinstance(right, Text) and left != right:
         known, other = (left, right) if left.literal is not None else (right, left)
         return t.FALSE if known.literal is None else equals_literal(other, known.literal)
     return t.TRUE if left == right else t.FALSE
+
+
+def _typed(host: HostEvaluator, key: Value, type_: Type) -> Value:
+    """A key with each of its members read as its type."""
+    if not isinstance(type_, RecordType) or not isinstance(key, Record | Term):
+        return host.typed(key, type_)
+    if family_of(type_.name) == "string":
+        return as_text(host, key)
+    members = {each.name: _typed(host, host.member(key, each.name), each.type) for each in type_.fields}
+    return Record(dict(members)) if members else key
+
+
+def _spelled(key: Value) -> Text | None:
+    """A key of numbers and strings as text, which is the form in which a cache's key is judged."""
+    if isinstance(key, Term):
+        return None if key.kinds & t.HANDLE else text_of([Decimal(key)])
+    if not isinstance(key, Record):
+        return key if isinstance(key, Text) else None
+    parts = [_spelled(item) for item in key.items.values()]
+    pieces = [piece for part in parts if part is not None for piece in (", ", *part.parts)]
+    return None if None in parts else text_of(pieces[1:])
 
 
 def _holds_objects(type_: Type) -> bool:
@@ -85,8 +112,9 @@ def _lookup(host: HostEvaluator, call: Invocation, key: Value) -> tuple[Term, Va
         else:
             parts = (table.rest, host.identity(key))
             found, value = t.truth(t.symbol(".contains()", 0, 1, 0, parts)), handle("[]", 0, parts)
-    if isinstance(key, Text) and _is_cache(call):
-        host.last_lookup = key, host.frames[-2:]
+    if _is_cache(call) and (isinstance(key, Text) or may_hold_pipeline(argument_type(call, 1))):
+        spelled = _spelled(key)
+        host.last_lookup = None if spelled is None else (spelled, host.frames[-2:])
     for held, entry in table.items:
         stored = host.member(entry, "second")
         if table.repeats and isinstance(key, Text) and (named := _kept_under_its_name(host, entry, stored)):
@@ -102,7 +130,7 @@ def _given_key(host: HostEvaluator, call: Invocation, index: int = 0) -> Value:
     declared = argument_type(call, 0)
     if isinstance(declared, RecordType) and family_of(declared.name) == "string":
         return as_text(host, call.arguments[index])
-    return _key(host, host.operand(call, index), call.types[index])
+    return _typed(host, _key(host, host.operand(call, index), call.types[index]), declared)
 
 
 def _put(host: HostEvaluator, call: Invocation, key: Value, value: Value) -> Value:
@@ -125,6 +153,7 @@ def _find(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("map", "end", "cend")
+@model("set", "end", "cend")
 def _map_end(host: HostEvaluator, call: Invocation) -> Value:
     return t.ZERO
 
@@ -134,6 +163,34 @@ def _contains(host: HostEvaluator, call: Invocation) -> Value:
     if not call.arguments:
         raise NotModelled
     return _lookup(host, call, _given_key(host, call))[0]
+
+
+@model("set", CONSTRUCTOR)
+def _new_set(host: HostEvaluator, call: Invocation) -> Value:
+    """Only one that is listed, in order, is followed, so that a loop over it sees what the program sees."""
+    items = host.operand(call, 0) if len(call.arguments) == 1 else None
+    if not isinstance(items, Sequence):
+        raise NotModelled
+    order = {item: item.value if isinstance(item, Term) else as_text(host, item).literal for _, item in items.items}
+    if None in order.values():
+        raise NotModelled
+    ranked = sorted(order, key=order.__getitem__)  # type: ignore[arg-type]
+    return set_own(host, call, Sequence(tuple((t.TRUE, item) for item in ranked)))
+
+
+@model("set", "count", "contains", "find", "containsObject:")
+@model("sequence", "containsObject:")
+def _has_member(host: HostEvaluator, call: Invocation) -> Value:
+    own = own_value(host, call)
+    if not call.arguments or not isinstance(own, Sequence) or own.rest is not None or own.repeats:
+        raise NotModelled
+    key = _given_key(host, call)
+    if any(isinstance(item, Text) for _, item in own.items):
+        key = as_text(host, key)
+    found = t.any_of(t.both(held, _same_key(key, item)) for held, item in own.items)
+    if call.function.short_name != "find":
+        return found
+    return merge(found, host.temporary(argument_type(call, 0), key, owned=False), t.ZERO)
 
 
 @model("map", "at", "objectForKey:", "objectForKeyedSubscript:", "valueForKey:")
@@ -165,6 +222,9 @@ def _emplace(host: HostEvaluator, call: Invocation) -> Value:
         key, value = _key(host, host.member(pair, "first"), argument_type(call, 0)), host.member(pair, "second")
     else:
         key, value = _given_key(host, call), built(host, call, argument_type(call, 1), 1)
+    if call.function.short_name == "try_emplace" and len(call.arguments) == 1:  # it stands for a lookup
+        found, old = _lookup(host, call, key)
+        return Record({"first": _put(host, call, key, merge(found, old, value)), "second": t.negate(found)})
     return Record({"first": _put(host, call, key, value), "second": t.TRUE})
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from gridcheck.host.buffers import contents_cell, write_buffer
@@ -10,7 +11,6 @@ from gridcheck.host.launch import (
     MAX_THREADS,
     PIPELINE_LIMIT,
     PRECOMPILED,
-    SIMD_WIDTH,
     BufferSlice,
     Launch,
     Library,
@@ -21,6 +21,7 @@ from gridcheck.host.launch import (
 )
 from gridcheck.host.models import NotModelled, model
 from gridcheck.host.strings import as_text
+from gridcheck.ir.metal import SIMD_WIDTH
 from gridcheck.ir.types import SIZE, VOID, IntType, OtherType, PointerType, RecordType
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import floor_mod
@@ -51,6 +52,7 @@ ENCODER = "encoder"  # One heap cell serves all encoders: code sets up a dispatc
 MAX_THREADGROUP_MEMORY = 32768
 # Bytes in each scalar MTLDataType.
 _DATA_TYPE_SIZES = {3: 4, 16: 2, 29: 4, 33: 4, 37: 2, 41: 2, 45: 1, 49: 1, 53: 1, 81: 8, 85: 8, 121: 2}
+_MAX_SLOTS = 31
 _ANY = OtherType("object")
 
 
@@ -86,6 +88,7 @@ def _put(host: HostEvaluator, cell: Pointer, index: Term, value: Value) -> None:
     """Set one slot of a table whose index may be a choice among constants."""
     cases = t.value_cases(index)
     table = host.follow(cell.root, cell.path)
+    table = Record({}, table) if isinstance(table, Term) else table
     if isinstance(table, Record) and not cases:
         host.computed_slots.append(
             ComputedSlot(cell.path[0], index, table, host.lost_handle("a binding at a computed index"))
@@ -100,6 +103,17 @@ def _put(host: HostEvaluator, cell: Pointer, index: Term, value: Value) -> None:
 
 def bind(host: HostEvaluator, table: str, index: Value, value: Value) -> None:
     _put(host, Pointer(ENCODER, (table,), _ANY), host.integer(index), Placed(value, host.site_step()))
+
+
+def doubt_unset_slots(host: HostEvaluator, reason: str) -> None:
+    """Code that is not followed may have set any slot that is still empty."""
+    for name in ("bindings", "scratch"):
+        table = _table(host, host.cell(ENCODER), name)
+        host.store(Pointer(ENCODER, (name,), _ANY), _ANY, _doubted(host, table, reason))
+
+
+def _doubted(host: HostEvaluator, table: Record, reason: str) -> Record:
+    return Record(table.items, host.lost_handle(reason)) if table.rest is t.ZERO else table
 
 
 def as_buffer(host: HostEvaluator, value: Value) -> Term:
@@ -177,18 +191,20 @@ def _property(host: HostEvaluator, target: Value, name: str) -> Value:
     return host.member(host.load(target, _ANY), name)
 
 
+def _store_property(host: HostEvaluator, call: Invocation, name: str) -> Value:
+    target = host.pointer_to(call.receiver, _ANY)
+    if isinstance(target, Pointer):
+        host.store(Pointer(target.root, (*target.path, name), _ANY), _ANY, call.arguments[0])
+    return None
+
+
 def _set_property(name: str, *selectors: str) -> None:
-    @model("object", *selectors)
-    def set_property(host: HostEvaluator, call: Invocation) -> Value:
-        target = host.pointer_to(call.receiver, _ANY)
-        if isinstance(target, Pointer):
-            host.store(Pointer(target.root, (*target.path, name), _ANY), _ANY, call.arguments[0])
-        return None
+    model("object", *selectors)(partial(_store_property, name=name))
 
 
 _set_property("macros", "setPreprocessorMacros", "setPreprocessorMacros:")
 _set_property("name", "setName", "setName:")
-_set_property("constants", "setConstantValues", "setConstantValues:")
+_set_property("constants", "setConstantValues:")
 _set_property("function", "setComputeFunction", "setComputeFunction:")
 
 
@@ -208,6 +224,26 @@ def _set_constant(host: HostEvaluator, call: Invocation) -> Value:
     table = constant_table(host, target)
     key = call.arguments[2] if isinstance(call.types[2], IntType) else as_text(host, call.arguments[2])
     host.store(target, _ANY, with_constant(host, table, call.arguments[0], call.arguments[1], key))
+    return None
+
+
+@model("object", "setConstantValues", "setConstantValues:type:withRange:")
+def _set_constants(host: HostEvaluator, call: Invocation) -> Value:
+    if len(call.arguments) == 1:  # a descriptor's setter has the same name in metal-cpp
+        return _store_property(host, call, "constants")
+    target, span = host.pointer_to(call.receiver, _ANY), host.operand(call, 2)
+    first, count = (host.integer(host.typed(host.member(span, name), SIZE)) for name in ("location", "length"))
+    if not isinstance(target, Pointer):
+        raise NotModelled
+    size = _DATA_TYPE_SIZES.get(host.integer(call.arguments[1]).value or 0)
+    table = constant_table(host, target)
+    if size is None or count.value is None or count.lo > _MAX_SLOTS:
+        table = Record({}, host.lost_handle("a range of function constants"))
+    else:
+        for index in range(count.lo):
+            pointer = host.moved(call.arguments[0], t.const(index), IntType(8 * size, False))
+            table = with_constant(host, table, pointer, call.arguments[1], first + index)
+    host.store(target, _ANY, table)
     return None
 
 
@@ -385,7 +421,7 @@ def _set_offset(host: HostEvaluator, call: Invocation) -> Value:
 def _set_buffers(host: HostEvaluator, call: Invocation) -> Value:
     span = host.operand(call, 2)
     first, count = (host.integer(host.typed(host.member(span, name), SIZE)) for name in ("location", "length"))
-    if count.value is None or count.lo > 31:
+    if count.value is None or count.lo > _MAX_SLOTS:
         bind(host, "bindings", first + host.integer(host.unknown(SIZE, "a range of bindings")), None)
         return None
     for index in range(count.lo):
@@ -439,7 +475,10 @@ def _dispatch(host: HostEvaluator, call: Invocation) -> Value:
     if len(call.arguments) == 3:
         indirect = BufferSlice(as_buffer(host, call.arguments[0]), host.integer(call.arguments[1]))
     encoder = host.cell(ENCODER)
-    bindings = _table(host, encoder, "bindings")
+    bindings, scratch = _table(host, encoder, "bindings"), _table(host, encoder, "scratch")
+    gaps = [gap for gap in host.gaps if host.state.decide(t.all_of(gap.path)) is not t.FALSE]
+    if gaps:
+        bindings, scratch = _doubted(host, bindings, gaps[0].reason), _doubted(host, scratch, gaps[0].reason)
     launch = Launch(
         stack=host.stack(),
         condition=host.state.condition,
@@ -449,9 +488,9 @@ def _dispatch(host: HostEvaluator, call: Invocation) -> Value:
         threads=_size(host, call, len(call.arguments) - 1),
         counts_threads="ispatchThreadgroups" not in call.function.short_name,
         bindings=bindings,
-        scratch=_table(host, encoder, "scratch"),
+        scratch=scratch,
         facts=host.facts_here(bindings),
-        gaps=[gap for gap in host.gaps if host.state.decide(t.all_of(gap.path)) is not t.FALSE],
+        gaps=gaps,
     )
     host.launches.append(launch)
     host.computed_before[launch] = list(host.computed_slots)

@@ -24,7 +24,8 @@ class NotModelled(Exception):
 _FAMILIES = [
     ("string", r"std::(basic_)?string(_view)?|NS::String|NS(Mutable)?String"),
     ("stream", r"std::basic_[io]*(string)?stream"),
-    ("sequence", r"std::(vector|deque|list|span|initializer_list)|NS(Mutable)?Array"),
+    ("sequence", r"std::(vector|deque|queue|list|span|initializer_list)|NS(Mutable)?Array"),
+    ("set", r"std::(unordered_)?set|NS(Mutable)?Set"),
     ("map", r"std::(unordered_)?map|NS(Mutable)?Dictionary|NSCache|NSMapTable"),
     ("callable", r"std::(move_only_)?function"),
     ("number", r"NSNumber|NS::Number"),

@@ -13,6 +13,7 @@ from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import (
     Decimal,
     Either,
+    Part,
     Text,
     Wildcard,
     either_text,
@@ -349,19 +350,42 @@ def _append_format(host: HostEvaluator, call: Invocation) -> Value:
     return _replace(host, call, _own(host, call) + _printf(host, call, 0))
 
 
+def _printed_length(host: HostEvaluator, text: Text) -> Term:
+    """The lengths of two texts add up to that of the two together, so that writing at the end can be recognized."""
+
+    def length(part: Part) -> Term:
+        if isinstance(part, str):
+            return t.const(len(part.encode()))
+        if isinstance(part, Either):
+            return t.ite(part.condition, _printed_length(host, part.then), _printed_length(host, part.otherwise))
+        return t.symbol(
+            "printed length()", 0, 1 << 16, t.LOST, (part.value if isinstance(part, Decimal) else part.handle,)
+        )
+
+    return t.total(map(length, text.parts))
+
+
 def _fill_buffer(host: HostEvaluator, buffer: Value, text: Text) -> None:
     if not isinstance(buffer, Pointer) or not buffer.path:
         return
-    if buffer.path[-1] is not t.ZERO:
-        text = unknown_text(host.lost_handle("a string written in pieces"))
-    whole = ArrayType(buffer.type, None, None)
+    whole, start = ArrayType(buffer.type, None, None), buffer.path[-1]
+    if start is not t.ZERO:
+        earlier = as_text(host, host.follow(buffer.root, buffer.path[:-1]))
+        appended = start is _printed_length(host, earlier)
+        text = earlier + text if appended else unknown_text(host.lost_handle("a string written in pieces"))
     host.store(Pointer(buffer.root, buffer.path[:-1], whole), whole, text)
 
 
 @model("free", "snprintf", "sprintf")
 def _snprintf(host: HostEvaluator, call: Invocation) -> Value:
-    _fill_buffer(host, call.arguments[0], _printf(host, call, 2 if call.function.short_name == "snprintf" else 1))
-    return host.unknown(call.result, "the length of a formatted string")
+    text = _printf(host, call, 2 if call.function.short_name == "snprintf" else 1)
+    _fill_buffer(host, call.arguments[0], text)
+    return _printed_length(host, text)
+
+
+@model("free", "strlen")
+def _string_length(host: HostEvaluator, call: Invocation) -> Value:
+    return _printed_length(host, as_text(host, call.arguments[0]))
 
 
 @model("free", "strcpy", "strncpy", "strlcpy", "strcat", "strncat", "strlcat")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
@@ -92,6 +93,49 @@ def _find(host: HostEvaluator, call: Invocation) -> Value:
     position = host.integer(host.unknown(IntType(16, False), "a position in a string"))
     _found.setdefault(host, {})[position] = (text, before, wanted, after)
     return position
+
+
+@model("string", "replace", "insert", "erase")
+def _splice(host: HostEvaluator, call: Invocation) -> Value:
+    """Only within the literal start of a string."""
+    name, text = call.function.short_name, _receiver(host, call)
+    count = 1 if name == "insert" else 2
+    head = text.parts[0] if text.parts else ""
+    if len(call.arguments) != count + (name != "erase") or not isinstance(head, str) or not head.isascii():
+        raise NotModelled
+    numbers = [host.integer(each).value for each in call.arguments[:count] if isinstance(each, Term)]
+    start, length = [*numbers, 0][:2] if len(numbers) == count else (None, None)
+    if start is None or length is None or (start + length > len(head) and text.literal is None):
+        raise NotModelled
+    inserted = Text() if name == "erase" else as_text(host, call.arguments[-1])
+    spliced = literal_text(head[:start]) + inserted + text_of([head[start + length :], *text.parts[1:]])
+    host.store(call.receiver, call.receiver_type, spliced)
+    return call.receiver
+
+
+@model("string", "stringByReplacingOccurrencesOfString:withString:")
+def _with_replacement(host: HostEvaluator, call: Invocation) -> Value:
+    text, old, new = (as_text(host, each) for each in (call.receiver, *call.arguments))
+    if text.literal is None or not old.literal:
+        raise NotModelled
+    first, *others = text.literal.split(old.literal)
+    return text_of([first, *(part for other in others for part in (*new.parts, other))])
+
+
+def _in_case(text: Text, change: Callable[[str], str]) -> Text:
+    def changed(part: Part) -> Part:
+        if isinstance(part, Wildcard):
+            raise NotModelled
+        if isinstance(part, Either):
+            return Either(part.condition, _in_case(part.then, change), _in_case(part.otherwise, change))
+        return change(part) if isinstance(part, str) else part
+
+    return text_of(map(changed, text.parts))
+
+
+@model("string", "lowercaseString", "uppercaseString")
+def _change_case(host: HostEvaluator, call: Invocation) -> Value:
+    return _in_case(as_text(host, call.receiver), str.lower if "lower" in call.function.short_name else str.upper)
 
 
 @model("string", "substr")

@@ -96,6 +96,18 @@ def _written_by(function: ir.Function) -> frozenset[tuple[str, str]]:
     return frozenset(slots)
 
 
+@cache
+def locals_written_by(function: ir.Function) -> list[ir.Variable]:
+    """The variables that a closure assigns, wholly or in part."""
+    found: dict[ir.Variable, None] = {}
+    for target in (target for node in nodes_of(function) for target in _targets(node, function.result)):
+        while isinstance(target, ir.Member | ir.Index):
+            target = target.base
+        if isinstance(target, ir.Local):
+            found[target.variable] = None
+    return list(found)
+
+
 def _operands(node: Node) -> Iterator[tuple[ir.Expr, Type]]:
     callee = (
         node.function if isinstance(node, ir.Call) else node.constructor if isinstance(node, ir.Construct) else None

@@ -1,11 +1,12 @@
 """The values of a kernel's built-in parameters."""
 
+from gridcheck.ir import metal
 from gridcheck.kernel import footprint as f
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import ceil_div, floor_div, floor_mod
 from gridcheck.symbolic.terms import Term
 
-SIMD_WIDTH = t.const(32)
+SIMD_WIDTH = t.const(metal.SIMD_WIDTH)
 _QUAD_WIDTH = t.const(4)
 LANE = floor_mod(f.FLAT, SIMD_WIDTH)
 QUAD_LANE = floor_mod(f.FLAT, _QUAD_WIDTH)

@@ -27,6 +27,7 @@ from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import (
     Address,
     Choice,
+    Key,
     Pointer,
     Record,
     Sequence,
@@ -210,7 +211,16 @@ class Loops(Statements):
         element = declared.target if isinstance(declared, ReferenceType) else declared
         stored = outer.element if isinstance(outer, ArrayType) else element
 
-        def visit(item: Value) -> None:
+        # A reference is to the item itself, so that its address and what is stored through it outlast the loop.
+        refers = isinstance(declared, ReferenceType) and (not declared.const or isinstance(element, RecordType))
+        in_place = refers and stored == element and isinstance(pointer, Pointer)
+        in_place = in_place and not isinstance(self.load(pointer, outer), Choice)
+
+        def visit(item: Value, key: Key | None = None) -> None:
+            if key is not None and in_place and isinstance(pointer, Pointer):
+                self.frame.scope[loop.variable] = Pointer(pointer.root, (*pointer.path, key), stored)
+                self.execute(loop.body)
+                return
             self.frame.scope[loop.variable] = self.temporary(element, self.converted(item, stored, element))
             self.execute(loop.body)
             if isinstance(declared, ReferenceType) and not declared.const:
@@ -227,10 +237,13 @@ class Loops(Statements):
         if unknown is not None and unknown is not t.ZERO:
             self._visit_unknown(loop.variable.name, unknown, outer, lambda item: visit(self.typed(item, stored)))
         left: list[State] = []
-        for held, item in items:
+        for index, (held, item) in enumerate(items):
+            key = f"#{index}" if isinstance(sequence, Sequence) else t.const(index)
             absent = self.state.fork(t.negate(self.state.decide(held)))
             if self.state.alive:
-                left += self._iterate(Round(lambda: t.TRUE, partial(visit, self.typed(item, stored)), lambda: None))
+                left += self._iterate(
+                    Round(lambda: t.TRUE, partial(visit, self.typed(item, stored), key), lambda: None)
+                )
             self.state = self.merged([self.state, absent])
         self.state = self.merged([*left, self.state])
 

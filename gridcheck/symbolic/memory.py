@@ -220,7 +220,7 @@ class Memory:
         possible = self.state.domains.get(index)
         for key in sorted(keys if possible is None else possible.intersection(keys)):
             rows.setdefault(id(table.items[key]), (table.items[key], []))[1].append(key)
-        if possible is not None and possible.issubset(keys):
+        if (possible is not None and possible.issubset(keys)) or len(keys) == index.hi - index.lo + 1:
             result = None
         for item, chosen in reversed(rows.values()):
             result = merge(is_one_of(index, tuple(chosen)), item, result)

@@ -2,6 +2,7 @@
 #pragma once
 #include "foundation.h"
 
+#define MTLCounterErrorValue (~0ULL)
 typedef struct MTLSize { NSUInteger width, height, depth; } MTLSize;
 typedef struct MTLOrigin { NSUInteger x, y, z; } MTLOrigin;
 typedef struct MTLRegion { MTLOrigin origin; MTLSize size; } MTLRegion;

@@ -31,10 +31,12 @@ typedef unsigned long uintptr_t, size_t, uintmax_t, u_long;
 typedef long double max_align_t;
 
 typedef __builtin_va_list va_list;
-#define va_start(list, last) __builtin_va_start(list, last)
-#define va_end(list) __builtin_va_end(list)
-#define va_arg(list, type) __builtin_va_arg(list, type)
-#define va_copy(to, from) __builtin_va_copy(to, from)
+va_list __gridcheck_va_start(void);
+void *__gridcheck_va_next(va_list *list, ...);
+#define va_start(list, ...) ((void)((list) = __gridcheck_va_start()))
+#define va_end(list) ((void)0)
+#define va_arg(list, type) (*(__typeof__(type) *)__gridcheck_va_next(&(list), (__typeof__(type) *)0))
+#define va_copy(to, from) ((void)((to) = (from)))
 #define offsetof(type, member) __builtin_offsetof(type, member)
 
 #define CHAR_BIT 8

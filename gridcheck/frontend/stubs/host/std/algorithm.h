@@ -62,6 +62,74 @@ template <class I, class T, class... F> T accumulate(I first, I last, T start, F
 template <class I, class T, class... F> T reduce(I first, I last, T start, F... combine);
 template <class I> iter_value_t<I> reduce(I first, I last);
 template <class I, class J, class T, class... F> T inner_product(I first, I last, J other, T start, F... combine);
+
+// These bodies are run only over a few known items.
+#define GRIDCHECK_LISTED __attribute__((annotate("listed"))) constexpr
+#define GRIDCHECK_EACH_ITEM for (T* at = first; at != last; ++at)
+template <class T, class F> GRIDCHECK_LISTED T* find_if(T* first, T* last, F test) {
+  GRIDCHECK_EACH_ITEM if (test(*at)) return at;
+  return last;
+}
+template <class T, class F> GRIDCHECK_LISTED T* find_if_not(T* first, T* last, F test) {
+  GRIDCHECK_EACH_ITEM if (!test(*at)) return at;
+  return last;
+}
+template <class T, class V> GRIDCHECK_LISTED T* find(T* first, T* last, const V& value) {
+  GRIDCHECK_EACH_ITEM if (*at == value) return at;
+  return last;
+}
+template <class T, class F> GRIDCHECK_LISTED bool any_of(T* first, T* last, F test) {
+  return std::find_if(first, last, test) != last;
+}
+template <class T, class F> GRIDCHECK_LISTED bool all_of(T* first, T* last, F test) {
+  return std::find_if_not(first, last, test) == last;
+}
+template <class T, class F> GRIDCHECK_LISTED ptrdiff_t count_if(T* first, T* last, F test) {
+  ptrdiff_t count = 0;
+  GRIDCHECK_EACH_ITEM if (test(*at)) ++count;
+  return count;
+}
+template <class T, class F> GRIDCHECK_LISTED F for_each(T* first, T* last, F visit) {
+  GRIDCHECK_EACH_ITEM visit(*at);
+  return visit;
+}
+template <class T, class U, class F> GRIDCHECK_LISTED U* transform(T* first, T* last, U* to, F convert) {
+  GRIDCHECK_EACH_ITEM *to++ = convert(*at);
+  return to;
+}
+template <class T, class U> GRIDCHECK_LISTED U* copy(T* first, T* last, U* to) {
+  GRIDCHECK_EACH_ITEM *to++ = *at;
+  return to;
+}
+template <class T, class V> GRIDCHECK_LISTED void fill(T* first, T* last, const V& value) {
+  GRIDCHECK_EACH_ITEM *at = value;
+}
+#define GRIDCHECK_ORDERED(less, ...) \
+  template <class T, class V __VA_OPT__(, class F)> \
+  GRIDCHECK_LISTED T* lower_bound(T* first, T* last, const V& value __VA_OPT__(, F less)) { \
+    GRIDCHECK_EACH_ITEM if (!less(*at, value)) return at; \
+    return last; \
+  } \
+  template <class T, class V __VA_OPT__(, class F)> \
+  GRIDCHECK_LISTED T* upper_bound(T* first, T* last, const V& value __VA_OPT__(, F less)) { \
+    GRIDCHECK_EACH_ITEM if (less(value, *at)) return at; \
+    return last; \
+  } \
+  template <class T __VA_OPT__(, class F)> GRIDCHECK_LISTED T* min_element(T* first, T* last __VA_OPT__(, F less)) { \
+    T* best = first; \
+    GRIDCHECK_EACH_ITEM if (less(*at, *best)) best = at; \
+    return best; \
+  } \
+  template <class T __VA_OPT__(, class F)> GRIDCHECK_LISTED T* max_element(T* first, T* last __VA_OPT__(, F less)) { \
+    T* best = first; \
+    GRIDCHECK_EACH_ITEM if (less(*best, *at)) best = at; \
+    return best; \
+  }
+template <class A, class B> constexpr bool __less(const A& a, const B& b) { return a < b; }
+GRIDCHECK_ORDERED(__less) GRIDCHECK_ORDERED(less, given)
+#undef GRIDCHECK_ORDERED
+#undef GRIDCHECK_EACH_ITEM
+
 template <class T> T midpoint(T a, T b);
 template <class T> T lerp(T a, T b, T fraction);
 template <class A, class B> GRIDCHECK_MODELLED constexpr common_type_t<A, B> gcd(A a, B b) {
@@ -107,10 +175,21 @@ template <class R> using range_value_t = iter_value_t<iterator_t<R>>;
   template <range R, class... A, class I = iterator_t<R>> Result name(R&& items, const A&... rest);
 GRIDCHECK_ALGORITHMS(GRIDCHECK_DECLARE)
 GRIDCHECK_DECLARE(void, copy) GRIDCHECK_DECLARE(void, copy_if) GRIDCHECK_DECLARE(void, transform)
-GRIDCHECK_DECLARE(bool, contains)
 #undef GRIDCHECK_DECLARE
-template <range R> range_value_t<R> min(R&& items);
-template <range R> range_value_t<R> max(R&& items);
+#define GRIDCHECK_FORWARDED(name) \
+  template <range R, class A> constexpr auto name(R&& items, const A& given) { \
+    return std::name(std::begin(items), std::end(items), given); \
+  }
+GRIDCHECK_FORWARDED(find) GRIDCHECK_FORWARDED(find_if) GRIDCHECK_FORWARDED(find_if_not) GRIDCHECK_FORWARDED(any_of)
+GRIDCHECK_FORWARDED(all_of) GRIDCHECK_FORWARDED(none_of) GRIDCHECK_FORWARDED(count) GRIDCHECK_FORWARDED(count_if)
+GRIDCHECK_FORWARDED(lower_bound) GRIDCHECK_FORWARDED(upper_bound) GRIDCHECK_FORWARDED(min_element)
+GRIDCHECK_FORWARDED(max_element) GRIDCHECK_FORWARDED(for_each)
+#undef GRIDCHECK_FORWARDED
+template <range R, class V> constexpr bool contains(R&& items, const V& value) {
+  return ranges::find(items, value) != std::end(items);
+}
+template <range R> constexpr range_value_t<R> min(R&& items) { return *std::min_element(std::begin(items), std::end(items)); }
+template <range R> constexpr range_value_t<R> max(R&& items) { return *std::max_element(std::begin(items), std::end(items)); }
 namespace views {
 template <class T, class U> span<const T> iota(T first, U last);
 }

@@ -204,7 +204,8 @@ template <class T, size_t N> struct array {
 #undef GRIDCHECK_ACCESSORS
   constexpr const T* cbegin() const noexcept { return elems; }
   constexpr const T* cend() const noexcept { return elems + N; }
-  void fill(const T& value), swap(array& other);
+  constexpr void fill(const T& value) { for (T& item : elems) item = value; }
+  void swap(array& other);
   bool operator==(const array&) const, operator!=(const array&) const;
   strong_ordering operator<=>(const array&) const;
 };
@@ -330,18 +331,49 @@ template <class E> struct expected<void, E> {
 };
 
 struct monostate {};
+// The alternative that a value picks: its own type, or else the first that it converts to.
+template <class U, class... T> constexpr size_t __alternative() {
+  constexpr bool same[] = {__is_same(remove_cvref_t<U>, remove_cv_t<T>)...}, fits[] = {__is_convertible(U, T)...};
+  for (size_t i = 0; i < sizeof...(T); ++i) if (same[i]) return i;
+  for (size_t i = 0; i < sizeof...(T); ++i) if (fits[i]) return i;
+  return 0;
+}
+template <class U, class V> U* __held(const V* whole, size_t index);
+template <class U> void __hold(U* place, type_identity_t<U> value);
 template <class... T> struct variant {
-  variant();
-  template <class U> requires(!__is_same(remove_cvref_t<U>, variant) && (__is_convertible(U, T) || ...)) variant(U&&);
-  size_t index() const;
+  size_t which;
+  variant() : which(0) {}
+  template <class U> requires(!__is_same(remove_cvref_t<U>, variant) && (__is_convertible(U, T) || ...))
+  variant(U&& value) {
+    constexpr size_t index = __alternative<U, T...>();
+    which = index;
+    std::__hold(std::__held<__type_pack_element<index, T...>>(this, index), static_cast<U&&>(value));
+  }
+  size_t index() const { return which; }
   template <class U, class... A> U& emplace(A&&...);
   bool operator==(const variant&) const, operator!=(const variant&) const;
 };
-template <class U, class... T> bool holds_alternative(const variant<T...>&);
-template <class U, class... T> U& get(const variant<T...>&);
-template <size_t I, class... T> __type_pack_element<I, T...>& get(const variant<T...>&);
-template <class U, class... T> U* get_if(const variant<T...>*);
-template <size_t I, class... T> __type_pack_element<I, T...>* get_if(const variant<T...>*);
+template <class U, class... T> bool holds_alternative(const variant<T...>& whole) {
+  constexpr size_t index = __alternative<U, T...>();
+  return whole.which == index;
+}
+template <size_t I, class... T> __type_pack_element<I, T...>& get(const variant<T...>& whole) {
+  return *std::__held<__type_pack_element<I, T...>>(&whole, I);
+}
+template <class U, class... T> U& get(const variant<T...>& whole) { return std::get<__alternative<U, T...>()>(whole); }
+template <size_t I, class... T> __type_pack_element<I, T...>* get_if(const variant<T...>* whole) {
+  return whole->which == I ? &std::get<I>(*whole) : nullptr;
+}
+template <class U, class... T> U* get_if(const variant<T...>* whole) { return std::get_if<__alternative<U, T...>()>(whole); }
+template <size_t I, class F, class... T>
+auto __visit(F& visitor, const variant<T...>& whole) -> decltype(visitor(std::get<0>(whole))) {
+  if constexpr (I + 1 < sizeof...(T))
+    if (whole.which != I) return std::__visit<I + 1>(visitor, whole);
+  return visitor(std::get<I>(whole));
+}
+template <class F, class V> auto visit(F&& visitor, V&& whole) -> decltype(visitor(std::get<0>(whole))) {
+  return std::__visit<0>(visitor, whole);
+}
 template <class F, class... V> auto visit(F&& visitor, V&&... values) -> decltype(visitor(std::get<0>(values)...));
 
 struct any {

@@ -1,0 +1,112 @@
+"""What is still known after a call that is neither modelled nor followed."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from gridcheck.host.buffers import contents_cell
+from gridcheck.host.focus import launching_calls
+from gridcheck.host.metal_api import doubt_unset_slots
+from gridcheck.host.writers import locals_written_by, nodes_of
+from gridcheck.ir import nodes as ir
+from gridcheck.ir.types import IntType, OtherType, PointerType, RecordType, ReferenceType, Type
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.evaluator import Invocation
+from gridcheck.symbolic.rewrite import symbols
+from gridcheck.symbolic.terms import Term
+from gridcheck.symbolic.text import Text
+from gridcheck.symbolic.values import Address, Closure, Derived, Pointer, Record, Sequence, Value, handle
+
+if TYPE_CHECKING:
+    from gridcheck.host.evaluator import HostEvaluator
+
+_WHOLE = PointerType(OtherType("void"))
+_READING_MESSAGES = ("NSArray", "NSDictionary", "NSString", "NSSet")  # whose methods leave a mutable one unchanged
+
+
+def unknown_call(host: HostEvaluator, call: Invocation) -> Value:
+    function = call.function
+    reason = f"the call to {function.name.removeprefix('std::')}"
+    host.at = call.at
+    declared = range(min(len(call.arguments), len(function.parameter_types)))
+    numbers = [host.integer(host.operand(call, i)) for i in declared if isinstance(call.types[i], IntType)]
+    parts = tuple(symbols(*numbers))
+    _forget_callbacks(host, call, reason)
+    forget_outputs(host, call, reason)
+    if _may_change_receiver(host, call):
+        forget(host, call.receiver, call.receiver_type, reason)
+    checks = not function.library and function.key not in host.focus.skipped
+    if checks and _may_bind(host, call):
+        doubt_unset_slots(host, reason)
+    if checks and parts and call.result.size is None:
+        host.state.assume(host.unknown_condition(reason, parts=parts))  # it may be a check that throws
+    if function.const and call.receiver is not None and len(numbers) == len(call.arguments):
+        value = handle(f".{function.short_name}()", t.LOST, (host.identity(call.receiver), *numbers))
+        host.origins[value.args[0]] = host.origins[host.lost_handle(reason).args[0]]
+        return host.returned(call, host.typed(value, call.result))
+    return host.returned(call, host.unknown(call.result, reason, parts=parts))
+
+
+def _may_change_receiver(host: HostEvaluator, call: Invocation) -> bool:
+    function, receiver = call.function, call.receiver
+    if function.const or not isinstance(receiver, Pointer) or isinstance(receiver.root, Term):
+        return False
+    if function.name.partition("::")[0] in _READING_MESSAGES:
+        return False
+    held = host.follow(receiver.root, receiver.path)
+    return (
+        function.constructor or isinstance(held, Text | Sequence | Derived) or host.acts_as_vector(call.receiver_type)
+    )
+
+
+def _holds_encoder(type_: Type, depth: int = 0) -> bool:
+    while isinstance(type_, PointerType | ReferenceType):
+        type_ = type_.target
+    if not isinstance(type_, RecordType):
+        return False
+    members = type_.fields if depth else ()
+    return "ComputeCommandEncoder" in type_.spelling or any(_holds_encoder(each.type, depth - 1) for each in members)
+
+
+def _may_bind(host: HostEvaluator, call: Invocation) -> bool:
+    """Whether it is given an encoder or, if it is code that could not be followed, an object that holds one."""
+    function = call.function
+    unread = function.key in host.focus.too_long or bool(function.body and function.body.damage)
+    depth = int(unread and not host.knowledge.entries)
+    return any(_holds_encoder(type_, depth) for type_ in (call.receiver_type, *call.types))
+
+
+def _forget_callbacks(host: HostEvaluator, call: Invocation, reason: str) -> None:
+    """The callee may run a closure that it is given, any number of times."""
+    for index, type_ in enumerate(call.types):
+        given = host.operand(call, index) if isinstance(type_, RecordType | PointerType) else None
+        if not isinstance(given, Closure) or given.function is None or not given.scope:
+            continue
+        for variable in locals_written_by(given.function):
+            if variable in given.scope:
+                forget(host, given.scope[variable], variable.type, reason)
+        binds = any(isinstance(node, ir.Local) and _holds_encoder(node.type) for node in nodes_of(given.function))
+        if binds and not launching_calls(given.function, host.focus.wrappers):
+            doubt_unset_slots(host, reason)
+
+
+def forget_outputs(host: HostEvaluator, call: Invocation, reason: str) -> None:
+    for argument, declared in zip(call.arguments, call.function.parameter_types, strict=False):
+        if isinstance(declared, PointerType | ReferenceType) and not declared.const:
+            forget(host, argument, declared.target, reason)
+    if not call.function.library or "Blit" in call.function.name:
+        cells = (contents_cell(argument) for argument in call.arguments if isinstance(argument, Term))
+        for cell in [cell for cell in cells if cell in host.state.heap or cell in host.lasting]:
+            host.state.heap[cell] = Record({}, t.ZERO)
+
+
+def forget(host: HostEvaluator, pointer: Value, type_: Type, reason: str) -> None:
+    if isinstance(pointer, Address):
+        host.state.heap[contents_cell(pointer.region)] = Record({}, t.ZERO)
+    elif isinstance(pointer, Pointer) and not isinstance(pointer.root, Term):
+        if isinstance(type_, RecordType) and type_.name in _READING_MESSAGES:
+            return
+        unknown_already = isinstance(host.follow(pointer.root, pointer.path), Term)
+        if not unknown_already or isinstance(pointer.type, IntType) or host.acts_as_vector(pointer.type):
+            whole = pointer.path[:-1] if pointer.path and isinstance(pointer.path[-1], Term) else pointer.path
+            host.store(Pointer(pointer.root, whole, _WHOLE), _WHOLE, host.lost_handle(reason))
