@@ -2,22 +2,26 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
-from gridcheck.checks.outcome import Judgement
+from gridcheck.checks.judge import Judge
+from gridcheck.checks.outcome import Judgement, proved
 from gridcheck.engine.analyzer import Analyzer
-from gridcheck.engine.contexts import undecided
 from gridcheck.engine.sites import find_launches, run_tasks
 from gridcheck.engine.tasks import Task, TaskResult
 from gridcheck.frontend.metal_sources import metal_sources
 from gridcheck.host.focus import launching_calls
+from gridcheck.host.launch import Launch, Step
+from gridcheck.host.run import HostRun
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.walk import walk
 from gridcheck.kernel.table import KernelTable, read_table, read_unit
 from gridcheck.project.config import open_project
 from gridcheck.report.models import LaunchResult, Report
+from gridcheck.report.rules import RULES
 from mutating.operators import Edit, edits
 from mutating.source import Stretch
 
@@ -31,9 +35,17 @@ def analyzer_of(root: Path, table: KernelTable | None = None) -> Analyzer:
     return Analyzer(project.tree, table or read_table(project.tree), project.knowledge, project.tests)
 
 
+class _Lenient(Judge):
+    """It leaves nothing open, so that no caller is evaluated."""
+
+    def judge(self, run: HostRun, launch: Launch, site: Step, only: Collection[str] = RULES) -> Judgement:
+        return Judgement(["not linked"], {rule: proved() for rule in only})
+
+
 class _Lister(Analyzer):
-    def _judgement(self, *_: object) -> Judgement:
-        return undecided("only listed")
+    @cached_property
+    def judge(self) -> Judge:
+        return _Lenient(self.tree, self.table, self.knowledge)
 
 
 def launching_functions(root: Path) -> list[Task]:
