@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
@@ -16,7 +15,7 @@ from gridcheck.kernel.footprint import GROUP, POSITION, Access, Footprint, Narro
 from gridcheck.link.extents import sizes_in
 from gridcheck.link.guards import varying_part
 from gridcheck.link.pairing import Pairing
-from gridcheck.report.models import Severity
+from gridcheck.report.models import Finding, Place, Severity
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import subterms, symbols
 from gridcheck.symbolic.terms import Term
@@ -26,34 +25,43 @@ _MOST_TRIED = 3
 
 
 def check(subject: Subject) -> Outcome:
-    obligations = (each for pairing in subject.pairings.sampled for each in _obligations(subject, pairing))
     last = unknown(*subject.obstacle) if subject.obstacle else proved()
-    outcome = worst([discharge(subject, RULE, obligations, most=2), last])
+    outcome = worst([discharge(subject, RULE, _obligations(subject), most=2), last])
     if outcome.verdict == "unknown" and not outcome.findings and subject.run.tensors:
-        return worst([*_on_large_tensors(subject), outcome][:1])
+        return _on_large_tensors(subject, stores=True) or _on_large_tensors(subject, stores=False) or outcome
     return outcome
 
 
-def _on_large_tensors(subject: Subject) -> Iterator[Outcome]:
-    """Where tensors are declared, with sizes that nothing bounds, one warning stands for all their 32-bit offsets."""
-    obligations = (each for pairing in subject.pairings.sampled for each in _obligations(subject, pairing))
-    for obligation in itertools.islice((each for each in obligations if each.quiet), _MOST_TRIED):
-        assert obligation.pairing is not None
-        goal = obligation.violated
-        model = subject.solver.attempt(subject.solver.related(obligation.pairing.context, goal), goal)
-        if model is not None and not doubt_in(subject, obligation.pairing, goal):
-            finding = subject.finding(
+def _on_large_tensors(subject: Subject, stores: bool) -> Outcome | None:
+    """Where tensors are declared, with sizes that nothing bounds, one warning stands for all 32-bit offsets of stores.
+
+    It lists a line of each function that has one. Another warning stands for the launches in which only reads wrap.
+    """
+    kind, tried = "stores" if stores else "reads", set[Place]()
+    findings: dict[str, Finding] = {}
+    for obligation in _obligations(subject, stores):
+        pairing, goal, place = obligation.pairing, obligation.violated, obligation.places[0]
+        if pairing is None or not obligation.quiet or place in tried or place.function in findings:
+            continue
+        tried.add(place)
+        model = subject.solver.attempt(subject.solver.related(pairing.context, goal), goal)
+        if model is not None and not doubt_in(subject, pairing, goal):
+            findings[place.function] = subject.finding(
                 RULE,
                 "warning",
-                "offsets are computed in 32 bits or fewer, and wrap on tensors whose size nothing bounds",
-                at=obligation.places[0],
-                kernels=obligation.pairing.kernels,
+                f"offsets of {kind} are computed in 32 bits or fewer, and wrap on tensors whose size nothing bounds",
+                at=place,
+                kernels=pairing.kernels,
                 model=model,
                 about=obligation.about,
                 help="ensure that these tensors have fewer than 2^31 elements, or compute their offsets in 64 bits",
             )
-            yield found(replace(finding, related=[obligation.places[0]], cause="unbounded offsets"))
-            return
+        if len(tried) == _MOST_TRIED or (findings and not stores):
+            break
+    if not findings:
+        return None
+    places = [Place(each.path, each.line, each.function, each.label) for each in findings.values()]
+    return found(replace(next(iter(findings.values())), related=places, cause=f"unbounded offsets of {kind}"))
 
 
 def _is_remaining_count(narrowing: Narrowing) -> bool:
@@ -89,16 +97,18 @@ def _users(footprint: Footprint, narrowing: Narrowing) -> list[Access]:
     ]
 
 
-def _obligations(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
-    footprint = pairing.footprint
-    for narrowing in footprint.narrowings:
-        if narrowing.value.kinds & t.THREAD and (users := _users(footprint, narrowing)):
-            yield _obligation(subject, pairing, narrowing, users)
+def _obligations(subject: Subject, stores: bool | None = None) -> Iterator[Obligation]:
+    """`stores` keeps those that a store depends on, or those that none does."""
+    for pairing in subject.pairings.sampled:
+        for narrowing in pairing.footprint.narrowings:
+            if narrowing.value.kinds & t.THREAD and (users := _users(pairing.footprint, narrowing)):
+                user = min(users, key=lambda access: (not access.store, len(t.conjuncts(access.guard))))
+                if stores in (None, user.store):
+                    yield _obligation(subject, pairing, narrowing, user)
 
 
-def _obligation(subject: Subject, pairing: Pairing, narrowing: Narrowing, users: list[Access]) -> Obligation:
+def _obligation(subject: Subject, pairing: Pairing, narrowing: Narrowing, user: Access) -> Obligation:
     type_ = narrowing.type
-    user = min(users, key=lambda access: (not access.store, len(t.conjuncts(access.guard))))
     used = user.guard if type_.bits > 16 and _same_loops(user, narrowing) else t.TRUE
     domain, (value, guard, used) = pairing.on_threads(narrowing.value, narrowing.guard, used)
     inputs = sorted(sizes_in(value, *_grid_sizes(pairing, narrowing)), key=lambda symbol: symbol.rank)
