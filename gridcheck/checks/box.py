@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from gridcheck.checks.inputs import not_empty
+from gridcheck.checks.nudges import is_nudged
 from gridcheck.host.launch import AXES
 from gridcheck.kernel.footprint import Region
 from gridcheck.link.digits import Piece
@@ -16,7 +18,7 @@ from gridcheck.link.layout import Dimension, Layout
 from gridcheck.link.numerators import numerators, rounded
 from gridcheck.link.pairing import Pairing
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.division import floor_mod
+from gridcheck.symbolic.division import exact_quotient, floor_mod
 from gridcheck.symbolic.rewrite import symbols
 from gridcheck.symbolic.solver import SolverLimit
 from gridcheck.symbolic.terms import Term
@@ -38,6 +40,7 @@ class Side:
     extent: Extent
     target: Term
     dispute: str | None = None
+    suspicion: str | None = None  # why the extent may be a slip, though all the evidence agrees on it
     misguarded: bool = False  # its guard tests another side's extent
 
     @property
@@ -104,9 +107,9 @@ class Box:
         return t.any_of(t.both(self.runs(p), t.negate(t.within(self.pairing.bind(c), size))) for p, c in pairs)
 
 
-def box_of(pairing: Pairing, region: Region, layout: Layout) -> Box:
+def box_of(pairing: Pairing, region: Region, layout: Layout, sampled: Sequence[Pairing]) -> Box:
     box = Box(pairing, region, layout)
-    found = [gather(dimension, layout, region, pairing) for dimension in layout.dimensions]
+    found = [gather(dimension, layout, region, pairing, sampled) for dimension in layout.dimensions]
     strided = sum(dimension.stride is not None for dimension in layout.dimensions)
     for index, (dimension, evidence) in enumerate(zip(layout.dimensions, found, strict=True)):
         name = "elements" if strided == 1 else _NAMES[index] if index < len(_NAMES) else f"slices (axis {index})"
@@ -159,6 +162,7 @@ def _choose_extent(box: Box, side: Side) -> None:
     side.misguarded = bool(guards) and _on_wrong_axis(box, side, declared)
     if guards and not side.misguarded:
         side.extent = _first_fitting(box, side, [*guards, *_wider(box, side, declared)])
+        _test_guard(box, side, declared)
     elif declared:
         side.extent = next((extent for extent in declared if _agreed(pairing, extent, evidence)), declared[0])
         readings = [reading for reading in evidence.readings if reading.divisor.value != 1 or sizes_in(reading.total)]
@@ -171,6 +175,45 @@ def _choose_extent(box: Box, side: Side) -> None:
         side.dispute = None if evidence.counted else evidence.doubt
     if side.extent.source in ("numerator", "tile") and side.dispute is None and not evidence.counted:
         side.dispute = _rounded_inner_axis(pairing, evidence)
+    side.suspicion = side.suspicion or _rescaled(box, side) or _nudged(pairing, side)
+
+
+def _nudged(pairing: Pairing, side: Side) -> str | None:
+    top = side.evidence.top
+    if side.extent.source != "numerator" or top is None or top.asked.value is None or len(top.axes) != 1:
+        return None
+    nudged = is_nudged(pairing.run.entry, pairing.launch, top.axes, top.asked.lo)
+    return "the grid is off a constant by one, and no guard, shape or stride names the extent" if nudged else None
+
+
+def _test_guard(box: Box, side: Side, declared: list[Extent]) -> None:
+    """A guard can be as wrong as a grid. It yields to a shape or a stride that is made from the same inputs."""
+    pairing, guard = box.pairing, side.extent
+    if guard.source != "guard" or _has_parts(side) or any((guard.size - e.size).value == 0 for e in declared):
+        return
+    rivals = [e for e in declared if e.source != "length" and sizes_in(e.size) == sizes_in(guard.size) != set()]
+    if not rivals or any(_same(pairing, guard.size, rival.size) for rival in rivals):
+        return
+    rival = rivals[0]
+    if rival.source == "shape":
+        side.extent = replace(rival, slack=True)
+    elif not pairing.solver.implies(pairing.context, t.at_least(rival.size - guard.size, 0)):
+        side.extent = rival
+    elif (times := exact_quotient(rival.size, guard.size)) is not None and times.value is not None:
+        side.suspicion = f"the next stride holds {times.lo} times the {side.name} that the guard lets through"
+
+
+def _rescaled(box: Box, side: Side) -> str | None:
+    """`n / 8` vectors of 4 are half of `n`. That may be meant, and only a shape or a length can tell."""
+    size, poly = side.extent.size, t.polynomial(side.extent.size)
+    confirmed = any(extent.source in ("shape", "length") for extent in (side.extent, *side.evidence.declared))
+    if confirmed or len(poly) != 1 or box.layout.unit == 1 or side.dimension.stride is None or not sizes_in(size):
+        return None
+    ((monomial, factor),) = poly.items()
+    divisor = monomial[0].args[1].value if len(monomial) == 1 and monomial[0].op == "div" else None
+    if divisor and 1 < factor < divisor and divisor % factor == 0:
+        return f"the host counts {side.name} in steps of {divisor}, and {factor} are written for each"
+    return None
 
 
 def _wider(box: Box, side: Side, declared: list[Extent]) -> list[Extent]:

@@ -119,7 +119,9 @@ def _examine_output(subject: Subject, case: Pairing, region: Region, pieces: lis
     """One buffer may hold several tensors. Stores that start at different places are then judged apart."""
 
     def examined(groups: list[list[Piece]]) -> Coverage:
-        result = Coverage(boxes=[box_of(case, region, layout_of(group, case)) for group in groups])
+        result = Coverage(
+            boxes=[box_of(case, region, layout_of(group, case), subject.pairings.sampled) for group in groups]
+        )
         for box in result.boxes:
             if result.hopeless:
                 result.give_up(_STOPPED)
@@ -179,8 +181,8 @@ def _examine_box(subject: Subject, box: Box, coverage: Coverage) -> None:
     attempt(coverage.gaps, gap)
     attempt(coverage.overruns, overrun)
     for side in box.sides:
-        if side.dispute:
-            coverage.give_up(f"`{box.region.name}`: {side.dispute}", "declare the output's shape in a [[tensor]]")
+        if doubt := side.dispute or side.suspicion:
+            coverage.give_up(f"`{box.region.name}`: {doubt}", "declare the output's shape in a [[tensor]]")
         if side.assumed:
             coverage.assumed.update(side.evidence.axes)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from gridcheck.checks.box import Box, Side
-from gridcheck.checks.inputs import doubt_in, kernels_at, severity_of, smallest
+from gridcheck.checks.inputs import doubt_in, kernels_at, severity_of, smallest, surely
 from gridcheck.checks.subject import Subject
 from gridcheck.host.launch import AXES
 from gridcheck.kernel.footprint import Access
@@ -90,12 +90,20 @@ def _inputs_fixed(model: Model, *terms: Term) -> Rewriter:
     return model.fixing(terms, keep=t.THREAD)
 
 
-def _refuse_doubts(subject: Subject, box: Box, goal: Term, side: Side | None = None) -> None:
+def _trusted(subject: Subject, box: Box, goal: Term, model: Model, side: Side | None = None) -> tuple[Term, Model]:
+    """A small witness that rests on nothing lost, and the query that it is a model of."""
     if any(s.dimension.stride is None and t.ZERO in s.dimension.coordinates for s in box.sides):
         raise NoPattern(f"the stores to `{box.region.name}` have no common pattern")
     asked = [goal] if side is None else [goal, side.extent.size]
-    if reason := doubt_in(subject, box.pairing, *(s for s in symbols(*asked) if not _is_counted_axis(s, box))):
-        raise Undecided(f"whether `{box.region.name}` is covered depends on {reason}")
+    inputs = [symbol for symbol in symbols(*asked) if not _is_counted_axis(symbol, box)]
+    if (reason := doubt_in(subject, box.pairing, *inputs)) is None:
+        return smallest(subject, box.context, goal, model, *_about(box))
+    # The host's unmodelled tests may lie on branches that a witness need not take.
+    if doubt_in(subject, box.pairing, *inputs, admitted=True) is None:
+        sure = surely(subject.solver.related(box.context, goal, *_about(box)))
+        if sure is not t.FALSE and (found := subject.solver.attempt(sure, goal)):
+            return smallest(subject, sure, goal, found, *_about(box))
+    raise Undecided(f"whether `{box.region.name}` is covered depends on {reason}")
 
 
 def _is_counted_axis(symbol: Term, box: Box) -> bool:
@@ -104,9 +112,8 @@ def _is_counted_axis(symbol: Term, box: Box) -> bool:
 
 
 def explain_gap(subject: Subject, box: Box, goal: Term, model: Model) -> Defect:
-    _refuse_doubts(subject, box, goal)
     solver = subject.solver
-    query, model = smallest(subject, box.context, goal, model, *_about(box))
+    query, model = _trusted(subject, box, goal, model)
     if math.prod(model(side.extent.size) for side in box.sides) > _MOST_ELEMENTS:
         raise NoPattern(f"`{box.region.name}` may not be covered at sizes where indices wrap")
     fix = _inputs_fixed(model, query, box.written, *_about(box))
@@ -127,8 +134,7 @@ def explain_gap(subject: Subject, box: Box, goal: Term, model: Model) -> Defect:
 
 
 def explain_overrun(subject: Subject, box: Box, side: Side, goal: Term, model: Model) -> Defect:
-    _refuse_doubts(subject, box, goal, side)
-    _, model = smallest(subject, box.context, goal, model, *_about(box))
+    _, model = _trusted(subject, box, goal, model, side)
     bind, size = box.pairing.bind, model(side.extent.size)
     index, piece = next(
         (index, piece)

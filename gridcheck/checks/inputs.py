@@ -58,8 +58,17 @@ def not_empty(sizes: Iterable[Term]) -> Term:
     return t.all_of(factor if factor.op in t.CONDITIONS else t.at_least(factor, 1) for factor in factors)
 
 
-def doubt_in(subject: Subject, pairing: Pairing | None, *terms: Term) -> str | None:
-    """What is not understood and might rule out a witness about these terms."""
+def surely(condition: Term) -> Term:
+    """Where the condition holds whatever the values that the analysis lost."""
+    if not condition.kinds & t.LOST:
+        return condition
+    if condition.op in ("and", "or"):
+        return (t.all_of if condition.op == "and" else t.any_of)(map(surely, condition.args))
+    return t.FALSE
+
+
+def doubt_in(subject: Subject, pairing: Pairing | None, *terms: Term, admitted: bool = False) -> str | None:
+    """What is not understood and might rule out a witness about these terms. The host lets an `admitted` one pass."""
     for symbol in symbols(*terms, kinds=t.LOST):
         if pairing is not None and (gap := pairing.footprint.origins.get(symbol.args[0])):
             return f"{gap.reason} at {subject.where(gap.at)}"
@@ -68,7 +77,7 @@ def doubt_in(subject: Subject, pairing: Pairing | None, *terms: Term) -> str | N
     if data := [symbol for symbol in symbols(*terms) if symbol.kinds & t.DATA]:
         return f"data ({show(data[0])})"
     inputs = set(symbols(*terms))
-    for part in t.conjuncts(pairing.context if pairing else subject.launch.condition):
+    for part in () if admitted else t.conjuncts(pairing.context if pairing else subject.launch.condition):
         # An unmodelled check of the same inputs may be what excludes them.
         if part.kinds & t.LOST and not inputs.isdisjoint(subterms([part])):
             return subject.lost(part)

@@ -9,11 +9,11 @@ from gridcheck.checks.defects import Undecided
 from gridcheck.checks.subject import Subject
 from gridcheck.host.launch import BufferSlice, Launch
 from gridcheck.link.arguments import options
-from gridcheck.link.extents import buffer_of
 from gridcheck.link.inverse import writers
 from gridcheck.link.layout import Layout, layout_of
 from gridcheck.link.pairing import Pairing
 from gridcheck.link.pieces import store_cases
+from gridcheck.link.shapes import buffer_of
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import split_multiple
 from gridcheck.symbolic.terms import Term

@@ -65,7 +65,6 @@ def _limits(subject: Subject) -> Iterator[Obligation]:
         lambda model: "a threadgroup has no threads, though there is work to do",
         [count],
         f"ensure {show(count)} >= 1",
-        quiet=True,
     )
 
 

@@ -92,7 +92,7 @@ class ZeroFinder:
     def _looped(self, function: ir.Function, loop: ir.Loop) -> Iterator[Zero]:
         """A loop up to a class's or the file's constant that is a quotient."""
         test = loop.condition
-        if not (isinstance(test, ir.Binary) and test.op == "<" and _constant(test.right) == 0):
+        if not (isinstance(test, ir.Binary) and test.op == "<" and constant_of(test.right) == 0):
             return
         lines = self._lines(loop.at.path)
         if bound := _BOUND.search("".join(lines[loop.at.line - 1 : loop.at.line])):
@@ -134,7 +134,7 @@ def _live(root: Node) -> Iterator[Node]:
         node = stack.pop()
         yield node
         parts = children(node)
-        if isinstance(node, ir.If | ir.Conditional) and (value := _constant(node.condition)) is not None:
+        if isinstance(node, ir.If | ir.Conditional) and (value := constant_of(node.condition)) is not None:
             taken = node.then if value else node.otherwise
             parts = [] if taken is None else [taken]
         elif isinstance(node, ir.Block):
@@ -143,22 +143,22 @@ def _live(root: Node) -> Iterator[Node]:
 
 
 def _always_returns(node: Node | None) -> bool:
-    if isinstance(node, ir.If) and (value := _constant(node.condition)) is not None:
+    if isinstance(node, ir.If) and (value := constant_of(node.condition)) is not None:
         return _always_returns(node.then if value else node.otherwise)
     if isinstance(node, ir.Block):
         return bool(node.statements) and _always_returns(node.statements[-1])
     return isinstance(node, ir.Return)
 
 
-def _constant(node: ir.Expr) -> int | None:
+def constant_of(node: ir.Expr) -> int | None:
     if isinstance(node, ir.IntLiteral):
         return node.value
     if isinstance(node, ir.Cast) and isinstance(node.type, IntType):
-        return _constant(node.operand)
-    if isinstance(node, ir.Unary) and node.op == "!" and (value := _constant(node.operand)) is not None:
+        return constant_of(node.operand)
+    if isinstance(node, ir.Unary) and node.op == "!" and (value := constant_of(node.operand)) is not None:
         return int(not value)
     if isinstance(node, ir.Binary) and node.op in _OPERATIONS:
-        left, right = _constant(node.left), _constant(node.right)
+        left, right = constant_of(node.left), constant_of(node.right)
         if left is not None and right is not None:
             return int(_OPERATIONS[node.op](left, right))
         known = right if left is None else left
@@ -173,7 +173,7 @@ def _vanishing(node: ir.Expr) -> tuple[int, int] | None:
         return _vanishing(node.operand)
     if not (isinstance(node, ir.Binary) and node.op in ("/", "*") and isinstance(node.type, IntType)):
         return None
-    left, right = _constant(node.left), _constant(node.right)
+    left, right = constant_of(node.left), constant_of(node.right)
     if left is None or right is None:
         return None
     if node.op == "/" and 0 < left < right:
@@ -183,4 +183,4 @@ def _vanishing(node: ir.Expr) -> tuple[int, int] | None:
 
 def _takes_remainder(live: list[Node], dividend: int, divisor: int) -> bool:
     operations = (part for node in live[:1] for part in walk(node) if isinstance(part, ir.Binary) and part.op == "%")
-    return any((_constant(part.left), _constant(part.right)) == (dividend, divisor) for part in operations)
+    return any((constant_of(part.left), constant_of(part.right)) == (dividend, divisor) for part in operations)

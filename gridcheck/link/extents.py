@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from gridcheck.host.launch import PIPELINE_LIMIT, BufferSlice
+from gridcheck.host.launch import PIPELINE_LIMIT
 from gridcheck.ir.types import SIZE
 from gridcheck.kernel.footprint import Region
-from gridcheck.link.arguments import options
 from gridcheck.link.digits import Piece, linear_form
 from gridcheck.link.guards import Bound, bounds
 from gridcheck.link.layout import Dimension, Layout, digits_of, magnitude, shadow
 from gridcheck.link.numerators import Numerator, numerators
 from gridcheck.link.pairing import Pairing
+from gridcheck.link.shapes import buffer_of, read_extents, written_shape
 from gridcheck.link.threads import Variable
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import ceil_div, exact_quotient, floor_div, floor_mod
@@ -78,7 +78,9 @@ def sizes_in(*terms: Term) -> set[Term]:
     return found - {PIPELINE_LIMIT}
 
 
-def gather(dimension: Dimension, layout: Layout, region: Region, pairing: Pairing) -> Evidence:
+def gather(
+    dimension: Dimension, layout: Layout, region: Region, pairing: Pairing, sampled: Sequence[Pairing]
+) -> Evidence:
     evidence = Evidence()
     pairs = list(zip(layout.pieces, dimension.coordinates, strict=True))
     digits = [(p.variables[s], step) for p, c in pairs for s, step in digits_of(c, p, pairing.bind)]
@@ -92,6 +94,9 @@ def gather(dimension: Dimension, layout: Layout, region: Region, pairing: Pairin
     _from_guards(evidence, dimension, layout, pairing)
     if dimension.stride is not None and not dimension.placed:
         evidence.declared = list(_declared(dimension, layout, region, pairing))
+    measured = evidence.guards or any(extent.source == "shape" for extent in evidence.declared)
+    if len(evidence.variables) == 1 and evidence.advance.value == 1 and not measured:
+        evidence.declared += [Extent(size, "shape") for size in read_extents(evidence.variables[0], pairing, sampled)]
     _from_launch(evidence, dimension, layout, region, pairing)
     return evidence
 
@@ -157,24 +162,19 @@ def _whole_rows(
     return exact_quotient(pairing.bind(bound.limit), pairing.bind(index[top])) if leads else None
 
 
-def buffer_of(region: Region, pairing: Pairing) -> BufferSlice | None:
-    found = [o for o in options(pairing.launch.bindings, region.index) if pairing.narrow(o.condition) is not t.FALSE]
-    if len(found) > 1:
-        found = [option for option in found if pairing.solver.possible(pairing.context, option.condition)]
-    return found[0].value if len(found) == 1 and isinstance(found[0].value, BufferSlice) else None
-
-
 def _declared(dimension: Dimension, layout: Layout, region: Region, pairing: Pairing) -> Iterator[Extent]:
     assert dimension.stride is not None
     stride = pairing.bind(dimension.stride)
     position = layout.dimensions.index(dimension)
     outer = [d.stride for d in layout.dimensions[position + 1 :] if d.stride is not None]
     bound = buffer_of(region, pairing)
-    shape = bound and pairing.run.tensors.get(bound.buffer)
+    shape = bound and written_shape(bound.buffer, layout, pairing)
     if shape and layout.base is t.ZERO:
         strides = [pairing.narrow(each) for each in shape.strides]
         first = next((i for i, each in enumerate(strides) if (each - stride).value == 0), None)
         following = [pairing.bind(each) for each in outer]
+        if first is None and position == 0 and _holds_dense_rows(strides, stride, following, pairing):
+            first = 0
         last = next(
             (i for i, each in enumerate(strides) if first is not None and i > first and each in following), None
         )
@@ -196,6 +196,12 @@ def _declared(dimension: Dimension, layout: Layout, region: Region, pairing: Pai
         for length in _lengths(bound.buffer, pairing):
             if (count := exact_quotient(pairing.narrow(length - bound.offset), stride)) is not None:
                 yield Extent(count, "length")
+
+
+def _holds_dense_rows(strides: list[Term], step: Term, outer: list[Term], pairing: Pairing) -> bool:
+    """Whether the kernel steps through a row by a number that can be the size of the tensor's elements."""
+    in_rows = len(strides) > 1 and step.value is not None and outer[:1] == strides[1:2]
+    return in_rows and pairing.solver.possible(pairing.context, t.equal(strides[0], step))
 
 
 def _lengths(buffer: Term, pairing: Pairing) -> Iterator[Term]:
@@ -253,11 +259,12 @@ def _counts_rest(reading: Numerator, top: Variable, pairing: Pairing) -> bool:
 
 
 def _divides_exactly(size: Term, pairing: Pairing) -> bool:
-    """Whether each division by a tile in a size is exact, or is multiplied back, as in a padded capacity."""
+    """Whether each division by a tile in a size is exact, or rounds up and is multiplied back, as in a capacity."""
     for monomial, coefficient in t.polynomial(size).items():
         for atom in (atom for atom in monomial if atom.op == "div" and atom.args[1].finite):
             reading = numerators(atom, {})[0]
             padded = coefficient % atom.args[1].hi == 0 and all(width.value != coefficient for width in pairing.group)
+            padded &= reading.total is not atom.args[0]
             if not padded and not pairing.solver.implies(pairing.context, t.equal(floor_mod(*reading), 0)):
                 return False
     return True
