@@ -336,6 +336,20 @@ def declared_type(value_declaration: int) -> int:
     return _word(value_declaration + 48)
 
 
+def location_code(declaration: int) -> int:
+    return _half(declaration + 24)
+
+
+def parsed_declarations(unit: int) -> list[int]:
+    """What is written at the top level. A precompiled header's part is left out, unless clang has had to load it."""
+    found, declaration = [], _word(unit + 56)
+    while declaration:
+        if not is_implicit(declaration):
+            found.append(declaration)
+        declaration = _word(declaration + 8) & ~7
+    return found
+
+
 def is_implicit(declaration: int) -> bool:
     return bool(_half(declaration + 28) >> 9 & 1)
 
@@ -347,6 +361,7 @@ def plain_initializer(variable: int) -> int:
 
 
 def field_initializer(field: int) -> int:
+    """Odd if it is in a precompiled header, from which `Api.field_initializer` loads it."""
     bits = _half(field + 68)
     if bits >> 2 & 3 not in (1, 2):
         return 0

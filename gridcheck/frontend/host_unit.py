@@ -11,14 +11,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 from gridcheck.frontend.host import STUBS, invocation
+from gridcheck.frontend.host_layers import HostLayers
 from gridcheck.frontend.unit import Unit, parse
 from gridcheck.ir.nodes import Call, Construct, Function, FunctionRef, Global, Lambda, Location
 from gridcheck.ir.walk import Node, walk
 from gridcheck.project.includes import include_graph
 from gridcheck.project.tree import SourceTree
 
-# Our stubs declare templates without defining them, which clang reports when one is given a lambda or a local type.
-_UNDEFINED_STUB = "is used but not defined in this translation unit"
 _UNDEFINED_LOCATION = re.compile(
     r"use of undeclared identifier '([A-Z][A-Z0-9_]*_(?:PATH|DIR|DIRECTORY|FOLDER|METALLIB))'"
 )
@@ -39,9 +38,9 @@ class Template(NamedTuple):
     last_line: int
 
 
-def _parse(tree: SourceTree, path: str) -> Unit:
-    flags, unsaved = invocation(tree, path)
-    unit = parse(path, flags, unsaved)
+def _parse(tree: SourceTree, path: str, layers: HostLayers | None) -> Unit:
+    flags, unsaved = asked = invocation(tree, path)
+    unit = (layers and layers.parse(path, asked)) or parse(path, flags, unsaved)
     # Builds pass the place of the compiled kernels as a macro. Without one, the code that loads them would be lost.
     places = {found[1] for error in unit.errors if (found := _UNDEFINED_LOCATION.fullmatch(error.message))}
     if places:
@@ -50,9 +49,9 @@ def _parse(tree: SourceTree, path: str) -> Unit:
 
 
 class HostUnit:
-    def __init__(self, tree: SourceTree, path: str) -> None:
+    def __init__(self, tree: SourceTree, path: str, layers: HostLayers | None = None) -> None:
         self.path = path
-        self.unit = _parse(tree, path)
+        self.unit = _parse(tree, path, layers)
         self._definitions: dict[str, list[Function | Template]] = {}
         self._graph = include_graph(tree)
         included = (file for file in self.unit.includes if not file.startswith(STUBS) and os.path.isfile(file))
@@ -60,14 +59,12 @@ class HostUnit:
 
     def problems(self) -> Iterator[Problem]:
         for error in self.unit.errors:
-            if _UNDEFINED_STUB not in error.message:
-                places = (error.at, *(at for at, _ in error.notes))
-                at = next((at for at in places if at.path in self.files), Location(self.path, 1))
-                yield Problem(at, error.message, fatal=False)
+            places = (error.at, *(at for at, _ in error.notes))
+            at = next((at for at in places if at.path in self.files), Location(self.path, 1))
+            yield Problem(at, error.message, fatal=False)
 
-    @cached_property
-    def globals(self) -> list[Global]:
-        return self.unit.globals()
+    def globals_in(self, path: str) -> list[Global]:
+        return [item for item in self.unit.globals(path) if item.at.path == path]
 
     def definitions_in(self, path: str) -> list[Function | Template]:
         """Found file by file, since most of what a unit defines is in headers that nothing asks about."""
@@ -101,8 +98,10 @@ class HostUnit:
                 if own or (current.library and target.constructor):
                     found[target] = None
                 # A generic lambda has a body only where it is called, which may be in a template that it is passed to.
-                instantiation = target.library or target not in self.definitions_in(target.at.path)
-                follow = instantiation and (has_generic_lambda or target.library or _is_within(target, function))
+                follow = target.library or (
+                    (has_generic_lambda or _is_within(target, function))
+                    and target not in self.definitions_in(target.at.path)
+                )
                 if follow and target not in pending:
                     pending[target] = None
                     queue.append(target)
@@ -118,7 +117,7 @@ class HostUnit:
 
     def _global_closures(self, at: Location) -> Iterator[Function]:
         """Lambdas and blocks in the initializer of the last global that starts before `at`."""
-        earlier = [item for item in self.globals if item.at.path == at.path and item.at.line <= at.line]
+        earlier = [item for item in self.globals_in(at.path) if item.at.line <= at.line]
         initializer = max(earlier, key=lambda item: item.at.line).initializer if earlier else None
         for node in walk(initializer) if initializer else ():
             if (

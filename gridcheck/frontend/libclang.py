@@ -26,12 +26,13 @@ from ctypes import (
     py_object,
     string_at,
 )
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from clang import cindex
 
 from gridcheck.errors import GridcheckError
+from gridcheck.frontend import clang_ast as ast
 from gridcheck.ir.nodes import Location
 
 SUPPORTED_VERSION = "clang version 18.1."
@@ -93,6 +94,7 @@ class Point(NamedTuple):
 
 _ChildVisitor = CFUNCTYPE(c_int, Cursor, Cursor, py_object)
 _FieldVisitor = CFUNCTYPE(c_int, Cursor, py_object)
+_InclusionVisitor = CFUNCTYPE(None, c_size_t, c_size_t, c_uint, py_object)
 _BREAK, _CONTINUE = 0, 1
 _MACRO_BIT = 1 << 31
 _TERSE_OUTPUT = 17
@@ -128,6 +130,7 @@ _SIGNATURES: tuple[tuple[Any, tuple[Any, ...], str], ...] = (
     (c_longlong, (Cursor, c_uint), "Cursor_getTemplateArgumentValue"),
     (_String, (Cursor, c_size_t), "getCursorPrettyPrinted"),
     (c_uint, (Cursor, _ChildVisitor, py_object), "visitChildren"),
+    (None, (c_size_t, _InclusionVisitor, py_object), "getInclusions"),
     (c_uint, (ClangType, _FieldVisitor, py_object), "Type_visitFields"),
     (
         ClangType,
@@ -200,6 +203,12 @@ def _collect_field(cursor: Cursor, found: list[Cursor]) -> int:
     return _CONTINUE
 
 
+def _collect_inclusion(file: int, _stack: int, depth: int, found: list[int]) -> None:
+    if depth:
+        found.append(file)
+
+
+_COLLECT_INCLUSION = _InclusionVisitor(_collect_inclusion)
 _COLLECT_CHILD = _ChildVisitor(_collect_child)
 _COLLECT_ATTRIBUTE = _ChildVisitor(_collect_attribute)
 _COLLECT_FIELD = _FieldVisitor(_collect_field)
@@ -212,7 +221,8 @@ def is_declaration(cursor: Cursor) -> bool:
 class Api:
     """Questions about one translation unit, which this keeps alive. `call` holds the raw functions."""
 
-    def __init__(self, tu: cindex.TranslationUnit) -> None:
+    def __init__(self, tu: cindex.TranslationUnit, has_precompiled: bool = False) -> None:
+        self.has_precompiled = has_precompiled
         self.call = _load()
         self._tu = tu
         self._unit = cast(tu.obj, c_void_p).value
@@ -224,6 +234,16 @@ class Api:
         self._files: dict[str, int] = {}
         self._file, self._line, self._offset = c_size_t(), c_uint(), c_uint()
         self._outputs = (byref(self._file), byref(self._line), None, byref(self._offset))
+
+    def release(self) -> None:
+        """Lets go of the unit. Nothing may be asked afterwards."""
+        self.__dict__.clear()
+
+    def includes(self) -> list[str]:
+        """The files that were included, apart from those of a precompiled header."""
+        found: list[int] = []
+        self.call.getInclusions(self._unit, _COLLECT_INCLUSION, found)
+        return [self._path(file) for file in found]
 
     def text(self, string: _String) -> str:
         data: bytes | None = self.call.getCString(string)
@@ -260,6 +280,10 @@ class Api:
         self.call.visitChildren(cursor, _COLLECT_CHILD, found)
         return found
 
+    def parsed_declarations(self) -> list[Cursor]:
+        """The top-level declarations, without loading those of a precompiled header."""
+        return list(map(self.declaration, ast.parsed_declarations(self.root.decl)))
+
     def subexpressions(self, node: int) -> list[int]:
         children = self.children(self.expression(node))
         return [child.node for child in children if Kind.EXPRESSION <= child.kind < Kind.STATEMENT]
@@ -274,6 +298,11 @@ class Api:
         found: list[Cursor] = []
         self.call.Type_visitFields(record, _COLLECT_FIELD, found)
         return found
+
+    def field_initializer(self, field: int) -> int:
+        stored = ast.field_initializer(field)
+        loaded: int = self.children(self.declaration(field))[-1].node if stored & 1 else stored
+        return loaded
 
     def parameters(self, function: Cursor) -> list[Cursor]:
         count = self.call.Cursor_getNumArguments(function)
@@ -331,6 +360,18 @@ class Api:
         position = self.call.getCursorLocation(self._statement)
         return self._locations.get(position.code) or self._locate(position)
 
+    def file_of(self, declaration: int) -> str:
+        """Faster than `location`, since no line is counted."""
+        self._position.code = ast.location_code(declaration)
+        self.call.getExpansionLocation(self._position, self._outputs[0], None, None, None)
+        return self._path(self._file.value)
+
+    @cached_property
+    def _position(self) -> _Position:
+        """One that belongs to this unit."""
+        span = self.call.getCursorExtent(self.root)
+        return _Position(span.sources, span.options, 0)
+
     def extent(self, cursor: Cursor) -> tuple[Point, Point]:
         return self._points(self.call.getCursorExtent(cursor))
 
@@ -371,8 +412,12 @@ class Api:
     def _point(self, position: _Position) -> Point:
         self.call.getExpansionLocation(position, *self._outputs)
         file = self._file.value
+        path = self._paths.get(file) or self._path(file)
+        return Point(path, self._line.value, self._offset.value, bool(position.code & _MACRO_BIT))
+
+    def _path(self, file: int) -> str:
         path = self._paths.get(file)
         if path is None:
             path = self._paths[file] = os.path.abspath(self.text(self.call.getFileName(file)))
             self._files[path] = file
-        return Point(path, self._line.value, self._offset.value, bool(position.code & _MACRO_BIT))
+        return path

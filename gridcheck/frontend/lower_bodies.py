@@ -61,7 +61,7 @@ class Bodies:
         found: list[tuple[str | None, Expr]] = []
         for field, node in ast.constructor_initializers(constructor.decl):
             if ast.class_of(node) == Class.DEFAULT_INIT:
-                node = ast.field_initializer(ast.referent(node))
+                node = self._api.field_initializer(ast.referent(node))
                 if not node:
                     continue
             value = context.expression(node)

@@ -6,7 +6,7 @@ import ast as python_ast
 import operator
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Protocol
@@ -19,6 +19,9 @@ from gridcheck.ir.types import VOID, Type
 
 _INTERNAL_LINKAGES = (1, 2, 3)  # none, internal, and unique to the unit
 _PRIVATE = 3
+_OBJC_CONTAINERS = Kind.IMPLEMENTATIONS | {Kind.CATEGORY}
+_CONTAINERS = Kind.SCOPES | _OBJC_CONTAINERS
+_OF_INTEREST = _CONTAINERS | Kind.FUNCTIONS | Kind.OBJC_METHODS | {Kind.FUNCTION_TEMPLATE, Kind.VARIABLE}
 _BUILTIN_PREFIXES = ("__builtin_", "__sync_", "__atomic_", "__c11_")
 _NORETURN = re.compile(r"\b(_Noreturn|noreturn)\b")
 _INTEGER_SUFFIX = re.compile(r"(?<=[0-9a-fA-F])[uUlL]+\b")
@@ -50,7 +53,6 @@ class Definitions:
     templates: list[Cursor] = field(default_factory=list)
     variables: list[Cursor] = field(default_factory=list)
     objc: dict[str, list[Cursor]] = field(default_factory=dict)
-    files: dict[int, str] = field(default_factory=dict)  # where each function and template is written
 
 
 def _arithmetic(node: python_ast.expr) -> int:
@@ -87,33 +89,62 @@ class Declarations:
         self._key_uses: Counter[str] = Counter()
         self._accessors: dict[str, dict[str, str]] = {}
         self._addresses: dict[Variable, int] = {}
+        self._made: list[Function | Global] = []
+        self._written: dict[bool, list[tuple[str, Cursor]]] = {}
+        self._definitions_in: dict[str, Definitions] = {}
+
+    def finish(self) -> list[Global]:
+        """Lowers whatever is still put off, so that nothing needs clang any more. Gives the globals."""
+        made, records, done = self._made, self.types.records, 0
+        while records or done < len(made):
+            if records:
+                records.pop().finish()
+            else:
+                made[done].finish()
+                done += 1
+        self.types.__dict__.clear()
+        self.__dict__.clear()
+        return [item for item in made if isinstance(item, Global)]
 
     @cached_property
     def definitions(self) -> Definitions:
-        found = Definitions()
-        self._scan(self.api.root, found)
-        return found
+        return self._sorted(cursor for _, cursor in self._members(True))
 
-    def _scan(self, scope: Cursor, found: Definitions) -> None:
-        for child in self.api.children(scope):
-            kind = child.kind
-            if not (is_declaration(child) or kind == Kind.FRIEND):
-                continue
-            if is_library_path(path := self.api.location(child).path):
-                continue
-            if kind in Kind.FUNCTIONS or kind in Kind.OBJC_METHODS or kind == Kind.FUNCTION_TEMPLATE:
-                if self._is_written_definition(child):
-                    generic = kind == Kind.FUNCTION_TEMPLATE or self._in_template(child)
-                    (found.templates if generic else found.functions).append(child)
-                    found.files[child.decl] = path
-            elif kind == Kind.VARIABLE:
-                if not self._in_template(child):
-                    found.variables.append(child)
-            elif kind in Kind.IMPLEMENTATIONS or kind == Kind.CATEGORY:
-                found.objc.setdefault(self.types.scope(child).removesuffix("::"), []).append(child)
-                self._scan(child, found)
-            elif kind in Kind.SCOPES:
-                self._scan(child, found)
+    def definitions_in(self, path: str, precompiled: bool) -> Definitions:
+        """Those of one file. Most of a unit is in headers that nothing asks about."""
+        if path not in self._definitions_in:
+            members = (cursor for file, cursor in self._members(precompiled) if file == path)
+            self._definitions_in[path] = self._sorted(members)
+        return self._definitions_in[path]
+
+    def _members(self, precompiled: bool) -> list[tuple[str, Cursor]]:
+        """The project's declarations outside functions, with their files. Precompiled ones are slow to load."""
+        api = self.api
+        whole = precompiled or not api.has_precompiled
+        if whole not in self._written:
+            self._written[whole] = []
+            self._scan(api.children(api.root) if whole else api.parsed_declarations(), self._written[whole])
+        return self._written[whole]
+
+    def _scan(self, cursors: list[Cursor], found: list[tuple[str, Cursor]]) -> None:
+        for cursor in cursors:
+            if cursor.kind in _OF_INTEREST and not is_library_path(path := self.api.file_of(cursor.decl)):
+                found.append((path, cursor))
+                if cursor.kind in _CONTAINERS:
+                    self._scan(self.api.children(cursor), found)
+
+    def _sorted(self, cursors: Iterable[Cursor]) -> Definitions:
+        found = Definitions()
+        for cursor in cursors:
+            if cursor.kind == Kind.VARIABLE:
+                if not self._in_template(cursor):
+                    found.variables.append(cursor)
+            elif cursor.kind in _OBJC_CONTAINERS:
+                found.objc.setdefault(self.types.scope(cursor).removesuffix("::"), []).append(cursor)
+            elif cursor.kind not in _CONTAINERS and self._is_written_definition(cursor):
+                generic = cursor.kind == Kind.FUNCTION_TEMPLATE or self._in_template(cursor)
+                (found.templates if generic else found.functions).append(cursor)
+        return found
 
     def _is_written_definition(self, cursor: Cursor) -> bool:
         call = self._call
@@ -163,7 +194,8 @@ class Declarations:
         found = self._globals.get(cursor.decl)
         if found is None:
             first = self._call.getCanonicalCursor(cursor)
-            found = self._globals.get(first.decl) or self._make_global(first)
+            if (found := self._globals.get(first.decl)) is None:
+                self._made.append(found := self._make_global(first))
             self._globals[cursor.decl] = self._globals[first.decl] = found
         return found
 
@@ -192,7 +224,9 @@ class Declarations:
     @cached_property
     def _tentative(self) -> dict[int, Cursor]:
         call = self._call
-        stored = (item for item in self.definitions.variables if not call.Cursor_hasVarDeclExternalStorage(item))
+        # Only C has them, and C is never precompiled.
+        variables = () if self.api.has_precompiled else self.definitions.variables
+        stored = (item for item in variables if not call.Cursor_hasVarDeclExternalStorage(item))
         return {call.getCanonicalCursor(item).decl: item for item in stored}
 
     def _key(self, cursor: Cursor, at: Location) -> str:
@@ -209,7 +243,8 @@ class Declarations:
         if found is None:
             first = self._call.getCanonicalCursor(self.api.declaration(address))
             make = self._make_objc_method if first.kind in Kind.OBJC_METHODS else self._make_function
-            found = self._functions.get(first.decl) or make(first)
+            if (found := self._functions.get(first.decl)) is None:
+                self._made.append(found := make(first))
             self._functions[address] = self._functions[first.decl] = found
         return found
 

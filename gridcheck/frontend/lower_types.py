@@ -65,6 +65,7 @@ class Types:
         self._lower_expression = lower_expression
         self._implementations = implementations
         self.known: dict[int, Type] = {}
+        self.records: list[RecordType] = []
         self._objc_classes: dict[str, RecordType] = {}
         self._scopes: dict[int, str] = {}
         self._members: dict[int, list[tuple[int, str | None]]] = {}
@@ -208,7 +209,7 @@ class Types:
             if size < 0:  # named but never instantiated
                 size = (arguments[0].size or 0) * (4 if lanes == 3 and "packed" not in name else lanes)
             return VectorType(arguments[0], lanes, size)
-        return RecordType(
+        record = RecordType(
             name,
             self._api.type_name(type_),
             size if size >= 0 else None,
@@ -217,6 +218,8 @@ class Types:
             arguments,
             partial(self._fields, type_),
         )
+        self.records.append(record)
+        return record
 
     def _bases(self, type_: ClangType) -> list[int]:
         definition = self._api.definition(self._call.getTypeDeclaration(type_))
@@ -231,7 +234,7 @@ class Types:
             bits = self._call.Cursor_getOffsetOfField(cursor)
             offset = bits // 8 if bits >= 0 else None
             if name:
-                initializer = ast.field_initializer(cursor.decl)
+                initializer = self._api.field_initializer(cursor.decl)
                 default = cache(partial(self._lower_expression, initializer)) if initializer else None
                 own.append(Field(name, member, offset, default))
             elif isinstance(member, RecordType):

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from clang import cindex
 
+from gridcheck.frontend.lower_declarations import attribute_value
 from gridcheck.frontend.metal_declaration import Declaration
 from gridcheck.frontend.metal_scan import template_argument, template_parameters
 from gridcheck.frontend.metal_session import Error, Parsed, Session
-from gridcheck.ir.nodes import Body, Function, Global, GlobalRef, Location
-from gridcheck.ir.walk import walk
+from gridcheck.ir.nodes import Function, Global, Location
 
 _Kind = cindex.CursorKind
 _PROBE = "__gc_probe"
@@ -41,17 +41,14 @@ def instantiate(session: Session, wanted: Sequence[Probe], attributes: Sequence[
     """`attributes` holds, for each probe, those that its explicit instantiation adds to the function's."""
     added = dict(zip(wanted, attributes, strict=True))
     probes = list(added)
-    # Looking the constants up through their uses spares a walk over all that is precompiled.
-    uses = " ".join(f"(void)::{name};" for name in session.function_constants())
-    tail = _tail(probes) + f"void {_PROBE}() {{ {uses} }}\n"
+    tail = _tail(probes)
     parsed = session.parse(tail)
     failures: dict[Probe, list[Failure]] = {}
     if any(error.failed_assert for error in parsed.errors):
         failures = _blame(session, probes, parsed)
         # A failed assertion can erase the bodies that depend on it.
         parsed = session.parse(tail, asserts=False)
-    numbers = _Numbers(session)
-    constants = _function_constants(parsed, len(probes), numbers) if uses else {}
+    constants: dict[str, Global] = {}
     results = {}
     for index, probe in enumerate(probes):
         result = results[probe] = Probed(failed_asserts=failures.get(probe, []), constants=constants)
@@ -68,7 +65,9 @@ def instantiate(session: Session, wanted: Sequence[Probe], attributes: Sequence[
             continue
         result.function = parsed.unit.function(definition)
         result.function.attributes.update(added[probe])
-        _number_attributes(result.function, numbers, probe.scope, result.arguments)
+    # Clang's tree is many times the size of what it lowers to, and nearly all that a kernel reaches is read anyway.
+    constants.update((found.name, found) for found in parsed.unit.finish() if "function_constant" in found.attributes)
+    _number_attributes(session, results, constants)
     return [results[probe] for probe in wanted]
 
 
@@ -172,25 +171,32 @@ def _concerns(session: Session, parsed: Parsed, error: Error, probe: Probe, inde
     return any(at.path == path and extent.start.line <= at.line <= extent.end.line for at in places)
 
 
-class _Numbers:
-    """Turns the text of an attribute's argument into a number, asking clang when it holds a name."""
+def _number_attributes(session: Session, results: Mapping[Probe, Probed], constants: Mapping[str, Global]) -> None:
+    """Turns the text of each attribute's argument into a number, asking clang when it holds a name."""
+    tables: list[tuple[dict[str, str], Sequence[str], str, Arguments]] = [
+        (found.attributes, ["function_constant"], name.rpartition("::")[0], ()) for name, found in constants.items()
+    ]
+    for probe, result in results.items():
+        if result.function:
+            parameters = result.function.body.parameters if result.function.body else ()
+            tables.append((result.function.attributes, _COUNTED, probe.scope, result.arguments))
+            tables += [(parameter.attributes, _INDEXED, probe.scope, result.arguments) for parameter in parameters]
+    wanted = []
+    for attributes, names, scope, arguments in tables:
+        for name in names:
+            if attributes.get(name) and not attributes[name].isdecimal():
+                text = _with_arguments(attributes[name], dict(arguments))
+                texts = text.split(",") if name == "required_threads_per_threadgroup" else [text]
+                wanted.append((attributes, name, [(scope, item.strip()) for item in texts]))
+    known = evaluate(session, [item for _, _, items in wanted for item in items])
+    for attributes, name, items in wanted:
+        if all(known[item] is not None for item in items):
+            attributes[name] = ",".join(str(known[item]) for item in items)
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
 
-    def resolve(self, tables: Iterable[tuple[dict[str, str], Sequence[str]]], scope: str, arguments: Arguments) -> None:
-        values = dict(arguments)
-        wanted = []
-        for attributes, names in tables:
-            for name in names:
-                if attributes.get(name) and not attributes[name].isdecimal():
-                    text = re.sub(r"(?<![\w:.])\w+", lambda word: str(values.get(word[0], word[0])), attributes[name])
-                    texts = text.split(",") if name == "required_threads_per_threadgroup" else [text]
-                    wanted.append((attributes, name, [(scope, item.strip()) for item in texts]))
-        known = evaluate(self._session, [item for _, _, items in wanted for item in items])
-        for attributes, name, items in wanted:
-            if all(known[item] is not None for item in items):
-                attributes[name] = ",".join(str(known[item]) for item in items)
+def _with_arguments(text: str, values: Mapping[str, int | str]) -> str:
+    """Plain arithmetic is worked out here, which spares a parse."""
+    return attribute_value(re.sub(r"(?<![\w:.])\w+", lambda word: str(values.get(word[0], word[0])), text))
 
 
 def evaluate(session: Session, items: Iterable[tuple[str, str]]) -> Mapping[tuple[str, str], int | None]:
@@ -205,29 +211,3 @@ def evaluate(session: Session, items: Iterable[tuple[str, str]]) -> Mapping[tupl
             length = -1 if variable is None else variable.type.get_array_size()
             known[item] = length - 1 if length > 0 else None
     return known
-
-
-def _function_constants(parsed: Parsed, line: int, numbers: _Numbers) -> dict[str, Global]:
-    """Those that the function on that line of the tail uses."""
-    cursor = parsed.declaration(line, len("void ") + 1)
-    body = parsed.unit.function(cursor).body if cursor is not None and cursor.kind == _Kind.FUNCTION_DECL else None
-    used = [node.variable for node in walk(body.block) if isinstance(node, GlobalRef)] if body else []
-    known = parsed.unit.globals() if parsed.errors or not used else used
-    constants = {found.name: found for found in known if "function_constant" in found.attributes}
-    for scope in {name.rpartition("::")[0] for name in constants}:
-        inside = [found.attributes for name, found in constants.items() if name.rpartition("::")[0] == scope]
-        numbers.resolve([(attributes, ["function_constant"]) for attributes in inside], scope, ())
-    return constants
-
-
-def _number_attributes(function: Function, numbers: _Numbers, scope: str, arguments: Arguments) -> None:
-    numbers.resolve([(function.attributes, _COUNTED)], scope, arguments)
-    lower = function.load_body
-
-    def load_body() -> Body | None:
-        body = lower()
-        if body is not None:
-            numbers.resolve([(parameter.attributes, _INDEXED) for parameter in body.parameters], scope, arguments)
-        return body
-
-    function.load_body = load_body

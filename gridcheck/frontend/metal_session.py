@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from clang import cindex
 
-from gridcheck.errors import GridcheckError
 from gridcheck.frontend.metal_embedded import lay_out
-from gridcheck.frontend.metal_precompiled import Precompiled
+from gridcheck.frontend.metal_layers import Layer, is_read_once, opening_include, precompiled_start
 from gridcheck.frontend.metal_sources import MetalSources, Part
-from gridcheck.frontend.unit import Unit, parse
+from gridcheck.frontend.precompiled import Precompiled
+from gridcheck.frontend.unit import Purpose, Unit
 from gridcheck.ir.nodes import Location
 from gridcheck.project.text import mask
 
@@ -72,11 +72,21 @@ class Parsed:
     unit: Unit
     errors: tuple[Error, ...]
     tail_line: int  # the line of `Session.main` on which the caller's own text starts
+    beneath: Precompiled | None = None
 
     def declaration(self, index: int, column: int) -> Any:
         """The declaration whose name is at that column, on line `index` of the caller's own text."""
         tu = self.unit.tu
         return cindex.Cursor.from_location(tu, tu.get_location(tu.spelling, (self.tail_line + index, column)))
+
+
+class _Base(NamedTuple):
+    """`directories` are those that were chosen for ambiguous includes when it was parsed."""
+
+    precompiled: Precompiled | None
+    flags: list[str]
+    tail_line: int
+    directories: dict[str, str]
 
 
 def _read_error(diagnostic: Any, notes: bool = True) -> Error:
@@ -116,7 +126,8 @@ class Session:
         self._ranked = False
         self._newest: tuple[Part, frozenset[str]] | None = None
         self._tried: set[object] = set()
-        self._base: tuple[object, Parsed, Precompiled | None] | None = None
+        self._base: _Base | None = None
+        self._flawless = True
         self._load_parts()
 
     @property
@@ -127,12 +138,6 @@ class Session:
     @staticmethod
     def real_path(path: str) -> str:
         return path.partition(".gridcheck")[0] if re.search(r"\.gridcheck\d*$", path) else path
-
-    def function_constants(self) -> list[str]:
-        """Their qualified names."""
-        if not any("function_constant" in text for text in self.originals.values()):
-            return []
-        return [found.name for found in self._alone()[0].unit.globals() if "function_constant" in found.attributes]
 
     def place(self, error: Error) -> Location:
         """Where to show an error: the first place on its backtrace that is in the project."""
@@ -146,49 +151,76 @@ class Session:
         """Parses the parts followed by `tail`. With `listing`, each explicit instantiation is kept as a string."""
         if tail and asserts and (quick := self._parse_on_top(tail)) and not quick.errors:
             return quick
-        for _ in range(_MOST_REPAIRS):
-            parsed = self._parse_once(tail, listing, asserts)
-            if not self._repair(parsed):
-                return parsed
-        return self._parse_once(tail, listing, asserts)
+        return self._parse_repaired(tail, listing, asserts)
 
     def parse_unrepaired(self, tail: str) -> Parsed:
         """For a `tail` whose errors are its own, and must not change how the parts are read."""
         return self._parse_on_top(tail) or self._parse_once(tail, False, True)
 
+    def _parse_repaired(self, tail: str, listing: bool, asserts: bool, purpose: Purpose = Purpose.READ) -> Parsed:
+        for _ in range(_MOST_REPAIRS):
+            parsed = self._parse_once(tail, listing, asserts, purpose)
+            if not self._repair(parsed):
+                return parsed
+            self._base = None
+        return self._parse_once(tail, listing, asserts, purpose)
+
     def _parse_on_top(self, tail: str) -> Parsed | None:
         """Parses only `tail`, on top of the precompiled parts. None unless they are free of errors."""
-        base, precompiled = self._alone()
-        if precompiled is None:
+        base = self._alone()
+        if base.precompiled is None:
             return None
         # The lines of the head are left blank, so that the tail's are the same either way.
         main = self.main + "0"
-        text = "\n" * (base.tail_line - 1) + tail
-        try:
-            unit = parse(
-                main,
-                [*self._flags(), *precompiled.flags],
-                {**self.texts, self.main: self._head(False, True), main: text},
-            )
-        except GridcheckError:
-            self._base = self._state(), base, None
+        unit = base.precompiled.parse(main, base.flags, {main: "\n" * (base.tail_line - 1) + tail})
+        if unit is None:
+            self._base = base._replace(precompiled=None)
             return None
         return Parsed(unit, _errors(unit), base.tail_line)
 
-    def _alone(self) -> tuple[Parsed, Precompiled | None]:
+    def _alone(self) -> _Base:
         """The parts with nothing after them."""
-        if self._base is None or self._base[0] != self._state():
-            parsed = self.parse()
-            self._base = self._state(), parsed, None if parsed.errors else Precompiled.of(parsed.unit)
-        return self._base[1:]
+        if self._base is None or self._base.directories != self.sources.chosen_directories:
+            parsed = self._parse_repaired("", False, True, Purpose.SAVE)
+            precompiled = None if parsed.errors else Precompiled.of(parsed.unit, parsed.beneath)
+            self._base = _Base(precompiled, self._flags(), parsed.tail_line, dict(self.sources.chosen_directories))
+        return self._base
 
-    def _state(self) -> tuple[object, ...]:
-        return self._head(False, True), self._flags(), dict(self.texts)
+    def _parse_once(self, tail: str, listing: bool, asserts: bool, purpose: Purpose = Purpose.READ) -> Parsed:
+        prelude, settings, includes = self._head(listing, asserts)
+        head = prelude + settings + includes
+        if asserts and not tail and self._flawless and (layered := self._parse_layered(listing, purpose)):
+            return layered
+        unit = Unit(self.main, self._flags(), {**self.texts, self.main: head + tail}, purpose)
+        errors = _errors(unit)
+        self._flawless &= not errors
+        return Parsed(unit, errors, head.count("\n") + 1)
 
-    def _parse_once(self, tail: str, listing: bool, asserts: bool) -> Parsed:
-        head = self._head(listing, asserts)
-        unit = parse(self.main, self._flags(), {**self.texts, self.main: head + tail})
-        return Parsed(unit, _errors(unit), head.count("\n") + 1)
+    def _parse_layered(self, listing: bool, purpose: Purpose) -> Parsed | None:
+        """None if nothing is precompiled yet, or if there are errors, whose notes a plain parse words best."""
+        prelude, settings, includes = self._head(listing, True)
+        flags = self._flags()
+        layers = [Layer(os.path.join(STUBS, "prelude.gridcheck"), prelude, _FLAGS)]
+        if header := self._opening_header():
+            texts = tuple((path, self.texts[path]) for path in self.sources.files(Part(header)))
+            text = f'{settings}#include "{header}"\n'
+            layers.append(Layer(os.path.join(STUBS, "header.gridcheck"), text, tuple(flags), texts))
+        beneath, count = precompiled_start(layers)
+        if beneath is None:
+            return None
+        done, rest = (prelude, settings + includes) if count == 1 else (prelude + settings, includes)
+        text = "\n" * done.count("\n") + rest
+        unit = beneath.parse(self.main, flags, {**self.texts, self.main: text}, purpose)
+        return Parsed(unit, (), text.count("\n") + 1, beneath) if unit and not _errors(unit) else None
+
+    def _opening_header(self) -> str | None:
+        """The header that is read first of all, if reading it once more changes nothing."""
+        first = self.parts[0]
+        name = None if first.line else opening_include(self.texts[first.path])
+        found = (item.path for item in self.sources.includes.direct(first.path) if item.name == name)
+        header = None if name is None or name in self.sources.chosen_directories else next(found, None)
+        loaded = header and all(path in self.texts for path in self.sources.files(Part(header)))
+        return header if header and loaded and is_read_once(self.texts[header]) else None
 
     def _flags(self) -> list[str]:
         roots = [file for part in self.parts for file in (part.path, *self.sources.files(part)[:1])]
@@ -200,23 +232,23 @@ class Session:
                     directories += [f.removesuffix(name) for f in self.sources.files(part) if f.endswith("/" + name)]
         return [*_FLAGS, *(f"-I{directory}" for directory in dict.fromkeys(directories))]
 
-    def _head(self, listing: bool, asserts: bool) -> str:
+    def _head(self, listing: bool, asserts: bool) -> tuple[str, str, str]:
+        """The main file up to the tail: the prelude, the project's settings, and the parts."""
         swizzles = " ".join(f"declare({name}, {len(name)})" for name in sorted(self._swizzles))
-        lines = [f"#define __GC_SWIZZLES(declare) {swizzles}"]
-        lines += [f"#define {name}" for name in sorted(self._optional | ({"__GC_LIST"} if listing else set()))]
+        prelude = [f"#define __GC_SWIZZLES(declare) {swizzles}"]
+        prelude += [f"#define {name}" for name in sorted(self._optional | ({"__GC_LIST"} if listing else set()))]
         # The prelude reads the language version. A project's own macros must not reach it.
         defines = [f"#define {name} {value}" for name, value in self._macros.items()]
-        lines += [define for define in defines if define.startswith("#define __")]
-        lines.append(f'#include "{STUBS}/prelude/prelude.h"')
-        lines += [define for define in defines if not define.startswith("#define __")]
+        prelude += [define for define in defines if define.startswith("#define __")]
+        prelude.append(f'#include "{STUBS}/prelude/prelude.h"')
+        settings = [define for define in defines if not define.startswith("#define __")]
         if self._ranked:
-            lines += _overload_macros()
+            settings += _overload_macros()
         if not asserts:
-            lines.append("#define static_assert(...)")
+            settings.append("#define static_assert(...)")
         if self._using_metal:
-            lines.append("using namespace metal;")
-        lines += [f'#include "{path}"' for path in dict.fromkeys(self._paths)]
-        return "\n".join(lines) + "\n"
+            settings.append("using namespace metal;")
+        return _lines(prelude), _lines(settings), _lines(f'#include "{path}"' for path in dict.fromkeys(self._paths))
 
     def _load_parts(self) -> None:
         self._paths: list[str] = []
@@ -258,7 +290,7 @@ class Session:
 
     def _load_unseen(self, parsed: Parsed) -> bool:
         """Rewrites files that the textual include graph missed, such as one that a macro names."""
-        included = {os.path.normpath(found.include.name) for found in parsed.unit.tu.get_includes()}
+        included = set(parsed.unit.includes)
         others = [path for path in sorted(included - self.texts.keys()) if not path.startswith(STUBS)]
         known = {os.path.realpath(path) for path in self.texts} if others else set()
         unseen = [path for path in others if os.path.realpath(path) not in known]
@@ -402,6 +434,10 @@ class Session:
             line = self._line(note.at)
             if (found := _TO_BFLOAT.search(line)) and "explicit" not in line and note.message.startswith("candidate"):
                 yield *note.at, found.start(), found.start(), "explicit "
+
+
+def _lines(lines: Iterable[str]) -> str:
+    return "".join(line + "\n" for line in lines)
 
 
 def _overload_macros() -> Iterator[str]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from gridcheck.errors import GridcheckError
+from gridcheck.frontend.host_layers import HostLayers
 from gridcheck.frontend.host_unit import HostUnit, Problem, Template, initializer_references
 from gridcheck.ir.nodes import Function, Global, Location
 from gridcheck.project.search import FUNCTION_DEFINITION, VARIABLE_DEFINITION, HostText, Mention
@@ -41,6 +42,7 @@ class HostProgram:
     def __init__(self, tree: SourceTree) -> None:
         self.tree = tree
         self._text = HostText(tree)
+        self._layers = HostLayers(tree)
         self._units: dict[str, HostUnit | None] = {}
         self._homes: dict[Function | Global, HostUnit] = {}
         self._problems: dict[str, list[Problem]] = {}
@@ -121,8 +123,8 @@ class HostProgram:
             (variable, unit)
             for path in paths
             for unit in self._units_for(path, roots)
-            for variable in unit.globals
-            if variable.at.path == path and any(used.key == function.key for used in initializer_references(variable))
+            for variable in unit.globals_in(path)
+            if any(used.key == function.key for used in initializer_references(variable))
         )
 
     def definitions(self, function: Function) -> list[Function]:
@@ -146,9 +148,9 @@ class HostProgram:
 
         def search() -> list[Global]:
             paths = self._defining_files(_last_name(variable.name), VARIABLE_DEFINITION)
-            units = (unit for path in paths for unit in self._units_for(path, self._text.roots))
-            found = self._adopt((item, unit) for unit in units for item in unit.globals if item.key == variable.key)
-            return self._linked(variable, found)
+            units = ((path, unit) for path in paths for unit in self._units_for(path, self._text.roots))
+            found = ((item, unit) for path, unit in units for item in unit.globals_in(path) if item.key == variable.key)
+            return self._linked(variable, self._adopt(found))
 
         found = self.remembered(("global", variable.key, variable.at), search)
         return found[0] if len(found) == 1 else None
@@ -201,7 +203,7 @@ class HostProgram:
 
     def _parse(self, path: str) -> HostUnit | None:
         try:
-            unit = HostUnit(self.tree, path)
+            unit = HostUnit(self.tree, path, self._layers)
         except GridcheckError as error:
             self._problems[path] = [Problem(Location(path, 1), str(error), fatal=True)]
             return None

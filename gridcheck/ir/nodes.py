@@ -14,6 +14,10 @@ from typing import NamedTuple
 from gridcheck.ir.types import Type
 
 
+def _nothing() -> None:
+    return None
+
+
 class Location(NamedTuple):
     """An absolute path and a line. Inside a macro, it is where the outermost macro is used."""
 
@@ -50,11 +54,16 @@ class Global:
     const: bool
     defined: bool
     attributes: dict[str, str] = field(default_factory=dict)
-    load_initializer: Callable[[], Expr | None] = field(default=lambda: None, repr=False)
+    load_initializer: Callable[[], Expr | None] = field(default=_nothing, repr=False)
 
     @cached_property
     def initializer(self) -> Expr | None:
         return self.load_initializer()
+
+    def finish(self) -> None:
+        """Lowers what was put off, and lets go of what it is lowered from."""
+        _ = self.initializer
+        self.load_initializer = _nothing
 
 
 @dataclass(frozen=True)
@@ -105,11 +114,16 @@ class Function:
     noreturn: bool = False
     internal: bool = False  # static, private or in an anonymous namespace: all its callers are in the tree
     attributes: dict[str, str] = field(default_factory=dict)
-    load_body: Callable[[], Body | None] = field(default=lambda: None, repr=False)
+    load_body: Callable[[], Body | None] = field(default=_nothing, repr=False)
 
     @cached_property
     def body(self) -> Body | None:
         return self.load_body()
+
+    def finish(self) -> None:
+        """Lowers what was put off, and lets go of what it is lowered from."""
+        _ = self.body
+        self.load_body = _nothing
 
     @property
     def short_name(self) -> str:

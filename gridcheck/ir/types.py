@@ -117,6 +117,13 @@ class RecordType(Type):
     def fields(self) -> tuple[Field, ...]:
         return self.load_fields()
 
+    def finish(self) -> None:
+        """Lowers what was put off, and lets go of what it is lowered from."""
+        for member in self.fields:
+            if member.default:
+                member.default()
+        self.load_fields = tuple
+
 
 BOOL = IntType(1, False)
 INT = IntType(32, True)

@@ -32,7 +32,7 @@ class Instance:
     """One specialization. Either `function` is set or `problem` says why not. A failed assertion is no problem.
 
     `template_arguments` has every parameter, with an integer, or else a type's name or the argument as written.
-    `constants` holds the unit's function constants. `files` are those on whose content the result depends.
+    `constants` holds the function constants that its batch uses. `files` are those on whose content the result depends.
     """
 
     kernel: Kernel
