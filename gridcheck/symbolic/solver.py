@@ -1,7 +1,6 @@
 """Satisfiability of terms. The only importer of z3.
 
-Queries travel as SMT-LIB text, which is several times faster than building z3 objects from Python. Work is bounded
-by z3's `rlimit`, not by a clock, so that every machine gives the same verdicts.
+Work is bounded by z3's `rlimit`, not by a clock, so that every machine gives the same verdicts.
 """
 
 from __future__ import annotations
@@ -10,130 +9,26 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from typing import Any
 
 from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.model import Model
 from gridcheck.symbolic.rewrite import Rewriter, operands, subterms, symbols
+from gridcheck.symbolic.smtlib import Script
 from gridcheck.symbolic.terms import Term
+
+__all__ = ["WORK_LIMIT", "Model", "Solver", "SolverLimit"]
 
 WORK_LIMIT = 200_000
 _HARD_QUERIES = 8  # after this many have reached the limit, the rest get a tenth of it
 _SMALL_SIZES = (72, 4400)
+_RECENT_MODELS = 4
+_ROUND_SIZES = sorted({1, 3, *(size + rest for size in (1 << n for n in range(1, 33)) for rest in (0, 1))})
 _VALUE = re.compile(r"\(s(\d+) (?:\(- (\d+)\)|(\d+))\)")
 
 
 class SolverLimit(Exception):
     """z3 could not decide a query within `WORK_LIMIT`."""
-
-
-@dataclass(frozen=True)
-class Model:
-    """Values for symbols. One that the query did not constrain takes its allowed value nearest to 1."""
-
-    values: dict[Term, int]
-
-    def value_of(self, symbol: Term) -> int:
-        return self.values.get(symbol, min(max(1, symbol.lo), symbol.hi))
-
-    def __call__(self, term: Term) -> int:
-        return Rewriter({symbol: t.const(self.value_of(symbol)) for symbol in symbols(term)})(term).lo
-
-    def fixing(self, roots: Iterable[Term], keep: int) -> Rewriter:
-        """A rewriter that gives its value to each symbol of `roots` that depends on none of the kinds in `keep`."""
-        return Rewriter({s: t.const(self.value_of(s)) for s in symbols(*roots) if not s.kinds & keep})
-
-
-def _number(value: int) -> str:
-    return str(value) if value >= 0 else f"(- {-value})"
-
-
-class _Script:
-    """SMT-LIB for a set of terms, with each shared subterm written once."""
-
-    def __init__(self) -> None:
-        self.lines: list[str] = []
-        self.symbols: list[Term] = []
-        self._names: dict[Term, str] = {}
-        self._quotients: dict[tuple[Term, ...], str] = {}
-        self._applications: dict[str, list[Term]] = {}
-
-    def condition(self, term: Term) -> str:
-        if term.op in t.CONDITIONS:
-            return self._name(term)
-        return f"(not (= {self.integer(term)} 0))"
-
-    def integer(self, term: Term) -> str:
-        if term.op == "const":
-            return _number(term.lo)
-        return f"(ite {self._name(term)} 1 0)" if term.op in t.CONDITIONS else self._name(term)
-
-    def _name(self, term: Term) -> str:
-        name = self._names.get(term)
-        if name is None:
-            if term.op == "sym":
-                name = self._symbol(term)
-            elif term.op in ("&", "|", "^"):
-                name = self._declare(f"b{len(self.lines)}", term)
-            else:
-                text = self._expression(term)
-                name = f"t{len(self.lines)}"
-                self.lines.append(f"(define-fun {name} () {'Bool' if term.op in t.CONDITIONS else 'Int'} {text})")
-            self._names[term] = name
-        return name
-
-    def _declare(self, name: str, term: Term) -> str:
-        self.lines.append(f"(declare-const {name} Int)(assert (<= {_number(term.lo)} {name} {_number(term.hi)}))")
-        return name
-
-    def _symbol(self, term: Term) -> str:
-        name = self._names[term] = self._declare(f"s{len(self.symbols)}", term)
-        self.symbols.append(term)
-        if term.args[0] == "[]":
-            # Two reads of one array agree when their indices do.
-            array, index = term.args[1]
-            for other in self._applications.setdefault(str(array.rank), []):
-                same = t.equal(index, other.args[1][1])
-                if same is not t.FALSE:
-                    self.lines.append(f"(assert (=> {self.condition(same)} (= {name} {self._names[other]})))")
-            self._applications[str(array.rank)].append(term)
-        return name
-
-    def _quotient(self, term: Term) -> str:
-        name = self._quotients.get(term.args)
-        if name is None:
-            dividend, divisor = map(self.integer, term.args)
-            name = self._quotients[term.args] = f"q{len(self.lines)}"
-            bounds = f"(and (<= (* {divisor} {name}) {dividend}) (< {dividend} (+ (* {divisor} {name}) {divisor})))"
-            if term.args[1].lo < 1:
-                bounds = f"(ite (>= {divisor} 1) {bounds} (= {name} 0))"
-            self.lines.append(f"(declare-const {name} Int)(assert {bounds})")
-            if term.op == "div" and term.args[1].value is None:
-                self.lines.append(f"(assert (<= {_number(min(term.lo, 0))} {name} {_number(max(term.hi, 0))}))")
-        return name
-
-    def _expression(self, term: Term) -> str:
-        op = term.op
-        if op == "sum":
-            products = (
-                f"(* {_number(c)} {' '.join(map(self.integer, monomial))})" if monomial else _number(c)
-                for monomial, c in term.args
-            )
-            return f"(+ 0 {' '.join(products)})"
-        if op in ("and", "or"):
-            return f"({op} {' '.join(map(self.condition, term.args))})"
-        if op == "ite":
-            return f"(ite {self.condition(term.args[0])} {self.integer(term.args[1])} {self.integer(term.args[2])})"
-        if op == "div":
-            return self._quotient(term)
-        a, b = self.integer(term.args[0]), self.integer(term.args[-1])
-        if op == "mod":
-            return f"(- {a} (* {b} {self._quotient(term)}))"
-        if op in ("min", "max"):
-            return f"(ite ({'<' if op == 'min' else '>'} {a} {b}) {a} {b})"
-        if op == "pow2":
-            exponents = range(term.lo.bit_length() - 1, term.hi.bit_length() - 1)
-            return "".join(f"(ite (<= {a} {e}) {1 << e} " for e in exponents) + str(term.hi) + ")" * len(exponents)
-        return {"ge": f"(>= {a} 0)", "eq": f"(= {a} 0)", "ne": f"(not (= {a} 0))"}[op]
 
 
 def _multiples(context: Term, wanted: frozenset[Term]) -> dict[Term, Term]:
@@ -155,17 +50,19 @@ class Solver:
     """One z3 context. A fresh solver for each piece of work keeps its answers independent of all other work."""
 
     def __init__(self) -> None:
-        import z3
-
-        self._z3 = z3
-        self._context = z3.Context()
+        self._context: Any = None
+        self._recent = [Model({})]
         self._answers: dict[Term, Model | SolverLimit | None] = {}
         self._supports: dict[Term, frozenset[Term]] = {}
+        self._groups: dict[Term, list[tuple[frozenset[Term], Term]]] = {}
         self._hard = 0
         self.queries = 0
 
     def _run(self, text: str) -> str:
-        return str(self._z3.Z3_eval_smtlib2_string(self._context.ref(), text))
+        import z3
+
+        self._context = self._context or z3.Context()
+        return str(z3.Z3_eval_smtlib2_string(self._context.ref(), text))
 
     def solve(self, *conditions: Term) -> Model | None:
         """A model of the conditions, or None if there is none. Raises `SolverLimit` when z3 cannot tell."""
@@ -173,34 +70,54 @@ class Solver:
         if query.value is not None:
             return Model({}) if query.lo else None
         if query not in self._answers:
-            self._answers[query] = self._ask(query)
+            self._answers[query] = self._recall(query) or self._ask(query)
             self._hard += isinstance(self._answers[query], SolverLimit)
         answer = self._answers[query]
         if isinstance(answer, SolverLimit):
             raise answer
         return answer
 
+    def _recall(self, query: Term) -> Model | None:
+        """Queries come in runs that differ little, so a model of one is often a model of the next."""
+        for model in self._recent:
+            if model(query) and (own := self._consistent(model, query)):
+                return own
+        return None
+
+    def _consistent(self, model: Model, query: Term) -> Model | None:
+        """The model's values for a query, unless two reads of one array at one index differ."""
+        used = list(self.support(query))
+        read: dict[tuple[Term, int], int] = {}
+        for symbol in used:
+            if symbol.args[0] == "[]":
+                array, index = symbol.args[1]
+                if read.setdefault((array, model(index)), model(symbol)) != model(symbol):
+                    return None
+                used += self.support(index).difference(used)
+        return Model({symbol: model.value_of(symbol) for symbol in used})
+
     def _ask(self, query: Term) -> Model | SolverLimit | None:
+        from z3 import Z3Exception
+
         self.queries += 1
-        script = _Script()
-        goal = script.condition(query)
+        script = Script()
+        limit = WORK_LIMIT if self._hard < _HARD_QUERIES else WORK_LIMIT // 10
         try:
-            limit = WORK_LIMIT if self._hard < _HARD_QUERIES else WORK_LIMIT // 10
-            verdict = self._run(
-                f"(set-option :rlimit {limit})(push){''.join(script.lines)}(assert {goal})(check-sat)"
-            ).strip()
-            if verdict != "sat":
-                return None if verdict == "unsat" else SolverLimit()
+            verdict = self._run(f"(set-option :rlimit {limit})(push){script.asserting(query)}(check-sat)").strip()
             names = " ".join(f"s{index}" for index in range(len(script.symbols)))
-            listing = _VALUE.findall(self._run(f"(get-value ({names}))")) if names else []
-            return Model({script.symbols[int(i)]: -int(minus) if minus else int(plus) for i, minus, plus in listing})
-        except self._z3.Z3Exception:
-            # Running out of work outside `check-sat` is an error to z3, and leaves its scopes in doubt.
-            self._context = self._z3.Context()
-            self._run("(push)")
-            return SolverLimit()
-        finally:
+            listing = self._run(f"(get-value ({names}))") if names and verdict == "sat" else ""
             self._run("(pop)")
+        except Z3Exception:
+            # Running out of work outside `check-sat` is an error to z3, and leaves its scopes in doubt.
+            self._context = None
+            return SolverLimit()
+        if verdict != "sat":
+            return None if verdict == "unsat" else SolverLimit()
+        values = {
+            script.symbols[int(i)]: -int(minus) if minus else int(plus) for i, minus, plus in _VALUE.findall(listing)
+        }
+        self._recent = [Model(self._recent[0].values | values), *self._recent[: _RECENT_MODELS - 1]]
+        return Model(values)
 
     def support(self, term: Term) -> frozenset[Term]:
         """The symbols of a term."""
@@ -212,16 +129,22 @@ class Solver:
 
     def related(self, context: Term, *goals: Term) -> Term:
         """The conjuncts of `context` that share symbols with the goals, directly or through one another."""
+        if context is t.FALSE:
+            return context
+        if context not in self._groups:
+            self._groups[context] = self._grouped(t.conjuncts(context))
         reached = frozenset().union(*map(self.support, goals))
-        waiting = list(t.conjuncts(context))
-        kept: list[Term] = []
-        while True:
-            joined = [part for part in waiting if not reached.isdisjoint(self.support(part))]
-            if not joined:
-                return t.all_of(kept) if context is not t.FALSE else t.FALSE
-            kept += joined
-            reached = reached.union(*map(self.support, joined))
-            waiting = [part for part in waiting if part not in joined]
+        return t.all_of(group for used, group in self._groups[context] if not reached.isdisjoint(used))
+
+    def _grouped(self, parts: Iterable[Term]) -> list[tuple[frozenset[Term], Term]]:
+        """Conjunctions that share no symbol, each with its own."""
+        groups: list[tuple[frozenset[Term], list[Term]]] = []
+        for part in parts:
+            own = self.support(part)
+            met = [group for group in groups if not own.isdisjoint(group[0])]
+            groups = [group for group in groups if own.isdisjoint(group[0])]
+            groups.append((own.union(*(used for used, _ in met)), [part, *(p for _, each in met for p in each)]))
+        return [(used, t.all_of(members)) for used, members in groups]
 
     def solve_in(self, context: Term, *goals: Term) -> Model | None:
         """Like `solve`, for a context that is known to be satisfiable. The model covers only its related part."""
@@ -237,6 +160,8 @@ class Solver:
         if goal is t.FALSE:
             return None
         related = self.related(context, goal)
+        if known := self._recall(t.both(related, goal)):
+            return known
         if multiples := _multiples(related, self.support(goal)):
             with suppress(SolverLimit):
                 if self.counterexample(*map(Rewriter(multiples), (related, goal))) is None:
@@ -285,20 +210,44 @@ class Solver:
             raise
 
     def minimize(self, query: Term, model: Model, objectives: Sequence[Term]) -> Model:
-        """Make each objective in turn as small as it can be, but positive if it can be that."""
-        positive = [t.at_least(objective, 1) for objective in objectives]
-        if better := self.attempt(query, *positive):
-            query, model = t.all_of([query, *positive]), better
+        """Make each of some symbols in turn as small as it can be, but positive if it can be that."""
+        for wanted in (objectives, *([objective] for objective in objectives)):
+            positive = t.all_of(t.at_least(objective, 1) for objective in wanted)
+            if better := model if model(positive) else self.attempt(query, positive):
+                query, model = t.both(query, positive), better
         for objective in objectives:
-            low = max(objective.lo, 0)
-            if model(objective) < 1 and (better := self.attempt(query, t.at_least(objective, 1))):
-                model = better
-            low, step = max(low, min(1, model(objective))), 0
-            while low < model(objective):
-                probe = min(low + step, (low + model(objective) - 1) // 2)
-                if better := self.attempt(query, t.at_least(objective, low), t.less(objective, probe + 1)):
-                    model = better
-                else:
-                    low, step = probe + 1, step * 16 + 15
+            model = self._least(query, model, objective)
             query = t.both(query, t.equal(objective, model(objective)))
         return model
+
+    def _least(self, query: Term, model: Model, symbol: Term) -> Model:
+        """Round numbers are tried without z3. One of them is usually the least, which a single query then shows."""
+        low, step, lucky = max(symbol.lo, min(1, model(symbol)), 0), 0, True
+        while low < (value := model(symbol)):
+            if better := self._rounded_down(query, model, symbol, low):
+                model, lucky = better, True
+                continue
+            lucky = lucky and (value in _ROUND_SIZES or value <= _SMALL_SIZES[0])
+            probe = value - 1 if lucky else min(low + step, (low + value - 1) // 2)
+            try:
+                better = self.solve(query, t.at_least(symbol, low), t.less(symbol, probe + 1))
+            except SolverLimit:
+                if value <= _SMALL_SIZES[0]:
+                    break
+                if lucky:
+                    lucky = False
+                    continue
+            if better:
+                model, lucky = better, False
+            else:
+                low, step = probe + 1, step * 16 + 15
+        return model
+
+    def _rounded_down(self, query: Term, model: Model, symbol: Term, low: int) -> Model | None:
+        affected = t.all_of(part for part in t.conjuncts(query) if symbol in self.support(part))
+        for size in _ROUND_SIZES:
+            if low <= size < model(symbol):
+                trial = Model({**model.values, symbol: size})
+                if trial(affected) and self._consistent(trial, query):
+                    return trial
+        return None
