@@ -1,16 +1,18 @@
 """Times `gridcheck check` against clang-tidy's analyzer, in one run on one machine.
 
-    python benchmarks/speed.py --ggml PATH --mlx PATH [--clang-tidy PATH] [--repeat N] [--only WORD]
+    python benchmarks/speed.py [--ggml PATH] [--mlx PATH] [--clang-tidy PATH] [--repeat N] [--only WORD]
 
-The trees are copied before they are edited. Each row also shows how many launches were linked and decided, because a
-faster run that checks less is no gain.
+A tree's rows are left out unless it is given, and the peer needs ggml. The trees are copied before they are edited.
+Each row also shows how many launches were linked and decided, because a faster run that checks less is no gain.
 """
 
 import argparse
+import compileall
 import itertools
 import json
 import os
 import platform
+import re
 import shutil
 import statistics
 import subprocess
@@ -21,6 +23,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+
+from trees import is_decided
+
+import gridcheck
 
 FIXTURE = Path(__file__).resolve().parent.parent / "fixtures" / "moe-grid-once-per-chunk" / "broken"
 PEER_SOURCES = ("src/ggml-metal/ggml-metal-ops.cpp", "src/ggml-metal/ggml-metal-device.cpp")
@@ -90,14 +96,14 @@ def peer(clang_tidy: str, ggml: Path) -> Measurement:
 class Subject:
     """A copy of a tree, with a cache of its own."""
 
-    def __init__(self, folder: Path, repeat: int) -> None:
+    def __init__(self, folder: Path, arguments: argparse.Namespace) -> None:
         self.folder = folder
         self._cache = folder.with_name(f"{folder.name}-cache")
-        self._repeat = repeat
+        self._repeat, self._jobs = arguments.repeat, arguments.jobs
         self._edits = itertools.count()
 
     def check(self) -> Measurement:
-        options = ["--format=json", "--jobs=2", f"--cache-dir={self._cache}"]
+        options = ["--format=json", f"--jobs={self._jobs}", f"--cache-dir={self._cache}"]
         result = measure([sys.executable, "-m", "gridcheck", "check", str(self.folder), *options], self.folder.parent)
         if result.status not in (0, 1):
             sys.exit(f"gridcheck could not check {self.folder.name} (exit status {result.status})")
@@ -115,11 +121,13 @@ class Subject:
         return median(max(self._repeat, 5), self.check)
 
     def edited(self, name: str) -> Measurement:
-        """The edit moves every line of the file, as a real one moves most."""
+        """The edit adds a line of code after the includes, and so moves all the rest."""
 
         def attempt() -> Measurement:
             path = self.folder / name
-            path.write_text(f'static_assert({next(self._edits)} >= 0, "");\n{path.read_text()}')
+            text = path.read_text()
+            end = max(include.end() for include in re.finditer(r"^#include.*\n", text, re.MULTILINE))
+            path.write_text(f'{text[:end]}static_assert({next(self._edits)} >= 0, "");\n{text[end:]}')
             return self.check()
 
         self.check()
@@ -141,30 +149,28 @@ def generate(folder: Path, launches: int, instances: int) -> Path:
 def row(name: str, result: Measurement, ratio: str, within: bool) -> str:
     launches = json.loads(result.output)["launches"]
     linked = sum(bool(launch["kernels"]) for launch in launches)
-    decided = sum(launch["status"] != "unknown" for launch in launches)
+    decided = sum(map(is_decided, launches))
     met = "yes" if within and result.megabytes <= MEMORY_TARGET_MB else "no"
     times = f"{result.seconds:.2f} | {result.processor_seconds:.2f}"
     return f"| {name} | {times} | {ratio} | {result.megabytes:.0f} | {linked} / {decided} / {len(launches)} | {met} |"
 
 
 def timed_rows(arguments: argparse.Namespace, scratch: Path, peer_seconds: float) -> Iterator[str]:
-    trees = {"ggml": arguments.ggml, "MLX": arguments.mlx, "fixture": FIXTURE}
-    ggml, mlx, fixture = (
-        Subject(shutil.copytree(tree, scratch / name, symlinks=True), arguments.repeat) for name, tree in trees.items()
-    )
-    cases: list[tuple[str, float, Callable[[], Measurement]]] = [
-        ("a fixture, empty cache", 0.15, fixture.cold),
-        ("ggml, empty cache", 1.0, ggml.cold),
-        ("ggml, nothing changed", 0.04, ggml.unchanged),
-        ("MLX, empty cache", 4.0, mlx.cold),
-        ("MLX, nothing changed", 0.04, mlx.unchanged),
-        *((f"MLX, after editing {Path(name).name}", 0.5, partial(mlx.edited, name)) for name in MLX_EDITS),
+    cold, unchanged = "empty cache", "nothing changed"
+    edits = [(f"after editing {Path(name).name}", 0.5, partial(Subject.edited, name=name)) for name in MLX_EDITS]
+    trees: list[tuple[str, Path | None, list[tuple[str, float, Callable[[Subject], Measurement]]]]] = [
+        ("a fixture", FIXTURE, [(cold, 0.15, Subject.cold)]),
+        ("ggml", arguments.ggml, [(cold, 1.0, Subject.cold), (unchanged, 0.04, Subject.unchanged)]),
+        ("MLX", arguments.mlx, [(cold, 4.0, Subject.cold), (unchanged, 0.04, Subject.unchanged), *edits]),
     ]
-    for name, target, run in cases:
-        if arguments.only in name:
-            result = run()
-            ratio = result.seconds / peer_seconds
-            yield row(name, result, f"{ratio:.3f} × the peer (target {target})", ratio <= target)
+    for tree_name, tree, cases in trees:
+        subject = None
+        for case, target, run in cases:
+            if tree and arguments.only in (name := f"{tree_name}, {case}"):
+                subject = subject or Subject(shutil.copytree(tree, scratch / tree_name, symlinks=True), arguments)
+                result = run(subject)
+                ratio = result.seconds / peer_seconds
+                yield row(name, result, f"{ratio:.3f} × the peer (target {target})", ratio <= target)
 
 
 def scaling_rows(arguments: argparse.Namespace, scratch: Path) -> Iterator[str]:
@@ -172,7 +178,7 @@ def scaling_rows(arguments: argparse.Namespace, scratch: Path) -> Iterator[str]:
     for what, pair in sizes.items():
         if arguments.only in (name := f"ten times the {what}"):
             folders = (generate(scratch / f"{what}-{index}", *size) for index, size in enumerate(pair))
-            small, large = (Subject(folder, arguments.repeat).cold() for folder in folders)
+            small, large = (Subject(folder, arguments).cold() for folder in folders)
             slower, larger = large.seconds / small.seconds, large.megabytes / small.megabytes
             ratio = f"{slower:.1f} × the time, {larger:.1f} × the memory (target {SCALE_TARGET})"
             yield row(name, large, ratio, max(slower, larger) <= SCALE_TARGET)
@@ -180,24 +186,29 @@ def scaling_rows(arguments: argparse.Namespace, scratch: Path) -> Iterator[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Time gridcheck against clang-tidy's analyzer.")
-    parser.add_argument("--ggml", type=Path, required=True, help="a checkout of ggml")
-    parser.add_argument("--mlx", type=Path, required=True, help="a checkout of MLX")
+    parser.add_argument("--ggml", type=Path, help="a checkout of ggml; without it, only generated projects are timed")
+    parser.add_argument("--mlx", type=Path, help="a checkout of MLX")
     parser.add_argument("--clang-tidy", default="clang-tidy", help="the peer (pip install clang-tidy)")
     parser.add_argument("--repeat", type=int, default=3, help="the median of this many runs counts")
+    parser.add_argument("--jobs", type=int, default=2, help="the targets are for two")
     parser.add_argument("--only", default="", metavar="WORD", help="run only the cases whose name has this in it")
     arguments = parser.parse_args()
-    if not shutil.which(arguments.clang_tidy):
+    if arguments.mlx and not arguments.ggml:
+        parser.error("--mlx needs --ggml, on which the peer is timed")
+    if arguments.ggml and not shutil.which(arguments.clang_tidy):
         parser.error(f"cannot find {arguments.clang_tidy}; `pip install clang-tidy` provides it")
-    reference = median(arguments.repeat, lambda: peer(arguments.clang_tidy, arguments.ggml))
+    # As installing a wheel does. An editable install that may not write bytecode compiles it all at each start.
+    compileall.compile_dir(Path(gridcheck.__file__).parent, quiet=1)
     print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
-    print(f"The peer takes {reference.seconds:.2f} s ({reference.processor_seconds:.2f} s of processor time).\n")
-    print("| Case | Seconds | Processor seconds | Ratio | Peak MB | Linked / decided / launches | Met |")
+    reference = arguments.ggml and median(arguments.repeat, lambda: peer(arguments.clang_tidy, arguments.ggml))
+    if reference:
+        print(f"The peer takes {reference.seconds:.2f} s ({reference.processor_seconds:.2f} s of processor time).")
+    print("\n| Case | Seconds | Processor seconds | Ratio | Peak MB | Linked / decided / launches | Met |")
     print("|---|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        for line in itertools.chain(
-            timed_rows(arguments, scratch, reference.seconds), scaling_rows(arguments, scratch)
-        ):
+        timed = timed_rows(arguments, scratch, reference.seconds) if reference else ()
+        for line in itertools.chain(timed, scaling_rows(arguments, scratch)):
             print(line, flush=True)
 
 
