@@ -24,8 +24,8 @@ from gridcheck.ir.types import (
     ReferenceType,
     Type,
 )
+from gridcheck.project.formula import parse_formula, parse_signature
 from gridcheck.project.knowledge import name_matches
-from gridcheck.project.schema import Tensor, parse_formula, parse_signature
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.arithmetic import COMPARISONS
 from gridcheck.symbolic.division import power_of_two, truncating_mod
@@ -37,6 +37,7 @@ from gridcheck.symbolic.values import Choice, Pointer, Record, Sequence, Value, 
 
 if TYPE_CHECKING:
     from gridcheck.host.evaluator import HostEvaluator
+    from gridcheck.project.schema import Tensor
 
 Typed = tuple[Value, Type]
 UNTYPED = OtherType("unknown")
