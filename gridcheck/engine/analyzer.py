@@ -13,7 +13,7 @@ from gridcheck.checks.outcome import Judgement
 from gridcheck.engine.contexts import Contexts, undecided
 from gridcheck.engine.merging import merged_findings
 from gridcheck.engine.places import is_wrapper
-from gridcheck.engine.tasks import Task, TaskResult
+from gridcheck.engine.tasks import OPERATOR, Task, TaskResult
 from gridcheck.frontend.program import HostProgram
 from gridcheck.host.focus import launching_calls
 from gridcheck.host.launch import Step
@@ -21,6 +21,7 @@ from gridcheck.host.run import HostRun
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.metal import DISPATCH_WORDS
 from gridcheck.kernel.table import KernelTable
+from gridcheck.project.includes import includers
 from gridcheck.project.knowledge import Knowledge
 from gridcheck.project.tree import SourceTree
 from gridcheck.report.models import LaunchResult, Problem
@@ -56,10 +57,16 @@ class Analyzer:
 
     def files_calling(self, short_name: str) -> list[str]:
         """Found from the text alone."""
+        if operator := OPERATOR.fullmatch(short_name):
+            naming = self.program.files_naming(operator[1])
+            return sorted({*naming, *(path for header in naming for path in includers(self.tree, header))})
         return sorted({at.path for at in self.program.mentions(short_name)})
 
     def tasks_calling(self, short_name: str, path: str | None = None) -> list[Task]:
         """A task without a key stands for a launch in code that could not be read."""
+        if OPERATOR.fullmatch(short_name):
+            callers = (caller for each in self.program.named(short_name) for caller in self.program.callers(each))
+            return [Task(f.at.path, f.at.line, f.key, f.name) for f in callers if path in (None, f.at.path)]
         tasks = [Task(f.at.path, f.at.line, f.key, f.name) for f in self.program.functions_calling(short_name, path)]
         unread = self.program.unread_uses(short_name, path)
         # In broken code, only Metal's own names are sure to mean a launch.
@@ -104,13 +111,16 @@ class Analyzer:
         found.through = {step.key for step in steps} & contexts.wrappers
         launches = [placement.launch for placement in placed]
         found.wrapper = len(starts[0]) == 1 and is_wrapper(self.program, contexts.run(starts[0]), launches)
-        if not found.wrapper:
-            found.tested = contexts.tested(self.judge, function, sites)
         if task.path in self.tests:
+            found.tested = set() if found.wrapper else contexts.tested(self.judge, function, sites)
             return found
         for site in sites:
             judgement = undecided(_NO_CALLER) if found.wrapper else contexts.judge(self.judge, starts, site)
             found.judgements[site] = judgement or self._unreached(contexts.run(starts[0]), function)
+        # Evaluating the tests is dear, and a kernel that is no template has no tile for them to miss.
+        names = (name for judgement in found.judgements.values() for name in judgement.kernels)
+        if self.tests and any(kernel.arguments for name in names for kernel in self.table.lookup(name)):
+            found.tested = contexts.tested(self.judge, function, sites)
         for at in sorted(set(expected) - {step.at for step in steps}):
             found.judgements[Step(function.name, function.key, at)] = self._unreached(contexts.run(starts[0]), function)
         return found

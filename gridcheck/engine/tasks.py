@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 
 from gridcheck.report.models import Finding, LaunchResult, Problem
+
+OPERATOR = re.compile(r"(\w+)::operator[^\w:]+$")
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,9 @@ class Task:
 
     @property
     def short_name(self) -> str:
+        """What its callers are searched by. An operator is called without its name, so its class goes with it."""
+        if operator := OPERATOR.search(self.name):
+            return operator[0]
         return self.name.partition("::")[2] if self.name.endswith(":") else self.name.rpartition("::")[2]
 
 

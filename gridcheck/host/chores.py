@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from gridcheck.frontend.program import HostProgram
 
 _DEPTH = 5
+_PIPELINE_MAKERS = ("newFunction", "newComputePipeline")
 _STORING = ("operator[]", "insert", "emplace", "try_emplace", "set")
 _LAUNCH_CLASSES = ("ComputeCommandEncoder", "Library", "FunctionConstantValues", "ComputePipeline")
 
@@ -58,10 +59,22 @@ def _traits(program: HostProgram, function: ir.Function, depth: int) -> _Traits:
     return program.remembered(("traits", function, depth), gather)[0]
 
 
-def makes_objects(program: HostProgram, function: ir.Function, depth: int = _DEPTH) -> bool:
+def makes_objects(program: HostProgram, function: ir.Function) -> bool:
     """Whether a pipeline or a buffer may be made within the function."""
+    return _makes(program, function, (*_PIPELINE_MAKERS, "newBuffer"), _DEPTH)
+
+
+def makes_pipelines(program: HostProgram, function: ir.Function) -> bool:
+    return _makes(program, function, _PIPELINE_MAKERS, _DEPTH)
+
+
+def can_throw(function: ir.Function) -> bool:
+    return any(isinstance(node, ir.Throw) for node in nodes_of(function)) or any(f.noreturn for f in _callees(function))
+
+
+def _makes(program: HostProgram, function: ir.Function, makers: tuple[str, ...], depth: int) -> bool:
     if function.library:
-        return function.short_name.startswith(("newFunction", "newComputePipeline", "newBuffer"))
+        return function.short_name.startswith(makers)
 
     def search() -> list[bool]:
         owner = function.owner if function.constructor and isinstance(function.owner, RecordType) else None
@@ -70,9 +83,9 @@ def makes_objects(program: HostProgram, function: ir.Function, depth: int = _DEP
         callees = [callee for each in program.definitions(function) for callee in _callees(each)] if depth else []
         # Those in view come first, so that no other file is parsed when they settle it.
         callees.sort(key=lambda callee: not callee.library and callee.body is None)
-        return [any(makes_objects(program, callee, depth - 1) for callee in callees)]
+        return [any(_makes(program, callee, makers, depth - 1) for callee in callees)]
 
-    return program.remembered(("makes objects", function, depth), search)[0]
+    return program.remembered((makers, function, depth), search)[0]
 
 
 def _record_of(type_: Type) -> RecordType | None:

@@ -20,7 +20,7 @@ from gridcheck.host.launch import THIS, Launch, Pipeline, Step, UsedFact, holds_
 from gridcheck.host.models import CONSTRUCTOR, NotModelled, family_of, find_model
 from gridcheck.host.objects import Objects, may_hold_pipeline
 from gridcheck.host.run import TensorShape
-from gridcheck.host.unknown_calls import forget_outputs, unknown_call
+from gridcheck.host.unknown_calls import forget_outputs, holds_encoder, unknown_call
 from gridcheck.host.writers import Slot, is_ever_written
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import FloatType, IntType, OtherType, PointerType, RecordType, ReferenceType, Type
@@ -65,6 +65,8 @@ SUMMARY_STEPS = 40  # what summarizing a loop costs, in statements
 MAX_ROUNDS = 70
 LOOP_STEPS = 2_000
 CALL_STEPS = 6_000  # statements that one call off the way to a launch may take before it counts as unknown
+CALLER_STEPS = 5_000
+HURRIED_CALL_STEPS = 150
 MAX_FILE_HOPS = 5  # source files that a chain of calls off that way may pass through
 _HEADERS = (".h", ".hh", ".hpp", ".inc")
 MAX_REPEATED_LAUNCHES = 8
@@ -129,9 +131,12 @@ class HostEvaluator(Objects):
         self.setting_up = self.setup_failed = False
         self.missed_caches: list[Term] = []
         self.last_lookup: tuple[Text, list[Frame]] | None = None  # a cache's key, where it was asked and from where
+        self.last_miss: Value = t.ZERO  # the pipeline that was asked of a table, where the table has none
         self.environment: Mapping[str, str] | None = None
         self.given: dict[str, Term] = {}  # values that stand in for what Metal reports
         self.extra_arguments: dict[Frame, list[Value]] = {}  # of the calls to variadic functions
+        self._too_long_for_a_caller: set[str] = set()
+        self._first_step = 0
         self._arriving: list[Value] = []
         self._frame_paths: dict[Frame, tuple[Term, ...]] = {}
         self._unrolling = _Unrolling(0, 0, False)
@@ -145,7 +150,7 @@ class HostEvaluator(Objects):
 
     def enter(self, function: ir.Function, prefix: str = "") -> None:
         """Run a function on unknown arguments, each named after its parameter."""
-        self.at = function.at
+        self.at, self._first_step = function.at, self.steps
         self.inline(self._with_unknown_arguments(function, prefix), function)
 
     def _with_unknown_arguments(self, function: ir.Function, prefix: str) -> Invocation:
@@ -403,7 +408,10 @@ class HostEvaluator(Objects):
             super()._run_return(statement)
 
     def _run_foreach(self, loop: ir.ForEach) -> None:
-        if not idioms.product_over_items(self, loop):
+        if isinstance(held := loop.sequence.type, PointerType):  # Objective-C's `for ... in`
+            items = foundation.enumerated(self, self.value(loop.sequence), held.target)
+            self.for_each_choice(items, lambda leaf: self._visit_items(loop, None, held.target, leaf))
+        elif not idioms.product_over_items(self, loop):
             super()._run_foreach(loop)
 
     def _run_loop(self, loop: ir.Loop) -> None:
@@ -522,8 +530,12 @@ class HostEvaluator(Objects):
             return self.inline(call, function)
         if self.focus.scouting:
             return unknown_call(self, call)
+        hurried = self._is_hurried()
+        if hurried and function.key in self._too_long_for_a_caller:
+            return unknown_call(self, call)
         before, limit, state = self.checkpoint(), self.step_limit, self.state
-        self.step_limit = min(limit, self.steps + (limit if self.setting_up else CALL_STEPS))
+        allowed = limit if self.setting_up else HURRIED_CALL_STEPS if hurried else CALL_STEPS
+        self.step_limit = min(limit, self.steps + allowed)
         try:
             return self.inline(call, function)
         except OutOfSteps:
@@ -531,13 +543,25 @@ class HostEvaluator(Objects):
                 raise
             self.roll_back(before)
             self.state = state.become(self.state)
-            self.focus.too_long.add(function.key)
+            (self._too_long_for_a_caller if hurried else self.focus.too_long).add(function.key)
             return unknown_call(self, call)
         finally:
             self.step_limit = limit
 
+    def _is_hurried(self) -> bool:
+        """Whether a caller of the launching function has used up what it may spend on its other calls."""
+        if not self.focus.goal or self.setting_up or self.steps - self._first_step < CALLER_STEPS:
+            return False
+        running = (frame.function for frame in self.frames if frame.function)
+        return not any(launching_calls(function, self.focus.wrappers) for function in running)
+
     def _is_chore(self, function: ir.Function) -> bool:
         return is_chore(self.program, function) and not (self.setting_up and makes_objects(self.program, function))
+
+    def call_unknown(self, places: list[Value], types: list[Type], result: Type) -> Value:
+        if any(map(holds_encoder, types)):
+            metal_api.doubt_unset_slots(self, "a call through an unknown pointer")
+        return super().call_unknown(places, types, result)
 
     def inline(self, call: Invocation, function: ir.Function, closure: Closure | None = None) -> Value:
         self._arriving = call.arguments[len(function.parameter_types) :]

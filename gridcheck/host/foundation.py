@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from gridcheck.host.containers import OBJECT, as_sequence, own_value, set_own, size_of
-from gridcheck.host.models import NotModelled, model
+from gridcheck.host.models import NotModelled, family_of, model
 from gridcheck.host.strings import as_text
-from gridcheck.ir.types import BOOL, SIZE, VOID, IntType, PointerType, RecordType
+from gridcheck.ir.types import BOOL, SIZE, VOID, IntType, PointerType, RecordType, Type
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator import Invocation
 from gridcheck.symbolic.text import Decimal, Text, either_text, text_of
@@ -44,6 +45,16 @@ def _listed(host: HostEvaluator, value: Value) -> Sequence:
     if items.rest is not None or items.repeats:
         raise NotModelled
     return items
+
+
+def enumerated(host: HostEvaluator, collection: Value, type_: Type) -> Value:
+    """What `for ... in` visits: the items of an array, or the keys of a dictionary."""
+    items = host.load(collection, type_)
+    if not isinstance(type_, RecordType) or family_of(type_.name) != "map":
+        return items
+    if not isinstance(items, Sequence):
+        return host.lost_handle("the keys of a dictionary")
+    return replace(items, items=tuple((held, host.member(entry, "first")) for held, entry in items.items))
 
 
 @model("object", "copy", "mutableCopy")

@@ -20,6 +20,7 @@ from gridcheck.symbolic.values import FLOAT, Address, Logarithm, Pointer, Ratio,
 if TYPE_CHECKING:
     from gridcheck.host.evaluator import HostEvaluator
 
+_MAX_COPIED = 64  # items; a longer array is kept as bytes
 _RAW = OtherType("allocated memory")
 
 
@@ -169,7 +170,7 @@ def _copy_memory(host: HostEvaluator, call: Invocation) -> Value:
     elif isinstance(target, Pointer) and target.path[-1:] == (t.ZERO,) and target.offset is t.ZERO:
         whole = ArrayType(target.type, None, None)
         value: Value = source
-        if target.type.size != 1 and length.value is not None:
+        if target.type.size != 1 and length.value is not None and length.lo <= _MAX_COPIED * (target.type.size or 1):
             count = length.lo // (target.type.size or 1)
             old = host.follow(target.root, target.path[:-1])
             new = host.read_bytes(source, t.ZERO, ArrayType(target.type, count, length.lo))

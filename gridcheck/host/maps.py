@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from gridcheck.host.chores import can_throw, makes_pipelines
 from gridcheck.host.containers import OBJECT, argument_type, as_sequence, built, own_value, set_own
 from gridcheck.host.launch import Pipeline
 from gridcheck.host.models import CONSTRUCTOR, NotModelled, family_of, model
@@ -19,8 +20,9 @@ from gridcheck.ir.types import (
 )
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator import Invocation
+from gridcheck.symbolic.memory import Gap
 from gridcheck.symbolic.terms import Term
-from gridcheck.symbolic.text import Decimal, Text, equals_literal, text_of
+from gridcheck.symbolic.text import Decimal, Text, equals_literal, pattern, text_of
 from gridcheck.symbolic.values import (
     Pointer,
     Record,
@@ -95,6 +97,42 @@ def _kept_under_its_name(host: HostEvaluator, entry: Value, stored: Value) -> Pi
     return next((pipeline for pipeline in pipelines if pipeline.name == key and pipeline.name.literal is None), None)
 
 
+def _asked_by_name(host: HostEvaluator, table: Sequence, key: Value) -> Pipeline | None:
+    """The pipeline that a key names, in a table of plain pipelines that are each kept under their own name."""
+    if not isinstance(key, Text) or table.repeats or table.rest is not None or not table.items:
+        return None
+    entries = [(host.member(entry, "first"), host.member(entry, "second")) for _, entry in table.items]
+    first = entries[0][1]
+    for name, stored in entries:
+        if not isinstance(first, Pipeline) or not isinstance(stored, Pipeline) or stored.name != name:
+            return None
+        if not isinstance(stored.constants, Record) or stored.constants.items or stored.made != first.made:
+            return None
+    return replace(first, name=key, key=None) if isinstance(first, Pipeline) else None
+
+
+def _is_filled_here(host: HostEvaluator) -> bool:
+    """Whether a miss may be followed by making the pipeline, here or in a caller."""
+    running = (frame.function for frame in host.frames[-2:] if frame.function)
+    return host.setting_up or any(makes_pipelines(host.program, function) for function in running)
+
+
+def _look_up_by_name(host: HostEvaluator, call: Invocation, table: Sequence, named: Pipeline) -> tuple[Term, Value]:
+    """Where a miss has no fallback, the name counts as found, so that it is still held against the kernels."""
+    matches = [(held, _same_key(named.name, host.member(entry, "first"))) for held, entry in table.items]
+    found, absent = t.any_of(t.both(*each) for each in matches), t.negate(t.any_of(same for _, same in matches))
+    method, reader = call.function.short_name, host.frame.function
+    if method in ("count", "contains") or _is_filled_here(host):
+        return found, named
+    if absent is t.TRUE:
+        reason = f"the table of pipelines has no entry for {pattern(named.name)}"
+        host.gaps.append(Gap(call.at, reason, host.state.path))
+    if absent is t.TRUE or method == "at" or (reader is not None and can_throw(reader)):
+        return t.either(found, absent), named
+    host.last_miss = merge(absent, named, t.ZERO)
+    return found, named
+
+
 def _is_cache(call: Invocation) -> bool:
     """Whether the program can keep a pipeline in it, as it cannot in its environment or a table of numbers."""
     fixed = isinstance(call.receiver_type, RecordType) and call.receiver_type.name == "NSDictionary"
@@ -115,6 +153,8 @@ def _lookup(host: HostEvaluator, call: Invocation, key: Value) -> tuple[Term, Va
     if _is_cache(call) and (isinstance(key, Text) or may_hold_pipeline(argument_type(call, 1))):
         spelled = _spelled(key)
         host.last_lookup = None if spelled is None else (spelled, host.frames[-2:])
+    if named := _asked_by_name(host, table, key):
+        return _look_up_by_name(host, call, table, named)
     for held, entry in table.items:
         stored = host.member(entry, "second")
         if table.repeats and isinstance(key, Text) and (named := _kept_under_its_name(host, entry, stored)):
@@ -205,6 +245,8 @@ def _value_for(host: HostEvaluator, call: Invocation) -> Value:
 def _slot(host: HostEvaluator, call: Invocation) -> Value:
     key = _given_key(host, call)
     found, value = _lookup(host, call, key)
+    if found is t.TRUE and isinstance(value, Pipeline) and not _is_filled_here(host):
+        return host.returned(call, value)
     entry = _put(host, call, key, merge(found, value, t.ZERO))
     return Pointer(entry.root, (*entry.path, "second"), call.result) if isinstance(entry, Pointer) else None
 

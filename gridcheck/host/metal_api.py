@@ -375,7 +375,8 @@ def _new_encoder(host: HostEvaluator, call: Invocation) -> Value:
 
 @model("object", "setComputePipelineState", "setComputePipelineState:")
 def _set_pipeline(host: HostEvaluator, call: Invocation) -> Value:
-    options = alternatives(host.narrowed(call.arguments[0]))
+    given = map_choices(host.narrowed(call.arguments[0]), lambda leaf: host.last_miss if leaf is t.ZERO else leaf)
+    options, host.last_miss = alternatives(given), t.ZERO
     # A cached pipeline is the one that the other path makes, and a null one would have stopped the program.
     real = [(held, leaf) for held, leaf in options if leaf is not t.ZERO and leaf not in host.overwritten]
     result: Value = None

@@ -29,6 +29,7 @@ from gridcheck.symbolic.values import Pointer, Record, Sequence, Value, alternat
 _MAX_WRITERS = 64
 _MAX_CLIMB = 3
 _SETUP_STEPS = 30_000
+_ALL_SETUP_STEPS = 30_000  # after which no further function is begun
 _SETTING_STEPS = 1_500
 
 
@@ -54,7 +55,8 @@ def _unresolved(host: HostEvaluator, launch: Launch) -> Iterator[Term]:
         if isinstance(pipeline, Term):
             yield from [pipeline] if pipeline.value is None else host.missed_caches
         elif isinstance(pipeline, Pipeline) and not host.knowledge.entries:
-            yield from (part.handle for part in all_parts(pipeline.name) if isinstance(part, Wildcard))
+            unknown = (part.handle for part in all_parts(pipeline.name) if isinstance(part, Wildcard))
+            yield from (each for each in unknown if each not in host.parameters)
     for _, buffer in alternatives(launch.indirect.buffer) if launch.indirect else ():
         if isinstance(buffer, Term) and buffer.value is None and buffer not in host.lengths:
             yield buffer
@@ -153,7 +155,9 @@ def run_setup(host: HostEvaluator, setup: Setup) -> None:
     limit = host.step_limit
     host.setting_up = True
     for function in sorted(setup.functions, key=lambda function: not function.constructor):
-        if function.key not in ran and not _only_releases(function):
+        if host.steps > _ALL_SETUP_STEPS:
+            host.focus.too_long.add(function.key)
+        elif function.key not in ran and not _only_releases(function):
             before, made = host.checkpoint(), host.pipelines_made + len(host.lengths)
             host.inlined = set()
             _run_one(host, function, _SETTING_STEPS if function in setup.settings else _SETUP_STEPS)

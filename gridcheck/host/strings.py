@@ -27,6 +27,7 @@ from gridcheck.symbolic.values import Choice, Pointer, Record, Value, map_choice
 if TYPE_CHECKING:
     from gridcheck.host.evaluator import HostEvaluator
 
+_MAX_OUTCOMES = 24
 _PRINTF = re.compile(r"%([-+ #0]*\d*(?:\.\d+)?)(?:hh|h|ll|l|q|z|t|j)?([a-zA-Z@%])")
 _BRACES = re.compile(r"\{\{|\}\}|\{(\d*)(:[^{}]*)?\}")
 
@@ -41,12 +42,23 @@ def as_text(host: HostEvaluator, value: Value) -> Text:
     if isinstance(value, Pointer) and value.offset is t.ZERO:
         characters = isinstance(value.type, IntType) and value.path[-1:] == (t.ZERO,)
         return as_text(host, host.follow(value.root, value.path[:-1] if characters else value.path))
+    if isinstance(value, Term) and value.op == "ite" and _has_many_outcomes(value):
+        return unknown_text(host.lost_handle("a string that is set in many places"))
     if isinstance(value, Term):
         whole = value.args[1][0] if value.op == "sym" and value.args[0] == "&" else pointed_at(value)
         return unknown_text(whole)
     if isinstance(value, Record) and value.rest is t.ZERO and all(v is t.ZERO for v in value.items.values()):
         return Text()
     return unknown_text(host.lost_handle("a string"))
+
+
+def _has_many_outcomes(choice: Term) -> bool:
+    seen, pending = set(), [choice]
+    while pending and len(seen) <= _MAX_OUTCOMES:
+        if (term := pending.pop()).op == "ite" and term not in seen:
+            seen.add(term)
+            pending += term.args[1:]
+    return len(seen) > _MAX_OUTCOMES
 
 
 def _is_stringlike(type_: Type) -> bool:

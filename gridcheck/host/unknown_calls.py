@@ -59,13 +59,13 @@ def _may_change_receiver(host: HostEvaluator, call: Invocation) -> bool:
     )
 
 
-def _holds_encoder(type_: Type, depth: int = 0) -> bool:
+def holds_encoder(type_: Type, depth: int = 0) -> bool:
     while isinstance(type_, PointerType | ReferenceType):
         type_ = type_.target
     if not isinstance(type_, RecordType):
         return False
     members = type_.fields if depth else ()
-    return "ComputeCommandEncoder" in type_.spelling or any(_holds_encoder(each.type, depth - 1) for each in members)
+    return "ComputeCommandEncoder" in type_.spelling or any(holds_encoder(each.type, depth - 1) for each in members)
 
 
 def _may_bind(host: HostEvaluator, call: Invocation) -> bool:
@@ -73,7 +73,7 @@ def _may_bind(host: HostEvaluator, call: Invocation) -> bool:
     function = call.function
     unread = function.key in host.focus.too_long or bool(function.body and function.body.damage)
     depth = int(unread and not host.knowledge.entries)
-    return any(_holds_encoder(type_, depth) for type_ in (call.receiver_type, *call.types))
+    return any(holds_encoder(type_, depth) for type_ in (call.receiver_type, *call.types))
 
 
 def _forget_callbacks(host: HostEvaluator, call: Invocation, reason: str) -> None:
@@ -85,7 +85,7 @@ def _forget_callbacks(host: HostEvaluator, call: Invocation, reason: str) -> Non
         for variable in locals_written_by(given.function):
             if variable in given.scope:
                 forget(host, given.scope[variable], variable.type, reason)
-        binds = any(isinstance(node, ir.Local) and _holds_encoder(node.type) for node in nodes_of(given.function))
+        binds = any(isinstance(node, ir.Local) and holds_encoder(node.type) for node in nodes_of(given.function))
         if binds and not launching_calls(given.function, host.focus.wrappers):
             doubt_unset_slots(host, reason)
 

@@ -20,7 +20,7 @@ _SLOT = PointerType(OtherType("void"))
 def _start(host: HostEvaluator, call: Invocation) -> Value:
     """The list is a pointer to the next argument, as it is on Apple's processors."""
     extra = host.extra_arguments.get(host.frame)
-    if extra is None:
+    if extra is None:  # the function is being run on unknown arguments
         raise NotModelled
     return host.allocated(_SLOT, Record(dict(enumerate(extra))))
 
