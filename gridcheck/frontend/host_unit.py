@@ -18,6 +18,7 @@ from gridcheck.ir.walk import Node, walk
 from gridcheck.project.includes import include_graph
 from gridcheck.project.tree import SourceTree
 
+_LINES_PER_BUCKET = 64
 _UNDEFINED_LOCATION = re.compile(
     r"use of undeclared identifier '([A-Z][A-Z0-9_]*_(?:PATH|DIR|DIRECTORY|FOLDER|METALLIB))'"
 )
@@ -53,6 +54,7 @@ class HostUnit:
         self.path = path
         self.unit = _parse(tree, path, layers)
         self._definitions: dict[str, list[Function | Template]] = {}
+        self._buckets: dict[str, dict[int, list[Function | Template]]] = {}
         self._graph = include_graph(tree)
         included = (file for file in self.unit.includes if not file.startswith(STUBS) and os.path.isfile(file))
         self.files = frozenset((path, *included))
@@ -77,11 +79,20 @@ class HostUnit:
         """The definitions that `at` is in, even when its file is included in the middle of a function."""
         pending = [at]
         for place in pending:
-            found = [item for item in self.definitions_in(place.path) if item.at.line <= place.line <= item.last_line]
+            nearby = self._by_lines(place.path).get(place.line // _LINES_PER_BUCKET, ())
+            found = [item for item in nearby if item.at.line <= place.line <= item.last_line]
             if found := found or list(self._global_closures(place)):
                 return found
             pending += [site for site in self._include_sites.get(place.path, ()) if site not in pending]
         return []
+
+    def _by_lines(self, path: str) -> dict[int, list[Function | Template]]:
+        if path not in self._buckets:
+            buckets = self._buckets[path] = {}
+            for item in self.definitions_in(path):
+                for bucket in range(item.at.line // _LINES_PER_BUCKET, item.last_line // _LINES_PER_BUCKET + 1):
+                    buckets.setdefault(bucket, []).append(item)
+        return self._buckets[path]
 
     def references(self, function: Function) -> list[Function]:
         """What `function` calls, constructs or takes the address of, in its own code or in its lambdas'."""

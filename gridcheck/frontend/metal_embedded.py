@@ -14,7 +14,9 @@ KERNEL = re.compile(
 )
 # A kernel whose name the host completes at run time, with the part of the name that is fixed.
 OPEN_KERNEL = re.compile(r'(?:\bkernel\b[\] ]++void ++|\bhost_name\(\\?")(\w*+)(?:%|\{|"\s*+[+<,])')
-_MENTIONS_KERNEL = re.compile(r"kernel(?:\s*+\]\]|\s++void\b|\s*+,\s*+(?:max_total|host_name))|host_name\s*+\(")
+# Apart, because a pattern that starts with one literal is searched for many times faster.
+_MENTIONS_KERNEL = re.compile(r"kernel(?:\s*+\]\]|\s++void\b|\s*+,\s*+(?:max_total|host_name))")
+_MENTIONS_HOST_NAME = re.compile(r"host_name\s*+\(")
 _TOKEN = re.compile(
     r"""//(?:[^\n\\]++|\\\n?)*+ | /\*.*?(?:\*/|\Z) | '(?:[^'\\\n]|\\.){1,8}'
     | R"(?P<tag>[^\s()\\]{0,16})\((?P<raw>.*?)(?:\)(?P=tag)"|\Z)
@@ -61,7 +63,7 @@ class Snippet:
 
 def may_hold_kernel(text: str) -> bool:
     """A quick test that spares most files a closer look."""
-    return ("kernel" in text or "host_name" in text) and _MENTIONS_KERNEL.search(text) is not None
+    return bool(_MENTIONS_KERNEL.search(text) or _MENTIONS_HOST_NAME.search(text))
 
 
 def snippets(text: str) -> list[Snippet]:

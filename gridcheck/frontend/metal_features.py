@@ -73,6 +73,8 @@ class Influence:
         self._regions: dict[str, list[Region]] = {}
         self._definitions: list[tuple[str, str, int, int]] = []
         self._by_name: dict[str, set[str]] = defaultdict(set)
+        self._mentioned: dict[tuple[str, int, int], set[str]] = {}
+        self._bearing: dict[tuple[str, int, str], frozenset[str]] = {}
         self._everywhere: set[str] = set()
         self.tested: set[str] = set()
         self.entangled = False  # one branch depends on several features, so that "none" and "all" may both miss it
@@ -107,6 +109,7 @@ class Influence:
         """Takes each declaration's name, path, first and last line, and follows mentions between them."""
         users: dict[str, set[str]] = defaultdict(set)
         self._by_name.clear()
+        self._bearing.clear()
         for name, path, first, last in {*definitions, *self._definitions}:
             self._by_name[name] |= self._around(path, first, last)
             for mentioned in self._mentions(path, first, last):
@@ -121,13 +124,17 @@ class Influence:
 
     def on(self, path: str, line: int, text: str) -> frozenset[str]:
         """The features that bear on a declaration at that line, whose expanded form is `text`."""
-        names = {*_NAME.findall(text), *self._mentions(path, line, line)}
-        named = (self._by_name[name] for name in names if name in self._by_name)
-        return frozenset(self._around(path, line, line).union(self._everywhere, *named))
+        if (key := (path, line, text)) not in self._bearing:
+            names = {*_NAME.findall(text), *self._mentions(path, line, line)}
+            named = (self._by_name[name] for name in names if name in self._by_name)
+            self._bearing[key] = frozenset(self._around(path, line, line).union(self._everywhere, *named))
+        return self._bearing[key]
 
     def _around(self, path: str, first: int, last: int) -> set[str]:
         regions = self._regions.get(path, ())
         return {name for region in regions if region.first <= last and first <= region.last for name in region.features}
 
     def _mentions(self, path: str, first: int, last: int) -> set[str]:
-        return set(_NAME.findall("\n".join(self._lines.get(path, [])[first - 1 : last])))
+        if (key := (path, first, last)) not in self._mentioned:
+            self._mentioned[key] = set(_NAME.findall("\n".join(self._lines.get(path, [])[first - 1 : last])))
+        return self._mentioned[key]

@@ -10,6 +10,7 @@ from gridcheck.project.text import mask
 
 Edit = tuple[int, int, str]
 
+# A pattern that starts with a literal, and only then looks behind, is searched for many times faster.
 _DIRECTIVE = re.compile(r"^[ \t]*+#(?:[^\n\\]++|\\\n?)*+", re.MULTILINE)
 _MACRO_PARAMETERS = re.compile(r"[ \t]*#[ \t]*define[ \t]+\w+\(([^()]*)\)")
 _SYSTEM_HEADER = (
@@ -22,8 +23,10 @@ _HAS_INCLUDE = re.compile(rf"__has_include[ \t]*\([ \t]*<{_SYSTEM_HEADER}>[ \t]*
 _SHORT_FLOAT = re.compile(
     r"(?<![\w.])((?:\d++\.\d*+|\.\d++|\d++)(?:[eE][+-]?\d++)?|0[xX][\da-fA-F.]++[pP][+-]?\d++)([hH]|bf|BF)\b"
 )
+_SHORT_FLOAT_SUFFIX = re.compile(r"[hHbB](?<=[\d.].)[fF]?\b")
 _COHERENT = re.compile(
-    r"\bcoherent\b(?:[ \t]*\([ \t]*\w+[ \t]*\))?(?=[\s\\]++(?:device|volatile|const)\b|[ \t]++\w++[ \t]*+[*&])"
+    r"coherent(?<!\wcoherent)\b(?:[ \t]*\([ \t]*\w+[ \t]*\))?"
+    r"(?=[\s\\]++(?:device|volatile|const)\b|[ \t]++\w++[ \t]*+[*&])"
 )
 _STAGE = re.compile(r"^[ \t]*+(vertex|fragment)(?=\s++[\w:]++(?:<[^<>;\n]*+>)?\s++\w++\s*+\()", re.MULTILINE)
 _ATTRIBUTES = re.compile(r"\[[ \t]*+\[(?=[\s\\]*+[A-Za-z_])((?:[^\[\];{}]++|\[[^\[\];{}]*+\])*+)\][ \t]*+\]")
@@ -45,7 +48,8 @@ _SPECIALIZATION = re.compile(
 )
 _SPACE = re.compile(r"\b(?:device|constant|threadgroup)\b")
 _SPACE_NUMBER = {"device": 1, "constant": 2, "threadgroup": 3}
-_INSTANTIATION = re.compile(r"(?:(\.|->|::|\bextern)[\s\\]*+)?\btemplate\b(?![\s\\]*+(?:<|struct\b|class\b))")
+_INSTANTIATION = re.compile(r"template(?<!\wtemplate)\b(?![\s\\]*+(?:<|struct\b|class\b))")
+_NO_INSTANTIATION = re.compile(r"\.\Z|->\Z|::\Z|\bextern\Z")
 _END_OF_DECLARATION = re.compile(r"[;{}]|\btemplate\b")
 _CONSTANT_KEYWORD = re.compile(r"\b(?:constant|constexpr|static)\b")
 _SPECIFIER_MACRO = re.compile(r"\b([A-Z_][A-Z\d_]*+)(?:[\s\\]++[\w:]++){2,3}+[\s\\]*+\Z")
@@ -89,6 +93,14 @@ def _line_breaks(text: str) -> str:
     return _NOT_LAYOUT.sub("", text)
 
 
+def _on_lines_with(clue: re.Pattern[str], pattern: re.Pattern[str], code: str) -> Iterator[re.Match[str]]:
+    """The matches of a slow pattern that spans no lines, and always holds a quick one."""
+    end = 0
+    while found := clue.search(code, end):
+        end = code.find("\n", found.end()) + 1 or len(code)
+        yield from pattern.finditer(code, code.rfind("\n", 0, found.start()) + 1, end)
+
+
 def split_arguments(text: str, brackets: str = "()") -> list[tuple[int, int]]:
     """The spans between the commas of `text` that are outside `brackets`, which lists opening and closing pairs."""
     spans = []
@@ -121,7 +133,7 @@ class _Source:
             yield *match.span(), "<simd/simd.h>"
         for match in _HAS_INCLUDE.finditer(self.code):
             yield *match.span(), "1"
-        for match in _SHORT_FLOAT.finditer(self.code):
+        for match in _on_lines_with(_SHORT_FLOAT_SUFFIX, _SHORT_FLOAT, self.code):
             point = "." if match[1].isdigit() else ""
             yield *match.span(2), point + ("f16" if match[2] in "hH" else "f")
         for match in _COHERENT.finditer(self.code):
@@ -142,7 +154,10 @@ class _Source:
 
     def instantiations(self) -> Iterator[Edit]:
         for match in _INSTANTIATION.finditer(self.code):
-            if match[1]:
+            before = match.start()
+            while before and (self.code[before - 1].isspace() or self.code[before - 1] == "\\"):
+                before -= 1
+            if _NO_INSTANTIATION.search(self.code, max(before - len("extern"), 0), before):
                 continue
             directive = self.directive_at(match.start())
             limit = directive[1] if directive else len(self.code)

@@ -2,6 +2,7 @@
 
 import ctypes
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
@@ -108,13 +109,13 @@ def list_kernels(session: Session) -> Listing:
     for cursor, scope, at in sorted(templates, key=lambda entry: not entry[0].is_definition()):
         if cursor.spelling in instantiated or "kernel" in annotations(cursor):
             listing.templates.append(FoundTemplate(cursor.spelling, at, scope, template_parameters(cursor)))
-    names = [
+    names = Counter(
         cursor.spelling for cursor, _, _ in bodies if cursor.kind in (_Kind.FUNCTION_DECL, _Kind.FUNCTION_TEMPLATE)
-    ]
+    )
     for cursor, scope, at in functions:
         attributes = annotations(cursor)
         if "kernel" in attributes:
-            _read_function(cursor, scope, at, attributes, names.count(cursor.spelling) > 1, listing)
+            _read_function(cursor, scope, at, attributes, names[cursor.spelling] > 1, listing)
     listing.problems += _problems(session, parsed.errors, bodies)
     return listing
 

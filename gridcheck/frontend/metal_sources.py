@@ -194,12 +194,13 @@ class MetalSources:
         return tuple(file for path in found for file in self.files(Part(path)))
 
     def _reached(self, path: str) -> tuple[str, ...]:
-        pending = [path]
+        pending, seen = [path], {path}
         for current in pending:
             for include in self.includes.direct(current):
                 chosen = include.directory and self.chosen_directories.get(include.name)
                 found = os.path.join(chosen, include.name) if chosen else include.path
-                if found and found not in pending:
+                if found and found not in seen:
+                    seen.add(found)
                     pending.append(found)
         return tuple(pending)
 
@@ -218,10 +219,10 @@ class MetalSources:
     def roots(self) -> tuple[Part, ...]:
         """Every piece that may hold kernels and that no other includes: .metal files, then headers, then strings."""
         files = [path for path in self.kernel_files if not self._is_string(path)]
-        included = {path for file in files for path in self.includes.transitive(file)}
+        taken = {*files, *(path for file in files for path in self.includes.transitive(file))}
         embedded = []
         for path in (*self.kernel_files, *self.host_files):
-            if path in files or path in included or not may_hold_kernel(self.text(path)):
+            if path in taken or not may_hold_kernel(self.text(path)):
                 continue
             inside = [Part(path, snippet.line) for snippet in self.snippets(path) if snippet.kernel_names]
             embedded += inside
@@ -231,9 +232,13 @@ class MetalSources:
 
     def _outermost(self, files: list[str]) -> Iterator[str]:
         reach = {path: set(self.includes.transitive(path)) for path in files}
+        includers: dict[str, list[str]] = {}
+        for path, reached in reach.items():
+            for file in reached:
+                includers.setdefault(file, []).append(path)
         for path in files:
             # Of files that include each other, the first stands for all.
-            if not any(path in reach[other] and (other not in reach[path] or other < path) for other in files):
+            if not any(other not in reach[path] or other < path for other in includers.get(path, ())):
                 yield path
 
     def _is_string(self, path: str) -> bool:

@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from gridcheck.errors import GridcheckError
@@ -233,6 +234,7 @@ def _same(first: str | None, second: str | None, types: list[bool]) -> str:
     return f"__is_same({first}, {second}){alike if any(types[:-1]) else ''}"
 
 
+@lru_cache(maxsize=4096)
 def _well_formed(argument: str) -> bool:
     """False for text that could spill out of its probe and spoil the rest of the batch."""
     balanced = all(argument.count(opening) == argument.count(closing) for opening, closing in ("()", "[]", "{}"))

@@ -66,6 +66,9 @@ class Kernel:
     defines: dict[str, bool] = field(default_factory=dict, hash=False)
     attributes: dict[str, str] = field(default_factory=dict, hash=False)
 
+    def __hash__(self) -> int:
+        return hash((self.name, self.declaration))  # strings remember their hashes, and a unit does not
+
     @property
     def at(self) -> Location:
         return Location(self.path, self.line)

@@ -3,7 +3,9 @@
 import codecs
 import os
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +19,7 @@ _WIDE_MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _SAMPLE_BYTES = 256
+_COUNTED_UP_TO = 20_000
 MAX_FILE_BYTES = 64 << 20
 
 # Every branch starts with a literal character, which lets `re` skip quickly over plain code.
@@ -114,7 +117,12 @@ def comments(text: str, start: int = 0, end: int | None = None) -> Iterator[tupl
 
 
 def line_of(text: str, offset: int) -> int:
-    return text.count("\n", 0, offset) + 1
+    return text.count("\n", 0, offset) + 1 if offset < _COUNTED_UP_TO else bisect_left(_line_ends(text), offset) + 1
+
+
+@lru_cache(maxsize=16)
+def _line_ends(text: str) -> list[int]:
+    return [match.start() for match in re.finditer("\n", text)]
 
 
 def find_defect(text: str) -> Defect | None:

@@ -1,6 +1,8 @@
+import gc
 from pathlib import Path
 
 import pytest
+from clang.cindex import TranslationUnit
 
 from gridcheck.ir.printer import format_function
 from gridcheck.kernel.library import KernelLibrary
@@ -156,3 +158,44 @@ def test_a_body_that_does_not_parse_is_never_passed_off_as_whole(load):
     )
     assert all(found[name].problem or found[name].function.body.damage for name in ("k", "plain"))
     assert found["fine"].function.body.damage == ()
+
+
+def test_an_instance_is_whole_and_holds_no_parse(load):
+    def live_parses():
+        return sum(isinstance(item, TranslationUnit) for item in gc.get_objects())
+
+    library = load(
+        """struct Step { int rows = 3 + 4; };
+        constant int TABLE[2] = {5, 6};
+        int width(Step step) { return step.rows * TABLE[1]; }
+        template <int N> kernel void k(device int* o) { Step step; o[N] = width(step); }
+        #define K(N) template [[host_name("k" #N)]] kernel decltype(k<N>) k<N>;
+        K(1) K(2) K(3)"""
+    )
+    gc.collect()
+    before = live_parses()
+    found = [library.instantiate(library.table.lookup(name))[0] for name in library.table.names]
+    assert live_parses() == before
+    declared, assigned = found[0].function.body.block.statements
+    assert declared.variable.type.fields[0].default().left.value == 3
+    table = assigned.value.value.function.body.block.statements[0].value.right.base.variable
+    assert [item.value for _, item in table.initializer.items] == [5, 6]
+
+
+def test_sources_that_open_with_one_header_keep_their_own_kernels(tmp_path):
+    (tmp_path / "common.h").write_text(f"#pragma once\n{HEAD}\nint scaled(int x) {{ return x * 9; }}\n")
+    for index in range(6):
+        body = "absent" if index == 4 else f"scaled({index})"
+        source = f'// A comment.\n#include "common.h"\nkernel void k{index}(device int* o) {{ o[0] = {body}; }}\n'
+        (tmp_path / f"k{index}.metal").write_text(source)
+    tree = discover(tmp_path)
+    library = KernelLibrary(tree, read_table(tree))
+    assert [(Path(problem.at.path).name, problem.at.line) for problem in library.table.problems] == [("k4.metal", 3)]
+    found = instances(library)
+    assert found.pop("k4").function.body.damage
+    assert list(found) == ["k0", "k1", "k2", "k3", "k5"]
+    for name, instance in found.items():
+        call = instance.function.body.block.statements[0].value.value
+        assert (call.arguments[0].value, call.at) == (int(name[1]), (str(tmp_path / f"{name}.metal"), 3))
+        assert call.function.at == (str(tmp_path / "common.h"), 5)
+        assert str(tmp_path / "common.h") in instance.files
