@@ -9,9 +9,11 @@ from gridcheck.checks.inputs import not_empty
 from gridcheck.checks.obligations import Obligation, discharge
 from gridcheck.checks.outcome import Outcome, proved, unknown, worst
 from gridcheck.checks.subject import Subject
+from gridcheck.host.metal_api import is_null_test
 from gridcheck.ir.types import BOOL, ArrayType, FloatType, IntType, RecordType, Type, VectorType
 from gridcheck.kernel.footprint import Access, Region
 from gridcheck.link.arguments import Option, constant_options, options
+from gridcheck.link.guards import without_data
 from gridcheck.link.pairing import Pairing
 from gridcheck.report.models import Place, Severity
 from gridcheck.symbolic import terms as t
@@ -29,7 +31,15 @@ Scalar = tuple[str, Type]
 def check(subject: Subject) -> Outcome:
     obligations = (each for pairing in subject.pairings.sampled for each in _obligations(subject, pairing))
     last = unknown(*subject.obstacle) if subject.obstacle else proved()
-    return worst([discharge(subject, RULE, obligations), last])
+    return worst([discharge(subject, RULE, obligations), last, *_lost_slots(subject)])
+
+
+def _lost_slots(subject: Subject) -> Iterator[Outcome]:
+    used = {access.region for pairing in subject.pairings.sampled for access in pairing.footprint.accesses}
+    for region in sorted((each for each in used if each.space == "buffer"), key=lambda each: each.index):
+        for option in options(subject.launch.bindings, region.index):
+            if isinstance(option.value, Term) and (reason := subject.lost(option.value)):
+                yield unknown(f"what is bound at buffer({region.index}) depends on {reason}")
 
 
 def _obligations(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
@@ -45,11 +55,11 @@ def _obligations(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
     yield from _constants(subject, pairing)
 
 
-def _reached(pairing: Pairing, held: Term, guards: list[Term]) -> Term:
+def _reached(pairing: Pairing, held: Term, guards: list[Term], any_data: bool = False) -> Term:
     """Some thread gets to one of the accesses. The simplest are enough to show it."""
     simplest = sorted(guards, key=lambda guard: len(t.conjuncts(guard)) + 8 * bool(guard.kinds & (t.DATA | t.LOST)))[:3]
     domain, bound = pairing.on_threads(*simplest)
-    return t.all_of([held, domain, t.any_of(bound), not_empty(pairing.grid)])
+    return t.all_of([held, domain, t.any_of(map(without_data, bound) if any_data else bound), not_empty(pairing.grid)])
 
 
 def _slot(
@@ -66,11 +76,14 @@ def _slot(
             s for s in pairing.footprint.arguments_in(using) if pairing.footprint.arguments[s.args[0]].region == region
         }
         guards = [t.all_of(p for p in t.conjuncts(access.guard) if read.isdisjoint(symbols(p))) for access in using]
-        reached = _reached(pairing, option.condition, guards)
+        reached = _reached(pairing, option.condition, guards, any_data=isinstance(option.value, Bytes))
         return Obligation(reached, message, [option.condition], advice, pairing, places, severity)
 
     if option.value is t.ZERO:
-        yield fault(f"the kernel uses {where}, and nothing is bound there", "bind it at that index", accesses)
+        # A slot that is skipped for a null buffer is empty only if a caller passes one.
+        skipped = any(map(is_null_test, t.conjuncts(option.condition)))
+        message = f"the kernel uses {where}, and nothing is bound there"
+        yield fault(message, "bind it at that index", accesses, "warning" if skipped else "error")
     elif isinstance(copied := option.value, Bytes):
         if stores := [access for access in accesses if access.store]:
             yield fault(f"the kernel writes {where}, where the host passes a copy of bytes", "bind a buffer", stores)

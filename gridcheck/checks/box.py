@@ -162,7 +162,7 @@ def _choose_extent(box: Box, side: Side) -> None:
     side.misguarded = bool(guards) and _on_wrong_axis(box, side, declared)
     if guards and not side.misguarded:
         side.extent = _first_fitting(box, side, [*guards, *_wider(box, side, declared)])
-        _test_guard(box, side, declared)
+        _test_guard(box, side)
     elif declared:
         side.extent = next((extent for extent in declared if _agreed(pairing, extent, evidence)), declared[0])
         readings = [reading for reading in evidence.readings if reading.divisor.value != 1 or sizes_in(reading.total)]
@@ -186,20 +186,23 @@ def _nudged(pairing: Pairing, side: Side) -> str | None:
     return "the grid is off a constant by one, and no guard, shape or stride names the extent" if nudged else None
 
 
-def _test_guard(box: Box, side: Side, declared: list[Extent]) -> None:
+def _test_guard(box: Box, side: Side) -> None:
     """A guard can be as wrong as a grid. It yields to a shape or a stride that is made from the same inputs."""
-    pairing, guard = box.pairing, side.extent
+    pairing, guard, declared = box.pairing, side.extent, side.evidence.declared
     if guard.source != "guard" or _has_parts(side) or any((guard.size - e.size).value == 0 for e in declared):
         return
     rivals = [e for e in declared if e.source != "length" and sizes_in(e.size) == sizes_in(guard.size) != set()]
     if not rivals or any(_same(pairing, guard.size, rival.size) for rival in rivals):
         return
     rival = rivals[0]
+    times = exact_quotient(rival.size, guard.size)
+    if times is not None and times.value is None:
+        return  # It spans another dimension too, whose stride is of unknown size.
     if rival.source == "shape":
         side.extent = replace(rival, slack=True)
     elif not pairing.solver.implies(pairing.context, t.at_least(rival.size - guard.size, 0)):
         side.extent = rival
-    elif (times := exact_quotient(rival.size, guard.size)) is not None and times.value is not None:
+    elif times is not None:
         side.suspicion = f"the next stride holds {times.lo} times the {side.name} that the guard lets through"
 
 

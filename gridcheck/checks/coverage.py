@@ -195,7 +195,8 @@ def _examine_idle(
     if case.solver.possible(context, t.negate(t.any_of(box.enabled for box in boxes))):
         coverage.give_up(f"on some inputs {case.footprint.function} writes nothing")
     pieces = [piece for found in outputs.values() for piece in found]
-    if any(piece.access.atomic for piece in pieces):
+    flags = all(piece.guard.kinds & t.DATA and not piece.offset.kinds & t.THREAD for piece in pieces)
+    if any(piece.access.atomic for piece in pieces) or (pieces and flags):
         return
     used = {
         axis

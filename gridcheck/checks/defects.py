@@ -176,6 +176,8 @@ def _blame(box: Box, writer: Writer, model: Model) -> tuple[Side, Cause]:
     if not model(writer.launched):
         local = any(v.role == "local" for v in moved[0].evidence.variables) and not moved[0].evidence.axes
         return moved[0], "threads" if local else "grid"
+    if moved[0].dimension.stride is None and any(test.op == "eq" for test in _failures(writer, model)):
+        raise NoPattern(f"only some threads store to `{box.region.name}`, and may do so for the others")
     return moved[0], "guard"
 
 
@@ -227,6 +229,8 @@ def _graded(subject: Subject, defect: Defect, goal: Term) -> Defect:
         raise Undecided(f"`{name}`: {side.dispute or 'it is written with gaps that may be meant'}")
     if defect.cause != "overrun" and not sizes_in(pairing.bind(box.layout.base)).isdisjoint(sizes_in(extent.size)):
         raise Undecided(f"the launch writes a part of `{name}`, and other launches may write the rest")
+    if defect.cause != "overrun" and _is_outside_other_guard(box, side, goal):
+        raise Undecided(f"`{name}`: its guards disagree on the extent, and nothing else names it")
     whole = t.equal(floor_mod(extent.size, defect.tile), 0)
     tail = defect.tile.value != 1 and not pairing.solver.possible(context, goal, whole)
     defect = replace(defect, tail=tail, selected=tail and _tests_divisibility(box, side, defect.model))
@@ -267,6 +271,15 @@ def _graded(subject: Subject, defect: Defect, goal: Term) -> Defect:
             precondition = " and ".join(f"{show(symbol)} % {_SMALL_GRAIN} == 0" for symbol in involved)
     severity = severity_of(subject, context, extent.size) if precondition else "error"
     return replace(defect, severity=severity, precondition=precondition)
+
+
+def _is_outside_other_guard(box: Box, side: Side, goal: Term) -> bool:
+    """Whether all that is missed lies past a second guard, and nothing says which of the two is the extent."""
+    extent, evidence = side.extent, side.evidence
+    if extent.source != "guard" or any(extent.size is each.size for each in (*evidence.declared, *evidence.launched)):
+        return False
+    others = (guard.size for guard in evidence.guards if guard.size is not extent.size)
+    return any(not box.pairing.solver.possible(box.context, goal, t.less(side.target, size)) for size in others)
 
 
 def _fits_when_small(defect: Defect, goal: Term) -> bool:

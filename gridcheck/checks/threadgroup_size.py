@@ -10,7 +10,8 @@ from gridcheck.checks.obligations import Obligation, discharge
 from gridcheck.checks.outcome import Outcome, unknown, worst
 from gridcheck.checks.subject import Subject
 from gridcheck.checks.threadgroup_memory import overflows
-from gridcheck.host.launch import MAX_THREADS, PIPELINE_LIMIT, SIMD_WIDTH
+from gridcheck.host.launch import MAX_THREADS, PIPELINE_LIMIT
+from gridcheck.ir.metal import SIMD_WIDTH
 from gridcheck.kernel.footprint import FLAT, IDS, LOCAL, Access, Call
 from gridcheck.link.extents import sizes_in
 from gridcheck.link.guards import bounds, uniform_part
@@ -43,12 +44,15 @@ def _limits(subject: Subject) -> Iterator[Obligation]:
     )
     # More threads for each larger input is what a grid does, so the two were probably swapped.
     swapped = launch.grid is not None and bool(inputs) and not sizes_in(*launch.grid) and count.op != "sym"
+    # With no kernel in view, a count that is passed on untouched says nothing about this code.
+    handed_on = not subject.link.targets and all(size.op in ("sym", "const") for size in launch.threads)
     yield Obligation(
         t.less(t.const(MAX_THREADS), count),
         lambda model: f"a threadgroup of {model(count)} threads is asked for, and Metal allows {MAX_THREADS} at most",
         [count],
         f"ensure {show(count)} <= {MAX_THREADS}" if inputs else "launch smaller threadgroups",
         severity="error" if swapped else None,
+        quiet=handed_on,
     )
     if _reads_limit(subject):
         yield Obligation(
@@ -65,6 +69,7 @@ def _limits(subject: Subject) -> Iterator[Obligation]:
         lambda model: "a threadgroup has no threads, though there is work to do",
         [count],
         f"ensure {show(count)} >= 1",
+        quiet=not subject.link.targets,
     )
 
 

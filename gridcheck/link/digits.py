@@ -91,7 +91,15 @@ def _changed(piece: Piece, atom: Term, form: dict[Term, Term], bind: Callable[[T
         return merged
     if divisor.value is None:
         (variable, *others) = form
-        return _split(piece, variable, divisor, bind) if not others and variable is atom.args[0] else None
+        step, radix = form[variable], radices[variable]
+        if others or step.value is None or radix is None or variable * step is not atom.args[0]:
+            return None
+        # `4 * i / (4 * n)` is `i / n`.
+        plain = {
+            floor_div(*atom.args): floor_div(variable, radix),
+            floor_mod(*atom.args): floor_mod(variable, radix) * step,
+        }
+        return _split(piece.rewritten(Rewriter(plain, t.THREAD)), variable, radix, bind)
     for variable, radix in radices.items():
         if radix is not None and radix.value is not None and 1 < radix.lo <= variable.hi:
             return _split(piece, variable, radix, bind)

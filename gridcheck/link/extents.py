@@ -14,7 +14,7 @@ from gridcheck.link.guards import Bound, bounds
 from gridcheck.link.layout import Dimension, Layout, digits_of, magnitude, shadow
 from gridcheck.link.numerators import Numerator, numerators
 from gridcheck.link.pairing import Pairing
-from gridcheck.link.shapes import buffer_of, read_extents, written_shape
+from gridcheck.link.shapes import buffer_of, read_extents, tile_reads, written_shape
 from gridcheck.link.threads import Variable
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import ceil_div, exact_quotient, floor_div, floor_mod
@@ -97,7 +97,7 @@ def gather(
     measured = evidence.guards or any(extent.source == "shape" for extent in evidence.declared)
     if len(evidence.variables) == 1 and evidence.advance.value == 1 and not measured:
         evidence.declared += [Extent(size, "shape") for size in read_extents(evidence.variables[0], pairing, sampled)]
-    _from_launch(evidence, dimension, layout, region, pairing)
+    _from_launch(evidence, dimension, layout, region, pairing, sampled)
     return evidence
 
 
@@ -219,7 +219,14 @@ def _lengths(buffer: Term, pairing: Pairing) -> Iterator[Term]:
                 yield symbol - part.args[0]
 
 
-def _from_launch(evidence: Evidence, dimension: Dimension, layout: Layout, region: Region, pairing: Pairing) -> None:
+def _from_launch(
+    evidence: Evidence,
+    dimension: Dimension,
+    layout: Layout,
+    region: Region,
+    pairing: Pairing,
+    sampled: Sequence[Pairing],
+) -> None:
     top, advance = evidence.top, evidence.advance
     if top is None or evidence.inner or (top.role != "grid" and top.size.value is not None):
         return
@@ -231,6 +238,7 @@ def _from_launch(evidence: Evidence, dimension: Dimension, layout: Layout, regio
         return
     evidence.readings = list(dict.fromkeys([*evidence.readings, *numerators(top.asked, pairing.run.quotients)]))
     sizes = {1, (region.type.size or 1) // layout.unit, *(p.access.size // layout.unit for p in layout.pieces)} - {0}
+    pitch = exact_quotient(pairing.bind(dimension.stride or t.ZERO), t.const(layout.unit))
     for reading in evidence.readings:
         scale = exact_quotient(advance, reading.divisor)
         whole_rows = reading.divisor.value == 1
@@ -244,12 +252,23 @@ def _from_launch(evidence: Evidence, dimension: Dimension, layout: Layout, regio
             evidence.doubt = f"the grid is off a size by a number, {_UNNAMED}"
         elif scale is not None and (scale.value in sizes or whole_rows):
             evidence.launched.append(Extent(reading.total * scale, "numerator"))
+        elif advance.value == 1 and not evidence.guards and _makes_one(reading, top, pitch, pairing, sampled):
+            evidence.launched.append(Extent(ceil_div(*reading), "numerator"))
         elif in_elements and reading.divisor.finite and magnitude(advance) < magnitude(reading.divisor):
             evidence.launched.append(Extent(reading.total, "numerator"))
         else:
             evidence.doubt = f"the host's tile differs from the kernel's, {_UNNAMED}"
     if evidence.launched:
         evidence.doubt = None
+
+
+def _makes_one(
+    reading: Numerator, top: Variable, pitch: Term | None, pairing: Pairing, sampled: Sequence[Pairing]
+) -> bool:
+    """Whether each of the host's tiles gives one item: a tile is read and reduced, or the item is as wide as a tile."""
+    if pitch is not None and pitch.value is not None and pitch.value == reading.divisor.value:
+        return True
+    return bool(tile_reads(top, reading.divisor, pairing, sampled))
 
 
 def _counts_rest(reading: Numerator, top: Variable, pairing: Pairing) -> bool:

@@ -1,19 +1,19 @@
-"""The declared tensors behind a launch's buffers, and what those that it reads say of the grid."""
+"""The declared tensors behind a launch's buffers, and what its reads say of the grid."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from gridcheck.host.launch import AXES, BufferSlice
 from gridcheck.host.run import TensorShape
-from gridcheck.kernel.footprint import GROUP, POSITION, Region
+from gridcheck.kernel.footprint import GROUP, GROUP_SIZE, POSITION, Access, Region
 from gridcheck.link.arguments import options
 from gridcheck.link.guards import uniform_part, without_data
 from gridcheck.link.layout import Layout, by_stride
 from gridcheck.link.pairing import Pairing
 from gridcheck.link.threads import Variable
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.rewrite import branches, mentions
+from gridcheck.symbolic.rewrite import Rewriter, branches, mentions
 from gridcheck.symbolic.terms import Term
 
 
@@ -39,11 +39,16 @@ def written_shape(buffer: Term, layout: Layout, pairing: Pairing) -> TensorShape
     return tensors.get(left.pop()) if len(left) == 1 else None
 
 
-def read_extents(variable: Variable, pairing: Pairing, sampled: Sequence[Pairing]) -> list[Term]:
-    """The extents of the inputs' dimensions that a whole axis of the grid indexes, with no test and no arithmetic.
+def _reads(index: Term, pairing: Pairing, sampled: Sequence[Pairing]) -> Iterator[tuple[Pairing, Access]]:
+    """The reads that move with a thread id. Only `sampled` pairings have reads, so one speaks for its template."""
+    reader = next((each for each in sampled if each.targets[0] in pairing.targets), None)
+    for read in dict.fromkeys(reader.footprint.accesses) if reader else ():
+        if reader and not read.store and read.region.space == "buffer" and mentions(read.offset, index):
+            yield reader, read
 
-    Only `sampled` pairings have reads, so one of them speaks for its template.
-    """
+
+def read_extents(variable: Variable, pairing: Pairing, sampled: Sequence[Pairing]) -> list[Term]:
+    """The extents of the inputs' dimensions that a whole axis of the grid indexes, with no test and no arithmetic."""
     if variable.role != "grid" or len(variable.axes) != 1 or variable.width.value != 1:
         return []
     axis, tensors = AXES.index(variable.axes), pairing.run.tensors
@@ -51,17 +56,28 @@ def read_extents(variable: Variable, pairing: Pairing, sampled: Sequence[Pairing
         return []
     index = POSITION[axis] if variable.single else GROUP[axis]
     found: dict[Term, None] = {}
-    reader = next((each for each in sampled if each.targets[0] in pairing.targets), None)
-    if reader is None:
-        return []
-    reads = {(a.region, a.offset, a.guard): a for a in reader.footprint.accesses if not a.store}
-    for read in reads.values():
-        if read.region.space != "buffer" or not mentions(read.offset, index) or mentions(read.guard, index):
-            continue
+    for reader, read in _reads(index, pairing, sampled):
         held = (stride for stride, moved in by_stride(read.offset)[0].items() if moved is index)
         strides = [pairing.narrow(reader.arguments.bind(stride)) for stride in held]
-        bound = buffer_of(read.region, pairing) if len(strides) == 1 else None
+        bound = buffer_of(read.region, pairing) if len(strides) == 1 and not mentions(read.guard, index) else None
         if shape := bound and tensors.get(bound.buffer):
             pairs = zip(shape.strides, shape.extents, strict=False)
             found.update({pairing.narrow(size): None for step, size in pairs if pairing.narrow(step) is strides[0]})
     return list(found)
+
+
+def tile_reads(variable: Variable, tile: Term, pairing: Pairing, sampled: Sequence[Pairing]) -> list[Access]:
+    """The reads that advance by `tile` elements, or rows, with each step that the host asks for along an axis."""
+    if variable.role != "grid" or len(variable.axes) != 1:
+        return []
+    axis, found = AXES.index(variable.axes), []
+    threads = t.ONE if variable.single else pairing.group[axis]
+    sizes = Rewriter({GROUP_SIZE[axis]: pairing.group[axis]}, t.ARGUMENT)
+    for index, count in ((POSITION[axis], threads), *([] if variable.single else [(GROUP[axis], t.ONE)])):
+        for reader, read in _reads(index, pairing, sampled):
+            for stride, moved in by_stride(read.offset)[0].items():
+                step = count * t.polynomial(moved).get((index,), 0)
+                steps = (step, step * pairing.narrow(reader.arguments.bind(sizes(stride))))
+                if any((each - tile * size).value == 0 for each in steps for size in (read.scalar, read.size)):
+                    found.append(read)
+    return found

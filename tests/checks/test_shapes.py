@@ -39,6 +39,14 @@ READ_FIRST = "{ float x = in[p.x * 4 + i]; if (p.x * 4 + i < a.n) out[p.x * 4 + 
 COUNTED = "uint r = g.y * 4 + l.y; if (p.x < a.n && r < ids[g.z]) out[ids[r] * a.n + p.x] = 1;"
 WALKED = """uint at = 0, rest = p.x * 4; for (uint d = 0; d < a.k; ++d) { at += rest % a.m * a.ld; rest /= a.m; }
     for (uint i = 0; i < 4 && p.x * 4 + i < a.n; ++i) out[at + i * a.ld] = 1;"""
+SUMMED = "float s = simd_sum(p.x < a.n ? in[p.x] : 0); if (l.x == 0) out[g.x] = s;"
+QUADS = "if (p.x < a.ld) ((device float4*)out)[p.y * a.ld + p.x] = 1;"
+PLANES = "out[g.z * a.n + g.x] = 1;"
+HEADS = """uint up = (a.m + 3) / 4 * 4, head = p.y * 4 % up, batch = p.y * 4 / up;
+    for (uint i = 0; i < 4 && head + i < a.m; ++i) out[(batch * a.m + head + i) * a.n + p.x] = 1;"""
+PAIRED = "out[2 * p.x * a.ld] = 1; out[2 * p.x * a.ld + 1] = 2;"
+PACKED = "if (p.x % 8 == 0) { out[p.x * 3 / 8] = 1; out[p.x * 3 / 8 + 1] = 1; out[p.x * 3 / 8 + 2] = 1; }"
+SET = "args.ld = %s; enc->setBytes(&args, sizeof args, 2); "
 TILES = "NEED(m % 32 == 0 && n % 32 == 0); "
 
 CASES = [
@@ -156,6 +164,21 @@ CASES = [
     ("if (p.x < a.n) out[a.n - 1 - p.x] = 1;", "GROUPS(n / 64, 1, 1, 64, 1, 1)", "grid-undercover"),
     ("if (p.x < a.n && in[p.x] > 0) out[p.x] = 1;", "GROUPS(n / 64, 1, 1, 64, 1, 1)", "grid-undercover"),
     ("if (p.x < a.n) out[p.x * 2] = 1;", "THREADS(n, 1, 1, 64, 1, 1)", "unknown"),
+    (ROW, "GROUPS(m, 1, 1, std::min(n, 256u) / 2, 1, 1)", "threadgroup-size"),
+    (BATCHED.replace("p.z * a.m", "p.z * a.m * 2"), "THREADS(n, m, k, 16, 16, 1)", "unknown"),
+    (BATCHED.replace("p.z * a.m", "p.z * (a.m / 2)"), "THREADS(n, m, k, 16, 16, 1)", "grid-overrun"),
+    (QUADS, "NEED(n % 8 == 0); " + SET % "n / 4" + "THREADS(args.ld, m, 1, 64, 1, 1)", "proved"),
+    (QUADS, "NEED(n % 8 == 0); " + SET % "n / 8" + "THREADS(args.ld, m, 1, 64, 1, 1)", "unknown"),
+    (PLANES, "GROUPS(n, 1, UP(m, 16) * 64, 1, 1, 1)", "proved"),
+    (PLANES, "GROUPS(n, 1, m / 16 * 64, 1, 1, 1)", "unknown"),
+    (PLANES, "constexpr int experts = 4; GROUPS(n, 1, experts, 1, 1, 1)", "proved"),
+    (PLANES, "constexpr int experts = 4; GROUPS(n, 1, experts - 1, 1, 1, 1)", "unknown"),
+    (SUMMED, "GROUPS(UP(n, 32), 1, 1, 32, 1, 1)", "proved"),
+    (SUMMED, "GROUPS(n / 32, 1, 1, 32, 1, 1)", "grid-undercover"),
+    (SUMMED, "GROUPS(UP(n, 64), 1, 1, 32, 1, 1)", "grid-undercover"),
+    (HEADS, "THREADS(n, k * UP(m, 4), 1, 32, 1, 1)", "proved"),
+    (PAIRED, "NEED(n % 2 == 0); " + SET % "1" + "THREADS(n / 2, 1, 1, 32, 1, 1)", "proved"),
+    (PACKED, "NEED(n % 8 == 0); THREADS(n, 1, 1, 32, 1, 1)", "unknown"),
 ]
 
 
@@ -200,3 +223,21 @@ def test_a_name_left_over_for_an_unbounded_number_is_a_warning(tmp_path):
     host = 'enc->setComputePipelineState(load(library, k == 4 || k == 8 ? "work" : "none")); THREADS(n, 1, 1, 64, 1, 1)'
     assert summary(check(tmp_path, host, ELEMENT, checks="")) == "missing-kernel?"
     assert summary(check(tmp_path, host, ELEMENT)) == "missing-kernel"
+
+
+def test_a_slot_that_is_skipped_for_a_null_buffer_is_a_warning(tmp_path):
+    kernel = "kernel void other(PARAMETERS, device const float* bias [[buffer(4)]]) { out[p.x] = bias[p.x]; }"
+    host = 'enc->setComputePipelineState(load(library, "other")); %s THREADS(n, 1, 1, 64, 1, 1)'
+    assert (
+        summary(check(tmp_path, host % "if (in) enc->setBuffer(in, 0, 4);", BARE, more=kernel)) == "binding-mismatch?"
+    )
+    assert summary(check(tmp_path, host % "", BARE, more=kernel)) == "binding-mismatch"
+
+
+def test_a_buffer_and_bytes_in_each_others_slots_are_an_error(tmp_path):
+    host = "enc->setBytes(&args, sizeof args, 1); enc->setBuffer(out, 0, 2); THREADS(n, 1, 1, 64, 1, 1)"
+    assert "binding-mismatch" in summary(check(tmp_path, host, ELEMENT)).split()
+
+
+def test_a_flag_that_any_thread_may_set_is_not_repeated_work(tmp_path):
+    assert not check(tmp_path, "THREADS(n, 1, 1, 64, 1, 1)", "if (in[p.x] < 0) out[0] = 1;").findings
