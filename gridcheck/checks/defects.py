@@ -234,6 +234,9 @@ def _graded(subject: Subject, defect: Defect, goal: Term) -> Defect:
     whole = t.equal(floor_mod(extent.size, defect.tile), 0)
     tail = defect.tile.value != 1 and not pairing.solver.possible(context, goal, whole)
     defect = replace(defect, tail=tail, selected=tail and _tests_divisibility(box, side, defect.model))
+    if extent.slack and extent.source == "shape":
+        excuse = "the buffer has room for these" if defect.cause == "overrun" else "another launch writes these"
+        return replace(defect, severity="warning", precondition=excuse)
     measured = sizes_in(
         *(
             each.size
