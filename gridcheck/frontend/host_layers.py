@@ -21,7 +21,7 @@ class HostLayers:
         self._saved: dict[Hashable, Precompiled | None] = {}
 
     def parse(self, path: str, invocation: Invocation) -> Unit | None:
-        """None if there is nothing to share, or if there are errors. Only a plain parse can show what those cost."""
+        """None if there is nothing to share, or if what is shared has errors."""
         flags, unsaved = invocation
         # Clang wraps the initializers that it loads, which hides the messages behind an Objective-C property.
         if flags[1] != "c++":
@@ -39,9 +39,9 @@ class HostLayers:
             if beneath:
                 eager = Invocation([*flags, "-fpch-instantiate-templates"], unsaved)
                 beneath = self._layer((beneath, header, *flags), f'#include "{header}"\n', eager, beneath)
-        unit = beneath and beneath.parse(path, flags, unsaved)
+        unit = beneath.parse(path, flags, unsaved) if beneath else None
         release_pages()
-        return unit if unit and not unit.errors else None
+        return unit
 
     def _layer(
         self, key: Hashable, text: str, invocation: Invocation, beneath: Precompiled | None

@@ -41,12 +41,14 @@ class Template(NamedTuple):
 
 def _parse(tree: SourceTree, path: str, layers: HostLayers | None) -> Unit:
     flags, unsaved = asked = invocation(tree, path)
-    unit = (layers and layers.parse(path, asked)) or parse(path, flags, unsaved)
+    layered = layers.parse(path, asked) if layers else None
+    unit = layered or parse(path, flags, unsaved)
     # Builds pass the place of the compiled kernels as a macro. Without one, the code that loads them would be lost.
     places = {found[1] for error in unit.errors if (found := _UNDEFINED_LOCATION.fullmatch(error.message))}
     if places:
         return parse(path, [*flags, *(f'-D{name}="{name}"' for name in sorted(places))], unsaved)
-    return unit
+    # Finding what an error has cost takes the whole text.
+    return parse(path, flags, unsaved) if layered and layered.errors else unit
 
 
 class HostUnit:

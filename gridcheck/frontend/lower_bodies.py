@@ -24,21 +24,21 @@ class Bodies:
 
     def expression(self, node: int) -> Expr:
         """An initializer that is outside any body."""
-        context = Context(self._shared)
+        context = Context(self._shared, self._api.at(node))
         try:
             return context.expression(node)
         except RecursionError:
             return context.unsupported(node, _TOO_DEEP)
 
     def body(self, definition: Cursor) -> Body | None:
-        api, context = self._api, Context(self._shared)
+        api, at = self._api, self._api.location(definition)
+        context = Context(self._shared, at)
         children = api.children(definition)
         is_block = definition.kind == Kind.UNEXPOSED
         cursors = (
             [child for child in children if child.kind == Kind.PARAMETER] if is_block else api.parameters(definition)
         )
         context.parameters = tuple(map(self.declarations.variable, cursors))
-        at = api.location(definition)
         written = children[-1].node if children and Kind.STATEMENT <= children[-1].kind < Kind.UNIT else 0
         generated = api.call.CXXMethod_isDefaulted(definition) or ast.is_implicit(definition.decl)
         if not written and not (definition.kind == Kind.CONSTRUCTOR and generated):

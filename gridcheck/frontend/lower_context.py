@@ -61,8 +61,11 @@ def is_constant(value: Expr) -> bool:
 
 
 class Context:
-    def __init__(self, shared: Shared) -> None:
+    """`home` is the place of the definition, and stands in where broken code has left a node with none."""
+
+    def __init__(self, shared: Shared, home: Location) -> None:
         self.shared = shared
+        self._home = home
         self.declarations = shared.declarations
         self.api = shared.declarations.api
         self.types = shared.declarations.types
@@ -83,7 +86,7 @@ class Context:
 
     def expression(self, node: int) -> Expr:
         if self._suspect and (not node or ast.is_unresolved(node)):
-            at = self.at(node) if node else Location("", 0)
+            at = self._place(node)
             self.damage.append(Damage(at, "an expression did not compile"))
             return Unsupported(self.type(node) if node else VOID, "expression that did not compile", at)
         rule = self._rules.get(ast.class_of(node))
@@ -95,7 +98,10 @@ class Context:
     def unsupported(self, node: int, what: str = "") -> Unsupported:
         kind = ast.class_of(node)
         type_ = self.type(node) if kind in ast.Class.EXPRESSIONS else VOID
-        return Unsupported(type_, what or f"`{self.api.excerpt(node)}`", self.at(node))
+        return Unsupported(type_, what or f"`{self.api.excerpt(node)}`", self._place(node))
+
+    def _place(self, node: int) -> Location:
+        return at if node and (at := self.at(node)).path else self._home
 
     def truth(self, node: int, lowered: Expr) -> bool | None:
         """The value of a condition that is a constant."""
@@ -122,7 +128,7 @@ class Context:
     def statement(self, node: int) -> Stmt:
         out: list[Stmt] = []
         self.emit(node, out)
-        return out[0] if len(out) == 1 else Block(self.at(node) if node else Location("", 0), tuple(out))
+        return out[0] if len(out) == 1 else Block(self._place(node), tuple(out))
 
     def block(self, node: int) -> Block:
         lowered = self.statement(node)

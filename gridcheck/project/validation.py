@@ -37,6 +37,8 @@ def _describe(details: ErrorDetails) -> str:
         return f"unknown key `{key}`; {suggest(str(location[-1]), _keys(_model_at(location[:-1])))}"
     if kind == "missing":
         return f"`{key}` is missing"
+    if kind == "literal_error" and isinstance(value, str) and value.isdecimal():
+        return f"`{key}` cannot be the string {value!r}; write a number without quotes"
     if kind == "literal_error":
         choices = [str(choice) for choice in _leaves(_annotation_at(location)) if isinstance(choice, int | str)]
         return f"`{key}` cannot be {value!r}; {suggest(str(value), choices)}"

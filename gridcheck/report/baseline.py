@@ -119,7 +119,7 @@ def read_baseline(path: Path) -> Baseline:
     if not isinstance(document, dict) or "version" not in document:
         raise GridcheckError(f"{path} is not a baseline: it has no `version`")
     if document["version"] != VERSION:
-        raise GridcheckError(f"{path} is a baseline of version {document['version']}; this gridcheck reads {VERSION}")
+        raise GridcheckError(f"{path} is a baseline of version {document['version']!r}; this gridcheck reads {VERSION}")
     findings = _entries(KnownFinding, document.get("findings"), f"{path} is not a baseline: `findings`")
     return Baseline(findings, _entries(KnownLaunch, document.get("launches"), f"{path} is not a baseline: `launches`"))
 

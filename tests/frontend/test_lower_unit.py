@@ -241,6 +241,7 @@ def test_dropped_code_is_damage(body):
     unit = unit_of(BROKEN + "void f(int x) { " + body + " }")
     bodies = [function(unit).body, *(node.function.body for node in nodes(unit, Lambda))]
     assert any(item.damage for item in bodies), format_function(function(unit))
+    assert all(damage.at.path for item in bodies for damage in item.damage)
 
 
 def test_errors_elsewhere_do_not_damage_a_whole_function():

@@ -28,6 +28,7 @@ def hosts(project):
         ('[fact]\nname = "a"', "write [[fact]] with two brackets"),
         ('[[type]]\nname = "V"\nacts_as = "std::vectr"', "cannot be 'std::vectr'; did you mean `std::vector`?"),
         ("[ranges]\nn = [9, 1]", "`ranges.n`: a range is [lowest, highest]"),
+        ('version = "1"', "`version` cannot be the string '1'; write a number without quotes"),
         ("version = 2", "`version` cannot be 2; choose from 1"),
         ('profiles = ["gml"]', "there is no profile `gml`; did you mean `ggml`?"),
         ('[sources]\ndefines = ["-DX"]', "cannot define '-DX'"),

@@ -142,6 +142,7 @@ def test_a_baseline_is_read_as_editors_save_it(tmp_path, encoding):
     [
         ("", "not valid JSON"),
         ("[]", "has no `version`"),
+        ('{"version": "1"}', "version '1'; this gridcheck reads 1"),
         ('{"version": 2}', "version 2; this gridcheck reads 1"),
         ("{\n<<<<<<< HEAD\n", "b:2: unresolved merge conflict"),
         (json.dumps({"version": 1, "findings": [{"path": "a"}]}), "entry 1 needs `function`"),
