@@ -240,7 +240,7 @@ def _empty(host: HostEvaluator, call: Invocation) -> Value:
     return t.equal(size_of(host, own_value(host, call)), 0)
 
 
-def _element(host: HostEvaluator, call: Invocation, index: Term) -> Value:
+def _element(host: HostEvaluator, call: Invocation, index: Key) -> Value:
     receiver = (
         host.temporary(call.receiver_type, call.receiver) if isinstance(call.receiver, Sequence) else call.receiver
     )
@@ -257,22 +257,24 @@ def _element(host: HostEvaluator, call: Invocation, index: Term) -> Value:
 @model("sequence", "operator[]", "at", "front", "back", "objectAtIndex:", "objectAtIndexedSubscript:")
 def _at(host: HostEvaluator, call: Invocation) -> Value:
     name = call.function.short_name
-    index = host.integer(host.operand(call, 0)) if call.arguments else t.ZERO
+    index: Key = host.integer(host.operand(call, 0)) if call.arguments else t.ZERO
     sequence = own_value(host, call)
     if name == "back":
         if isinstance(sequence, Sequence) and sequence.repeats and sequence.items:
             return host.returned(call, sequence.items[-1][1])
-        index = size_of(host, sequence) - 1
+        index = _last_key(host, call) if host.setting_up else size_of(host, sequence) - 1
     if isinstance(sequence, Sequence) and sequence.repeats and sequence.items:
-        return host.returned(call, _any_item(host, sequence))
+        return host.returned(call, _any_item(host, sequence, index))
     pointer = _element(host, call, index)
     return pointer if isinstance(call.function.result, ReferenceType) else host.load(pointer, call.result)
 
 
-def _any_item(host: HostEvaluator, sequence: Sequence) -> Value:
-    """Some item of a container that a loop filled."""
+def _any_item(host: HostEvaluator, sequence: Sequence, position: Key) -> Value:
+    """Some item of a container that a loop filled: the same one each time that a position is read."""
     count = len(sequence.items) + (sequence.rest is not None)
-    choice = t.symbol(host.fresh_name("which item"), 0, count - 1, t.INPUT)
+    if (sequence, position) not in host.picked_items:
+        host.picked_items[sequence, position] = t.symbol(host.fresh_name("which item"), 0, count - 1, t.INPUT)
+    choice = host.picked_items[sequence, position]
     result: Value = None if sequence.rest is None else host.lost_handle("an earlier item")
     for index, (held, item) in enumerate(sequence.items):
         host.state.assume(t.either(t.negate(t.equal(choice, index)), held))
@@ -336,10 +338,17 @@ def _append(host: HostEvaluator, call: Invocation, item: Value) -> None:
 @model("sequence", "push_back", "emplace_back", "push", "addObject:")
 def _push_back(host: HostEvaluator, call: Invocation) -> Value:
     item = _marked_as_queued(host, built(host, call, argument_type(call, 0), 0))
+    for pointer in host.owned_by(item):
+        host.state.heap[pointer.root] = _marked_as_queued(host, host.cell(pointer.root))
     _append(host, call, item)
-    if isinstance(call.function.result, ReferenceType):
-        return _element(host, call, size_of(host, own_value(host, call)) - 1)
-    return None
+    return _element(host, call, _last_key(host, call)) if isinstance(call.function.result, ReferenceType) else None
+
+
+def _last_key(host: HostEvaluator, call: Invocation) -> Key:
+    """The last item by its name where it has one, so that a store to it leaves the other items known."""
+    own = own_value(host, call)
+    named = isinstance(own, Sequence) and own.items and own.items[-1][0] is host.since_loop_start()
+    return f"#{len(own.items) - 1}" if named and isinstance(own, Sequence) else size_of(host, own) - 1
 
 
 @model("sequence", "insert")

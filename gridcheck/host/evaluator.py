@@ -6,21 +6,33 @@ import os
 import re
 from collections.abc import Hashable, Mapping
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from gridcheck.host import containers, foundation, idioms, libc, maps, metal_api, strings, substrings, variadics  # noqa: F401  (importing them registers their models)
+from gridcheck.host import (  # noqa: F401  (importing them registers their models)
+    argument_tables,
+    containers,
+    foundation,
+    idioms,
+    libc,
+    maps,
+    metal_api,
+    strings,
+    substrings,
+    variadics,
+)
 from gridcheck.host.buffers import contents_cell, read_buffer, write_buffer
 from gridcheck.host.chores import failing_returns, is_chore, makes_objects, stores_in_map
 from gridcheck.host.containers import is_short_range
 from gridcheck.host.declared import apply_meaning, function_facts, tensor_facts
 from gridcheck.host.focus import Focus, launching_calls, overrides
 from gridcheck.host.formulas import NotApplicable, Typed
-from gridcheck.host.launch import THIS, Launch, Pipeline, Step, UsedFact, holds_pipeline
+from gridcheck.host.launch import THIS, Launch, Pipeline, Step, UsedFact, comes_from, holds_pipeline
 from gridcheck.host.models import CONSTRUCTOR, NotModelled, family_of, find_model
 from gridcheck.host.objects import Objects, may_hold_pipeline
 from gridcheck.host.run import TensorShape
 from gridcheck.host.unknown_calls import forget_outputs, holds_encoder, unknown_call
+from gridcheck.host.virtuals import overriding
 from gridcheck.host.writers import Slot, is_ever_written
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import FloatType, IntType, OtherType, PointerType, RecordType, ReferenceType, Type
@@ -120,6 +132,7 @@ class HostEvaluator(Objects):
         self.enums: dict[Term, IntType] = {}
         self.inputs: dict[tuple[str, tuple[Term, ...]], Term] = {}
         self.parameters: set[Term] = set()
+        self.pointers: set[Term] = set()  # the parameters that are no numbers
         self.closures: dict[ir.Function, None] = {}
         self.inlined: set[str] = set()
         self.code_results: dict[Hashable, Value] = {}
@@ -128,10 +141,12 @@ class HostEvaluator(Objects):
         self.stopped: Gap | None = None
         self.pipelines_made = 0
         self.last_made_under: tuple[Term, ...] = ()
-        self.setting_up = self.setup_failed = False
+        self.setup_failed = False
         self.missed_caches: list[Term] = []
         self.last_lookup: tuple[Text, list[Frame]] | None = None  # a cache's key, where it was asked and from where
         self.last_miss: Value = t.ZERO  # the pipeline that was asked of a table, where the table has none
+        self.picked_items: dict[tuple[Sequence, Key], Term] = {}
+        self.queue_slots: dict[Hashable, dict[Term, int]] = {}  # for each array that a set-up appends to
         self.environment: Mapping[str, str] | None = None
         self.given: dict[str, Term] = {}  # values that stand in for what Metal reports
         self.extra_arguments: dict[Frame, list[Value]] = {}  # of the calls to variadic functions
@@ -159,6 +174,8 @@ class HostEvaluator(Objects):
         for index, parameter in enumerate(function.body.parameters):
             value = handle(prefix + (parameter.name or f"argument {index}"), t.INPUT)
             self.parameters.add(value)
+            if not isinstance(parameter.type, IntType):
+                self.pointers.add(value)
             declared = parameter.type
             arguments.append(self.temporary(declared.target, value) if isinstance(declared, ReferenceType) else value)
         receiver = None
@@ -311,8 +328,15 @@ class HostEvaluator(Objects):
         return super().load(pointer, type_)
 
     def store(self, pointer: Value, type_: Type, value: Value) -> None:
+        if isinstance(value, Pipeline) and isinstance(pointer, Pointer) and self._is_in_queue(pointer):
+            value = replace(value, queued=self.stack())
         if not isinstance(type_, FloatType) or _is_own_cell(pointer) or isinstance(pointer, Address):
             super().store(pointer, type_, value)
+
+    def _is_in_queue(self, field: Pointer) -> bool:
+        """Whether it is a field of an item that has been added to a list."""
+        item = field.path[-2] if len(field.path) > 1 and field.path[-1] != "second" else None
+        return (isinstance(item, str) and item.startswith("#")) or (field.root, field.path[:-2]) in self.queue_slots
 
     def merged(self, states: list[State]) -> State:
         self.steps += len(states) // 2
@@ -354,6 +378,17 @@ class HostEvaluator(Objects):
         resolve, rename = self.resolver(), Rewriter({counter: other})
         result: Value = map_terms(last, lambda term: rename(resolve(term)))
         return result
+
+    def element(self, array: Value, outer: Type, index: Term, inner: Type) -> Value:
+        """A set-up that appends to an array of launches, at a count that it keeps, is given the next free place."""
+        counted = (
+            self.setting_up and index.value is None and not index.kinds & (t.PENDING | t.LOST) and not index.finite
+        )
+        records = counted and isinstance(inner, RecordType) and not comes_from(index, self.parameters - self.pointers)
+        if records and isinstance(array, Pointer) and isinstance(array.root, tuple):
+            slots = self.queue_slots.setdefault((array.root, array.path), {})
+            index = t.const(slots.setdefault(index, len(slots)))
+        return super().element(array, outer, index, inner)
 
     def _construct_default(self, target: Value, type_: RecordType) -> None:
         if self.knowledge.alias(type_.name):
@@ -411,6 +446,12 @@ class HostEvaluator(Objects):
         if isinstance(held := loop.sequence.type, PointerType):  # Objective-C's `for ... in`
             items = foundation.enumerated(self, self.value(loop.sequence), held.target)
             self.for_each_choice(items, lambda leaf: self._visit_items(loop, None, held.target, leaf))
+        elif isinstance(held, RecordType) and held.name == "std::map":
+            place = self.place(loop.sequence)
+            ordered = maps.in_key_order(self, table := self.load(place, held))
+            if ordered is not table:
+                self.store(place, held, ordered)
+            self.for_each_choice(ordered, lambda leaf: self._visit_items(loop, place, held, leaf))
         elif not idioms.product_over_items(self, loop):
             super()._run_foreach(loop)
 
@@ -450,17 +491,37 @@ class HostEvaluator(Objects):
             self.state.alive = False
             return None
         if function.library:
-            followed = self.can_inline(function) and (_LISTED not in function.attributes or is_short_range(self, call))
+            followed = self.can_inline(function) and family_of(owner) != "string"
+            followed = followed and (_LISTED not in function.attributes or is_short_range(self, call))
             return self.inline(call, function) if followed else unknown_call(self, call)
         if alias:
             return unknown_call(self, call)
         if self._is_skipped(function):
             self.skipped_any = True
             return unknown_call(self, call)
+        if self._is_query(function) and (options := overriding(self, call)) is not None:
+            return self._call_one_of(call, options) if options else unknown_call(self, call)
         definitions = self.program.definitions(function) if self._is_followed(function) else []
         if function.virtual and not definitions and not self.knowledge.entries:
             definitions = self._metal_override(function)
         return self._call_any(call, [found for found in definitions if self.can_inline(found)])
+
+    def _is_query(self, function: ir.Function) -> bool:
+        """Whether it is asked for a value, such as a tile or a name. A profile says itself what its methods mean."""
+        leads_on = function.key in self.focus.wanted or function.key in self.focus.wrappers
+        made = function.short_name.startswith("init")
+        return function.result.size is not None and not (
+            leads_on or made or self.knowledge.entries or self.focus.scouting
+        )
+
+    def _call_one_of(self, call: Invocation, options: list[tuple[Term, ir.Function]]) -> Value:
+        (held, first), *others = options
+        if not self.can_inline(first):
+            return unknown_call(self, call)
+        if not others:
+            self.state.assume(self.state.decide(held))  # any other class is abstract
+            return self._call(call, first)
+        return self.branch(held, lambda: self._call(call, first), lambda: self._call_one_of(call, others))
 
     def acts_as_vector(self, type_: Type) -> bool:
         return isinstance(type_, RecordType) and family_of(self.knowledge.alias(type_.name) or type_.name) == "sequence"

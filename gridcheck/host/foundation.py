@@ -12,7 +12,7 @@ from gridcheck.ir.types import BOOL, SIZE, VOID, IntType, PointerType, RecordTyp
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator import Invocation
 from gridcheck.symbolic.text import Decimal, Text, either_text, text_of
-from gridcheck.symbolic.values import Record, Sequence, Value
+from gridcheck.symbolic.values import Bytes, Record, Sequence, Value
 
 if TYPE_CHECKING:
     from gridcheck.host.evaluator import HostEvaluator
@@ -38,6 +38,19 @@ def _unboxed(host: HostEvaluator, call: Invocation) -> Value:
 @model("number", "stringValue")
 def _number_as_text(host: HostEvaluator, call: Invocation) -> Value:
     return text_of([Decimal(host.integer(host.typed(call.receiver, IntType(64, True))))])
+
+
+@model("data", "dataWithBytes:length:")
+def _new_data(host: HostEvaluator, call: Invocation) -> Value:
+    return host.allocated(call.result, Record({0: host.bytes_from(call.arguments[0], host.integer(call.arguments[1]))}))
+
+
+@model("data", "bytes", "length")
+def _data_part(host: HostEvaluator, call: Invocation) -> Value:
+    held = host.load(call.receiver, OBJECT)
+    if not isinstance(held, Bytes):
+        raise NotModelled
+    return held.length if call.function.short_name == "length" else host.allocated(IntType(8, False), held)
 
 
 def _listed(host: HostEvaluator, value: Value) -> Sequence:

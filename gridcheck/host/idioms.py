@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from gridcheck.host.containers import product_of
+from gridcheck.host.containers import as_sequence, product_of
 from gridcheck.host.launch import PRECOMPILED, Pipeline
 from gridcheck.host.strings import as_text
 from gridcheck.host.writers import Slot, slots_in, writers
@@ -15,7 +15,7 @@ from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import map_branches, mentions
 from gridcheck.symbolic.state import RESULT
 from gridcheck.symbolic.terms import Term
-from gridcheck.symbolic.values import Record, Slice
+from gridcheck.symbolic.values import Record, Sequence, Slice, child, length_of
 
 if TYPE_CHECKING:
     from gridcheck.host.evaluator import HostEvaluator
@@ -177,4 +177,26 @@ def search_by_name(host: HostEvaluator, loop: ir.Loop) -> bool:
     return True
 
 
-LOOPS = (product_over_indices, stepping_search, search_by_name)
+def draining(host: HostEvaluator, loop: ir.Loop) -> bool:
+    """`while (!queue.empty()) { ...; queue.pop(); }` visits each item."""
+    test = loop.condition.operand if isinstance(loop.condition, ir.Unary) and loop.condition.op == "!" else None
+    if not isinstance(test, ir.Call) or test.function.short_name != "empty" or test.receiver is None or loop.step:
+        return False
+    queue, nodes = test.receiver, list(walk(loop.body))
+    calls = (node for node in nodes if isinstance(node, ir.Call) and node.receiver is not None)
+    methods = [call.function.short_name for call in calls if call.receiver and call.receiver.type is queue.type]
+    if sorted(set(methods)) not in (["front", "pop"], ["front", "pop_front"]) or not host.acts_as_vector(queue.type):
+        return False
+    if sum(name != "front" for name in methods) > 1 or any(isinstance(n, ir.Break | ir.Continue) for n in nodes):
+        return False
+    place = host.place(queue)
+    items = as_sequence(host, host.load(place, queue.type))
+    earlier = [] if items.rest is None else [(t.truth(length_of(items.rest)), child(items.rest, t.ZERO))]
+    for held, item in (*earlier, *items.items):
+        host.store(place, queue.type, Sequence(((t.TRUE, item),)))
+        host.branch(held, lambda: host.execute(loop.body), lambda: None)
+    host.store(place, queue.type, Sequence())
+    return True
+
+
+LOOPS = (product_over_indices, stepping_search, search_by_name, draining)

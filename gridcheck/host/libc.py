@@ -14,8 +14,8 @@ from gridcheck.ir.types import ArrayType, FloatType, IntType, OtherType, Pointer
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import ceil_div, floor_div, power_of_two
 from gridcheck.symbolic.evaluator import Invocation
-from gridcheck.symbolic.text import Wildcard, literal_text
-from gridcheck.symbolic.values import FLOAT, Address, Logarithm, Pointer, Ratio, Record, Value, handle
+from gridcheck.symbolic.text import Wildcard, expansions, literal_text
+from gridcheck.symbolic.values import FLOAT, Address, Logarithm, Pointer, Ratio, Record, Value, handle, merge
 
 if TYPE_CHECKING:
     from gridcheck.host.evaluator import HostEvaluator
@@ -51,6 +51,14 @@ def _rounded(host: HostEvaluator, call: Invocation) -> Value:
     quotient = rounding(value.numerator, value.denominator)
     numerator = value.numerator + value.denominator - 1 if rounding is ceil_div else value.numerator
     return Ratio(host.divided(quotient, numerator, value.denominator), t.ONE)
+
+
+@model("free", "round", "roundf", "lround", "lroundf", "llround", "trunc", "truncf")
+def _already_whole(host: HostEvaluator, call: Invocation) -> Value:
+    value = host.converted(call.arguments[0], call.types[0], FloatType(8))
+    if not isinstance(value, Ratio) or value.denominator is not t.ONE:
+        raise NotModelled
+    return value.numerator if isinstance(call.result, IntType) else value
 
 
 @model("free", "log2", "log2f")
@@ -113,6 +121,24 @@ def _parse_integer(host: HostEvaluator, call: Invocation) -> Value:
     if len(text.parts) != 1 or not isinstance(text.parts[0], Wildcard) or not isinstance(call.result, IntType):
         raise NotModelled
     return t.symbol("int()", call.result.lowest, call.result.highest, 0, (text.parts[0].handle,))
+
+
+@model("free", "sscanf")
+def _scan(host: HostEvaluator, call: Invocation) -> Value:
+    """Numbers that are read out of one of a few known strings, as a tile is out of its kernel's name."""
+    texts, format_ = expansions(as_text(host, call.arguments[0]), t.MAX_CASES), as_text(host, call.arguments[1]).literal
+    pieces = re.split(r"%(?:l|ll|z|h)?[du]", format_ or "%")
+    if not texts or any("%" in piece or " " in piece for piece in pieces) or len(pieces) != len(call.arguments) - 1:
+        raise NotModelled
+    rows = [(held, re.match(r"(\d{1,9})".join(map(re.escape, pieces)), text.literal or "")) for held, text in texts]
+    if not all(found for _, found in rows):
+        raise NotModelled
+    for index, (pointer, type_) in enumerate(zip(call.arguments[2:], call.types[2:], strict=True)):
+        number: Value = None
+        for held, found in rows:
+            number = merge(held, t.const(int(found[index + 1])) if found else None, number)
+        host.store(pointer, getattr(type_, "target", type_), number)
+    return t.const(len(pieces) - 1)
 
 
 @model("free", "malloc", "calloc", "aligned_alloc")

@@ -22,7 +22,7 @@ from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator import Invocation
 from gridcheck.symbolic.memory import Gap
 from gridcheck.symbolic.terms import Term
-from gridcheck.symbolic.text import Decimal, Text, equals_literal, pattern, text_of
+from gridcheck.symbolic.text import Decimal, Text, Wildcard, all_parts, equals_literal, expansions, pattern, text_of
 from gridcheck.symbolic.values import (
     Pointer,
     Record,
@@ -36,6 +36,8 @@ from gridcheck.symbolic.values import (
 
 if TYPE_CHECKING:
     from gridcheck.host.evaluator import HostEvaluator
+
+_MAX_NAMES = 256
 
 
 def _key(host: HostEvaluator, value: Value, type_: Type) -> Value:
@@ -109,6 +111,21 @@ def _asked_by_name(host: HostEvaluator, table: Sequence, key: Value) -> Pipeline
         if not isinstance(stored.constants, Record) or stored.constants.items or stored.made != first.made:
             return None
     return replace(first, name=key, key=None) if isinstance(first, Pipeline) else None
+
+
+def _absent_entry(host: HostEvaluator, present: Value, key: Value) -> Value:
+    """For a table of records that are kept under their pipelines' names, one that stands for a name it lacks."""
+    if (
+        not isinstance(present, Record)
+        or not isinstance(key, Text)
+        or any(isinstance(p, Wildcard) for p in all_parts(key))
+    ):
+        return None
+    for field, item in present.items.items():
+        names = expansions(item.name, _MAX_NAMES) if isinstance(item, Pipeline) else None
+        if isinstance(item, Pipeline) and any(_same_key(key, name) is not t.FALSE for _, name in names or ()):
+            return Record({field: replace(item, name=key)}, host.lost_handle("an entry that the table lacks"))
+    return None
 
 
 def _is_filled_here(host: HostEvaluator) -> bool:
@@ -192,6 +209,35 @@ def _find(host: HostEvaluator, call: Invocation) -> Value:
     return merge(found, entry, t.ZERO)
 
 
+def in_key_order(host: HostEvaluator, table: Value) -> Value:
+    """The entries of a std::map as a loop meets them, if its keys are constants."""
+    if not isinstance(table, Sequence) or table.rest is not None or table.repeats:
+        return table
+    keys = [host.member(entry, "first") for _, entry in table.items]
+    numbers = [key.value for key in keys if isinstance(key, Term) and key.value is not None]
+    words = [key.literal for key in keys if isinstance(key, Text) and key.literal is not None]
+    if len(keys) not in (len(numbers), len(words)):
+        return table
+    latest = dict(zip(numbers or words, table.items, strict=True))
+    ordered = tuple(latest[key] for key in sorted(latest))  # type: ignore[type-var]
+    return table if ordered == table.items else Sequence(ordered)
+
+
+@model("map", "lower_bound", "upper_bound")
+def _bound(host: HostEvaluator, call: Invocation) -> Value:
+    table, key = in_key_order(host, own_value(host, call)), _given_key(host, call)
+    if not isinstance(table, Sequence) or table.rest is not None or table.repeats or not isinstance(key, Term):
+        raise NotModelled
+    limits = [host.integer(host.member(entry, "first")) for _, entry in table.items]
+    if any(limit.value is None for limit in limits):
+        raise NotModelled
+    found, value = t.FALSE, None
+    for limit, (held, entry) in reversed(list(zip(limits, table.items, strict=True))):
+        reaches = t.both(held, t.at_least(limit, key + int(call.function.short_name == "upper_bound")))
+        found, value = t.either(found, reaches), merge(reaches, entry, value)
+    return merge(found, host.temporary(RecordType("std::pair", "pair", None), value, owned=False), t.ZERO)
+
+
 @model("map", "end", "cend")
 @model("set", "end", "cend")
 def _map_end(host: HostEvaluator, call: Invocation) -> Value:
@@ -235,7 +281,10 @@ def _has_member(host: HostEvaluator, call: Invocation) -> Value:
 
 @model("map", "at", "objectForKey:", "objectForKeyedSubscript:", "valueForKey:")
 def _value_for(host: HostEvaluator, call: Invocation) -> Value:
-    found, value = _lookup(host, call, _given_key(host, call))
+    key = _given_key(host, call)
+    found, value = _lookup(host, call, key)
+    if call.function.short_name == "at" and (absent := _absent_entry(host, value, key)) is not None:
+        return host.returned(call, merge(host.state.decide(found), value, absent))
     if call.function.short_name == "at":
         host.state.assume(host.state.decide(found))
     return host.returned(call, merge(host.state.decide(found), value, t.ZERO))

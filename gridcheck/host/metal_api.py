@@ -84,7 +84,7 @@ def blur_computed(launch: Launch, computed: ComputedSlot, lowest: int) -> None:
     setattr(launch, str(computed.table), Record(kept, computed.lost))
 
 
-def _put(host: HostEvaluator, cell: Pointer, index: Term, value: Value) -> None:
+def put_slot(host: HostEvaluator, cell: Pointer, index: Term, value: Value) -> None:
     """Set one slot of a table whose index may be a choice among constants."""
     cases = t.value_cases(index)
     table = host.follow(cell.root, cell.path)
@@ -102,7 +102,7 @@ def _put(host: HostEvaluator, cell: Pointer, index: Term, value: Value) -> None:
 
 
 def bind(host: HostEvaluator, table: str, index: Value, value: Value) -> None:
-    _put(host, Pointer(ENCODER, (table,), _ANY), host.integer(index), Placed(value, host.site_step()))
+    put_slot(host, Pointer(ENCODER, (table,), _ANY), host.integer(index), Placed(value, host.site_step()))
 
 
 def doubt_unset_slots(host: HostEvaluator, reason: str) -> None:
@@ -205,6 +205,9 @@ def _set_property(name: str, *selectors: str) -> None:
 _set_property("macros", "setPreprocessorMacros", "setPreprocessorMacros:")
 _set_property("name", "setName", "setName:")
 _set_property("constants", "setConstantValues:")
+_set_property("library", "setLibrary", "setLibrary:")
+_set_property("descriptor", "setComputeFunctionDescriptor", "setComputeFunctionDescriptor:")
+_set_property("descriptor", "setFunctionDescriptor", "setFunctionDescriptor:")
 _set_property("function", "setComputeFunction", "setComputeFunction:")
 
 
@@ -266,12 +269,23 @@ def _new_function(host: HostEvaluator, call: Invocation) -> Value:
     return host.new_pipeline(as_text(host, name), constant_table(host, values), call.receiver, host.cache_key())
 
 
+def _described_function(host: HostEvaluator, descriptor: Value, constants: Value) -> Value:
+    """In Metal 4 a descriptor names a function of a library, or gives constants to another descriptor."""
+    if isinstance(inner := _property(host, descriptor, "descriptor"), Pointer):
+        return _described_function(host, inner, _property(host, descriptor, "constants"))
+    name, library = as_text(host, _property(host, descriptor, "name")), _property(host, descriptor, "library")
+    return host.new_pipeline(name, constant_table(host, constants), library, host.cache_key())
+
+
 @model("object", "newComputePipelineState", "newComputePipelineStateWithFunction:error:")
 @model("object", "newComputePipelineStateWithFunction:options:reflection:error:")
 @model("object", "newComputePipelineStateWithDescriptor:options:reflection:error:")
 @model("object", "newComputePipelineStateWithDescriptor:error:")
+@model("object", "newComputePipelineStateWithDescriptor:compilerTaskOptions:error:")
 def _new_pipeline(host: HostEvaluator, call: Invocation) -> Value:
     source = call.arguments[0]
+    if call.function.name.startswith("MTL4"):
+        return _described_function(host, _property(host, source, "descriptor"), None)
     return _property(host, source, "function") if isinstance(source, Pointer) else source
 
 
@@ -339,6 +353,11 @@ def _probe(host: HostEvaluator, call: Invocation) -> Value:
     return host.integer_input(name, IntType(1, False), t.INPUT, ())
 
 
+@model("object", "newArgumentTable", "newArgumentTableWithDescriptor:error:")
+def _new_table(host: HostEvaluator, call: Invocation) -> Value:
+    return handle(host.fresh_name("an argument table"), t.INPUT, nullable=False)
+
+
 @model("object", "newBuffer", "newBufferWithLength:options:", "newBufferWithBytes:length:options:")
 @model("object", "newBufferWithBytesNoCopy:length:options:deallocator:")
 def _new_buffer(host: HostEvaluator, call: Invocation) -> Value:
@@ -400,12 +419,6 @@ def _set_other(host: HostEvaluator, call: Invocation) -> Value:
     return None
 
 
-@model("object", "setArgumentTable", "setArgumentTable:")
-def _set_table(host: HostEvaluator, call: Invocation) -> Value:
-    host.store(Pointer(ENCODER, ("bindings",), _ANY), _ANY, Record({}, host.lost_handle("an argument table")))
-    return None
-
-
 @model("object", "setBufferOffset", "setBufferOffset:atIndex:")
 def _set_offset(host: HostEvaluator, call: Invocation) -> Value:
     def moved(placed: Value) -> Value:
@@ -442,7 +455,7 @@ def _set_bytes(host: HostEvaluator, call: Invocation) -> Value:
     length = host.integer(call.arguments[1])
     if length is t.ZERO and host.state.path and is_null_test(host.state.path[-1]):
         # "A buffer, or else bytes" with neither: the caller gave a null buffer, which is not the launch's fault.
-        _put(host, Pointer(ENCODER, ("bindings",), _ANY), host.integer(call.arguments[-1]), None)
+        put_slot(host, Pointer(ENCODER, ("bindings",), _ANY), host.integer(call.arguments[-1]), None)
         return None
     copied = map_choices(host.narrowed(call.arguments[0]), lambda leaf: host.bytes_from(leaf, length))
     bind(host, "bindings", call.arguments[-1], copied)
@@ -463,6 +476,7 @@ def _size(host: HostEvaluator, call: Invocation, index: int) -> Triple:
 
 def _table(host: HostEvaluator, encoder: Value, name: str) -> Record:
     table = host.member(encoder, name)
+    table = host.follow(table.root, table.path) if isinstance(table, Pointer) else table
     return table if isinstance(table, Record) else Record({}, host.lost_handle("the encoder's bindings"))
 
 

@@ -29,6 +29,7 @@ _FAMILIES = [
     ("map", r"std::(unordered_)?map|NS(Mutable)?Dictionary|NSCache|NSMapTable"),
     ("callable", r"std::(move_only_)?function"),
     ("number", r"NSNumber|NS::Number"),
+    ("data", r"NSData"),
     ("object", r"(MTL4?|NS)(::)?\w+|id|id<.*>"),
     ("free", r"|std|fmt|std::ranges|NS|MTL"),
 ]

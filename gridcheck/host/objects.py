@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from dataclasses import replace
+from itertools import islice, product
 
 from gridcheck.host.focus import Focus
 from gridcheck.host.launch import THIS, Pipeline, holds_pipeline
@@ -15,9 +17,11 @@ from gridcheck.symbolic.evaluator import Evaluator, Invocation
 from gridcheck.symbolic.memory import as_key
 from gridcheck.symbolic.rewrite import symbols
 from gridcheck.symbolic.terms import Term
+from gridcheck.symbolic.text import Decimal, text_of
 from gridcheck.symbolic.values import (
     Choice,
     Closure,
+    Key,
     Pointer,
     Record,
     Value,
@@ -26,6 +30,7 @@ from gridcheck.symbolic.values import (
     is_handle,
     merge,
     pointed_at,
+    terms_in,
 )
 
 
@@ -34,6 +39,11 @@ def _is_table(type_: Type) -> bool:
     if isinstance(target, RecordType):
         return target.name == "std::array" or family_of(target.name) in ("sequence", "map")
     return isinstance(target, ArrayType | PointerType)
+
+
+def _is_collection_of_objects(type_: Type) -> bool:
+    """Objective-C's, whose types do not say what they hold."""
+    return isinstance(type_, PointerType) and _is_table(type_) and getattr(type_.target, "name", "").startswith("NS")
 
 
 def may_hold_pipeline(type_: Type, depth: int = 4) -> bool:
@@ -65,7 +75,7 @@ class Objects(Evaluator):
         self.rival_objects: set[Term] = set()
         self.pipelines_kept: set[Hashable] = set()  # the places that were given one
         self.earlier_pipelines: set[Hashable] = set()  # the same, before the current function of a set-up
-        self.replaced_pipeline = False
+        self.replaced_pipeline = self.setting_up = False
         self._pipelines_stored = 0
         self._latest_instance: dict[str, Value] = {}
         self._filled_through: dict[Hashable, Value] = {}
@@ -91,7 +101,7 @@ class Objects(Evaluator):
             held = self.follow(pointer.root, pointer.path)
             if isinstance(held, Term) and is_handle(held) and held not in self.fields and held.args[1]:
                 self.fields[held] = Slot(outer.name, name)
-                if may_hold_pipeline(fallback):
+                if may_hold_pipeline(fallback) or _is_collection_of_objects(fallback):
                     self.holders.append(held)
                 if _is_table(fallback):
                     self.tables.add(Slot(outer.name, name))
@@ -118,10 +128,30 @@ class Objects(Evaluator):
             self.replaced_pipeline |= (
                 place in self.earlier_pipelines and holds_pipeline(old) and not _names(old) == _names(value) != set()
             )
-            self._note_overwritten(self.follow(pointer.root, pointer.path), value)
+            for path in {pointer.path, *_spelled_out(pointer.path)}:
+                self._note_overwritten(self.follow(pointer.root, path), value)
+            value = self._with_slot_as_key(pointer, old, value)
             if isinstance(pointer.root, tuple) and pointer.root[0] == "singleton":
                 value = self._beside_rivals(pointer, self._latest_instance.get(pointer.root[1]), value)
         super().store(pointer, type_, value)
+
+    def owned_by(self, item: Value) -> list[Pointer]:
+        """The objects made here that a pointer, or a smart pointer, leads to and that hold a pipeline."""
+        parts = item.items.values() if isinstance(item, Record) and len(item.items) == 1 else [item]
+        made = (part for part in parts if isinstance(part, Pointer) and isinstance(part.root, int))
+        return [pointer for pointer in made if holds_pipeline(self.cell(pointer.root))]
+
+    def _with_slot_as_key(self, pointer: Pointer, old: Value, value: Value) -> Value:
+        """A variable or an array that is filled on first use is a cache, and the index is its key."""
+        shared = pointer.root is THIS or (isinstance(pointer.root, tuple) and pointer.root[0] == "global")
+        if self.setting_up or not shared or not isinstance(value, Pipeline) or value.key is not None:
+            return value
+        indices = [key for key in pointer.path if isinstance(key, Term) and key.value is None]
+        first_use = isinstance(old, Term) and old.value is None and self.state.decide(t.truth(old)) is t.FALSE
+        chosen = value.name.literal is None and all(term.finite for term in terms_in(value.name))
+        if not first_use or not (indices or chosen) or any(index.kinds & t.LOST for index in indices):
+            return value
+        return replace(value, key=text_of([part for index in indices for part in ("[", Decimal(index), "]")]))
 
     def _beside_rivals(self, pointer: Pointer, instance: Value, value: Value) -> Value:
         """If the record proves to have several objects, a launch may use the pipeline of any of them."""
@@ -163,6 +193,12 @@ class Objects(Evaluator):
         for held, leaf in options:
             made = made if is_hit(leaf) else merge(held, leaf, made)
         return made
+
+
+def _spelled_out(path: tuple[Key, ...]) -> list[tuple[Key, ...]]:
+    """The path with each index that is a choice among constants replaced by each of them."""
+    options = [[*map(t.const, t.value_cases(key) or ())] if isinstance(key, Term) else [] for key in path]
+    return list(islice(product(*(each or [key] for each, key in zip(options, path, strict=True))), t.MAX_CASES))
 
 
 def _names(value: Value) -> set[str | None]:

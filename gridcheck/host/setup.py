@@ -20,11 +20,22 @@ from gridcheck.ir.types import BOOL, IntType, PointerType, RecordType
 from gridcheck.ir.walk import walk
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import Rewriter, assuming, subterms, symbols
+from gridcheck.symbolic.show import show
 from gridcheck.symbolic.state import State
 from gridcheck.symbolic.statements import OutOfSteps
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Wildcard, all_parts
-from gridcheck.symbolic.values import Pointer, Record, Sequence, Value, alternatives, handle, map_terms, terms_in
+from gridcheck.symbolic.values import (
+    Pointer,
+    Record,
+    Sequence,
+    Value,
+    alternatives,
+    handle,
+    map_terms,
+    pointed_at,
+    terms_in,
+)
 
 _MAX_WRITERS = 64
 _MAX_CLIMB = 3
@@ -38,12 +49,12 @@ class Setup:
     functions: tuple[ir.Function, ...] = ()
     singletons: frozenset[str] = frozenset()
     settings: frozenset[ir.Function] = frozenset()  # those of `functions` that are run only for a number
+    queues: frozenset[Slot] = frozenset()  # containers of launches, which hold just what `functions` put there
     reader: str = ""  # the function that launches from an indirect buffer, whose own writes to it are followed
 
     def extended(self, functions: list[ir.Function], record: str) -> Setup:
-        return Setup(
-            tuple(dict.fromkeys((*self.functions, *functions))), self.singletons | {record} - {""}, self.settings
-        )
+        together = tuple(dict.fromkeys((*self.functions, *functions)))
+        return Setup(together, self.singletons | {record} - {""}, self.settings, self.queues)
 
 
 def _unresolved(host: HostEvaluator, launch: Launch) -> Iterator[Term]:
@@ -57,9 +68,20 @@ def _unresolved(host: HostEvaluator, launch: Launch) -> Iterator[Term]:
         elif isinstance(pipeline, Pipeline) and not host.knowledge.entries:
             unknown = (part.handle for part in all_parts(pipeline.name) if isinstance(part, Wildcard))
             yield from (each for each in unknown if each not in host.parameters)
+    yield from _queue_of(host, launch)
     for _, buffer in alternatives(launch.indirect.buffer) if launch.indirect else ():
         if isinstance(buffer, Term) and buffer.value is None and buffer not in host.lengths:
             yield buffer
+
+
+def _queue_of(host: HostEvaluator, launch: Launch) -> list[Term]:
+    """The field or global with the list of records, if the grid is read as it stands from one of them."""
+    bare = [size for size in launch.grid or () if size.op == "sym"]
+    if len(bare) < 2 or host.knowledge.entries:
+        return []
+    items = ({part for part in subterms([size]) if part.op == "sym" and part.args[0] == "[]"} for size in bare)
+    shared = (item for item in set.intersection(*items) if item.kinds & t.HANDLE)
+    return sorted((held for item in shared if (held := pointed_at(item.args[1][0])) in host.fields), key=show)
 
 
 def missing_objects(host: HostEvaluator) -> int:
@@ -88,6 +110,7 @@ def possible_setups(host: HostEvaluator, entry: ir.Function, known: Setup, hopel
     handles = [handle for launch in host.launches for handle in _unresolved(host, launch)]
     if not handles or any(handle.kinds & t.LOST for handle in handles):  # the search for it left no trail
         handles += [*host.missed_caches, *host.holders]
+    queues = {host.fields[held] for launch in host.launches for held in _queue_of(host, launch)}
     # The rarest name first, since finding a common one's writers means parsing most of the tree.
     for slot in sorted(_slots(host, handles), key=lambda slot: len(homes_of(program, slot))):
         found = writers(program, slot) or (constructors(program, slot.record) if slot.record else [])
@@ -95,9 +118,10 @@ def possible_setups(host: HostEvaluator, entry: ir.Function, known: Setup, hopel
         for _ in range(_MAX_CLIMB):
             if not 0 < len(functions) <= _MAX_WRITERS:
                 break
-            declared = host.knowledge.declares_pipelines
+            declared = host.knowledge.declares_pipelines or slot in queues
             if makers := [f for f in functions if declared or makes_objects(program, f)]:
-                yield (setup := known.extended(makers, slot.record))
+                setup = known.extended(makers, slot.record)
+                yield (setup := replace(setup, queues=setup.queues | (queues & {slot})))
                 if setup in hopeless:
                     break
             # A writer that is told what to store means something only in its callers. But a record with room for
@@ -162,7 +186,9 @@ def run_setup(host: HostEvaluator, setup: Setup) -> None:
             host.inlined = set()
             _run_one(host, function, _SETTING_STEPS if function in setup.settings else _SETUP_STEPS)
             made_objects = host.pipelines_made + len(host.lengths) > made
-            if host.state.alive and (made_objects or function.constructor or function in setup.settings):
+            if host.state.alive and (
+                made_objects or setup.queues or function.constructor or function in setup.settings
+            ):
                 ran |= host.inlined
                 _take_as_succeeded(host)
             else:
@@ -175,7 +201,7 @@ def run_setup(host: HostEvaluator, setup: Setup) -> None:
     host.parameters.clear()
     host.missed_caches.clear()
     host.instances.clear()
-    _keep_what_lasts(host, ran, setup.reader)
+    _keep_what_lasts(host, ran, setup)
 
 
 def _take_as_succeeded(host: HostEvaluator) -> None:
@@ -225,7 +251,17 @@ def _may_fill_buffer(function: ir.Function) -> bool:
     return to_words or any(isinstance(n, ir.Call) and n.function.short_name == "memcpy" for n in nodes_of(function))
 
 
-def _keep_what_lasts(host: HostEvaluator, ran: set[str], reader: str) -> None:
+def _without_unknown_items(host: HostEvaluator, value: Value, is_queue: bool) -> Value:
+    """A list of pipelines or of launches, whose writers have all run. None for anything else."""
+    if isinstance(value, Sequence):
+        owns = any(host.owned_by(item) for _, item in value.items)
+        return replace(value, rest=None) if value.items and (is_queue or owns or holds_pipeline(value)) else None
+    if isinstance(value, Record) and is_queue and value.items:
+        return Record(value.items)
+    return None
+
+
+def _keep_what_lasts(host: HostEvaluator, ran: set[str], setup: Setup) -> None:
     """What the set-up stored still holds at the launch only if nothing else writes it."""
 
     stale: set[Hashable] = set()
@@ -243,13 +279,13 @@ def _keep_what_lasts(host: HostEvaluator, ran: set[str], reader: str) -> None:
             _copies_pipeline_to(slot, function) for function in others if not makes_objects(host.program, function)
         ):
             return host.lost_handle(f"a pipeline that is assigned to `{slot.name}` elsewhere")
-        if isinstance(value, Sequence) and holds_pipeline(value):
-            return replace(value, rest=None)  # all its writers have run
+        if (listed := _without_unknown_items(host, value, slot in setup.queues)) is not None:
+            return listed
         filled = [cell for cell in map(contents_cell, terms_in(value)) if cell in heap]
         if filled and any(
             map(
                 _may_fill_buffer,
-                (f for f in users(host.program, slot) if f.key not in {*ran, reader, *host.focus.skipped}),
+                (f for f in users(host.program, slot) if f.key not in {*ran, setup.reader, *host.focus.skipped}),
             )
         ):
             stale.update(filled)
@@ -269,6 +305,11 @@ def _keep_what_lasts(host: HostEvaluator, ran: set[str], reader: str) -> None:
         elif isinstance(cell, tuple) and cell[0] == "singleton" and isinstance(value, Record):
             items = {name: kept(Slot(cell[1], str(name)), item) for name, item in value.items.items()}
             value = Record(items, host.singleton(cell[1]))
+        elif isinstance(cell, Term) and cell in host.fields and isinstance(value, Record):
+            # An Objective-C collection, which a field only points to.
+            listed = _without_unknown_items(host, value.get(0), host.fields[cell] in setup.queues)
+            if listed is not None:
+                host.lasting[cell] = Record({0: listed})
         if value is not None and not isinstance(cell, Term) and cell != ENCODER:
             host.lasting[cell] = value
     for cell in stale:

@@ -32,7 +32,7 @@ class _View(Memory):
     def __init__(self, source: Memory, change: Change) -> None:
         super().__init__()
         self._source, self._change = source, change
-        self.origins, self.serial = source.origins, source.serial
+        self.origins, self.serial, self.at = source.origins, source.serial, source.at
 
     def integer_input(self, name: str, type_: IntType, kind: int, parts: tuple[Term, ...]) -> Term:
         return self._change(self._source.integer_input(name, type_, kind, parts))

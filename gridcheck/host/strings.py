@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from gridcheck.host.models import CONSTRUCTOR, NotModelled, family_of, model
-from gridcheck.ir.types import ArrayType, IntType, PointerType, RecordType, Type
+from gridcheck.ir.types import LONG, ArrayType, IntType, PointerType, RecordType, Type
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator import Invocation
 from gridcheck.symbolic.terms import Term
@@ -22,12 +23,14 @@ from gridcheck.symbolic.text import (
     text_of,
     unknown_text,
 )
-from gridcheck.symbolic.values import Choice, Pointer, Record, Value, map_choices, pointed_at
+from gridcheck.symbolic.values import Choice, Closure, Pointer, Record, Value, map_choices, pointed_at
 
 if TYPE_CHECKING:
     from gridcheck.host.evaluator import HostEvaluator
 
 _MAX_OUTCOMES = 24
+_C_STRING = PointerType(IntType(8, True))
+_MANIPULATORS = {"std::endl": "\n", "std::flush": "", "std::dec": ""}
 _PRINTF = re.compile(r"%([-+ #0]*\d*(?:\.\d+)?)(?:hh|h|ll|l|q|z|t|j)?([a-zA-Z@%])")
 _BRACES = re.compile(r"\{\{|\}\}|\{(\d*)(:[^{}]*)?\}")
 
@@ -83,8 +86,12 @@ def printed(host: HostEvaluator, call: Invocation, index: int, words: bool = Fal
     """An argument as `<<` prints it. With `words`, a bool is `true` or `false`."""
     type_ = call.types[index]
     if _is_stringlike(type_):
-        return as_text(host, call.arguments[index])
+        given = call.arguments[index]
+        boxed = isinstance(given, Term) and given is not t.ZERO and not given.kinds & t.HANDLE  # an NSNumber
+        return text_of([Decimal(given)]) if boxed and isinstance(given, Term) else as_text(host, given)
     value = host.operand(call, index)
+    if isinstance(value, Closure) and value.function and value.function.name in _MANIPULATORS:
+        return literal_text(_MANIPULATORS[value.function.name])
     if not isinstance(type_, IntType):
         return unknown_text(host.lost_handle("a formatted value"))
     number = host.integer(value, type_)
@@ -335,19 +342,53 @@ class _Field:
         return printed(host, call, index, words=braces and match[2] != ":d")
 
 
+def _with_listed_arguments(host: HostEvaluator, call: Invocation) -> Invocation:
+    """The call with its `va_list` spelled out."""
+    rest = host.narrowed(call.arguments[-1])
+    listed = host.cell(rest.root) if isinstance(rest, Pointer) and rest.path == (t.ZERO,) else None
+    if not isinstance(listed, Record):
+        raise NotModelled
+    values = list(listed.items.values())
+    types = [LONG if isinstance(each, Term) and not each.kinds & t.HANDLE else _C_STRING for each in values]
+    return replace(call, arguments=[*call.arguments[:-1], *values], types=[*call.types[:-1], *types])
+
+
 def _printf(host: HostEvaluator, call: Invocation, index: int) -> Text:
+    if call.function.short_name in ("vsnprintf", "initWithFormat:arguments:"):
+        call = _with_listed_arguments(host, call)
     return _with_format(host, as_text(host, call.arguments[index]), _PRINTF, _Field(host, call, index + 1))
+
+
+@model("free", "back_inserter")
+def _appender(host: HostEvaluator, call: Invocation) -> Value:
+    """For a string it is the string's address, which is all that `format_to` needs."""
+    if not isinstance(call.types[0], RecordType) or family_of(call.types[0].name) != "string":
+        raise NotModelled
+    return call.arguments[0]
+
+
+@model("free", "format_to")
+def _format_to(host: HostEvaluator, call: Invocation) -> Value:
+    target = host.operand(call, 0)
+    if not isinstance(target, Pointer) or not isinstance(call.types[0], RecordType):
+        raise NotModelled
+    host.store(target, target.type, as_text(host, target) + _formatted(host, call, 1))
+    return target
 
 
 @model("free", "format")
 def _format(host: HostEvaluator, call: Invocation) -> Value:
-    format_ = host.operand(call, 0) if isinstance(call.types[0], RecordType) else call.arguments[0]
+    return _formatted(host, call, 0)
+
+
+def _formatted(host: HostEvaluator, call: Invocation, index: int) -> Text:
+    format_ = host.operand(call, index) if isinstance(call.types[index], RecordType) else call.arguments[index]
     if isinstance(format_, Record) and len(format_.items) == 1:  # a checked format string wraps the text
         format_ = next(iter(format_.items.values()))
-    return _with_format(host, as_text(host, format_), _BRACES, _Field(host, call, 1))
+    return _with_format(host, as_text(host, format_), _BRACES, _Field(host, call, index + 1))
 
 
-@model("string", "stringWithFormat:", "initWithFormat:")
+@model("string", "stringWithFormat:", "initWithFormat:", "initWithFormat:arguments:")
 def _string_with_format(host: HostEvaluator, call: Invocation) -> Value:
     return host.allocated(call.result, Record({0: _printf(host, call, 0)}))
 
@@ -388,9 +429,9 @@ def _fill_buffer(host: HostEvaluator, buffer: Value, text: Text) -> None:
     host.store(Pointer(buffer.root, buffer.path[:-1], whole), whole, text)
 
 
-@model("free", "snprintf", "sprintf")
+@model("free", "snprintf", "vsnprintf", "sprintf")
 def _snprintf(host: HostEvaluator, call: Invocation) -> Value:
-    text = _printf(host, call, 2 if call.function.short_name == "snprintf" else 1)
+    text = _printf(host, call, 1 if call.function.short_name == "sprintf" else 2)
     _fill_buffer(host, call.arguments[0], text)
     return _printed_length(host, text)
 

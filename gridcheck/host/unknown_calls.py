@@ -94,6 +94,15 @@ def forget_outputs(host: HostEvaluator, call: Invocation, reason: str) -> None:
     for argument, declared in zip(call.arguments, call.function.parameter_types, strict=False):
         if isinstance(declared, PointerType | ReferenceType) and not declared.const:
             forget(host, argument, declared.target, reason)
+    for argument, type_ in zip(call.arguments, call.types, strict=False):
+        if isinstance(type_, RecordType) and type_.name == "std::back_insert_iterator":
+            forget(host, argument, type_, reason)
+    if "scanf" in call.function.name or not call.function.library:
+        for argument, type_ in list(zip(call.arguments, call.types, strict=False))[
+            len(call.function.parameter_types) :
+        ]:
+            if isinstance(type_, PointerType) and not type_.const:
+                forget(host, argument, type_.target, reason)
     if not call.function.library or "Blit" in call.function.name:
         cells = (contents_cell(argument) for argument in call.arguments if isinstance(argument, Term))
         for cell in [cell for cell in cells if cell in host.state.heap or cell in host.lasting]:

@@ -382,8 +382,39 @@ GRIDCHECK_DEVICE_OBJECT
 @end
 
 // Metal 4 encodes the same launches, but binds arguments through a table.
+@interface MTL4ArgumentTableDescriptor : NSObject
+@property(copy) NSString *label;
+@property NSUInteger maxBufferBindCount, maxTextureBindCount, maxSamplerStateBindCount;
+@property BOOL initializeBindings;
+@end
 @protocol MTL4ArgumentTable <NSObject>
 - (void)setAddress:(MTLGPUAddress)address atIndex:(NSUInteger)index;
+@end
+@interface MTL4FunctionDescriptor : NSObject
+@end
+@interface MTL4LibraryFunctionDescriptor : MTL4FunctionDescriptor
+@property(copy) NSString *name;
+@property(retain) id<MTLLibrary> library;
+@end
+@interface MTL4SpecializedFunctionDescriptor : MTL4FunctionDescriptor
+@property(copy) MTL4FunctionDescriptor *functionDescriptor;
+@property(copy) MTLFunctionConstantValues *constantValues;
+@property(copy) NSString *specializedName;
+@end
+@interface MTL4ComputePipelineDescriptor : NSObject
+@property(copy) NSString *label;
+@property(copy) MTL4FunctionDescriptor *computeFunctionDescriptor;
+@property BOOL threadGroupSizeIsMultipleOfThreadExecutionWidth;
+@property NSUInteger maxTotalThreadsPerThreadgroup;
+@end
+@interface MTL4CompilerDescriptor : NSObject
+@property(copy) NSString *label;
+@end
+@class MTL4CompilerTaskOptions;
+@protocol MTL4Compiler <NSObject>
+- (id<MTLComputePipelineState>)newComputePipelineStateWithDescriptor:(MTL4ComputePipelineDescriptor *)descriptor
+                                                 compilerTaskOptions:(MTL4CompilerTaskOptions *)options
+                                                               error:(NSError **)error;
 @end
 @protocol MTL4ComputeCommandEncoder <NSObject>
 - (void)setComputePipelineState:(id<MTLComputePipelineState>)state;
@@ -397,9 +428,9 @@ GRIDCHECK_DEVICE_OBJECT
 // Named only, so that a class which holds one of these still compiles.
 @protocol MTLRenderPipelineState, MTLRenderCommandEncoder, MTLDepthStencilState, MTLDrawable, CAMetalDrawable;
 @protocol MTLDynamicLibrary, MTLAccelerationStructure, MTLIOCommandQueue, MTLIOCommandBuffer, MTLIOFileHandle;
-@protocol MTLTensor, MTLLogState, MTL4CommandQueue, MTL4CommandBuffer, MTL4CommandAllocator, MTL4Compiler, MTKViewDelegate;
+@protocol MTLTensor, MTLLogState, MTL4CommandQueue, MTL4CommandBuffer, MTL4CommandAllocator, MTKViewDelegate;
 @class MTLRenderPassDescriptor, MTLRenderPipelineDescriptor, MTLSamplerDescriptor, MTLVertexDescriptor;
-@class MTL4ArgumentTableDescriptor, MTKView, CAMetalLayer;
+@class MTKView, CAMetalLayer;
 
 @protocol MTLCaptureScope <NSObject>
 GRIDCHECK_DEVICE_OBJECT

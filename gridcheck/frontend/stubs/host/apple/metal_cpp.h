@@ -389,12 +389,34 @@ GRIDCHECK_NAMED(MetalLayer) GRIDCHECK_NAMED(MetalDrawable)
 
 // Metal 4 encodes the same launches, but binds arguments through a table.
 namespace MTL4 {
-GRIDCHECK_NAMED(CommandQueue) GRIDCHECK_NAMED(CommandBuffer) GRIDCHECK_NAMED(CommandAllocator) GRIDCHECK_NAMED(Compiler)
+GRIDCHECK_NAMED(CommandQueue) GRIDCHECK_NAMED(CommandAllocator)
+GRIDCHECK_NAMED(FunctionDescriptor) GRIDCHECK_NAMED(CompilerTaskOptions)
+struct LibraryFunctionDescriptor : NS::Copying<LibraryFunctionDescriptor, FunctionDescriptor> {
+  GRIDCHECK_ALLOCATED(LibraryFunctionDescriptor)
+  void setName(const NS::String* name), setLibrary(const MTL::Library* library);
+};
+struct SpecializedFunctionDescriptor : NS::Copying<SpecializedFunctionDescriptor, FunctionDescriptor> {
+  GRIDCHECK_ALLOCATED(SpecializedFunctionDescriptor)
+  void setFunctionDescriptor(const FunctionDescriptor* function), setConstantValues(const MTL::FunctionConstantValues*);
+};
+struct ComputePipelineDescriptor : NS::Copying<ComputePipelineDescriptor> {
+  GRIDCHECK_ALLOCATED(ComputePipelineDescriptor)
+  GRIDCHECK_LABELLED
+  void setComputeFunctionDescriptor(const FunctionDescriptor* function);
+};
+struct Compiler : NS::Referencing<Compiler> {
+  MTL::ComputePipelineState* newComputePipelineState(const ComputePipelineDescriptor* descriptor,
+                                                     const CompilerTaskOptions* options, NS::Error** error);
+};
 struct ArgumentTable : NS::Referencing<ArgumentTable> { void setAddress(MTL::GPUAddress address, NS::UInteger index); };
 struct ComputeCommandEncoder : NS::Referencing<ComputeCommandEncoder> {
   void setComputePipelineState(const MTL::ComputePipelineState* state), setArgumentTable(const ArgumentTable* table);
   void setThreadgroupMemoryLength(NS::UInteger length, NS::UInteger index), endEncoding();
   void dispatchThreadgroups(MTL::Size threadgroupsPerGrid, MTL::Size threadsPerThreadgroup);
   void dispatchThreads(MTL::Size threadsPerGrid, MTL::Size threadsPerThreadgroup);
+};
+struct CommandBuffer : NS::Referencing<CommandBuffer> {
+  void beginCommandBuffer(const CommandAllocator* allocator), endCommandBuffer(), useResidencySet(const MTL::ResidencySet*);
+  ComputeCommandEncoder* computeCommandEncoder();
 };
 }  // namespace MTL4

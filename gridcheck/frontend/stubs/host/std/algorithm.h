@@ -74,6 +74,11 @@ template <class T, class F> GRIDCHECK_LISTED T* find_if_not(T* first, T* last, F
   GRIDCHECK_EACH_ITEM if (!test(*at)) return at;
   return last;
 }
+template <class T, class F>
+constexpr reverse_iterator<T*> find_if(reverse_iterator<T*> first, reverse_iterator<T*> last, F test) {
+  for (; first != last; ++first) if (test(*first)) return first;
+  return last;
+}
 template <class T, class V> GRIDCHECK_LISTED T* find(T* first, T* last, const V& value) {
   GRIDCHECK_EACH_ITEM if (*at == value) return at;
   return last;

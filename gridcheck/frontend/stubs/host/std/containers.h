@@ -19,8 +19,7 @@
   bool empty() const; \
   iterator begin(), end(), erase(const_iterator position), erase(const_iterator first, const_iterator last); \
   const_iterator begin() const, end() const, cbegin() const, cend() const; \
-  reverse_iterator rbegin(), rend(); \
-  const_reverse_iterator rbegin() const, rend() const, crbegin() const, crend() const; \
+  const_reverse_iterator crbegin() const, crend() const; \
   void clear(), reserve(size_t count), swap(Self& other); \
   bool operator==(const Self&) const, operator!=(const Self&) const; \
   strong_ordering operator<=>(const Self&) const;
@@ -29,6 +28,10 @@
   using value_type = T; \
   using allocator_type = Allocator; \
   GRIDCHECK_CONTAINER(Self) \
+  reverse_iterator rbegin() { return reverse_iterator(end()); } \
+  reverse_iterator rend() { return reverse_iterator(begin()); } \
+  const_reverse_iterator rbegin() const { return const_reverse_iterator(end()); } \
+  const_reverse_iterator rend() const { return const_reverse_iterator(begin()); } \
   explicit Self(size_t count); \
   Self(size_t count, const T& value); \
   T &operator[](size_t index), &at(size_t index), &front(), &back(); \
@@ -52,6 +55,8 @@
   using key_type = K; \
   GRIDCHECK_CONTAINER(Self) \
   using Inserted = __VA_ARGS__; \
+  reverse_iterator rbegin(), rend(); \
+  const_reverse_iterator rbegin() const, rend() const; \
   explicit Self(size_t buckets); \
   iterator find(const K& key), lower_bound(const K& key), upper_bound(const K& key); \
   const_iterator find(const K& key) const, lower_bound(const K& key) const, upper_bound(const K& key) const; \

@@ -33,15 +33,20 @@ template <class S, class I> concept sentinel_for = requires(S last, I position) 
 
 template <class I> struct reverse_iterator {
   using value_type = iter_value_t<I>;
+  I past;
   reverse_iterator();
-  explicit reverse_iterator(I);
-  template <class J> reverse_iterator(const reverse_iterator<J>&);
-  I base() const, operator->() const;
-  iter_reference_t<I> operator*() const, operator[](ptrdiff_t) const;
-  reverse_iterator &operator++(), &operator--(), &operator+=(ptrdiff_t), &operator-=(ptrdiff_t);
+  constexpr explicit reverse_iterator(I position) : past(position) {}
+  template <class J> constexpr reverse_iterator(const reverse_iterator<J>& other) : past(other.past) {}
+  constexpr I base() const { return past; }
+  constexpr I operator->() const { I at = past; return --at; }
+  constexpr iter_reference_t<I> operator*() const { I at = past; return *--at; }
+  constexpr reverse_iterator& operator++() { --past; return *this; }
+  iter_reference_t<I> operator[](ptrdiff_t) const;
+  reverse_iterator &operator--(), &operator+=(ptrdiff_t), &operator-=(ptrdiff_t);
   reverse_iterator operator++(int), operator--(int), operator+(ptrdiff_t) const, operator-(ptrdiff_t) const;
   ptrdiff_t operator-(const reverse_iterator&) const;
-#define GRIDCHECK_COMPARE(op) template <class J> bool operator op(const reverse_iterator<J>&) const;
+#define GRIDCHECK_COMPARE(op) \
+  template <class J> constexpr bool operator op(const reverse_iterator<J>& other) const { return other.past op past; }
   GRIDCHECK_COMPARISONS(GRIDCHECK_COMPARE)
 #undef GRIDCHECK_COMPARE
 };

@@ -18,12 +18,9 @@ template <class C> struct char_traits {
   using difference_type = ptrdiff_t; \
   using const_iterator = const C*; \
   static constexpr size_t npos = size_t(-1); \
-  size_t size() const, length() const, max_size() const, copy(C* to, size_t count, size_t position = 0) const; \
-  bool empty() const; \
-  const C &operator[](size_t) const, &at(size_t) const, &front() const, &back() const; \
-  const C *data() const, *begin() const, *end() const, *cbegin() const, *cend() const; \
+  size_t max_size() const, copy(C* to, size_t count, size_t position = 0) const; \
+  const C &at(size_t) const, &front() const, &back() const, *cbegin() const, *cend() const; \
   reverse_iterator<const C*> rbegin() const, rend() const; \
-  Self substr(size_t position = 0, size_t count = npos) const; \
   int compare(basic_string_view<C>) const, compare(size_t position, size_t count, basic_string_view<C>) const; \
   bool starts_with(basic_string_view<C>) const, ends_with(basic_string_view<C>) const; \
   bool starts_with(C) const, ends_with(C) const, contains(basic_string_view<C>) const, contains(C) const; \
@@ -34,14 +31,31 @@ template <class C, class Traits = char_traits<C>> struct basic_string_view {
   GRIDCHECK_TEXT_MEMBERS(basic_string_view)
   using iterator = const C*;
   GRIDCHECK_MODELLED constexpr basic_string_view() noexcept {}
-  GRIDCHECK_MODELLED constexpr basic_string_view(const C* text) {}
-  GRIDCHECK_MODELLED constexpr basic_string_view(const C* text, size_t count) {}
+  // The fields and bodies let a constant expression read a name.
+  const C* __first = nullptr;
+  size_t __count = 0;
+  GRIDCHECK_MODELLED constexpr basic_string_view(const C* text) : __first(text) { while (text[__count]) ++__count; }
+  GRIDCHECK_MODELLED constexpr basic_string_view(const C* text, size_t count) : __first(text), __count(count) {}
+  GRIDCHECK_MODELLED constexpr size_t size() const { return __count; }
+  GRIDCHECK_MODELLED constexpr size_t length() const { return __count; }
+  GRIDCHECK_MODELLED constexpr bool empty() const { return !__count; }
+  GRIDCHECK_MODELLED constexpr const C& operator[](size_t index) const { return __first[index]; }
+  GRIDCHECK_MODELLED constexpr const C* data() const { return __first; }
+  GRIDCHECK_MODELLED constexpr const C* begin() const { return __first; }
+  GRIDCHECK_MODELLED constexpr const C* end() const { return __first + __count; }
+  GRIDCHECK_MODELLED constexpr basic_string_view substr(size_t position = 0, size_t count = npos) const {
+    return {__first + position, count < __count - position ? count : __count - position};
+  }
   void remove_prefix(size_t count), remove_suffix(size_t count);
 };
 
 template <class C, class Traits = char_traits<C>, class Allocator = allocator<C>> struct basic_string {
   GRIDCHECK_TEXT_MEMBERS(basic_string)
   using iterator = C*;
+  size_t size() const, length() const;
+  bool empty() const;
+  const C &operator[](size_t) const, *data() const, *begin() const, *end() const;
+  basic_string substr(size_t position = 0, size_t count = npos) const;
   basic_string();
   basic_string(const C* text);
   basic_string(const C* text, size_t count);
@@ -104,6 +118,10 @@ template <class C> basic_string<C> operator+(C, const basic_string<C>&);
   template <class C> bool operator op(const basic_string<C>&, basic_string_view<C>);
 GRIDCHECK_COMPARISONS(GRIDCHECK_COMPARE)
 #undef GRIDCHECK_COMPARE
+GRIDCHECK_MODELLED constexpr bool operator==(string_view a, string_view b) {
+  for (size_t i = 0; i < a.size() && a.size() == b.size(); ++i) if (a[i] != b[i]) return false;
+  return a.size() == b.size();
+}
 template <class C> strong_ordering operator<=>(const basic_string<C>&, const basic_string<C>&);
 template <class C> strong_ordering operator<=>(basic_string_view<C>, basic_string_view<C>);
 

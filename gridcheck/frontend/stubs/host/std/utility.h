@@ -199,7 +199,8 @@ template <class T, size_t N> struct array {
   constexpr Q T* data() Q noexcept { return elems; } \
   constexpr Q T* begin() Q noexcept { return elems; } \
   constexpr Q T* end() Q noexcept { return elems + N; } \
-  reverse_iterator<Q T*> rbegin() Q, rend() Q;
+  constexpr reverse_iterator<Q T*> rbegin() Q { return reverse_iterator<Q T*>(elems + N); } \
+  constexpr reverse_iterator<Q T*> rend() Q { return reverse_iterator<Q T*>(elems); }
   GRIDCHECK_ACCESSORS() GRIDCHECK_ACCESSORS(const)
 #undef GRIDCHECK_ACCESSORS
   constexpr const T* cbegin() const noexcept { return elems; }
