@@ -22,6 +22,9 @@ class Bodies:
         self.declarations = Declarations(api, self)
         self._shared = Shared(self.declarations, damage, _EXPRESSION_RULES, lower_statements.RULES, self.body)
 
+    def release(self) -> None:
+        self.__dict__.clear()
+
     def expression(self, node: int) -> Expr:
         """An initializer that is outside any body."""
         context = Context(self._shared, self._api.at(node))

@@ -6,7 +6,7 @@ from gridcheck.frontend import clang_ast as ast
 from gridcheck.frontend.clang_ast import Class
 from gridcheck.frontend.lower_context import Context, ExpressionRule, is_constant
 from gridcheck.frontend.lower_expressions import dereference, member_base
-from gridcheck.frontend.lower_types import wrap
+from gridcheck.frontend.lower_types import is_library_path, wrap
 from gridcheck.ir.nodes import (
     Aggregate,
     Assign,
@@ -97,18 +97,29 @@ def _operator_call(context: Context, node: int) -> Expr:
 
 def _overload(context: Context, node: int, address: int, operands: tuple[Expr, ...]) -> Expr:
     """A call of a method or an operator. A method's receiver is the first of `operands`."""
-    function, type_, at = context.declarations.function(address), context.type(node), context.at(node)
-    _, is_operator, op = function.name.rpartition("operator")
-    if is_operator:
+    type_, at = context.type(node), context.at(node)
+    op, library = _operator_of(context, address)
+    if op:
         if op == "=" and _is_implicit_assignment(context, address):
             return Assign(type_, "", operands[0], operands[1], at)
         if op.startswith(" ") and ast.is_implicit(address):
             return operands[0]  # a lambda converted to a function pointer or a block
-        if function.library and (lowered := _vector_operator(op, operands, type_, at)):
+        if library and (lowered := _vector_operator(op, operands, type_, at)):
             return lowered
+    function = context.declarations.function(address)
     if function.owner is None:
         return Call(type_, function, None, operands, at)
     return Call(type_, function, operands[0], operands[1:], at)
+
+
+def _operator_of(context: Context, address: int) -> tuple[str, bool]:
+    """The function's operator, if it is one, and whether that is ours. Most become built-in, and need no `Function`."""
+    if address not in context.shared.operators:
+        api = context.api
+        _, is_operator, op = api.name(api.declaration(address)).rpartition("operator")
+        library = bool(is_operator) and is_library_path(api.file_of(address))
+        context.shared.operators[address] = (op if is_operator else "", library)
+    return context.shared.operators[address]
 
 
 def _is_implicit_assignment(context: Context, address: int) -> bool:

@@ -44,6 +44,7 @@ class Shared:
     lower_body: Callable[[Cursor], Body | None]
     names: dict[int, Callable[[Type], Expr]] = field(default_factory=dict)  # how to refer to each declaration
     fields: dict[int, tuple[str, bool]] = field(default_factory=dict)  # each field's name, and if it is a reference
+    operators: dict[int, tuple[str, bool]] = field(default_factory=dict)
 
 
 def is_constant(value: Expr) -> bool:

@@ -43,6 +43,7 @@ class Lowering(Protocol):
 
     def body(self, definition: Cursor, /) -> Body | None: ...
     def expression(self, node: int, /) -> Expr: ...
+    def release(self) -> None: ...
 
 
 @dataclass
@@ -102,6 +103,8 @@ class Declarations:
             else:
                 made[done].finish()
                 done += 1
+        # The defaults of fields still lead here, and must not keep the tables alive.
+        self._lowering.release()
         self.types.__dict__.clear()
         self.__dict__.clear()
         return [item for item in made if isinstance(item, Global)]
