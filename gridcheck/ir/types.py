@@ -30,11 +30,11 @@ class IntType(Type):
     def size(self) -> int:  # type: ignore[override]
         return max(1, self.bits // 8)
 
-    @property
+    @cached_property
     def lowest(self) -> int:
         return -(1 << (self.bits - 1)) if self.signed else 0
 
-    @property
+    @cached_property
     def highest(self) -> int:
         return (1 << (self.bits - self.signed)) - 1
 

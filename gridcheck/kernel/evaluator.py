@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Hashable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 
 from gridcheck.ir import nodes as ir
@@ -55,11 +55,21 @@ def holds_only_floats(type_: Type) -> bool:
 
 
 def _is_float_data(type_: Type) -> bool:
+    if type(type_) is IntType or type(type_) is PointerType:
+        return False
     return holds_only_floats(type_) and not (isinstance(type_, RecordType) and not type_.fields)
 
 
 def scalar_size(type_: Type) -> int:
     return scalar_size(type_.element) if isinstance(type_, ArrayType | VectorType) else type_.size or 1
+
+
+@dataclass(slots=True)
+class _Entry:
+    """How a running call was reached."""
+
+    path: tuple[Term, ...]
+    callers: tuple[Call, ...] | None = None
 
 
 class KernelEvaluator(Evaluator):
@@ -72,7 +82,7 @@ class KernelEvaluator(Evaluator):
         self.signed = signed
         self.skip = skip
         self._stores = 0
-        self._entries: dict[Frame, Term] = {}
+        self._entries: list[_Entry] = []
         self._idle: set[Hashable] = set()
         self._storing: set[Loop] = set()
         self.footprint = Footprint(function.name, function.at, origins=self.origins)
@@ -126,17 +136,23 @@ class KernelEvaluator(Evaluator):
         return self.temporary(type_, value) if isinstance(parameter.type, ReferenceType) else value
 
     def entered(self, frame: Frame) -> None:
-        self._entries = {each: self._entries[each] for each in self.frames[1:-1]} | {frame: self.state.condition}
+        del self._entries[len(self.frames) - 2 :]
+        self._entries.append(_Entry(self.state.path))
 
     def calls(self) -> tuple[Call, ...]:
-        frames = self.frames[1:]
-        lines = [frame.called_at for frame in frames[1:]] + [self.at]
-        calls = tuple(
-            Call(frame.function.name, at, frame.function.at, self._entries[frame])
-            for frame, at in zip(frames, lines, strict=False)
-            if frame.function and not frame.function.library
-        )
-        return calls or (Call(self.kernel.name, self.kernel.at),)
+        return self._calls_to(len(self.frames) - 1, self.at) or (Call(self.kernel.name, self.kernel.at),)
+
+    def _calls_to(self, depth: int, at: ir.Location) -> tuple[Call, ...]:
+        """The lines being run in the first `depth` frames. Those of a frame's callers stay while it runs."""
+        if not depth:
+            return ()
+        frame, entry = self.frames[depth], self._entries[depth - 1]
+        if entry.callers is None:
+            entry.callers = self._calls_to(depth - 1, frame.called_at)
+        function = frame.function
+        if function is None or function.library:
+            return entry.callers
+        return (*entry.callers, Call(function.name, at, function.at, t.all_of(entry.path)))
 
     def touch(self, address: Address, type_: Type, store: bool, value: Value = None, atomic: bool = False) -> None:
         if self.state.alive and isinstance(address.region, Region):
@@ -207,7 +223,7 @@ class KernelEvaluator(Evaluator):
             self.gaps.append(Gap(self.at, "a store goes through a pointer that cannot be followed"))
 
     def load(self, pointer: Value, type_: Type) -> Value:
-        if isinstance(pointer, Pointer) and _is_float_data(type_):
+        if type(pointer) is Pointer and _is_float_data(type_):
             return FLOAT
         return super().load(pointer, type_)
 
@@ -226,10 +242,10 @@ class KernelEvaluator(Evaluator):
         return super().typed(value, type_)
 
     def may_wrap(self, value: Term, type_: IntType, converted: bool) -> None:
-        if self.skip is not None:
+        if self.skip is not None or type_.bits > 32 or value.kinds & (t.DATA | t.LOST):
             return
-        scaled = converted or any(len(monomial) > 1 for monomial in t.polynomial(value))
-        if type_.bits <= 32 and scaled and self.state.alive and not value.kinds & (t.DATA | t.LOST):
+        scaled = converted or (value.op == "sum" and any(len(monomial) > 1 for monomial, _ in value.args))
+        if scaled and self.state.alive:
             self.footprint.narrowings.append(Narrowing(value, type_, converted, self.state.condition, self.calls()))
 
     def global_value(self, variable: ir.Global) -> Value:
@@ -274,7 +290,7 @@ class KernelEvaluator(Evaluator):
             return model(self, call)
         if self._only_computes_floats(call):
             return None if function.result.size is None else self.returned(call, FLOAT)
-        recursive = any(frame.function is function for frame in self.frames)
+        recursive = function in [frame.function for frame in self.frames]
         if recursive and not any(map(_may_write_through, (call.receiver_type, *function.parameter_types))):
             # It can change its own object and nothing else, and following it would take exponential time.
             reason = f"the recursion in {function.name}"

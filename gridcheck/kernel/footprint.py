@@ -51,7 +51,7 @@ class Region:
 Loop = tuple[str, Location]  # the function tells apart the loops that one macro call makes
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Call:
     """A line being run. `entry` is the condition on entering its function, in which loops are not yet resolved."""
 
@@ -61,7 +61,7 @@ class Call:
     entry: Term = field(compare=False, default=t.TRUE)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Access:
     """`size` bytes at `offset`, for each value of the THREAD symbols for which `guard` holds.
 
@@ -79,7 +79,7 @@ class Access:
     atomic: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Narrowing:
     """A value that may not fit the type in which it is computed, or to which it is `converted`."""
 

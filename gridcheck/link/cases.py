@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import Rewriter
-from gridcheck.symbolic.solver import Solver
+from gridcheck.symbolic.solver import Model, Solver
 from gridcheck.symbolic.terms import Term
 
 _SMALL_RANGE = 160
@@ -35,6 +35,7 @@ class Cases:
         self._reduced: dict[tuple[Term, frozenset[tuple[Term, int]]], Term] = {}
         self._filtered: dict[tuple[Term, frozenset[int] | None], frozenset[int] | None] = {}
         self._members: dict[tuple[Term, frozenset[int]], Term] = {}
+        self._points: dict[tuple[Term, int], Model] = {}
         self._possible: dict[object, bool] = {}
         self.root = self.narrow(Case({}, {}), context, own=False)
 
@@ -49,7 +50,10 @@ class Cases:
     def pinned(self, term: Term, pins: frozenset[tuple[Term, int]]) -> Term:
         """The term with these values put in."""
         result = self._reduced.get((term, pins))
-        if result is None:
+        if result is None and len(pins) == len(self.support(term)):
+            model = self._at(*min(pins)) if len(pins) == 1 else Model(dict(pins))
+            result = self._reduced[term, pins] = t.const(model(term))
+        elif result is None:
             # Other symbols stay as they are, even those that are functions of a pinned one.
             known = {s: s for s in self.support(term)} | {s: t.const(value) for s, value in pins}
             result = self._reduced[term, pins] = Rewriter(known)(term)
@@ -93,9 +97,14 @@ class Cases:
         key = (part, among)
         if key not in self._filtered:
             candidates = among or _candidates(part, symbol)
-            holds = (v for v in candidates or () if self.pinned(part, frozenset([(symbol, v)])).lo)
+            holds = (value for value in candidates or () if self._at(symbol, value)(part))
             self._filtered[key] = None if candidates is None else frozenset(holds)
         return self._filtered[key]
+
+    def _at(self, symbol: Term, value: int) -> Model:
+        if (symbol, value) not in self._points:
+            self._points[symbol, value] = Model({symbol: value})
+        return self._points[symbol, value]
 
     def _member(self, symbol: Term, values: frozenset[int]) -> Term:
         key = (symbol, values)

@@ -104,6 +104,8 @@ class Arithmetic(Memory):
         if isinstance(target, IntType):
             if target.bits == 1:
                 return self.condition_of(value)
+            if type(value) is Term and type(source) is IntType and _plainly_fits(value, target):
+                return value
             if isinstance(value, Ratio):
                 value = self.integer_division(value.numerator, value.denominator)
             elif isinstance(source, FloatType):
@@ -248,6 +250,10 @@ class Arithmetic(Memory):
         if (distance := self.distance(left, right)) is not None:
             return COMPARISONS[op](distance, t.ZERO)
         return t.truth(self.integer(self.unknown(BOOL, "a comparison of pointers")))
+
+
+def _plainly_fits(term: Term, type_: IntType) -> bool:
+    return term.lo >= 0 and term.hi <= type_.highest and term.op != "ite" and not term.kinds & t.HANDLE
 
 
 def _small_negative(term: Term, type_: IntType) -> Term:

@@ -131,7 +131,7 @@ class Evaluator(Loops):
         return self.unknown(result, "a call through an unknown pointer")
 
     def can_inline(self, function: ir.Function) -> bool:
-        running = sum(frame.function is not None and frame.function.key == function.key for frame in self.frames)
+        running = [frame.function and frame.function.key for frame in self.frames].count(function.key)
         return function.body is not None and len(self.frames) < MAX_CALL_DEPTH and running < MAX_RECURSION
 
     def inline(self, call: Invocation, function: ir.Function, closure: Closure | None = None) -> Value:

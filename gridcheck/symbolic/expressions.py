@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 from gridcheck.ir import nodes as ir
@@ -24,7 +25,7 @@ from gridcheck.symbolic.memory import Gap
 from gridcheck.symbolic.state import State
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import literal_text
-from gridcheck.symbolic.values import FLOAT, Closure, Pointer, Record, Sequence, Value
+from gridcheck.symbolic.values import FLOAT, Address, Closure, Pointer, Record, Sequence, Value
 
 
 @dataclass(eq=False)
@@ -45,6 +46,12 @@ def is_float(type_: Type) -> bool:
     return isinstance(type_.element if isinstance(type_, VectorType) else type_, FloatType)
 
 
+@cache
+def _handler_names(evaluator: type, prefix: str) -> list[tuple[type, str]]:
+    named = ((node, prefix + name.lower()) for name, node in vars(ir).items() if isinstance(node, type))
+    return [(node, name) for node, name in named if hasattr(evaluator, name)]
+
+
 class Expressions(Arithmetic):
     def __init__(self) -> None:
         super().__init__()
@@ -57,8 +64,7 @@ class Expressions(Arithmetic):
 
     def _handlers(self, prefix: str) -> dict[type, Callable[[Any], Value]]:
         """The methods named after IR nodes, by node class."""
-        classes = {name.lower(): node for name, node in vars(ir).items() if isinstance(node, type)}
-        return {node: getattr(self, prefix + name) for name, node in classes.items() if hasattr(self, prefix + name)}
+        return {node: getattr(self, name) for node, name in _handler_names(type(self), prefix)}
 
     def call(self, call: ir.Call | ir.IndirectCall) -> tuple[Value, bool]:
         """The result of a call, and whether it is a reference."""
@@ -119,6 +125,18 @@ class Expressions(Arithmetic):
 
     def _value_this(self, expression: ir.This) -> Value:
         return self.frame.this
+
+    def _value_local(self, expression: ir.Local) -> Value:
+        """Most reads are of a whole integer or address, which needs none of the care that `load` takes."""
+        pointer, type_ = self._place_local(expression), expression.type
+        if type(pointer) is Pointer and pointer.type is type_ and not pointer.path and pointer.offset is t.ZERO:
+            value = self.state.heap.get(pointer.root)
+            if type(value) is Term:
+                if type(type_) is IntType and value.op != "ite" and not value.kinds & t.HANDLE:
+                    return value
+            elif type(value) is Address and type(type_) is PointerType:
+                return value
+        return self.load(pointer, type_)
 
     def _place_local(self, expression: ir.Local) -> Value:
         scope, variable = self.frame.scope, expression.variable
@@ -194,6 +212,8 @@ class Expressions(Arithmetic):
             return self.branch(self.test(left), lambda: t.TRUE, lambda: self.test(right))
         a, b = self.value(left), self.value(right)
         self.at = expression.at
+        if type(a) is Term and type(b) is Term and type(left.type) is IntType and type(right.type) is IntType:
+            return self.integer_binary(op, a, b, left.type, expression.type)
         return self.binary(op, a, b, (left.type, right.type), expression.type)
 
     def discard(self, expression: ir.Expr) -> None:

@@ -47,6 +47,8 @@ class Generalizer:
 
     def covering(self, start: Value, end: Value) -> Value:
         """A value general enough to start any iteration. Records each placeholder's value at the end."""
+        if start is end and type(start) is not Term:
+            return start
         if isinstance(start, Term) and start in self.carried and isinstance(end, Term):
             self.carried[start].end = end
             return start

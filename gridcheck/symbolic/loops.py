@@ -121,8 +121,9 @@ class Loops(Statements):
         """Replaces the placeholders of finished loops."""
 
         def defined(term: Term) -> Term:
-            return resolve(self.definitions[term]) if term in self.definitions else term
+            return resolve(definitions[term]) if term in definitions else term
 
+        definitions = self.definitions  # The rewriter may outlive the evaluator.
         resolve = Rewriter(kinds=t.PENDING, after=defined)
         return resolve
 

@@ -27,8 +27,13 @@ def subterms(roots: Iterable[Term], kinds: int = 0, into_symbols: bool = True) -
             continue
         seen.add(term)
         yield term
-        if into_symbols or term.op != "sym":
-            stack.extend(operands(term))
+        if term.op == "sum":
+            for monomial, _ in term.args:
+                stack += monomial
+        elif term.op == "sym":
+            stack += term.args[1] if into_symbols else ()
+        elif term.op != "const":
+            stack += term.args
 
 
 def symbols(*roots: Term, kinds: int = 0) -> list[Term]:
@@ -42,7 +47,8 @@ def _symbols(roots: tuple[Term, ...], kinds: int) -> tuple[Term, ...]:
 
 
 def mentions(term: Term, wanted: Term) -> bool:
-    return any(part is wanted for part in subterms([term], wanted.kinds & ~t.HANDLE))
+    kinds = wanted.kinds & ~t.HANDLE
+    return term is wanted or (term.kinds & kinds == kinds and wanted in subterms([term], kinds))
 
 
 _BUILDERS: dict[str, Callable[..., Term]] = {
@@ -94,26 +100,49 @@ class Rewriter:
             return t.ite(condition, self(term.args[1]), self(term.args[2]))
         if op == "sum":
             return self._rebuild_sum(term)
+        if op in ("and", "or"):
+            return self._rebuild_junction(term)
         old = term.args[1] if op == "sym" else term.args
-        new = tuple(map(self, old))
+        new = tuple([self(part) for part in old])
         if new == old:
             return term
         if op == "sym":
             return t.symbol(term.args[0], term.lo, term.hi, term.args[4], new)
-        if op in ("and", "or"):
-            return t.all_of(new) if op == "and" else t.any_of(new)
         return _BUILDERS[op](*new)
 
+    def _rebuild_junction(self, term: Term) -> Term:
+        done, absorbing = self._done, t.FALSE if term.op == "and" else t.TRUE
+        parts = []
+        for part in term.args:
+            new = done.get(part) or self(part)
+            if new is absorbing:
+                return new
+            parts.append(new)
+        if tuple(parts) == term.args:
+            return term
+        return t.all_of(parts) if term.op == "and" else t.any_of(parts)
+
     def _rebuild_sum(self, term: Term) -> Term:
-        kept: Polynomial = {}
-        changed: list[Term] = []
+        poly: Polynomial = {}
+        done, changed = self._done, False
         for monomial, coefficient in term.args:
-            atoms = tuple(map(self, monomial))
-            if atoms == monomial:
-                kept[monomial] = coefficient
-            else:
-                changed.append(t.product(atoms) * coefficient)
-        return t.total([t.from_polynomial(kept), *changed]) if changed else term
+            kept: t.Monomial = ()
+            factor = None
+            for atom in monomial:
+                new = done.get(atom) or self(atom)
+                if new is atom:
+                    kept += (atom,)
+                    continue
+                changed = True
+                if new.value is not None:
+                    coefficient *= new.value
+                else:
+                    factor = new if factor is None else factor * new
+            if factor is None:
+                poly[kept] = poly.get(kept, 0) + coefficient
+            elif coefficient:
+                t.add_product(poly, [(kept, coefficient)], factor)
+        return t.from_polynomial(poly) if changed else term
 
 
 def substitute(term: Term, known: Mapping[Term, Term]) -> Term:

@@ -23,6 +23,7 @@ WORK_LIMIT = 200_000
 _HARD_QUERIES = 8  # after this many have reached the limit, the rest get a tenth of it
 _SMALL_SIZES = (72, 4400)
 _RECENT_MODELS = 4
+_MANY_SYMBOLS = 6
 _ROUND_SIZES = sorted({1, 3, *(size + rest for size in (1 << n for n in range(1, 33)) for rest in (0, 1))})
 _VALUE = re.compile(r"\(s(\d+) (?:\(- (\d+)\)|(\d+))\)")
 
@@ -64,13 +65,17 @@ class Solver:
         self._context = self._context or z3.Context()
         return str(z3.Z3_eval_smtlib2_string(self._context.ref(), text))
 
-    def solve(self, *conditions: Term) -> Model | None:
-        """A model of the conditions, or None if there is none. Raises `SolverLimit` when z3 cannot tell."""
+    def solve(self, *conditions: Term, likely: bool = True) -> Model | None:
+        """A model of the conditions, or None if there is none. Raises `SolverLimit` when z3 cannot tell.
+
+        `likely` says that there probably is one, so that it pays to look for it near the last.
+        """
         query = t.all_of(conditions)
         if query.value is not None:
             return Model({}) if query.lo else None
         if query not in self._answers:
-            self._answers[query] = self._recall(query) or self._ask(query)
+            found = self._recall(query) or (self._repair(query) if likely else None)
+            self._answers[query] = found or self._ask(query, WORK_LIMIT // (1 if self._hard < _HARD_QUERIES else 10))
             self._hard += isinstance(self._answers[query], SolverLimit)
         answer = self._answers[query]
         if isinstance(answer, SolverLimit):
@@ -84,6 +89,23 @@ class Solver:
                 return own
         return None
 
+    def _repair(self, query: Term) -> Model | None:
+        """Solves for the symbols of the conjuncts that a recent model fails, with the others as they were."""
+        parts, used = t.conjuncts(query), self.support(query)
+        if len(used) < _MANY_SYMBOLS:
+            return None
+        faults = ((m, frozenset().union(*(self.support(p) for p in parts if not m(p)))) for m in self._recent)
+        near, free = min(faults, key=lambda pair: len(pair[1]))
+        if not 0 < len(free) < len(used):
+            return None
+        fix = Rewriter({symbol: symbol if symbol in free else t.const(near(symbol)) for symbol in used})
+        rest = t.all_of(fix(part) for part in parts if not free.isdisjoint(self.support(part)))
+        found = self._ask(rest, WORK_LIMIT // 10) if rest.value is None else None
+        if not isinstance(found, Model):
+            return None
+        whole = self._recent[0] = Model(near.values | found.values)
+        return self._consistent(whole, query) if whole(query) else None
+
     def _consistent(self, model: Model, query: Term) -> Model | None:
         """The model's values for a query, unless two reads of one array at one index differ."""
         used = list(self.support(query))
@@ -96,12 +118,11 @@ class Solver:
                 used += self.support(index).difference(used)
         return Model({symbol: model.value_of(symbol) for symbol in used})
 
-    def _ask(self, query: Term) -> Model | SolverLimit | None:
+    def _ask(self, query: Term, limit: int) -> Model | SolverLimit | None:
         from z3 import Z3Exception
 
         self.queries += 1
         script = Script()
-        limit = WORK_LIMIT if self._hard < _HARD_QUERIES else WORK_LIMIT // 10
         try:
             verdict = self._run(f"(set-option :rlimit {limit})(push){script.asserting(query)}(check-sat)").strip()
             names = " ".join(f"s{index}" for index in range(len(script.symbols)))
@@ -173,7 +194,7 @@ class Solver:
             own = self.support(simpler)
             near = t.all_of(part for part in map(change, t.conjuncts(related)) if self.support(part) <= own)
             with suppress(SolverLimit):
-                if self.solve(near, simpler) is None:
+                if self.solve(near, simpler, likely=False) is None:
                     return None
         query = t.both(related, goal)
         sizes = [s for s in symbols(query) if s.hi > _SMALL_SIZES[0] and not s.kinds & t.HANDLE]
@@ -230,7 +251,7 @@ class Solver:
             lucky = lucky and (value in _ROUND_SIZES or value <= _SMALL_SIZES[0])
             probe = value - 1 if lucky else min(low + step, (low + value - 1) // 2)
             try:
-                better = self.solve(query, t.at_least(symbol, low), t.less(symbol, probe + 1))
+                better = self.solve(query, t.at_least(symbol, low), t.less(symbol, probe + 1), likely=False)
             except SolverLimit:
                 if value <= _SMALL_SIZES[0]:
                     break

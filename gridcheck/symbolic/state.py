@@ -117,6 +117,8 @@ def join(states: list[State], initial: Callable[[Hashable], Value], depth: int =
     alive = [state for state in states if state.alive]
     if len(alive) < 2:
         return alive[0] if alive else states[-1]
+    if len(alive) == 2 and (depth := _parting(alive[0].path, alive[1].path, depth)) < min(len(s.path) for s in alive):
+        return _join_pair(alive[0], alive[1], depth, initial)
     while True:
         groups: dict[tuple[Term, ...], list[State]] = {}
         for state in alive:
@@ -129,6 +131,13 @@ def join(states: list[State], initial: Callable[[Hashable], Value], depth: int =
     while merged:
         result = _join_pair(merged.pop(), result, depth, initial)
     return result
+
+
+def _parting(first: tuple[Term, ...], second: tuple[Term, ...], depth: int) -> int:
+    end = min(len(first), len(second))
+    while depth < end and first[depth] is second[depth]:
+        depth += 1
+    return depth
 
 
 def _join_pair(first: State, second: State, depth: int, initial: Callable[[Hashable], Value]) -> State:

@@ -11,7 +11,8 @@ import math
 import zlib
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 # What a term depends on. `Term.kinds` is the union over its symbols.
 INPUT = 1  # chosen by the engine's caller or the device
@@ -32,27 +33,24 @@ Polynomial = dict[Monomial, int]
 
 
 class Term:
-    """`lo` and `hi` bound the value. `finite` says that every branch ends in a constant.
+    """`lo` and `hi` bound the value, and `value` is set if they meet. `finite` says that all branches end in constants.
 
     `rank` orders terms by their structure alone, so that results never depend on what was analysed earlier.
     """
 
-    __slots__ = ("args", "cases", "finite", "hi", "kinds", "lo", "negation", "op", "rank")
+    __slots__ = ("args", "cases", "finite", "hi", "kinds", "lo", "negation", "op", "rank", "value")
 
     def __init__(self, op: str, args: tuple[Any, ...], lo: int, hi: int, kinds: int, rank: int, finite: bool) -> None:
         self.op = op
         self.args = args
         self.lo = lo
         self.hi = hi
+        self.value = lo if lo == hi else None
         self.kinds = kinds
         self.rank = rank
         self.finite = finite
         self.negation: Term | None = None
         self.cases: dict[int, Term] | None = None
-
-    @property
-    def value(self) -> int | None:
-        return self.lo if self.lo == self.hi else None
 
     def __add__(self, other: Term | int) -> Term:
         return _combine(self, other, 1)
@@ -61,10 +59,10 @@ class Term:
         return _combine(self, other, -1)
 
     def __mul__(self, other: Term | int) -> Term:
-        return _multiply(self, const(other) if isinstance(other, int) else other)
+        return _scaled(self, other) if isinstance(other, int) else _multiply(self, other)
 
     def __neg__(self) -> Term:
-        return self * -1
+        return _scaled(self, -1)
 
     def __repr__(self) -> str:
         return f"<{self.op} {self.args}>"
@@ -81,8 +79,7 @@ def _text_rank(text: str) -> int:
 _OP_RANK = {op: _text_rank(op) for op in (*CONDITIONS, "div", "mod", "min", "max", "ite", "&", "|", "^", "pow2")}
 
 
-def _rank(term: Term) -> int:
-    return term.rank
+_rank = attrgetter("rank")
 
 
 def const(value: int) -> Term:
@@ -149,80 +146,117 @@ def polynomial(term: Term) -> Polynomial:
     return {(term,): 1}
 
 
-def _monomial_order(item: tuple[Monomial, int]) -> list[int]:
-    return [atom.rank for atom in item[0]]
+class _Measure(NamedTuple):
+    order: tuple[int, ...]
+    lo: int
+    hi: int
+    kinds: int
+    finite: bool
+    rank: int
 
 
-def from_polynomial(poly: Polynomial) -> Term:
-    items = [item for item in poly.items() if item[1]]
-    if not items:
-        return ZERO
-    if len(items) == 1:
-        monomial, coefficient = items[0]
-        if not monomial:
-            return const(coefficient)
-        if coefficient == 1 and len(monomial) == 1:
-            return monomial[0]
-    else:
-        items.sort(key=_monomial_order)
-    args = tuple(items)
-    term = _interned.get(args)
-    if term is not None:
-        return term
-    lo = hi = kinds = rank = 0
-    finite = True
-    for monomial, coefficient in items:
-        low = high = coefficient
+class _Measures(dict[Monomial, _Measure]):
+    """What a sum needs to know of each monomial, worked out once."""
+
+    def __missing__(self, monomial: Monomial) -> _Measure:
+        low = high = 1
+        kinds, finite = 0, True
         for atom in monomial:
             corners = (low * atom.lo, low * atom.hi, high * atom.lo, high * atom.hi)
             low, high = min(corners), max(corners)
             kinds |= atom.kinds
             finite = finite and atom.finite
-            rank = hash((rank, atom.rank))
-        lo += low
-        hi += high
-        rank = hash((rank, coefficient * 2))
-    term = _interned[args] = Term("sum", args, lo, hi, kinds & ~HANDLE, rank, finite)
+        order = tuple(map(_rank, monomial))
+        measure = self[monomial] = _Measure(order, low, high, kinds & ~HANDLE, finite, hash(order))
+        return measure
+
+
+_measures = _Measures()
+
+
+def from_polynomial(poly: Polynomial) -> Term:
+    ordered = sorted(poly, key=_measures.__getitem__) if len(poly) > 1 else poly
+    return _from_ordered(tuple([(monomial, poly[monomial]) for monomial in ordered if poly[monomial]]))
+
+
+def _from_ordered(items: tuple[tuple[Monomial, int], ...]) -> Term:
+    if len(items) < 2:
+        monomial, coefficient = items[0] if items else ((), 0)
+        if not monomial:
+            return const(coefficient)
+        if coefficient == 1 and len(monomial) == 1:
+            return monomial[0]
+    term = _interned.get(items)
+    if term is not None:
+        return term
+    lo = hi = kinds = rank = 0
+    finite = True
+    for monomial, coefficient in items:
+        _, low, high, own_kinds, own_finite, own_rank = _measures[monomial]
+        if coefficient < 0:
+            low, high = high, low
+        lo += low * coefficient
+        hi += high * coefficient
+        kinds |= own_kinds
+        finite = finite and own_finite
+        rank = hash((rank, own_rank, coefficient * 2))
+    term = _interned[items] = Term("sum", items, lo, hi, kinds, rank, finite)
     return term
 
 
 def _combine(left: Term, right: Term | int, sign: int) -> Term:
-    if isinstance(right, int):
-        right = const(right)
-    if right.lo == right.hi:
-        if not right.lo:
-            return left
-        if left.lo == left.hi:
-            return const(left.lo + sign * right.lo)
-    return _sum_of(left, right, sign)
+    number = right if isinstance(right, int) else right.value
+    if number is None:
+        return _sum_of(left, right, sign)
+    if not number:
+        return left
+    if left.value is not None:
+        return const(left.value + sign * number)
+    # The constant comes first in a sum, so the order stands.
+    items = left.args if left.op == "sum" else (((left,), 1),)
+    number *= sign
+    if not items[0][0]:
+        number, items = number + items[0][1], items[1:]
+    return _from_ordered((((), number), *items) if number else items)
 
 
 @lru_cache(maxsize=_REMEMBERED)
 def _sum_of(left: Term, right: Term, sign: int) -> Term:
     poly = polynomial(left)
-    for monomial, coefficient in polynomial(right).items():
+    for monomial, coefficient in right.args if right.op == "sum" else (((right,), 1),):
         poly[monomial] = poly.get(monomial, 0) + sign * coefficient
     return from_polynomial(poly)
 
 
-@lru_cache(maxsize=_REMEMBERED)
+def _scaled(term: Term, factor: int) -> Term:
+    if factor == 1:
+        return term
+    if term.value is not None or not factor:
+        return const(term.lo * factor)
+    if term.op == "sum":
+        return _from_ordered(tuple([(monomial, c * factor) for monomial, c in term.args]))
+    return _from_ordered((((term,), factor),))
+
+
 def _multiply(left: Term, right: Term) -> Term:
-    if left.lo == left.hi:
-        left, right = right, left
-    if right.lo == right.hi:
-        factor = right.lo
-        if factor == 1:
-            return left
-        if left.lo == left.hi:
-            return const(left.lo * factor)
-        return from_polynomial({monomial: c * factor for monomial, c in polynomial(left).items()})
+    if left.value is not None:
+        return _scaled(right, left.value)
+    return _product_of(left, right) if right.value is None else _scaled(left, right.value)
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _product_of(left: Term, right: Term) -> Term:
     product: Polynomial = {}
-    others = polynomial(right).items()
-    for first, a in polynomial(left).items():
+    add_product(product, polynomial(left).items(), right)
+    return from_polynomial(product)
+
+
+def add_product(target: Polynomial, items: Iterable[tuple[Monomial, int]], factor: Term) -> None:
+    others = polynomial(factor).items()
+    for first, a in items:
         for second, b in others:
             monomial = tuple(sorted(first + second, key=_rank)) if first and second else first or second
-            product[monomial] = product.get(monomial, 0) + a * b
-    return from_polynomial(product)
+            target[monomial] = target.get(monomial, 0) + a * b
 
 
 def total(terms: Iterable[Term]) -> Term:
@@ -428,7 +462,7 @@ def at_least(left: Term, right: Term | int) -> Term:
 
 
 def less(left: Term, right: Term | int) -> Term:
-    return non_negative(-(left - right) - 1)
+    return non_negative(_combine(const(right) if isinstance(right, int) else right, left, -1) - 1)
 
 
 def within(term: Term, end: Term | int) -> Term:

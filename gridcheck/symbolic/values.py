@@ -21,9 +21,10 @@ HANDLE_RANGE = 1 << 64
 Key: TypeAlias = str | Term
 
 
-@dataclass(frozen=True, slots=True, eq=False)
 class Object:
-    """Base of the values that are not terms."""
+    """Base of the values that are not terms. The commonest are not declared frozen, which triples their cost."""
+
+    __slots__ = ()
 
     def joined(self, condition: Term, other: Any) -> Value:
         """`condition ? self : other` for another of this class, or None to keep both in a `Choice`."""
@@ -65,7 +66,7 @@ class Choice(Object):
     otherwise: Value
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Record(Object):
     """A struct, array or vector. A member missing from `items` is that member of `rest`."""
 
@@ -144,7 +145,7 @@ class Chained(Object):
 Derived: TypeAlias = Edited | Slice | Chained
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Pointer(Object):
     """The object of `type` that `path` reaches from a heap cell, moved on by `offset` bytes."""
 
@@ -164,7 +165,7 @@ class Pointer(Object):
         return Pointer(self.root, path, self.type, t.ite(condition, self.offset, other.offset))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Address(Object):
     """A byte offset into untyped memory, such as a buffer."""
 
@@ -326,7 +327,7 @@ def terms_in(value: Any) -> list[Term]:
 
 
 def _field_names(kind: type[Object]) -> Iterable[str]:
-    return kind.__dataclass_fields__
+    return getattr(kind, "__dataclass_fields__", ())
 
 
 def map_terms(value: Any, change: Callable[[Term], Term]) -> Any:
