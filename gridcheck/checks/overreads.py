@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from gridcheck.checks.descriptions import kernel_places
 from gridcheck.checks.inputs import doubt_in, not_empty, severity_of, smallest
@@ -114,19 +114,21 @@ def _overread(
         return None
     runs = t.all_of([domain, guard])
     goal = t.all_of([runs, beyond, ragged])
-    model = solver.counterexample(context, goal)
-    if model is None or solver.possible(context, runs, t.negate(t.within(inside, reach.span))):
+    # Most reads are in whole tiles too, or move along another dimension, and either is quick to show.
+    needs_edge = tile.on_grid and tile.counter.op != "div" and not checked
+    if needs_edge and solver.possible(context, runs, t.negate(partial)):
         return None
-    edge = tile.counter.op == "div" or not solver.possible(context, runs, t.negate(partial))
-    if tile.on_grid and not edge and not checked:
+    if solver.possible(context, runs, t.negate(t.within(inside, reach.span))):
+        return None
+    if (model := solver.counterexample(context, goal)) is None:
         return None
     if reason := doubt_in(subject, pairing, goal):
         result.undecided[_rule_for(tile)] = reason
         return None
+    edge = needs_edge or tile.counter.op == "div" or not solver.possible(context, runs, t.negate(partial))
     _, model = smallest(subject, context, goal, model, extent, pairing.condition)
     overread = Overread(pairing, access, tile, model, edge, "error")
-    bare = not edge and not overread.selected
-    return Overread(pairing, access, tile, model, edge, severity_of(subject, context, extent)) if bare else overread
+    return overread if edge or overread.selected else replace(overread, severity=severity_of(subject, context, extent))
 
 
 def outcomes_for(subject: Subject, overreads: Overreads, rule: str) -> list[Outcome]:

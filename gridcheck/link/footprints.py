@@ -90,8 +90,9 @@ class Footprints:
 
         merged: dict[Hashable, list[Pairing]] = defaultdict(list)
         alike: dict[Hashable, Pairing | None] = {}
-        for family in families([target.kernel for target in targets]):
-            self.library.instantiate(first_needed(family))
+        grouped = families([target.kernel for target in targets])
+        self.library.instantiate([kernel for family in grouped for kernel in first_needed(family)])
+        for family in grouped:
             skip, any_size = self._irrelevant_loops(family), len(family) > _MANY
 
             def shapes(
