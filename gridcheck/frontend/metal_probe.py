@@ -1,8 +1,8 @@
 """Instantiates chosen kernels, by taking their addresses at the end of their source."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from clang import cindex
@@ -15,6 +15,7 @@ from gridcheck.ir.nodes import Function, Global, Location
 
 _Kind = cindex.CursorKind
 _PROBE = "__gc_probe"
+_MOST_SET_APART = 8  # each costs a whole parse
 _INDEXED = ("buffer", "texture", "sampler", "threadgroup")
 _COUNTED = ("max_total_threads_per_threadgroup", "required_threads_per_threadgroup")
 _UNSIGNED = ("UCHAR", "USHORT", "UINT", "ULONG", "ULONGLONG")
@@ -41,17 +42,50 @@ def instantiate(session: Session, wanted: Sequence[Probe], attributes: Sequence[
     """`attributes` holds, for each probe, those that its explicit instantiation adds to the function's."""
     added = dict(zip(wanted, attributes, strict=True))
     probes = list(added)
-    tail = _tail(probes)
-    parsed = session.parse(tail)
+    parsed = session.parse(_tail(probes))
     failures: dict[Probe, list[Failure]] = {}
-    if any(error.failed_assert for error in parsed.errors):
+    asserts = not any(error.failed_assert for error in parsed.errors)
+    if not asserts:
         failures = _blame(session, probes, parsed)
         # A failed assertion can erase the bodies that depend on it.
-        parsed = session.parse(tail, asserts=False)
+        parsed = session.parse(_tail(probes), asserts=False)
+    results: dict[Probe, Probed] = {}
+    for group, own in _apart(session, probes, parsed, asserts):
+        results |= _read(session, group, own, added)
+    return [replace(results[probe], failed_asserts=failures.get(probe, [])) for probe in wanted]
+
+
+def _apart(
+    session: Session, probes: list[Probe], parsed: Parsed, asserts: bool
+) -> Iterator[tuple[list[Probe], Parsed]]:
+    """Groups with their parses. An error marks every instantiation of the code around it, so failures are set apart.
+
+    A failure that several probes share is reported for the first, and so each round may show others.
+    """
+    failing: list[Probe] = []
+    for _ in range(_MOST_SET_APART):
+        lines = {note.at.line for error in parsed.errors for note in error.notes if note.at.path == session.main}
+        named = dict.fromkeys(probe for index, probe in enumerate(probes) if parsed.tail_line + index in lines)
+        if not named or len(probes) == 1:
+            break
+        failing += named
+        probes = [probe for probe in probes if probe not in named]
+        if not probes:
+            break
+        parsed = session.parse(_tail(probes), asserts=asserts)
+    if probes:
+        yield probes, parsed
+    for group in [[probe] for probe in failing] if len(failing) <= _MOST_SET_APART else [failing]:
+        yield group, session.parse(_tail(group), asserts=asserts)
+
+
+def _read(
+    session: Session, probes: Sequence[Probe], parsed: Parsed, added: Mapping[Probe, dict[str, str]]
+) -> dict[Probe, Probed]:
     constants: dict[str, Global] = {}
     results = {}
     for index, probe in enumerate(probes):
-        result = results[probe] = Probed(failed_asserts=failures.get(probe, []), constants=constants)
+        result = results[probe] = Probed(constants=constants)
         line = Location(session.main, parsed.tail_line + index)
         cursor = _referenced(_variable(parsed, index, _line(probe, index)))
         refused = [error for error in parsed.errors if error.at == line]
@@ -68,7 +102,7 @@ def instantiate(session: Session, wanted: Sequence[Probe], attributes: Sequence[
     # Clang's tree is many times the size of what it lowers to, and nearly all that a kernel reaches is read anyway.
     constants.update((found.name, found) for found in parsed.unit.finish() if "function_constant" in found.attributes)
     _number_attributes(session, results, constants)
-    return [results[probe] for probe in wanted]
+    return results
 
 
 def _in_scope(scope: str, text: str) -> str:

@@ -4,7 +4,9 @@ from pathlib import Path
 import pytest
 from clang.cindex import TranslationUnit
 
+from gridcheck.ir.nodes import Call
 from gridcheck.ir.printer import format_function
+from gridcheck.ir.walk import walk
 from gridcheck.kernel.library import KernelLibrary
 from gridcheck.kernel.table import read_table
 from gridcheck.project.discovery import discover
@@ -199,3 +201,35 @@ def test_sources_that_open_with_one_header_keep_their_own_kernels(tmp_path):
         assert (call.arguments[0].value, call.at) == (int(name[1]), (str(tmp_path / f"{name}.metal"), 3))
         assert call.function.at == (str(tmp_path / "common.h"), 5)
         assert str(tmp_path / "common.h") in instance.files
+
+
+@pytest.mark.parametrize("elsewhere", ["", "void unrelated() { absent(); }"])
+def test_an_instance_does_not_depend_on_its_batch(load, elsewhere):
+    source = f"""{elsewhere}
+        struct Odd {{}};
+        struct Other {{}};
+        template <typename T> T twice(T x) {{
+          if (sizeof(T) > 64) x = x * 2;
+          return x;
+        }}
+        template <typename T, int N> kernel void k(device T* o) {{ o[N] = twice(o[0]); }}
+        template <typename T, int N> kernel void direct(device T* o) {{ o[N] = o[0] * 2; }}
+        #define K(k, T, N) template [[host_name(#k #T #N)]] kernel decltype(k<T, N>) k<T, N>;
+        K(k, Odd, 1) K(k, Odd, 2) K(k, Other, 1) K(k, float, 1) K(k, int, 1)
+        K(direct, Odd, 1) K(direct, Other, 1) K(direct, float, 1)"""
+
+    def reading(instance):
+        reached = [instance.function] if instance.function else []
+        for function in reached:
+            nodes = walk(function.body.block) if function.body else ()
+            reached += [node.function for node in nodes if isinstance(node, Call)]
+        return instance.problem, [f.body and (format_function(f), f.body.damage) for f in reached]
+
+    together = {name: reading(instance) for name, instance in instances(load(source)).items()}
+    library = load(source)
+    alone = {name: reading(library.instantiate(library.table.lookup(name))[0]) for name in reversed(together)}
+    assert together == alone
+    whole = [
+        name for name, (problem, bodies) in together.items() if not problem and all(b and not b[1] for b in bodies)
+    ]
+    assert whole == ["directfloat1", "kfloat1", "kint1"]
