@@ -11,6 +11,7 @@ from gridcheck.host.launch import THIS, Launch, Pipeline, Step, comes_from, grid
 from gridcheck.host.run import HostRun
 from gridcheck.ir import nodes as ir
 from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.rewrite import subterms
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Text, Wildcard, all_parts
 from gridcheck.symbolic.values import alternatives, terms_in
@@ -82,9 +83,18 @@ def _kernel_is_given(run: HostRun, launch: Launch) -> bool:
 
 def _is_generic(run: HostRun, launch: Launch) -> bool:
     """Whether the launch has nothing of its own: its kernel and its grid both come from outside."""
-    picked = any(comes_from(term, run.parameters) for term in terms_in(_names(launch)))
-    given = grid_is_given(launch, run.parameters) and (picked or _kernel_is_given(run, launch))
+    given = grid_is_given(launch, run.parameters) and (_is_picked_apart(run, launch) or _kernel_is_given(run, launch))
     return given or replays_record(launch, run.parameters)
+
+
+def _is_picked_apart(run: HostRun, launch: Launch) -> bool:
+    """Whether one argument picks the kernel and others hold the grid. Reading both off a tensor is a choice."""
+    sizes = launch.grid or ()
+    steps = (part for part in subterms(sizes) if part.op == "sym" and part.args[1])
+    if not all(step.args[0].startswith(".") and not step.args[0].endswith(")") for step in steps):
+        return False
+    others = [parameter for parameter in run.parameters if not any(comes_from(size, [parameter]) for size in sizes)]
+    return any(comes_from(term, others) for term in terms_in(_names(launch)))
 
 
 def _names(launch: Launch) -> tuple[Text, ...]:
