@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 
 from gridcheck.checks import (
@@ -26,8 +28,8 @@ from gridcheck.checks.outcome import Judgement, Outcome, not_applicable
 from gridcheck.checks.subject import Subject
 from gridcheck.host.launch import Launch, Step
 from gridcheck.host.run import HostRun
-from gridcheck.kernel.library import KernelLibrary
-from gridcheck.kernel.table import KernelTable
+from gridcheck.kernel.library import Instance, KernelLibrary
+from gridcheck.kernel.table import Kernel, KernelTable
 from gridcheck.link.footprints import Footprints
 from gridcheck.link.names import link
 from gridcheck.project.knowledge import Knowledge
@@ -40,10 +42,31 @@ from gridcheck.symbolic.solver import Solver
 _ON_COVERAGE = frozenset(("grid-undercover", "grid-overrun"))
 
 
+class RecordingLibrary(KernelLibrary):
+    """Tells which kernels an answer read, whether or not they had been instantiated before."""
+
+    _records: tuple[dict[Kernel, None], ...] = ()
+
+    @contextmanager
+    def recording(self) -> Iterator[dict[Kernel, None]]:
+        outer = self._records
+        self._records = (*outer, {})
+        try:
+            yield self._records[-1]
+        finally:
+            self._records = outer
+
+    def instantiate(self, kernels: Sequence[Kernel]) -> list[Instance]:
+        for record in self._records:
+            record.update(dict.fromkeys(kernels))
+        return super().instantiate(kernels)
+
+
 class Judge:
     def __init__(self, tree: SourceTree, table: KernelTable, knowledge: Knowledge) -> None:
         self._tree, self._knowledge = tree, knowledge
-        self.footprints = Footprints(KernelLibrary(tree, table))
+        self.library = RecordingLibrary(tree, table)
+        self.footprints = Footprints(self.library)
 
     def subject(self, run: HostRun, launch: Launch, site: Step) -> Subject:
         library, solver = self.footprints.library, Solver()
@@ -52,7 +75,12 @@ class Judge:
 
     def judge(self, run: HostRun, launch: Launch, site: Step, only: Collection[str] = RULES) -> Judgement:
         """`only` spares the work for rules that are settled already. The others are left out of the result."""
-        subject = self.subject(run, launch, site)
+        with self.library.recording() as kernels:
+            judgement = self._judge(self.subject(run, launch, site), only)
+        files = {path for instance in self.library.instantiate(list(kernels)) for path in instance.files}
+        return replace(judgement, kernel_files=sorted(files))
+
+    def _judge(self, subject: Subject, only: Collection[str]) -> Judgement:
         if subject.link.unreachable:
             return Judgement([], {rule: not_applicable() for rule in RULES if rule != "untested-tile"})
         covered = coverage.examine(subject) if _ON_COVERAGE.intersection(only) else coverage.Coverage(skipped=True)
@@ -75,11 +103,10 @@ class Judge:
         outcomes = {rule: check() for rule, check in checks.items() if rule in only}
         extents = [side.extent.size for box in covered.boxes for side in box.sides]
         picks = [target.condition for target in subject.sample]
-        facts = subject.facts(*subject.grid.sizes, *launch.threads, *extents, *picks)
+        facts = subject.facts(*subject.grid.sizes, *subject.launch.threads, *extents, *picks)
         return Judgement(
             sorted({target.kernel.name for target in subject.link.targets}),
             outcomes,
             sorted(covered.assumed),
             [*facts, *(ReliedFact(name, source) for name, source in subject.link.domains)],
-            sorted({path for instance in subject.pairings.instances.values() for path in instance.files}),
         )

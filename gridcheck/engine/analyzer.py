@@ -28,6 +28,7 @@ from gridcheck.report.models import LaunchResult, Problem
 
 if TYPE_CHECKING:
     from gridcheck.checks.judge import Judge
+    from gridcheck.engine.memos import Memos
 
 _NO_CALLER = "the kernel is chosen by a caller, and none is in view"
 _RECURSION_LIMIT = 20_000
@@ -76,10 +77,10 @@ class Analyzer:
         candidates = self.program.function_at(ir.Location(task.path, task.line))
         return next((function for function in candidates if function.key == task.key and function.body), None)
 
-    def run(self, task: Task) -> TaskResult:
+    def run(self, task: Task, memos: Memos | None = None) -> TaskResult:
         with self.program.recording() as used:
             function = self.function_of(task)
-            found = self._unread(task) if function is None else self._examine(task, function)
+            found = self._unread(task) if function is None else self._examine(task, function, memos)
         files = sorted(used.files)
         return TaskResult(
             merged_findings(finding for judgement in found.judgements.values() for finding in judgement.findings),
@@ -99,8 +100,8 @@ class Analyzer:
         reason = "no instantiation of this template is in view" if task.name else "the code around it did not compile"
         return _Found({Step(task.name, task.key, ir.Location(task.path, task.line)): undecided(reason)})
 
-    def _examine(self, task: Task, function: ir.Function) -> _Found:
-        contexts, found = Contexts(self.program, self.knowledge, self.tests, task), _Found()
+    def _examine(self, task: Task, function: ir.Function, memos: Memos | None) -> _Found:
+        contexts, found = Contexts(self.program, self.knowledge, self.tests, task, memos), _Found()
         expected = self._expected(function, task, contexts.wrappers)
         if not expected:
             return found

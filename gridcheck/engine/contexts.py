@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -22,6 +23,7 @@ from gridcheck.symbolic import terms as t
 
 if TYPE_CHECKING:
     from gridcheck.checks.judge import Judge
+    from gridcheck.engine.memos import Memos
     from gridcheck.frontend.program import HostProgram
 
 MAX_DEPTH = 4
@@ -80,11 +82,14 @@ def _refined(alone: Judgement, within: Judgement) -> Judgement:
 class Contexts:
     """The evaluations that one task makes."""
 
-    def __init__(self, program: HostProgram, knowledge: Knowledge, tests: Collection[str], task: Task) -> None:
+    def __init__(
+        self, program: HostProgram, knowledge: Knowledge, tests: Collection[str], task: Task, memos: Memos | None = None
+    ) -> None:
         self._program, self._knowledge, self._tests = program, knowledge, tests
         self.wrappers = frozenset(task.wrappers) - {task.key}
         self._launchers = frozenset(task.launchers)
         self._runs: dict[Chain, HostRun] = {}
+        self._memos = memos
         self._spent = 0
 
     def run(self, chain: Chain) -> HostRun:
@@ -117,10 +122,17 @@ class Contexts:
 
     def _judge_in(self, judge: Judge, chain: Chain, site: Step, rules: Collection[str] = RULES) -> Judgement | None:
         run, judgements = self.run(chain), []
-        for placement in self.sites(chain).get(site, ()):
+
+        def judged(placement: Placement) -> Judgement:
             special, launch = specialize(run, placement.launch, placement.held)
-            if launch.condition is not t.FALSE:
-                judgements.append(judge.judge(special, launch, site, only=rules))
+            return Judgement([], {}) if launch.condition is t.FALSE else judge.judge(special, launch, site, only=rules)
+
+        for placement in self.sites(chain).get(site, ()):
+            if self._memos is None:
+                judgements.append(judged(placement))
+            else:
+                question = (run.launches.index(placement.launch), placement.held.rank, sorted(rules))
+                judgements.append(self._memos.judgement(run, site, question, partial(judged, placement)))
         judgements = [each for each in judgements if not _is_unreachable(each)]
         if run.stopped is not None:
             judgements.append(undecided(run.stopped.reason))

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from gridcheck.engine.analyzer import Analyzer
 from gridcheck.engine.cache import digest
+from gridcheck.engine.memo_store import MemoStore
 from gridcheck.engine.pool import Pool, Workers
 from gridcheck.engine.sites import find_launches
 from gridcheck.engine.store import Store
@@ -44,10 +45,10 @@ _Result = TypeVar("_Result", Callers, TaskResult)
 class HostRunner:
     """Parses nothing itself. `repeatable` turns false when a worker dies, since the next run may fare better."""
 
-    def __init__(self, analyzer: Analyzer, store: Store, workers: Workers) -> None:
+    def __init__(self, analyzer: Analyzer, store: Store, memos: MemoStore | None, workers: Workers) -> None:
         self._analyzer = analyzer
         self._tree = analyzer.tree
-        self._store = store
+        self._store, self._memos = store, memos
         self._pool = Pool(self._work, workers)
         self._problems: list[Problem] = []
         self._unread: list[LaunchResult] = []
@@ -62,8 +63,16 @@ class HostRunner:
         launches = sorted((*found.launches, *unread.values()), key=lambda launch: (launch.path, launch.line))
         return Report(found.findings, launches, [*found.problems, *self._problems])
 
-    def _work(self, job: Search | Task) -> Callers | TaskResult:
-        return self._search(job) if isinstance(job, Search) else self._analyzer.run(job)
+    def _work(self, job: Search | Task) -> tuple[Callers | TaskResult, str | None]:
+        """The answer, and a task's memos as they are stored."""
+        if isinstance(job, Search):
+            return self._search(job), None
+        if self._memos is None:
+            return self._analyzer.run(job), None
+        from gridcheck.engine.memos import Memos
+
+        memos = Memos(self._memos.snapshot, self._analyzer.judge, self._memos.earlier(job))
+        return self._analyzer.run(job, memos), self._memos.encoded(memos.kept.values())
 
     def _search(self, search: Search) -> Callers:
         program = self._analyzer.program
@@ -95,7 +104,10 @@ class HostRunner:
         missing = [index for index in range(len(jobs)) if index not in known]
         pending = [jobs[index] for index in missing]
         results = self._pool.map(title, pending, [job.path for job in pending])
-        for index, result in zip(missing, results, strict=True):
+        for index, outcome in zip(missing, results, strict=True):
+            result, memos = (outcome, None) if isinstance(outcome, Lost) else outcome
+            if self._memos and memos and isinstance(job := jobs[index], Task):
+                self._memos.put(job, memos)
             self._keep(keys[index], jobs[index].path, result)
             known[index] = result
         return [known[index] for index in range(len(jobs))]
@@ -126,6 +138,8 @@ class HostRunner:
         return tasks
 
     def _run_all(self, tasks: list[Task]) -> list[TaskResult]:
+        if self._memos:
+            self._memos.keep(tasks)
         answers = self._answers("checking launches", tasks, TaskResult)
         pairs = zip(tasks, answers, strict=True)
         return [self._instead(task, answer) if isinstance(answer, Lost) else answer for task, answer in pairs]

@@ -7,9 +7,10 @@ from gridcheck.engine.pool import Pool, Workers
 from gridcheck.engine.snapshot import Snapshot
 from gridcheck.engine.store import Store
 from gridcheck.engine.worker import Lost
-from gridcheck.frontend.metal_sources import build_files, metal_sources
+from gridcheck.frontend.metal_sources import MetalSources, build_files, metal_sources
 from gridcheck.ir.nodes import Location
 from gridcheck.kernel.table import KernelTable, KernelUnit, Problem, UnitTable, kernel_units, read_unit
+from gridcheck.link.guarded_macros import guards_of
 from gridcheck.project.expansion import require_modest_macros
 
 
@@ -62,12 +63,18 @@ class TableReader:
         return digest(self._snapshot.whole, [(path, self._snapshot.content(path)) for path in builds])
 
 
-def shape(table: KernelTable) -> str:
-    """What a task can learn from the table without reading a kernel: which names exist, and what they stand for."""
+def shape(table: KernelTable, sources: MetalSources) -> str:
+    """What a task can learn without reading a kernel: which names exist, what they stand for, and who sets macros."""
+    units = [each.unit for each in table.units]
+    features = sorted({name for unit in units for name, _ in unit.features})
+    defaults = {name: setting for unit in units for name, setting in sources.overridden(unit.parts).items()}
     kernels = (kernel for name in table.names for kernel in table.lookup(name))
     templates = (template for _, each in sorted(table.templates.items()) for template in each)
     return digest(
         [(kernel.name, kernel.path, kernel.unit.path, kernel.declaration, kernel.defines) for kernel in kernels],
         [(template.name, template.at.path, template.unit.path, template.parameters) for template in templates],
         [problem for problem in table.problems if problem.fatal],
+        [(name, sorted(setting.values), setting.files) for name, setting in sorted(defaults.items())],
+        [(name, guards_of(sources, name)) for name in features],
+        sources.open_names,
     )

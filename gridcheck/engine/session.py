@@ -8,6 +8,7 @@ from gridcheck.engine.analyzer import Analyzer
 from gridcheck.engine.cache import Cache
 from gridcheck.engine.hosts import HostRunner
 from gridcheck.engine.kernels import TableReader, shape
+from gridcheck.engine.memo_store import MemoStore
 from gridcheck.engine.pool import Workers
 from gridcheck.engine.snapshot import Snapshot
 from gridcheck.engine.store import Store
@@ -31,8 +32,11 @@ class Session:
         self._ruined: dict[str, str] = {}
         self._kernels = TableReader(snapshot, cache)
         table = self._kernels.read(workers)
-        self._results = Store(cache, "launches", shape(table) if cache else "", snapshot)
-        hosts = HostRunner(Analyzer(project.tree, table, project.knowledge, project.tests), self._results, workers)
+        known = shape(table, metal_sources(self._tree)) if cache else ""
+        self._results = Store(cache, "launches", known, snapshot)
+        self._memos = MemoStore(cache, known, snapshot) if cache else None
+        analyzer = Analyzer(project.tree, table, project.knowledge, project.tests)
+        hosts = HostRunner(analyzer, self._results, self._memos, workers)
         found = hosts.report()
         problems = _distinct([*self._host_problems(found), *self._source_problems(table, found.launches)])
         self.report = _distrusting(replace(found, problems=problems, profiles=list(project.profiles)), self._ruined)
@@ -42,6 +46,8 @@ class Session:
     def save(self) -> None:
         self._kernels.store.save()
         self._results.save()
+        if self._memos:
+            self._memos.save()
 
     def files_read(self) -> set[str]:
         """Every path on whose content, or absence, the report depends."""

@@ -52,6 +52,11 @@ class Snapshot:
             for path in sorted(text.files_of(self.listed))
         }
 
+    @cached_property
+    def names(self) -> list[str]:
+        """The relative path of each file that is listed or included."""
+        return list(map(self.tree.relative, self.stamps))
+
     def stamp(self, path: str) -> str:
         return self.stamps.get(path) or self.content(path)
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
+from gridcheck.checks.outcome import Judgement
+from gridcheck.kernel.table import Kernel
 from gridcheck.report.models import Finding, LaunchResult, Problem
 
 OPERATOR = re.compile(r"(\w+)::operator[^\w:]+$")
@@ -50,3 +52,22 @@ class TaskResult:
     identifiers: list[str] = field(default_factory=list)
     kernel_files: list[str] = field(default_factory=list)
     through: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Memo:
+    """A judgement, under the digest of the evaluation and the question that it answers.
+
+    The `lines` give, for each line that it names, an index into the places of the host's or the kernels' fingerprint.
+    It holds while `fixed_files` are unchanged and `kernels` lower to the same code.
+    """
+
+    key: str
+    judgement: Judgement
+    host_lines: dict[tuple[str, int], int]
+    kernel_lines: dict[tuple[str, int], int]
+    kernels: list[Kernel]
+    kernel_digest: str
+    fixed_files: list[str]
+    fixed_stamp: str
+    kernel_stamp: str

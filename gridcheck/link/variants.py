@@ -9,20 +9,15 @@ from functools import cached_property
 from gridcheck.frontend.metal_sources import MetalSources
 from gridcheck.host.launch import Launch, Pipeline
 from gridcheck.kernel.table import Kernel
+from gridcheck.link.guarded_macros import guards_of
 from gridcheck.link.spelling import text_terms
 from gridcheck.project.includes import shared_depth
-from gridcheck.project.text import mask
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import symbols
 from gridcheck.symbolic.show import show
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Text, Wildcard, all_parts
 from gridcheck.symbolic.values import map_terms
-
-# The `if` whose first statements hold the text that follows it.
-_GUARD = re.compile(r"\bif\s*+\((?P<test>[^;{}]*)\)\s*+(?:\{[^{}]*+|[^;{}()]*+(?:\([^;{}]*+)?)\Z")
-_FLAG = re.compile(r"\s*+(?P<not>!)?\s*+(?:[^!&|=<>?]|->)*?(?P<name>\w++)(?:\(\))?\s*+")
-_GUARD_REACH = 400
 
 
 class Variants:
@@ -64,21 +59,15 @@ class Variants:
         return self._flags[macro]
 
     def _trace(self, macro: str, pipeline: Pipeline) -> tuple[Term, bool]:
-        setting = self._sources.setting(macro)
         kind = t.INPUT
-        for path in setting.files if setting else ():
-            code = mask(self._sources.text(path), strings=False)
-            for use in re.finditer(rf'"(?:-D ?|#define +)?{macro}\b', code):
-                guard = _GUARD.search(code[max(0, use.start() - _GUARD_REACH) : use.start()])
-                flag = guard and _FLAG.fullmatch(guard["test"])
-                if not flag:
-                    kind = t.LOST
-                    continue
-                named = re.compile(rf"(?:.*\W)?{flag['name']}(?:\(.*\))?")
-                read = [s for s in (*self._inputs, *symbols(*text_terms(pipeline.name))) if named.fullmatch(show(s))]
-                if read:
-                    tests = [t.truth(symbol) for symbol in read]
-                    return t.all_of(map(t.negate, tests) if flag["not"] else tests), True
+        for flag in guards_of(self._sources, macro):
+            if flag is None:
+                kind = t.LOST
+                continue
+            named = re.compile(rf"(?:.*\W)?{flag.name}(?:\(.*\))?")
+            if read := [s for s in (*self._inputs, *symbols(*text_terms(pipeline.name))) if named.fullmatch(show(s))]:
+                tests = [t.truth(symbol) for symbol in read]
+                return t.all_of(map(t.negate, tests) if flag.negated else tests), True
         if re.search(rf"^[ \t]*#[ \t]*(?:el)?if.*\b{macro}\b", self._host_text, re.MULTILINE):
             # The host was read in one configuration, and only the kernels of that one go with it.
             return t.FALSE, False

@@ -64,7 +64,8 @@ class Expressions(Arithmetic):
 
     def _handlers(self, prefix: str) -> dict[type, Callable[[Any], Value]]:
         """The methods named after IR nodes, by node class."""
-        return {node: getattr(self, name) for node, name in _handler_names(type(self), prefix)}
+        evaluator: type = type(self)
+        return {node: getattr(self, name) for node, name in _handler_names(evaluator, prefix)}
 
     def call(self, call: ir.Call | ir.IndirectCall) -> tuple[Value, bool]:
         """The result of a call, and whether it is a reference."""
