@@ -102,3 +102,20 @@ def test_a_launch_that_cannot_be_evaluated_is_listed_as_unknown(check, source, r
     (launch,) = check(source).launches
     assert launch.status == "unknown"
     assert reason in launch.reason
+
+
+def test_a_method_that_reads_kernel_and_grid_off_a_tensor_is_no_wrapper(check):
+    source = """
+        struct Tensor { unsigned shape[3]; bool narrow; };
+        struct Op { virtual void run(Gpu gpu, const Tensor& x) = 0; };
+        struct Fill : Op {
+          void run(Gpu gpu, const Tensor& x) override {
+            id<MTLFunction> f = [gpu.library newFunctionWithName:x.narrow ? @"fill_half" : @"fill"];
+            [gpu.enc setComputePipelineState:[gpu.library.device newComputePipelineStateWithFunction:f error:nil]];
+            [gpu.enc dispatchThreads:MTLSizeMake(x.shape[0], x.shape[1], x.shape[2])
+               threadsPerThreadgroup:MTLSizeMake(64, 1, 1)];
+          }
+        };
+        void evaluate(Gpu gpu, Op& op, const Tensor& x) { op.run(gpu, x); }
+    """
+    assert [launch.function for launch in check(source).launches] == ["Fill::run"]
