@@ -41,8 +41,6 @@ class TableReader:
 
     def _read_unit(self, unit: KernelUnit) -> UnitTable:
         sources = metal_sources(self._tree)
-        # What one unit guessed must not reach the next, or the table would depend on who read what.
-        sources.chosen_directories.clear()
         require_modest_macros(map(sources.text, sources.files(unit.parts[-1])))
         return read_unit(self._tree, unit)
 

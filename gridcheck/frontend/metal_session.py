@@ -81,12 +81,9 @@ class Parsed:
 
 
 class _Base(NamedTuple):
-    """`directories` are those that were chosen for ambiguous includes when it was parsed."""
-
     precompiled: Precompiled | None
     flags: list[str]
     tail_line: int
-    directories: dict[str, str]
 
 
 def _read_error(diagnostic: Any, notes: bool = True) -> Error:
@@ -120,6 +117,7 @@ class Session:
             if setting.value is not None:
                 self._macros[name] = setting.value
         self._macros.update(macros)
+        self._chosen: dict[str, str] = {}  # the folder for each name that several headers share
         self._swizzles = set(_COMMON_SWIZZLES)
         self._optional: set[str] = set()
         self._using_metal = False
@@ -180,10 +178,10 @@ class Session:
 
     def _alone(self) -> _Base:
         """The parts with nothing after them."""
-        if self._base is None or self._base.directories != self.sources.chosen_directories:
+        if self._base is None:
             parsed = self._parse_repaired("", False, True, Purpose.SAVE)
             precompiled = None if parsed.errors else Precompiled.of(parsed.unit, parsed.beneath)
-            self._base = _Base(precompiled, self._flags(), parsed.tail_line, dict(self.sources.chosen_directories))
+            self._base = _Base(precompiled, self._flags(), parsed.tail_line)
         return self._base
 
     def _parse_once(self, tail: str, listing: bool, asserts: bool, purpose: Purpose = Purpose.READ) -> Parsed:
@@ -202,7 +200,7 @@ class Session:
         flags = self._flags()
         layers = [Layer(os.path.join(STUBS, "prelude.gridcheck"), prelude, _FLAGS)]
         if header := self._opening_header():
-            texts = tuple((path, self.texts[path]) for path in self.sources.files(Part(header)))
+            texts = tuple((path, self.texts[path]) for path in self._files_of(Part(header)))
             text = f'{settings}#include "{header}"\n'
             layers.append(Layer(os.path.join(STUBS, "header.gridcheck"), text, tuple(flags), texts))
         beneath, count = precompiled_start(layers)
@@ -218,18 +216,21 @@ class Session:
         first = self.parts[0]
         name = None if first.line else opening_include(self.texts[first.path])
         found = (item.path for item in self.sources.includes.direct(first.path) if item.name == name)
-        header = None if name is None or name in self.sources.chosen_directories else next(found, None)
-        loaded = header and all(path in self.texts for path in self.sources.files(Part(header)))
+        header = None if name is None or name in self._chosen else next(found, None)
+        loaded = header and all(path in self.texts for path in self._files_of(Part(header)))
         return header if header and loaded and is_read_once(self.texts[header]) else None
 
+    def _files_of(self, part: Part) -> tuple[str, ...]:
+        return self.sources.files(part, self._chosen)
+
     def _flags(self) -> list[str]:
-        roots = [file for part in self.parts for file in (part.path, *self.sources.files(part)[:1])]
-        directories = list(self.sources.chosen_directories.values())
+        roots = [file for part in self.parts for file in (part.path, *self._files_of(part)[:1])]
+        directories = list(self._chosen.values())
         directories += [directory for root in roots for directory in self.sources.includes.directories(root)]
         for part in self.parts:
             if part.line:
                 for name in re.findall(r'#\s*include\s*"([^"]+)"', self.sources.part_text(part)):
-                    directories += [f.removesuffix(name) for f in self.sources.files(part) if f.endswith("/" + name)]
+                    directories += [f.removesuffix(name) for f in self._files_of(part) if f.endswith("/" + name)]
         return [*_FLAGS, *(f"-I{directory}" for directory in dict.fromkeys(directories))]
 
     def _head(self, listing: bool, asserts: bool) -> tuple[str, str, str]:
@@ -262,7 +263,7 @@ class Session:
             if part.line:
                 strings.setdefault(path, []).append(part)
             self._paths.append(path)
-            for file in self.sources.files(part):
+            for file in self._files_of(part):
                 if file not in self.texts:
                     self._load(file, self.sources.text(file))
         if own.line:
@@ -295,7 +296,7 @@ class Session:
         known = {os.path.realpath(path) for path in self.texts} if others else set()
         unseen = [path for path in others if os.path.realpath(path) not in known]
         for path in unseen:
-            for file in self.sources.files(Part(path)):
+            for file in self._files_of(Part(path)):
                 if file not in self.texts:
                     self._load(file, self.sources.text(file))
         return bool(unseen)
@@ -303,13 +304,13 @@ class Session:
     def _choose_header(self, errors: Sequence[Error]) -> bool:
         """Of several headers that an include could mean, takes the one that parses best. The build's `-I` is unseen."""
         broken = {error.at.path for error in errors}
-        for name, directories in self.sources.ambiguous_includes(list(self.texts), broken):
+        for name, directories in self.sources.ambiguous_includes(list(self.texts), broken, self._chosen):
             counts = {}
             for directory in directories:
-                self.sources.chosen_directories[name] = directory
+                self._chosen[name] = directory
                 self._reload()
                 counts[directory] = len(self._parse_once("", False, False).errors)
-            self.sources.chosen_directories[name] = min(directories, key=counts.__getitem__)
+            self._chosen[name] = min(directories, key=counts.__getitem__)
             self._reload()
             return True
         return False
@@ -357,10 +358,10 @@ class Session:
         settled = {name for part, names in providers if part in loaded for name in names}
         self.consulted.update(part.path for part, _ in providers)
         for part, names in providers:
-            if part not in loaded and names - settled and own.path not in self.sources.files(part):
+            if part not in loaded and names - settled and own.path not in self._files_of(part):
                 self._newest = part, names - settled
                 users = {needed[name] for name in names}
-                places = (i for i, p in enumerate(self.parts) if users & {p.path, *self.sources.files(p)})
+                places = (i for i, p in enumerate(self.parts) if users & {p.path, *self._files_of(p)})
                 self.parts.insert(next(places, len(self.parts) - 1), part)
                 self._load_parts()
                 return True
@@ -381,7 +382,7 @@ class Session:
         for part, names in providers:
             if part in self.parts[:-1]:
                 for index, earlier in enumerate(self.parts[: self.parts.index(part)]):
-                    uses = any(needed[name] in (earlier.path, *self.sources.files(earlier)) for name in names)
+                    uses = any(needed[name] in (earlier.path, *self._files_of(earlier)) for name in names)
                     if uses and (part, earlier) not in self._tried:
                         self._tried.add((part, earlier))
                         self.parts.remove(part)

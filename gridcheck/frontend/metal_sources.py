@@ -3,8 +3,9 @@
 import os
 import re
 import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
+from types import MappingProxyType
 from typing import NamedTuple
 
 from gridcheck.errors import GridcheckError
@@ -22,6 +23,7 @@ _HOST_ONLY = re.compile(
 )
 _MOST_CANDIDATES = 4
 _NEAR = 80
+_NO_CHOICE: Mapping[str, str] = MappingProxyType({})
 _BUILD_FILE = re.compile(
     r"CMakeLists\.txt|(?:GNU)?[Mm]akefile|meson\.build|BUILD(?:\.bazel)?|build\.rs|setup\.py|Package\.swift"
     r"|.*\.(?:cmake|mk|sh|xcconfig|podspec)"
@@ -124,7 +126,6 @@ class MetalSources:
         self.root = tree.root
         self.includes: IncludeGraph = include_graph(tree)
         self.unreadable: dict[str, str] = {}
-        self.chosen_directories: dict[str, str] = {}  # for the names that several headers share
         self._given_directories = tree.include_dirs
         self._headers = tree.headers
         self._texts: dict[str, str] = {}
@@ -185,31 +186,36 @@ class MetalSources:
     def part_text(self, part: Part) -> str:
         return self.snippet(part).text if part.line else self.text(part.path)
 
-    def files(self, part: Part) -> tuple[str, ...]:
-        """The files that `part` brings in, itself included unless it is inside a host file."""
+    def files(self, part: Part, chosen: Mapping[str, str] = _NO_CHOICE) -> tuple[str, ...]:
+        """The files that `part` brings in, itself included unless it is inside a host file.
+
+        `chosen` gives the folder to take, for a name that several headers share.
+        """
         if not part.line:
-            return self._reached(part.path)
+            return self._reached(part.path, chosen)
         names = set(re.findall(r'#\s*include\s*"([^"]+)"', self.part_text(part)))
         found = [path for path in (*self.kernel_files, *self._headers) for name in names if path.endswith("/" + name)]
-        return tuple(file for path in found for file in self.files(Part(path)))
+        return tuple(file for path in found for file in self._reached(path, chosen))
 
-    def _reached(self, path: str) -> tuple[str, ...]:
+    def _reached(self, path: str, chosen: Mapping[str, str]) -> tuple[str, ...]:
         pending, seen = [path], {path}
         for current in pending:
             for include in self.includes.direct(current):
-                chosen = include.directory and self.chosen_directories.get(include.name)
-                found = os.path.join(chosen, include.name) if chosen else include.path
+                folder = include.directory and chosen.get(include.name)
+                found = os.path.join(folder, include.name) if folder else include.path
                 if found and found not in seen:
                     seen.add(found)
                     pending.append(found)
         return tuple(pending)
 
-    def ambiguous_includes(self, paths: Iterable[str], broken: set[str]) -> Iterator[tuple[str, list[str]]]:
+    def ambiguous_includes(
+        self, paths: Iterable[str], broken: set[str], chosen: Mapping[str, str]
+    ) -> Iterator[tuple[str, list[str]]]:
         """Each include in `paths` whose guessed file leads to a `broken` one, with the folders that could hold it."""
         for path in paths:
             for name, _, _, found, directory in self.includes.direct(path):
-                guessed = directory and directory not in self._given_directories and name not in self.chosen_directories
-                if found and guessed and not broken.isdisjoint(self._reached(found)):
+                guessed = directory and directory not in self._given_directories and name not in chosen
+                if found and guessed and not broken.isdisjoint(self._reached(found, chosen)):
                     others = [header for header in self._headers if header.endswith("/" + name) and header != found]
                     others.sort(key=lambda header: -shared_depth(header, path))
                     if others:

@@ -123,6 +123,14 @@ def test_of_two_headers_with_one_name_the_one_that_parses(read):
     assert read(files | {"k.metal": '#include "types.h"\nkernel void k(device real* out) {}'}).names == ("k",)
 
 
+def test_each_source_chooses_its_own_header(read):
+    files = {"a/types.h": "not C++ at all", "b/types.h": "typedef half real;", "c/types.h": "typedef int whole;"}
+    for name, type_ in {"k": "real", "l": "whole"}.items():
+        files[f"{name}.metal"] = f'#include "types.h"\nkernel void {name}(device {type_}* o) {{}}'
+    headers = [[Path(path).parent.name for path in unit.files if path.endswith(".h")] for unit in read(files).units]
+    assert headers == [["b"], ["c"]]
+
+
 @pytest.mark.parametrize(
     "host",
     [
