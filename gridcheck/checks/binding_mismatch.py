@@ -77,7 +77,7 @@ def _slot(
         }
         guards = [t.all_of(p for p in t.conjuncts(access.guard) if read.isdisjoint(symbols(p))) for access in using]
         reached = _reached(pairing, option.condition, guards, any_data=isinstance(option.value, Bytes))
-        return Obligation(reached, message, [option.condition], advice, pairing, places, severity)
+        return Obligation(reached, message, [option.condition], advice, pairing, places, severity, any_count=True)
 
     if option.value is t.ZERO:
         # A slot that is skipped for a null buffer is empty only if a caller passes one.

@@ -11,6 +11,7 @@ from gridcheck.checks.subject import Subject
 from gridcheck.link.pairing import Pairing
 from gridcheck.report.models import Place, Severity
 from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.rewrite import symbols
 from gridcheck.symbolic.solver import Model, SolverLimit
 from gridcheck.symbolic.terms import Term
 
@@ -34,6 +35,7 @@ class Obligation:
     prefer: Term = t.TRUE
     quiet: bool = False
     provable: bool = True  # whether it can hold on sizes that nothing bounds
+    any_count: bool = False  # it is violated whenever a threadgroup runs, however many an earlier kernel counted
 
 
 def discharge(subject: Subject, rule: str, obligations: Iterable[Obligation], most: int = 1) -> Outcome:
@@ -68,7 +70,9 @@ def _discharge(subject: Subject, rule: str, obligation: Obligation) -> Outcome:
         return proved()
     if obligation.quiet and severity == "warning":
         return unknown("nothing in view bounds the sizes", obligation.help)
-    if reason := doubt_in(subject, pairing, goal):
+    counts = pairing.grid if pairing is not None and obligation.any_count else ()
+    doubted = (symbol for symbol in symbols(goal) if not (symbol.kinds & t.DATA and symbol in counts))
+    if reason := doubt_in(subject, pairing, *(doubted if counts else [goal])):
         return unknown(f"it depends on {reason}")
     if solver.attempt(solver.related(context, goal), goal, obligation.prefer):
         goal = t.both(goal, obligation.prefer)

@@ -241,3 +241,13 @@ def test_a_buffer_and_bytes_in_each_others_slots_are_an_error(tmp_path):
 
 def test_a_flag_that_any_thread_may_set_is_not_repeated_work(tmp_path):
     assert not check(tmp_path, "THREADS(n, 1, 1, 64, 1, 1)", "if (in[p.x] < 0) out[0] = 1;").findings
+
+
+def test_an_empty_slot_is_an_error_on_a_grid_that_a_kernel_counted(tmp_path):
+    more = """kernel void plan(device uint* grid [[buffer(3)]], device const uint* counts [[buffer(0)]]) {
+      grid[0] = counts[0]; grid[1] = 1; grid[2] = 1; }
+    kernel void other(PARAMETERS, device const float* bias [[buffer(4)]]) { out[g.x] = bias[g.x]; }"""
+    host = """enc->setComputePipelineState(load(library, "plan")); GROUPS(1, 1, 1, 1, 1, 1);
+    enc->setComputePipelineState(load(library, "other")); %s enc->dispatchThreadgroups(ids, 0, MTL::Size(1, 1, 1))"""
+    assert summary(check(tmp_path, host % "enc->setBuffer(in, 0, 4);", BARE, more=more)) == "proved"
+    assert summary(check(tmp_path, host % "", BARE, more=more)) == "binding-mismatch"
