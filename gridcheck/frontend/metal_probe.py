@@ -63,10 +63,13 @@ def _apart(
     A failure that several probes share is reported for the first, and so each round may show others.
     """
     failing: list[Probe] = []
+    causes: set[tuple[Location, str]] = set()
     for _ in range(_MOST_SET_APART):
-        lines = {note.at.line for error in parsed.errors for note in error.notes if note.at.path == session.main}
-        named = dict.fromkeys(probe for index, probe in enumerate(probes) if parsed.tail_line + index in lines)
-        if not named or len(probes) == 1:
+        asking = {Location(session.main, parsed.tail_line + index): probe for index, probe in enumerate(probes)}
+        blamed = [(error, asking[note.at]) for error in parsed.errors for note in error.notes if note.at in asking]
+        causes.update((error.at, error.message) for error, _ in blamed)
+        named = dict.fromkeys(probe for _, probe in blamed)
+        if not named or (len(named) == len(probes) and (len(causes) == 1 or len(probes) == 1)):
             break
         failing += named
         probes = [probe for probe in probes if probe not in named]
@@ -75,7 +78,8 @@ def _apart(
         parsed = session.parse(_tail(probes), asserts=asserts)
     if probes:
         yield probes, parsed
-    for group in [[probe] for probe in failing] if len(failing) <= _MOST_SET_APART else [failing]:
+    together = len(causes) == 1 or len(failing) > _MOST_SET_APART
+    for group in [failing] if failing and together else [[probe] for probe in failing]:
         yield group, session.parse(_tail(group), asserts=asserts)
 
 
