@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 _DEPTH = 5
 _PIPELINE_MAKERS = ("newFunction", "newComputePipeline")
+_MAX_LOOPS = 30
+_MAX_FUNCTIONS = 150
 _STORING = ("operator[]", "insert", "emplace", "try_emplace", "set")
 _LAUNCH_CLASSES = ("ComputeCommandEncoder", "Library", "FunctionConstantValues", "ComputePipeline")
 
@@ -93,24 +95,55 @@ def _record_of(type_: Type) -> RecordType | None:
     return target if isinstance(target, RecordType) else None
 
 
-def _is_buffer(type_: Type) -> bool:
+def is_buffer(type_: Type) -> bool:
     record = _record_of(type_)
     return record is not None and record.library and "Buffer" in record.name and "Command" not in record.name
 
 
 def _takes_only_data(function: ir.Function) -> bool:
-    return function.owner is None and all(_is_buffer(each) or not _record_of(each) for each in function.parameter_types)
+    return function.owner is None and all(is_buffer(each) or not _record_of(each) for each in function.parameter_types)
+
+
+def is_sprawling(program: HostProgram, function: ir.Function) -> bool:
+    """Whether it leads to so many loops that following it would only run out of steps."""
+
+    def count() -> list[bool]:
+        loops, seen = 0, {function.key}
+        for current in (pending := [function]):
+            loops += sum(isinstance(node, ir.Loop | ir.ForEach) for node in nodes_of(current))
+            if loops > _MAX_LOOPS or len(seen) > _MAX_FUNCTIONS:
+                break
+            for callee in _callees(current):
+                if not callee.library and callee.key not in seen:
+                    seen.add(callee.key)
+                    pending += program.definitions(callee)[:1]
+        return [loops > _MAX_LOOPS]
+
+    return program.remembered(("sprawling", function), count)[0]
 
 
 def is_chore(program: HostProgram, function: ir.Function) -> bool:
     """Whether it loops, and yet can only yield some buffer or nothing. Following it costs much and tells nothing."""
-    yields_buffer = _is_buffer(function.result)
+    yields_buffer = is_buffer(function.result)
     if not yields_buffer and not (
         function.result.size is None and _takes_only_data(function) and function.parameter_types
     ):
         return False
     traits = _traits(program, function, _DEPTH)
     return traits.loops and not traits.launches and (yields_buffer or not traits.rejects)
+
+
+@cache
+def goes_on_after(branch: ir.Stmt) -> bool:
+    """Whether a branch does some work, as opposed to reporting a failure and leaving."""
+    last = branch
+    while isinstance(last, ir.Block) and last.statements:
+        last = last.statements[-1]
+    if isinstance(last, ir.Evaluate):
+        return isinstance(last.value, ir.Assign) or (
+            isinstance(last.value, ir.Call) and not last.value.function.library
+        )
+    return isinstance(last, ir.If)
 
 
 def _constant(value: ir.Expr | None) -> int | None:

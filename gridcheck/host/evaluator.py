@@ -22,7 +22,7 @@ from gridcheck.host import (  # noqa: F401  (importing them registers their mode
     variadics,
 )
 from gridcheck.host.buffers import contents_cell, read_buffer, write_buffer
-from gridcheck.host.chores import failing_returns, is_chore, makes_objects, stores_in_map
+from gridcheck.host.chores import failing_returns, goes_on_after, is_chore, is_sprawling, makes_objects, stores_in_map
 from gridcheck.host.containers import is_short_range
 from gridcheck.host.declared import apply_meaning, function_facts, tensor_facts
 from gridcheck.host.focus import Focus, launching_calls, overrides
@@ -33,7 +33,7 @@ from gridcheck.host.objects import Objects, may_hold_pipeline
 from gridcheck.host.run import TensorShape
 from gridcheck.host.unknown_calls import forget_outputs, holds_encoder, unknown_call
 from gridcheck.host.virtuals import overriding
-from gridcheck.host.writers import Slot, is_ever_written
+from gridcheck.host.writers import Slot, is_ever_written, only_releases, writers
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import FloatType, IntType, OtherType, PointerType, RecordType, ReferenceType, Type
 from gridcheck.project.knowledge import Knowledge
@@ -304,11 +304,21 @@ class HostEvaluator(Objects):
         defined = variable if variable.defined else self.program.global_definition(variable) or variable
         if defined.defined and defined.initializer and (defined.const or not is_ever_written(self.program, defined)):
             return self.evaluate_apart(defined.initializer, defined.type)
+        if defined.defined and self._is_set_on_first_use(defined):
+            return self.evaluate_apart(defined.initializer, defined.type) if defined.initializer else t.ZERO
         value = handle(variable.name.rpartition("::")[2], t.INPUT)
         self.fields[value] = Slot("", variable.name, variable.at.path)
         if may_hold_pipeline(variable.type):
             self.holders.append(value)
         return value
+
+    def _is_set_on_first_use(self, variable: ir.Global) -> bool:
+        """Whether it is a pointer that only the running set-up writes, which is then being run for the first time."""
+        if not self.setting_up or not isinstance(variable.type, PointerType) or not may_hold_pipeline(variable.type):
+            return False
+        running = {frame.function.key for frame in self.frames if frame.function}
+        found = writers(self.program, Slot("", variable.name, variable.at.path))
+        return bool(found) and all(each.key in running or only_releases(each) for each in found)
 
     def member(self, value: Value, key: Key) -> Value:
         if isinstance(value, Text) and isinstance(key, Term):
@@ -434,6 +444,15 @@ class HostEvaluator(Objects):
             self._iterate(round_)
         del self.frame.returns[returns:]
         self.state = state
+
+    def _run_if(self, statement: ir.If) -> None:
+        """A set-up is run as if for the first time, so `if (!device) open();` opens it."""
+        if not self.setting_up or statement.otherwise is not None or not goes_on_after(statement.then):
+            return super()._run_if(statement)
+        condition = self.state.decide(self.test(statement.condition))
+        first_use = metal_api.is_null_test(condition) and condition.args[0] in self.fields
+        self.branch(t.TRUE if first_use else condition, lambda: self.execute(statement.then), lambda: None)
+        return None
 
     def _run_return(self, statement: ir.Return) -> None:
         """A set-up is taken to succeed."""
@@ -586,6 +605,15 @@ class HostEvaluator(Objects):
         if self._is_chore(function):
             forget_outputs(self, call, f"the call to {function.name}")
             return handle(self.fresh_name(function.short_name + "(…)"), t.INPUT, nullable=False)
+        unprofiled = not self.knowledge.entries and not self.setting_up
+        if (
+            unprofiled
+            and function.result.size is None
+            and not function.constructor
+            and is_sprawling(self.program, function)
+        ):
+            self.focus.too_long.add(function.key)
+            return unknown_call(self, call)
         statements = function.body.block.statements
         if len(statements) < 4 and not any(isinstance(statement, ir.Block | ir.Loop) for statement in statements):
             return self.inline(call, function)

@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from gridcheck.ir.metal import SIMD_WIDTH as SIMD_WIDTH
 from gridcheck.ir.nodes import Location
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.memory import Gap

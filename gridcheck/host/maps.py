@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from gridcheck.host.chores import can_throw, makes_pipelines
+from gridcheck.host.chores import can_throw, is_buffer, makes_objects, makes_pipelines, stores_in_map
 from gridcheck.host.containers import OBJECT, argument_type, as_sequence, built, own_value, set_own
 from gridcheck.host.launch import Pipeline
 from gridcheck.host.models import CONSTRUCTOR, NotModelled, family_of, model
@@ -92,11 +92,35 @@ def _holds_objects(type_: Type) -> bool:
     return False
 
 
+def _holds_data(call: Invocation) -> bool:
+    """Whether its values are buffers, or records with a buffer and no room for a pipeline."""
+    type_ = call.result if call.function.key.startswith("-[") else argument_type(call, 1)
+    target = type_.target if isinstance(type_, PointerType) else type_
+    members = [member.type for member in target.fields] if isinstance(target, RecordType) else []
+    return any(map(is_buffer, (type_, *members))) and not may_hold_pipeline(type_)
+
+
+def _may_fill(host: HostEvaluator) -> bool:
+    """Whether the function that looks something up would make it on a miss."""
+    reader = host.frame.function
+    return (
+        reader is None
+        or bool(host.knowledge.entries)
+        or (stores_in_map(reader) and makes_objects(host.program, reader) and reader.key not in host.focus.wanted)
+    )
+
+
 def _kept_under_its_name(host: HostEvaluator, entry: Value, stored: Value) -> Pipeline | None:
     """The pipeline that a loop over a library's names stored, which stands for that of any name."""
     key = as_text(host, host.member(entry, "first"))
     pipelines = (leaf for _, leaf in alternatives(stored) if isinstance(leaf, Pipeline))
     return next((pipeline for pipeline in pipelines if pipeline.name == key and pipeline.name.literal is None), None)
+
+
+def _is_any_name(pipeline: Pipeline) -> bool:
+    """Whether it was made by a function that registers whichever name it is given."""
+    plain = isinstance(pipeline.constants, Record) and not pipeline.constants.items
+    return plain and len(pipeline.name.parts) == 1 and isinstance(pipeline.name.parts[0], Wildcard)
 
 
 def _asked_by_name(host: HostEvaluator, table: Sequence, key: Value) -> Pipeline | None:
@@ -107,6 +131,8 @@ def _asked_by_name(host: HostEvaluator, table: Sequence, key: Value) -> Pipeline
     first = entries[0][1]
     for name, stored in entries:
         if not isinstance(first, Pipeline) or not isinstance(stored, Pipeline) or stored.name != name:
+            return None
+        if _is_any_name(stored):
             return None
         if not isinstance(stored.constants, Record) or stored.constants.items or stored.made != first.made:
             return None
@@ -162,8 +188,10 @@ def _lookup(host: HostEvaluator, call: Invocation, key: Value) -> tuple[Term, Va
     found = t.FALSE
     value: Value = None
     if table.rest is not None:
-        if _holds_objects(argument_type(call, 1)):
-            host.missed_caches.append(pointed_at(table.rest))
+        data = _holds_data(call)
+        if _holds_objects(argument_type(call, 1)) and (not data or _may_fill(host)):
+            if not data:
+                host.missed_caches.append(pointed_at(table.rest))
         else:
             parts = (table.rest, host.identity(key))
             found, value = t.truth(t.symbol(".contains()", 0, 1, 0, parts)), handle("[]", 0, parts)
@@ -174,7 +202,8 @@ def _lookup(host: HostEvaluator, call: Invocation, key: Value) -> tuple[Term, Va
         return _look_up_by_name(host, call, table, named)
     for held, entry in table.items:
         stored = host.member(entry, "second")
-        if table.repeats and isinstance(key, Text) and (named := _kept_under_its_name(host, entry, stored)):
+        named = _kept_under_its_name(host, entry, stored) if isinstance(key, Text) else None
+        if named and isinstance(key, Text) and (table.repeats or _is_any_name(named)):
             found, value = t.TRUE, replace(named, name=key)
             continue
         same = t.both(held, _same_key(key, host.member(entry, "first")))

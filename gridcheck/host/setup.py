@@ -9,12 +9,12 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 
 from gridcheck.host.buffers import contents_cell
-from gridcheck.host.chores import makes_objects
+from gridcheck.host.chores import makes_objects, makes_pipelines
 from gridcheck.host.evaluator import HostEvaluator
 from gridcheck.host.launch import Launch, Pipeline, holds_pipeline, replays_record
 from gridcheck.host.metal_api import ENCODER, fresh_encoder
 from gridcheck.host.objects import may_hold_pipeline
-from gridcheck.host.writers import Slot, constructors, homes_of, nodes_of, slots_in, users, writers
+from gridcheck.host.writers import Slot, constructors, homes_of, nodes_of, only_releases, slots_in, users, writers
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import BOOL, IntType, PointerType, RecordType
 from gridcheck.ir.walk import walk
@@ -88,7 +88,16 @@ def missing_objects(host: HostEvaluator) -> int:
     """How many launches lack a pipeline, a whole name or an indirect buffer."""
     if not host.launches:
         return bool(host.missed_caches)
-    return sum(next(_unresolved(host, launch), None) is not None for launch in host.launches)
+    return sum(next(_unresolved(host, launch), None) is not None for launch in _relevant(host))
+
+
+def _relevant(host: HostEvaluator) -> list[Launch]:
+    """Those of the function under study. Others matter only if they may write its grid."""
+    wanted, wrappers = host.focus.wanted, host.focus.wrappers
+    if any(launch.indirect for launch in host.launches):
+        return host.launches
+    own = [each for each in host.launches if each.stack[-1].key in wanted or each.stack[-1].key in wrappers]
+    return own or host.launches
 
 
 def _slots(host: HostEvaluator, handles: list[Term]) -> list[Slot]:
@@ -107,19 +116,23 @@ def _is_alone(host: HostEvaluator, record: str) -> bool:
 def possible_setups(host: HostEvaluator, entry: ir.Function, known: Setup, hopeless: set[Setup]) -> Iterator[Setup]:
     """The caller adds to `hopeless` each set-up whose callers would do no better."""
     program = host.program
-    handles = [handle for launch in host.launches for handle in _unresolved(host, launch)]
+    handles = [handle for launch in _relevant(host) for handle in _unresolved(host, launch)]
+    on_the_way = set(_slots(host, handles))
+    for_pipelines = {host.fields[holder] for holder in host.holders}
     if not handles or any(handle.kinds & t.LOST for handle in handles):  # the search for it left no trail
         handles += [*host.missed_caches, *host.holders]
     queues = {host.fields[held] for launch in host.launches for held in _queue_of(host, launch)}
+    setup_needs_buffers = any(launch.indirect for launch in host.launches)
     # The rarest name first, since finding a common one's writers means parsing most of the tree.
-    for slot in sorted(_slots(host, handles), key=lambda slot: len(homes_of(program, slot))):
+    for slot in sorted(_slots(host, handles), key=lambda slot: (slot not in on_the_way, len(homes_of(program, slot)))):
         found = writers(program, slot) or (constructors(program, slot.record) if slot.record else [])
         functions = [function for function in found if function.key != entry.key]
         for _ in range(_MAX_CLIMB):
             if not 0 < len(functions) <= _MAX_WRITERS:
                 break
             declared = host.knowledge.declares_pipelines or slot in queues
-            if makers := [f for f in functions if declared or makes_objects(program, f)]:
+            makes = makes_pipelines if slot in for_pipelines and not setup_needs_buffers else makes_objects
+            if makers := [f for f in functions if declared or makes(program, f)]:
                 setup = known.extended(makers, slot.record)
                 yield (setup := replace(setup, queues=setup.queues | (queues & {slot})))
                 if setup in hopeless:
@@ -181,7 +194,7 @@ def run_setup(host: HostEvaluator, setup: Setup) -> None:
     for function in sorted(setup.functions, key=lambda function: not function.constructor):
         if host.steps > _ALL_SETUP_STEPS:
             host.focus.too_long.add(function.key)
-        elif function.key not in ran and not _only_releases(function):
+        elif function.key not in ran and not only_releases(function):
             before, made = host.checkpoint(), host.pipelines_made + len(host.lengths)
             host.inlined = set()
             _run_one(host, function, _SETTING_STEPS if function in setup.settings else _SETUP_STEPS)
@@ -212,20 +225,6 @@ def _take_as_succeeded(host: HostEvaluator) -> None:
     for condition in map(settle, host.state.path):
         state.assume(t.all_of(part for part in t.conjuncts(condition) if not part.kinds & t.LOST))
     host.state = state
-
-
-def _only_releases(function: ir.Function) -> bool:
-    """Whether all that it assigns is null or zero."""
-    nodes = list(walk(function.body.block)) if function.body else []
-    assigned = [node.value for node in nodes if isinstance(node, ir.Assign)]
-    leaves = (leaf for value in assigned for leaf in walk(value) if not isinstance(leaf, ir.Cast))
-    zeros = all(isinstance(leaf, ir.Null) or (isinstance(leaf, ir.IntLiteral) and not leaf.value) for leaf in leaves)
-    return function.short_name.startswith(("~", "dealloc")) or (
-        bool(assigned)
-        and zeros
-        and not function.constructor
-        and not any(isinstance(node, ir.Declare) for node in nodes)
-    )
 
 
 def _copies_pipeline_to(slot: Slot, function: ir.Function) -> bool:
@@ -289,8 +288,12 @@ def _keep_what_lasts(host: HostEvaluator, ran: set[str], setup: Setup) -> None:
             )
         ):
             stale.update(filled)
+        pointee = host.follow(value.root, value.path) if isinstance(value, Pointer) else None
+        collects = (pointee is t.ZERO or isinstance(pointee, Sequence)) and _without_unknown_items(
+            host, pointee, False
+        ) is None
         unread = isinstance(value, Term) and value.kinds & t.LOST  # such as a size from a model file
-        if holds_objects(value) or (not unread and all(map(_only_releases, others))):
+        if (holds_objects(value) and not collects) or (not unread and all(map(only_releases, others))):
             return value
         # Not the symbol that the set-up read: `if (ready) return;` says nothing of the flag's later value.
         later = handle(host.fresh_name(slot.name.rpartition("::")[2]), t.INPUT)

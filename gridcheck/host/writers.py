@@ -66,6 +66,20 @@ def is_ever_written(program: HostProgram, variable: ir.Global) -> bool:
     return any(writers(program, Slot("", variable.name, path)) for path in _declaring(program, variable))
 
 
+def only_releases(function: ir.Function) -> bool:
+    """Whether all that it assigns is null or zero."""
+    nodes = list(walk(function.body.block)) if function.body else []
+    assigned = [node.value for node in nodes if isinstance(node, ir.Assign)]
+    leaves = (leaf for value in assigned for leaf in walk(value) if not isinstance(leaf, ir.Cast))
+    zeros = all(isinstance(leaf, ir.Null) or (isinstance(leaf, ir.IntLiteral) and not leaf.value) for leaf in leaves)
+    return function.short_name.startswith(("~", "dealloc")) or (
+        bool(assigned)
+        and zeros
+        and not function.constructor
+        and not any(isinstance(node, ir.Declare) for node in nodes)
+    )
+
+
 def _declaring(program: HostProgram, variable: ir.Global) -> list[str]:
     local_to_file = variable.at.path in variable.key
     return [variable.at.path] if local_to_file else program.files_naming(_last_word(variable.name))
