@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from gridcheck.checks import overreads
 from gridcheck.checks.coverage import Coverage
@@ -111,16 +112,20 @@ def _by_constant(pairing: Pairing) -> Iterator[_Demand]:
     footprint = pairing.footprint
     for flag in footprint.arguments_in(footprint.accesses):
         if flag.args[4] & t.CONSTANT and flag.hi == 1:
-            sides = []
-            for value in (t.FALSE, t.TRUE):
-                fixed = Rewriter({flag: value}, t.CONSTANT)
-                sides.append([replace(access, guard=fixed(access.guard)) for access in footprint.accesses])
+            sides = [_with_flag(footprint, flag, value) for value in (t.FALSE, t.TRUE)]
             chosen = t.truth(pairing.bind(flag))
             if _same_buffers(*sides):
                 ways = ((sides[0], sides[1], t.negate(chosen)), (sides[1], sides[0], chosen))
                 # The unchecked side is the one that loses more: the other may lose a bound that only moved.
                 dropped = [list(_dropped(own, pairing, _bounded(other, pairing), held)) for own, other, held in ways]
                 yield from max(dropped, key=len)
+
+
+@lru_cache(maxsize=64)
+def _with_flag(footprint: Footprint, flag: Term, value: Term) -> list[Access]:
+    fixed = Rewriter({flag: value}, t.CONSTANT)
+    guards = ((access, fixed(access.guard)) for access in footprint.accesses)
+    return [access if guard is access.guard else replace(access, guard=guard) for access, guard in guards]
 
 
 def _same_buffers(own: Sequence[Access], other: Sequence[Access]) -> bool:
@@ -132,6 +137,11 @@ def _same_buffers(own: Sequence[Access], other: Sequence[Access]) -> bool:
 def _argument_demands(subject: Subject) -> Iterator[tuple[Pairing, _Demand]]:
     """Each flag is tried on one kernel of each tile, and given up once it has shown that it drops no bound."""
     idle: set[tuple[str, int, str]] = set()
+    traced = {target.kernel for target in subject.sample}
+    listed = {
+        template: {(k.arguments, *k.defines.items()): k for k in reversed(subject.library.table.instances_of(template))}
+        for template in {target.kernel.template for target in subject.link.targets}
+    }
     for group in subject.pairings.outputs:
         flagged: dict[tuple[str, int, str], list[Target]] = defaultdict(list)
         for target in group.targets:
@@ -141,18 +151,23 @@ def _argument_demands(subject: Subject) -> Iterator[tuple[Pairing, _Demand]]:
         for key, targets in flagged.items():
             if key in idle or not _is_flag(subject, targets[0].kernel, key[1]):
                 continue
-            analysed = next((target for target in targets if target in subject.sample), targets[0])
+            twins = {target: _twin(listed[key[0]], target.kernel, key[1]) for target in targets}
+            # Each kernel that has not been traced yet costs a trace.
+            analysed = max(targets, key=lambda each: (bool(twins[each]), len(traced & {each.kernel, twins[each]})))
+            if (twin := twins[analysed]) is None:
+                idle.add(key)
+                continue
+            traced |= {analysed.kernel, twin}
             pairing = replace(
                 group, targets=targets, condition=t.both(group.condition, t.any_of(x.condition for x in targets))
             )
-            demands = list(_by_flag(subject, pairing, analysed, key[1]))
+            demands = list(_by_flag(subject, pairing, analysed, twin))
             idle |= set() if demands else {key}
             yield from ((pairing, demand) for demand in demands)
 
 
-def _by_flag(subject: Subject, pairing: Pairing, analysed: Target, position: int) -> Iterator[_Demand]:
-    other = _twin(subject, analysed.kernel, position)
-    own = other and subject.footprints.of(analysed.kernel)
+def _by_flag(subject: Subject, pairing: Pairing, analysed: Target, twin: Kernel) -> Iterator[_Demand]:
+    own, other = map(subject.footprints.of, (analysed.kernel, twin))
     if own is not None and other is not None and _same_buffers(own.accesses, other.accesses):
         mine, theirs = (
             replace(pairing, footprint=f, arguments=Arguments(subject.run, subject.launch, analysed.pipeline, f))
@@ -173,11 +188,9 @@ def _is_flag(subject: Subject, kernel: Kernel, position: int) -> bool:
     return written | {kernel.arguments[position]} <= _FLIPPED.keys()
 
 
-def _twin(subject: Subject, kernel: Kernel, position: int) -> Footprint | None:
+def _twin(listed: dict[tuple[object, ...], Kernel], kernel: Kernel, position: int) -> Kernel | None:
     arguments = (*kernel.arguments[:position], _FLIPPED[kernel.arguments[position]], *kernel.arguments[position + 1 :])
-    listed = subject.library.table.instances_of(kernel.template)
-    twin = next((k for k in listed if k.arguments == arguments and k.defines == kernel.defines), None)
-    return subject.footprints.of(twin) if twin else None
+    return listed.get((arguments, *kernel.defines.items()))
 
 
 def _decide(subject: Subject, pairing: Pairing, demand: _Demand) -> Outcome:

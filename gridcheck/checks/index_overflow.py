@@ -82,39 +82,50 @@ def _sums(term: Term) -> list[frozenset[t.Monomial]]:
     return [frozenset(t.polynomial(part)) for part in subterms([term]) if part.op in ("sum", "max") or part is term]
 
 
-def _users(footprint: Footprint, narrowing: Narrowing) -> list[Access]:
-    """The accesses whose address, or for a short count whose guard, is computed from the value."""
-    wanted = t.polynomial(narrowing.value).keys() - {()}
-    return [
-        access
-        for access in footprint.accesses
-        if access.region.space == "buffer"
-        and any(
-            wanted <= monomials
-            for term in ((access.offset, access.guard) if narrowing.type.bits <= 16 else (access.offset,))
-            for monomials in _sums(term)
-        )
-    ]
+@lru_cache(maxsize=64)
+def _used_narrowings(footprint: Footprint) -> list[tuple[Narrowing, Access]]:
+    """Each with an access whose address, or for a short count whose guard, is computed from it. Stores come first."""
+    accesses = [access for access in footprint.accesses if access.region.space == "buffer"]
+    accesses.sort(key=lambda access: (not access.store, len(t.conjuncts(access.guard))))
+    found = []
+    for narrowing in (each for each in footprint.narrowings if each.value.kinds & t.THREAD):
+        wanted, short = t.polynomial(narrowing.value).keys() - {()}, narrowing.type.bits <= 16
+        for access in accesses:
+            if any(map(wanted.issubset, _sums(access.offset) + _sums(access.guard) if short else _sums(access.offset))):
+                found.append((narrowing, access))
+                break
+    return found
 
 
 def _obligations(subject: Subject, stores: bool | None = None) -> Iterator[Obligation]:
-    """`stores` keeps those that a store depends on, or those that none does."""
+    """`stores` keeps those that a store depends on, or those that none does.
+
+    Without it, one offset on sizes that nothing bounds stands for all such, since each leaves the rule as undecided.
+    """
+    bounded: dict[tuple[Term, Term], bool] = {}
+    undecided = False
     for pairing in subject.pairings.sampled:
-        for narrowing in pairing.footprint.narrowings:
-            if narrowing.value.kinds & t.THREAD and (users := _users(pairing.footprint, narrowing)):
-                user = min(users, key=lambda access: (not access.store, len(t.conjuncts(access.guard))))
-                if stores in (None, user.store):
-                    yield _obligation(subject, pairing, narrowing, user)
+        for narrowing, user in _used_narrowings(pairing.footprint):
+            if stores not in (None, user.store):
+                continue
+            sizes = sizes_in(*pairing.on_threads(narrowing.value)[1], *_grid_sizes(pairing, narrowing))
+            inputs = sorted((size for size in sizes if not size.kinds & t.THREAD), key=lambda size: size.rank)
+            keys = [(size, pairing.context) for size in inputs]
+            bounded.update({key: is_bounded(*key) for key in keys if key not in bounded})
+            certain = all(map(bounded.get, keys)) and not subject.facts(*inputs)
+            if undecided and stores is None and not certain and not _is_remaining_count(narrowing):
+                continue
+            obligation = _obligation(subject, pairing, narrowing, user, inputs, "error" if certain else "warning")
+            undecided |= obligation.quiet and not certain and obligation.violated is not t.FALSE
+            yield obligation
 
 
-def _obligation(subject: Subject, pairing: Pairing, narrowing: Narrowing, user: Access) -> Obligation:
+def _obligation(
+    subject: Subject, pairing: Pairing, narrowing: Narrowing, user: Access, inputs: list[Term], severity: Severity
+) -> Obligation:
     type_ = narrowing.type
     used = user.guard if type_.bits > 16 and _same_loops(user, narrowing) else t.TRUE
     domain, (value, guard, used) = pairing.on_threads(narrowing.value, narrowing.guard, used)
-    inputs = sorted(sizes_in(value, *_grid_sizes(pairing, narrowing)), key=lambda symbol: symbol.rank)
-    inputs = [symbol for symbol in inputs if not symbol.kinds & t.THREAD]
-    bounded = all(is_bounded(symbol, pairing.context) for symbol in inputs) and not subject.facts(*inputs)
-    severity: Severity = "error" if bounded else "warning"
     kind = f"a {type_.bits}-bit {'' if type_.signed else 'unsigned '}integer"
     counts = _is_remaining_count(narrowing)
     what = "the remaining count" if counts else f"an index into `{user.region.name}`"

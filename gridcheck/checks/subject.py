@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from gridcheck.host.launch import Launch, Step
@@ -28,6 +28,11 @@ from gridcheck.symbolic.text import characters_of
 
 _MAX_WITNESS = 12
 _LONGEST_NAME = 80
+
+
+@cache
+def _relative(path: str, root: Path) -> str:
+    return Path(os.path.relpath(path, root)).as_posix()
 
 
 @dataclass(eq=False)
@@ -76,7 +81,7 @@ class Subject:
         return None if linked.reason or pairings.unread else pairings.outputs
 
     def relative(self, path: str) -> str:
-        return Path(os.path.relpath(path, self.root)).as_posix()
+        return _relative(path, self.root)
 
     def place(self, at: Location, function: str, label: str) -> Place:
         return Place(self.relative(at.path), at.line, function, label)

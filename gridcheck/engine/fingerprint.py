@@ -14,12 +14,15 @@ from gridcheck.host.evaluator import HostEvaluator
 from gridcheck.host.launch import Step
 from gridcheck.host.run import HostRun
 from gridcheck.ir import nodes as ir
-from gridcheck.ir.types import Field, RecordType
+from gridcheck.ir.types import Field, IntType, RecordType
 from gridcheck.kernel.library import Instance
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import FLOAT
 
 _PLAIN = frozenset((str, int, bool, float, type(None)))
+_TREE_NODES = frozenset(
+    kind for kind in vars(ir).values() if isinstance(kind, type) and issubclass(kind, ir.Expr | ir.Stmt)
+)
 _POSITION = re.compile(r":\d+:\d+")  # as in the spelling of a lambda's type
 # A key may hold an offset in its file. What tells functions apart here is their identity.
 _LEFT_OUT = frozenset(("key", "last_line", "load_body", "load_initializer", "load_fields", "default"))
@@ -45,7 +48,11 @@ class _Walk:
 
     def add(self, value: Any) -> None:
         kind, words = type(value), self.words
-        if kind in _PLAIN:
+        if kind in _TREE_NODES:
+            self.add_fields(value)
+        elif kind is IntType:
+            words.append((value.bits, value.signed, value.enumerators))
+        elif kind in _PLAIN:
             words.append(value)
         elif kind is Term:
             words.append((value.rank,))
@@ -81,7 +88,11 @@ class _Walk:
         kind: type = type(value)
         self.words.append(kind.__name__)
         for name in _field_names(kind):
-            self.add(getattr(value, name))
+            part = getattr(value, name)
+            if type(part) in _PLAIN:
+                self.words.append(part)
+            else:
+                self.add(part)
         if type(value) is Field:
             self.add(value.default and value.default())
 

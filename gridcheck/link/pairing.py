@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from gridcheck.host.launch import Launch, Pipeline
 from gridcheck.host.run import HostRun
@@ -101,13 +101,14 @@ class Pairing:
 
     def threads(self, *terms: Term) -> Threads:
         """The launch's threads, for the ids that the terms use."""
-        used = {part for part in subterms(terms, t.THREAD | t.ARGUMENT) if part in IDS or part in LAUNCH_SIZES}
-        return launched(self.grid, self.group, self.launch.counts_threads, used)
+        return self._placed(terms)[0]
+
+    def _placed(self, terms: Iterable[Term]) -> tuple[Threads, Rewriter]:
+        return _placement(self.grid, self.group, self.launch.counts_threads, frozenset().union(*map(_ids_in, terms)))
 
     def on_threads(self, *terms: Term) -> tuple[Term, list[Term]]:
         """The terms with everything bound, and the condition that their ids are those of a launched thread."""
-        threads = self.threads(*terms)
-        place = Rewriter(threads.ids, t.THREAD | t.ARGUMENT)
+        threads, place = self._placed(terms)
         return threads.domain, [self.bind(place(term)) for term in terms]
 
     def within(self, condition: Term, settled: dict[Term, Term] | None = None) -> Pairing:
@@ -118,6 +119,20 @@ class Pairing:
         cases = (t.value_cases(term) or {}).items()
         possible = [(value, held) for value, held in cases if self.solver.possible(self.context, held)]
         return [self.within(held, {**assuming([held]), term: t.const(value)}) for value, held in possible]
+
+
+@lru_cache(maxsize=1 << 14)
+def _ids_in(term: Term) -> frozenset[Term]:
+    return (IDS | LAUNCH_SIZES).intersection(subterms([term], t.THREAD | t.ARGUMENT))
+
+
+@lru_cache(maxsize=32)
+def _placement(
+    grid: tuple[Term, ...], group: tuple[Term, ...], counts_threads: bool, used: frozenset[Term]
+) -> tuple[Threads, Rewriter]:
+    """Shared, so that the accesses of a kernel are rewritten once for all rules."""
+    threads = launched(grid, group, counts_threads, used)
+    return threads, Rewriter(threads.ids, t.THREAD | t.ARGUMENT)
 
 
 def specialized(pairing: Pairing) -> Pairing | None:

@@ -135,7 +135,8 @@ class Speller:
     def _put_in(self, parts: Parts, case: Case, blank: frozenset[Term]) -> Parts:
         """Many names share one source, which depends on only a few of the values that their cases pin."""
         if id(parts) not in self._whole_supports:
-            self._whole_supports[id(parts)] = parts, frozenset().union(*map(self._support, parts))
+            open_parts = (part for part in parts if not isinstance(part, str))
+            self._whole_supports[id(parts)] = parts, frozenset().union(*map(self._support, open_parts))
         support = self._whole_supports[id(parts)][1]
         pins = {s: min(values) for s, values in case.allowed.items() if len(values) == 1 and s in support}
         key = (id(parts), blank, frozenset(pins.items()))
@@ -198,7 +199,7 @@ class Speller:
         return (*result, "".join(literal)) if literal else tuple(result)
 
     def _pinned_part(self, part: Decimal | Wildcard | Either, pins: dict[Term, int], known: dict[int, Parts]) -> Parts:
-        relevant = frozenset((symbol, pins[symbol]) for symbol in self._support(part) if symbol in pins)
+        relevant = frozenset([(symbol, pins[symbol]) for symbol in pins.keys() & self._support(part)])
         if (part, relevant) not in self._settled:
             value = self._cases.pinned(part.condition if isinstance(part, Either) else part_term(part), relevant).value
             result: Parts = (part,)
