@@ -20,6 +20,7 @@ from gridcheck.symbolic.terms import Term
 __all__ = ["WORK_LIMIT", "Model", "Solver", "SolverLimit"]
 
 WORK_LIMIT = 200_000
+_SIDE_LIMIT = WORK_LIMIT // 4  # for a query on which no verdict hangs
 _HARD_QUERIES = 8  # after this many have reached the limit, the rest get a tenth of it
 _SMALL_SIZES = (72, 4400)
 _RECENT_MODELS = 4
@@ -189,10 +190,11 @@ class Solver:
                     return None
         choices = [p for p in subterms([goal], 0, False) if p.op in ("ite", "min", "max") and not p.kinds & t.THREAD]
         blur = Rewriter({p: t.symbol(f"choice {p.rank}", p.lo, p.hi, t.INPUT) for p in choices})
+        touching = [part for part in t.conjuncts(related) if not self.support(goal).isdisjoint(self.support(part))]
         for change in (blur, Rewriter()) if choices and goal.kinds & t.THREAD else (Rewriter(),):
             simpler = change(goal)
             own = self.support(simpler)
-            near = t.all_of(part for part in map(change, t.conjuncts(related)) if self.support(part) <= own)
+            near = t.all_of(part for part in map(change, touching) if self.support(part) <= own)
             with suppress(SolverLimit):
                 if self.solve(near, simpler, likely=False) is None:
                     return None
@@ -236,30 +238,33 @@ class Solver:
             positive = t.all_of(t.at_least(objective, 1) for objective in wanted)
             if better := model if model(positive) else self.attempt(query, positive):
                 query, model = t.both(query, positive), better
+        rest = query
         for objective in objectives:
-            model = self._least(query, model, objective)
-            query = t.both(query, t.equal(objective, model(objective)))
+            smaller = self._least(rest, model, objective)
+            if smaller is not model and self._consistent(smaller, query):
+                model = smaller
+            # With the number put in, the next query has fewer products.
+            rest = Rewriter({s: s for s in self.support(rest)} | {objective: t.const(model(objective))})(rest)
         return model
 
     def _least(self, query: Term, model: Model, symbol: Term) -> Model:
         """Round numbers are tried without z3. One of them is usually the least, which a single query then shows."""
         low, step, lucky = max(symbol.lo, min(1, model(symbol)), 0), 0, True
+        query = self.related(query, symbol)
         while low < (value := model(symbol)):
-            if better := self._rounded_down(query, model, symbol, low):
-                model, lucky = better, True
+            if rounded := self._rounded_down(query, model, symbol, low):
+                model, lucky = rounded, True
                 continue
             lucky = lucky and (value in _ROUND_SIZES or value <= _SMALL_SIZES[0])
             probe = value - 1 if lucky else min(low + step, (low + value - 1) // 2)
-            try:
-                better = self.solve(query, t.at_least(symbol, low), t.less(symbol, probe + 1), likely=False)
-            except SolverLimit:
-                if value <= _SMALL_SIZES[0]:
-                    break
-                if lucky:
-                    lucky = False
-                    continue
-            if better:
-                model, lucky = better, False
+            asked = t.all_of([query, t.at_least(symbol, low), t.less(symbol, probe + 1)])
+            found = None if asked is t.FALSE else self._ask(asked, _SIDE_LIMIT)
+            if isinstance(found, Model):
+                model, lucky = Model(model.values | found.values), False
+            elif found is not None and value <= _SMALL_SIZES[0]:
+                break
+            elif found is not None and lucky:
+                lucky = False
             else:
                 low, step = probe + 1, step * 16 + 15
         return model
