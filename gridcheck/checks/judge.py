@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cache
 
 from gridcheck.checks import (
@@ -40,6 +39,11 @@ from gridcheck.symbolic.solver import Solver
 
 # Where these two are proved, no other rule has a defect of coverage to report.
 _ON_COVERAGE = frozenset(("grid-undercover", "grid-overrun"))
+_OF_NAMES = {
+    "tile-name-mismatch": tile_name_mismatch.check,
+    "missing-kernel": missing_kernel.check,
+    "jit-mismatch": jit_mismatch.check,
+}
 
 
 class RecordingLibrary(KernelLibrary):
@@ -75,38 +79,66 @@ class Judge:
 
     def judge(self, run: HostRun, launch: Launch, site: Step, only: Collection[str] = RULES) -> Judgement:
         """`only` spares the work for rules that are settled already. The others are left out of the result."""
-        with self.library.recording() as kernels:
-            judgement = self._judge(self.subject(run, launch, site), only)
-        files = {path for instance in self.library.instantiate(list(kernels)) for path in instance.files}
-        return replace(judgement, kernel_files=sorted(files))
+        subject = self.subject(run, launch, site)
+        return in_two_parts(self.of_names(subject, only), lambda: self.of_kernels(subject, only), only)
 
-    def _judge(self, subject: Subject, only: Collection[str]) -> Judgement:
-        if subject.link.unreachable:
+    def of_names(self, subject: Subject, only: Collection[str]) -> Judgement:
+        """The rules that look at the whole name table."""
+        linked = subject.link
+        if linked.unreachable:
             return Judgement([], {rule: not_applicable() for rule in RULES if rule != "untested-tile"})
-        covered = coverage.examine(subject) if _ON_COVERAGE.intersection(only) else coverage.Coverage(skipped=True)
-        reads = cache(lambda: overreads.examine(subject))
-        checks: dict[str, Callable[[], Outcome]] = {
-            "tile-name-mismatch": lambda: tile_name_mismatch.check(subject),
-            "tile-not-divisor": lambda: tile_not_divisor.check(subject, covered, reads()),
-            "grid-undercover": lambda: grid_undercover.check(subject, covered),
-            "grid-overrun": lambda: grid_overrun.check(subject, covered),
-            "aligned-mismatch": lambda: aligned_mismatch.check(subject, covered, reads()),
-            "missing-kernel": lambda: missing_kernel.check(subject),
-            "jit-mismatch": lambda: jit_mismatch.check(subject),
-            "invalid-tile": lambda: invalid_tile.check(subject),
-            "threadgroup-size": lambda: threadgroup_size.check(subject, covered),
-            "threadgroup-memory": lambda: threadgroup_memory.check(subject),
-            "edge-guard": lambda: edge_guard.check(subject, covered, reads()),
-            "binding-mismatch": lambda: binding_mismatch.check(subject),
-            "index-overflow": lambda: index_overflow.check(subject),
-        }
-        outcomes = {rule: check() for rule, check in checks.items() if rule in only}
-        extents = [side.extent.size for box in covered.boxes for side in box.sides]
-        picks = [target.condition for target in subject.sample]
-        facts = subject.facts(*subject.grid.sizes, *subject.launch.threads, *extents, *picks)
+        with self.library.recording() as kernels:
+            outcomes = {rule: check(subject) for rule, check in _OF_NAMES.items() if rule in only}
+        compared = {each.precompiled.unit.path for each in linked.built if each.precompiled}
+        files = [path for each in self.library.table.units if each.unit.path in compared for path in each.files]
+        facts = subject.facts(*(target.condition for target in linked.targets))
         return Judgement(
-            sorted({target.kernel.name for target in subject.link.targets}),
+            sorted({target.kernel.name for target in linked.targets}),
             outcomes,
-            sorted(covered.assumed),
-            [*facts, *(ReliedFact(name, source) for name, source in subject.link.domains)],
+            facts=[*facts, *(ReliedFact(name, source) for name, source in linked.domains)],
+            kernel_files=sorted({*files, *linked.files, *self._files_of(kernels)}),
         )
+
+    def of_kernels(self, subject: Subject, only: Collection[str]) -> Judgement:
+        """The rules that read the linked kernels. A solver of their own keeps them apart from what came before."""
+        subject.renew_solver()
+        with self.library.recording() as kernels:
+            covered = coverage.examine(subject) if _ON_COVERAGE.intersection(only) else coverage.Coverage(skipped=True)
+            outcomes = {rule: check() for rule, check in _kernel_checks(subject, covered).items() if rule in only}
+            extents = [side.extent.size for box in covered.boxes for side in box.sides]
+            facts = subject.facts(*subject.grid.sizes, *subject.launch.threads, *extents)
+        return Judgement([], outcomes, sorted(covered.assumed), facts, sorted(self._files_of(kernels)))
+
+    def _files_of(self, kernels: Collection[Kernel]) -> set[str]:
+        return {path for instance in self.library.instantiate(list(kernels)) for path in instance.files}
+
+
+def in_two_parts(names: Judgement, of_kernels: Callable[[], Judgement], only: Collection[str]) -> Judgement:
+    """The second part is left out where no input makes the launch, or where none of its rules is asked for."""
+    if not names.outcomes.keys() <= _OF_NAMES.keys() or _OF_NAMES.keys() >= set(only):
+        return names
+    kernels = of_kernels()
+    outcomes = names.outcomes | kernels.outcomes
+    return Judgement(
+        names.kernels,
+        {rule: outcomes[rule] for rule in RULES if rule in outcomes},
+        kernels.assumed,
+        list(dict.fromkeys((*kernels.facts, *names.facts))),
+        sorted({*names.kernel_files, *kernels.kernel_files}),
+    )
+
+
+def _kernel_checks(subject: Subject, covered: coverage.Coverage) -> dict[str, Callable[[], Outcome]]:
+    reads = cache(lambda: overreads.examine(subject))
+    return {
+        "tile-not-divisor": lambda: tile_not_divisor.check(subject, covered, reads()),
+        "grid-undercover": lambda: grid_undercover.check(subject, covered),
+        "grid-overrun": lambda: grid_overrun.check(subject, covered),
+        "aligned-mismatch": lambda: aligned_mismatch.check(subject, covered, reads()),
+        "invalid-tile": lambda: invalid_tile.check(subject),
+        "threadgroup-size": lambda: threadgroup_size.check(subject, covered),
+        "threadgroup-memory": lambda: threadgroup_memory.check(subject),
+        "edge-guard": lambda: edge_guard.check(subject, covered, reads()),
+        "binding-mismatch": lambda: binding_mismatch.check(subject),
+        "index-overflow": lambda: index_overflow.check(subject),
+    }

@@ -48,6 +48,11 @@ class Subject:
     site: Step
     link: Link
     footprints: Footprints
+    linked_others: bool = False  # whether the names of other launches were looked up too
+
+    def renew_solver(self) -> None:
+        self.solver = Solver()
+        self.__dict__.pop("grid", None)
 
     @cached_property
     def grid(self) -> Grid:
@@ -75,6 +80,7 @@ class Subject:
 
     def pair(self, other: Launch) -> list[Pairing] | None:
         """The kernels of another launch of the run, or None if they are not all known."""
+        self.linked_others = True
         linked = link(self.library, self.knowledge, self.solver, self.run, other)
         grid = Grid(other.grid or tuple(t.symbol(f"grid {axis}#", 0, 1 << 32, t.DATA) for axis in "xyz"))
         pairings = self.footprints.pair(self.run, other, grid, self.solver, linked.targets)

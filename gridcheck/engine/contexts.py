@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -19,7 +18,6 @@ from gridcheck.host.specialize import specialize
 from gridcheck.ir import nodes as ir
 from gridcheck.project.knowledge import Knowledge
 from gridcheck.report.rules import CORE_RULES, RULES
-from gridcheck.symbolic import terms as t
 
 if TYPE_CHECKING:
     from gridcheck.checks.judge import Judge
@@ -122,17 +120,11 @@ class Contexts:
 
     def _judge_in(self, judge: Judge, chain: Chain, site: Step, rules: Collection[str] = RULES) -> Judgement | None:
         run, judgements = self.run(chain), []
-
-        def judged(placement: Placement) -> Judgement:
-            special, launch = specialize(run, placement.launch, placement.held)
-            return Judgement([], {}) if launch.condition is t.FALSE else judge.judge(special, launch, site, only=rules)
-
         for placement in self.sites(chain).get(site, ()):
             if self._memos is None:
-                judgements.append(judged(placement))
+                judgements.append(judge.judge(*specialize(run, placement.launch, placement.held), site, only=rules))
             else:
-                question = (run.launches.index(placement.launch), placement.held.rank, sorted(rules))
-                judgements.append(self._memos.judgement(run, site, question, partial(judged, placement)))
+                judgements.append(self._memos.judgement(run, placement, rules))
         judgements = [each for each in judgements if not _is_unreachable(each)]
         if run.stopped is not None:
             judgements.append(undecided(run.stopped.reason))

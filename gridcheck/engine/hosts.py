@@ -71,7 +71,7 @@ class HostRunner:
             return self._analyzer.run(job), None
         from gridcheck.engine.memos import Memos
 
-        memos = Memos(self._memos.snapshot, self._analyzer.judge, self._memos.earlier(job))
+        memos = Memos(self._memos.snapshot, self._analyzer.judge, self._memos.shape, self._memos.earlier(job))
         return self._analyzer.run(job, memos), self._memos.encoded(memos.kept.values())
 
     def _search(self, search: Search) -> Callers:

@@ -12,10 +12,10 @@ _NAME = "judgements"
 
 
 class MemoStore:
-    def __init__(self, cache: Cache, key: str, snapshot: Snapshot) -> None:
-        self.snapshot = snapshot
-        self._cache, self._key = cache, key
-        loaded = cache.load(_NAME, key)
+    def __init__(self, cache: Cache, shape: str, snapshot: Snapshot) -> None:
+        self.snapshot, self.shape = snapshot, shape
+        self._cache = cache
+        loaded = cache.load(_NAME, "")
         self._earlier: dict[str, str] = loaded if isinstance(loaded, dict) else {}
         self._current: dict[str, str] = {}
 
@@ -39,7 +39,7 @@ class MemoStore:
 
     def save(self) -> None:
         if self._current != self._earlier:
-            self._cache.save(_NAME, self._key, self._current)
+            self._cache.save(_NAME, "", self._current)
 
 
 def _slot(task: Task) -> str:

@@ -7,26 +7,28 @@ changed, whatever macros, templates or constants it went through.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from functools import cache, partial
 
+from gridcheck.checks.judge import Judge, in_two_parts
 from gridcheck.checks.outcome import Judgement
+from gridcheck.checks.subject import Subject
 from gridcheck.engine.cache import digest
 from gridcheck.engine.fingerprint import Fingerprint, of_instance, of_run
+from gridcheck.engine.places import Placement
 from gridcheck.engine.relocation import Line, lines_in, relocated
 from gridcheck.engine.snapshot import Snapshot
 from gridcheck.engine.tasks import Memo
 from gridcheck.frontend.metal_sources import metal_sources
-from gridcheck.host.launch import Pipeline, Step
+from gridcheck.host.launch import Pipeline
 from gridcheck.host.run import HostRun
+from gridcheck.host.specialize import specialize
 from gridcheck.ir.nodes import Location
 from gridcheck.kernel.table import Kernel
+from gridcheck.link.target import Link
 from gridcheck.link.tile_rows import column_names, tables_in
 from gridcheck.symbolic.values import alternatives
-
-if TYPE_CHECKING:
-    from gridcheck.checks.judge import Judge
 
 _CONDITIONAL = re.compile(r"^[ \t]*#[ \t]*(?:el)?if.*", re.MULTILINE)
 _ALIAS = re.compile(r"\b(?:typedef|using)\b[^;]*")
@@ -34,33 +36,53 @@ _READS_KERNEL_TEXT = "invalid-tile"
 
 
 class Memos:
-    """Serves one task. `kept` has a memo for each judgement that it asked for."""
+    """Serves one task. `shape` is that of the name table. `kept` has a memo for each judgement that it asked for."""
 
-    def __init__(self, snapshot: Snapshot, judge: Judge, earlier: Iterable[Memo]) -> None:
-        self._snapshot, self._tree = snapshot, snapshot.tree
-        self._library = judge.library
+    def __init__(self, snapshot: Snapshot, judge: Judge, shape: str, earlier: Iterable[Memo]) -> None:
+        self._snapshot, self._tree, self._shape = snapshot, snapshot.tree, shape
+        self._judge, self._library = judge, judge.library
         self._sources = metal_sources(self._tree)
         self._earlier = {memo.key: memo for memo in earlier}
         self._runs: dict[HostRun, Fingerprint] = {}
         self.kept: dict[str, Memo] = {}
 
-    def judgement(
-        self, run: HostRun, site: Step, question: Sequence[object], judge: Callable[[], Judgement]
-    ) -> Judgement:
-        """`question` is plain data that says what is asked of the run about the site."""
+    def judgement(self, run: HostRun, placement: Placement, rules: Collection[str]) -> Judgement:
+        """What `Judge.judge` says. A new name in the table has the launch linked again, and often no more than that."""
         if run not in self._runs:
             whole = of_run(run)
             self._runs[run] = whole._replace(digest=digest(whole.digest, self._host_text(run)))
-        host = self._runs[run]
-        key = digest(host.digest, site.function, host.places.index(site.at), question)
-        memo = self._earlier.get(key)
-        memo = memo and self._updated(memo, host.places)
-        if memo is None:
-            with self._library.recording() as kernels:
-                judgement = judge()
-            memo = self._memo(key, judgement, list(kernels), host.places)
-        self.kept[key] = memo
-        return memo.judgement
+        (host, places), (site, _, launch, held) = self._runs[run], placement
+        question = (host, site.function, places.index(site.at), run.launches.index(launch), held.rank, sorted(rules))
+        subject = cache(lambda: self._judge.subject(*specialize(run, launch, held), site))
+
+        def answer(key: str, judge: Callable[[Subject, Collection[str]], Judgement], names: bool) -> Memo:
+            memo = self._earlier.get(key)
+            if not (memo and memo.table in ("", self._shape) and (memo := self._updated(memo, places))):
+                judged = subject()
+                with self._library.recording() as kernels:
+                    memo = self._memo(key, judge(judged, rules), kernels, places, judged.link.files)
+                table = self._shape if names or judged.linked_others else ""
+                memo = replace(memo, table=table, link=self._link(judged.link) if names else "")
+            self.kept[key] = memo
+            return memo
+
+        first = answer(digest(question), self._judge.of_names, names=True)
+        second = partial(answer, digest(question, first.link), self._judge.of_kernels, names=False)
+        return in_two_parts(first.judgement, lambda: second().judgement, rules)
+
+    def _link(self, link: Link) -> str:
+        """All that the rules on kernels take from the name table."""
+
+        def named(kernel: Kernel) -> object:
+            return kernel.name, kernel.path, kernel.declaration, kernel.defines
+
+        templates = sorted({target.kernel.template for target in link.targets})
+        return digest(
+            [(named(each.kernel), each.condition.rank, each.built) for each in link.targets],
+            sorted(map(repr, {each.kernel.unit for each in link.targets})),
+            [list(map(named, self._library.table.instances_of(template))) for template in templates],
+            (link.reason, link.hint, link.domain.rank),
+        )
 
     def _host_text(self, run: HostRun) -> list[object]:
         """What the rules take from the text around a launch: its tile tables, and the macros that it tests."""
@@ -76,7 +98,10 @@ class Memos:
         ]
         return [tables, [_CONDITIONAL.findall(self._sources.text(path)) for path in starts]]
 
-    def _memo(self, key: str, judgement: Judgement, kernels: list[Kernel], places: list[Location]) -> Memo:
+    def _memo(
+        self, key: str, judgement: Judgement, read: Iterable[Kernel], places: list[Location], included: set[str]
+    ) -> Memo:
+        kernels = list(read)
         code = self._code(kernels, judgement.kernel_files)
         named = lines_in(judgement, self._snapshot.names)
         host_lines, kernel_lines = self._indices(named, places), self._indices(named, code.places)
@@ -85,7 +110,7 @@ class Memos:
         in_text = any(kernel.unit.line for kernel in kernels)
         if in_text or any(finding.rule == _READS_KERNEL_TEXT for finding in judgement.findings):
             fixed.update(judgement.kernel_files)
-        files = sorted(fixed)
+        files = sorted(fixed | included)
         stamps = self._stamp(files), self._stamp(judgement.kernel_files)
         return Memo(key, judgement, host_lines, kernel_lines, kernels, code.digest, files, *stamps)
 

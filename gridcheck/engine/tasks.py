@@ -59,7 +59,8 @@ class Memo:
     """A judgement, under the digest of the evaluation and the question that it answers.
 
     The `lines` give, for each line that it names, an index into the places of the host's or the kernels' fingerprint.
-    It holds while `fixed_files` are unchanged and `kernels` lower to the same code.
+    It holds while `fixed_files` are unchanged, `kernels` lower to the same code and, if `table` is set, the name table
+    has that shape. A judgement of names has the digest of its `link`, which is in the key of that of the kernels.
     """
 
     key: str
@@ -71,3 +72,5 @@ class Memo:
     fixed_files: list[str]
     fixed_stamp: str
     kernel_stamp: str
+    table: str = ""
+    link: str = ""

@@ -78,6 +78,7 @@ class Builder:
         self._library = library
         self._sources: dict[str, _Source] = {}
         self._parses: set[object] = set()
+        self.files: set[str] = set()  # what the assembled sources include
 
     def find(self, text: str, name: str, at: Location) -> Found:
         """`text` has UNKNOWN where the host's text is not known, and `at` is where the host asks for the name."""
@@ -148,6 +149,7 @@ class Builder:
         if not self._may_parse(known):
             return Unread(f"the launch builds more than {_MOST_PARSES} different sources at run time")
         table = self._library.assemble(known, at)
+        self.files.update(table.files)
         if kernels := [kernel for kernel in table.kernels if kernel.name == name]:
             return Defined(kernels)
         if problem := next((problem for problem in table.problems if problem.fatal), None):

@@ -73,7 +73,7 @@ class _Shared:
         self.speller = Speller(self.cases)
         self.variants = Variants(library.sources, launch)
         self.builder = jit.Builder(library)
-        self.result = Link()
+        self.result = Link(files=self.builder.files)
 
     def give_up(self, reason: str, hint: str) -> None:
         if self.result.reason is None:

@@ -61,6 +61,7 @@ class Link:
     """`reason` is set when the launch may run a kernel that is not among `targets`, and says why that is unknown.
 
     `domain` is what the declared `domains` add to the launch's condition. Targets and missing names lie within it.
+    `files` are those that run-time sources include, which the name table does not answer for.
     """
 
     targets: list[Target] = field(default_factory=list)
@@ -70,6 +71,7 @@ class Link:
     built: list[Built] = field(default_factory=list)
     domain: Term = t.TRUE
     domains: list[tuple[str, str]] = field(default_factory=list)
+    files: set[str] = field(default_factory=set)
 
     @property
     def unreachable(self) -> bool:

@@ -15,19 +15,19 @@ UNRELATED = '\n// a note\nstatic_assert(1 > 0, "");\n'
 def judged(monkeypatch, tmp_path_factory):
     """Gives the functions judged since it was last called. Workers are forks, so they tell through a file."""
     log = tmp_path_factory.mktemp("log") / "judged"
-    real = Judge.judge
+    real = Judge.of_kernels
 
-    def spy(judge, run, launch, site, **options):
+    def spy(judge, subject, only):
         with log.open("a") as file:
-            print(site.function, file=file)
-        return real(judge, run, launch, site, **options)
+            print(subject.site.function, file=file)
+        return real(judge, subject, only)
 
     def since():
         names = set(log.read_text().split()) if log.exists() else set()
         log.unlink(missing_ok=True)
         return names
 
-    monkeypatch.setattr(Judge, "judge", spy)
+    monkeypatch.setattr(Judge, "of_kernels", spy)
     return since
 
 
@@ -82,6 +82,17 @@ def test_a_reason_that_names_a_line_moves_with_it(tmp_path, judged):
     edit(tmp_path / "gpu/fill.metal", "kernel void", "\n\nkernel void")
     assert gridcheck.check(tmp_path).launches[0].reason.endswith("gpu/fill.metal:10")
     assert not judged()
+
+
+def test_a_new_kernel_leaves_the_other_launches_alone_and_one_that_was_missing_is_found(tmp_path, judged):
+    write_engine(tmp_path)
+    kernel = (tmp_path / "gpu/fill.metal").read_text()
+    (tmp_path / "gpu/fill.metal").unlink()
+    assert [launch.status for launch in gridcheck.check(tmp_path).launches] == ["failed", "proved"]
+    judged()
+    (tmp_path / "gpu/new.metal").write_text(kernel)
+    assert [launch.status for launch in gridcheck.check(tmp_path).launches] == ["proved", "proved"]
+    assert judged() == {"fill"}
 
 
 def test_a_build_flag_that_sets_a_tile_is_watched(tmp_path):
