@@ -138,7 +138,7 @@ def _argument_demands(subject: Subject) -> Iterator[tuple[Pairing, _Demand]]:
     """Each flag is tried on one kernel of each tile, and given up once it has shown that it drops no bound."""
     idle: set[tuple[str, int, str]] = set()
     traced = {target.kernel for target in subject.sample}
-    listed = {
+    listed: dict[str, dict[tuple[object, ...], Kernel]] = {
         template: {(k.arguments, *k.defines.items()): k for k in reversed(subject.library.table.instances_of(template))}
         for template in {target.kernel.template for target in subject.link.targets}
     }
