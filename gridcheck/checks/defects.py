@@ -12,7 +12,7 @@ from gridcheck.checks.subject import Subject
 from gridcheck.host.launch import AXES
 from gridcheck.kernel.footprint import Access
 from gridcheck.link.extents import sizes_in
-from gridcheck.link.guards import bounds, uniform_alternatives
+from gridcheck.link.guards import bounds, uniform_alternatives, uniform_part
 from gridcheck.link.inverse import Writer
 from gridcheck.report.models import AxisMap, CoverageMap, Severity
 from gridcheck.symbolic import terms as t
@@ -61,7 +61,16 @@ class Defect:
 
     @property
     def about(self) -> list[Term]:
-        return _about(self.box)
+        return [*_about(self.box), self.switch]
+
+    @property
+    def switch(self) -> Term:
+        """The launch-wide tests that the faulty store is under, and some other store to the output is not."""
+        tests = [{*t.conjuncts(uniform_part(piece.guard))} for piece in self.box.layout.pieces]
+        own = next(
+            test for test, piece in zip(tests, self.box.layout.pieces, strict=True) if piece.access is self.access
+        )
+        return self.box.pairing.bind(t.all_of(own - set.intersection(*tests)))
 
     @property
     def kernels(self) -> list[str]:
@@ -237,6 +246,15 @@ def _graded(subject: Subject, defect: Defect, goal: Term) -> Defect:
     if extent.slack and extent.source == "shape":
         excuse = "the buffer has room for these" if defect.cause == "overrun" else "another launch writes these"
         return replace(defect, severity="warning", precondition=excuse)
+    switched = sizes_in(*symbols(defect.switch)) - {*symbols(*_about(box), pairing.condition)}
+    if (
+        defect.cause == "overrun"
+        and switched
+        and not pairing.solver.possible(context, goal, t.negate(defect.switch))
+        and severity_of(subject, context, *switched) == "warning"
+    ):
+        # One input makes room, and another says how much is stored.
+        return replace(defect, severity="warning", precondition=show(t.negate(defect.switch)))
     measured = sizes_in(
         *(
             each.size

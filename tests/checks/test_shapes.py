@@ -251,3 +251,11 @@ def test_an_empty_slot_is_an_error_on_a_grid_that_a_kernel_counted(tmp_path):
     enc->setComputePipelineState(load(library, "other")); %s enc->dispatchThreadgroups(ids, 0, MTL::Size(1, 1, 1))"""
     assert summary(check(tmp_path, host % "enc->setBuffer(in, 0, 4);", BARE, more=more)) == "proved"
     assert summary(check(tmp_path, host % "", BARE, more=more)) == "binding-mismatch"
+
+
+def test_stores_that_an_unvalidated_input_switches_on_overrun_with_a_warning(tmp_path):
+    kernel = "if (p.x >= a.n) return; out[p.x * 2] = 1; out[p.x * 2 + 1] = 1; if (a.k >= 5) out[p.x * 2 + 2] = 1;"
+    report = check(tmp_path, "THREADS(n, 1, 1, 64, 1, 1)", kernel, checks="NEED(n >= 1 && n <= 4096);")
+    assert summary(report) == "grid-overrun?"
+    assert report.findings[0].witness["k"] >= 5
+    assert summary(check(tmp_path, "THREADS(n, 1, 1, 64, 1, 1)", kernel)) == "grid-overrun"
