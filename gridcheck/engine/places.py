@@ -84,7 +84,8 @@ def _kernel_is_given(run: HostRun, launch: Launch) -> bool:
 def _is_generic(run: HostRun, launch: Launch) -> bool:
     """Whether the launch has nothing of its own: its kernel and its grid both come from outside."""
     given = grid_is_given(launch, run.parameters) and (_is_picked_apart(run, launch) or _kernel_is_given(run, launch))
-    return given or replays_record(launch, run.parameters)
+    passed_on = launch.pipeline is t.ZERO and all(size.op in ("sym", "const") for size in launch.grid or ())
+    return given or passed_on or replays_record(launch, run.parameters)
 
 
 def _is_picked_apart(run: HostRun, launch: Launch) -> bool:

@@ -1,4 +1,4 @@
-"""Models of vectors, NSArray, std::function and the algorithms that look into them."""
+"""Models of vectors, their kin and NSArray."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ from gridcheck.host.launch import Pipeline
 from gridcheck.host.models import CONSTRUCTOR, NotModelled, family_of, model
 from gridcheck.host.strings import as_text
 from gridcheck.ir.types import (
-    BOOL,
     LONG,
     ArrayType,
     IntType,
@@ -29,7 +28,6 @@ from gridcheck.symbolic.values import (
     Bytes,
     Chained,
     Choice,
-    Closure,
     Derived,
     Edited,
     Key,
@@ -158,11 +156,11 @@ def _compare(host: HostEvaluator, call: Invocation) -> Value:
     return same if call.function.short_name == "operator==" else t.negate(same)
 
 
-def _range(host: HostEvaluator, first: Value, last: Value) -> Value:
+def between(host: HostEvaluator, first: Value, last: Value) -> Value:
     """What lies between two pointers: listed items, or bytes if they are read as another type."""
     if isinstance(first, Choice) and isinstance(last, Choice) and first.condition is last.condition:
         return merge(
-            first.condition, _range(host, first.then, last.then), _range(host, first.otherwise, last.otherwise)
+            first.condition, between(host, first.then, last.then), between(host, first.otherwise, last.otherwise)
         )
     if isinstance(first, Pointer) and isinstance(last, Pointer):
         # A declared accessor hands out a new copy of the same container each time.
@@ -209,11 +207,11 @@ def _assign(host: HostEvaluator, call: Invocation) -> Value:
         item = host.operand(call, 1) if len(types) > 1 else t.ZERO
         return set_own(host, call, _filled(host, call, host.integer(host.operand(call, 0)), item))
     if len(types) == 2 and all(isinstance(type_, PointerType) for type_ in types):
-        return set_own(host, call, _range(host, host.operand(call, 0), host.operand(call, 1)))
+        return set_own(host, call, between(host, host.operand(call, 0), host.operand(call, 1)))
     if len(types) == 2 and isinstance(types[0], PointerType) and isinstance(types[1], IntType):
         first = host.pointer_to(host.operand(call, 0), types[0].target)
         last = host.moved(first, host.integer(host.operand(call, 1)), types[0].target)
-        return set_own(host, call, _range(host, first, last))
+        return set_own(host, call, between(host, first, last))
     if len(types) > 1 or isinstance(types[0], PointerType):
         raise NotModelled
     source, type_ = host.operand(call, 0), types[0]
@@ -317,7 +315,7 @@ def built(host: HostEvaluator, call: Invocation, type_: Type, first: int) -> Val
     ):
         return host.operand(call, first)
     if len(given) == 2 and host.acts_as_vector(type_) and isinstance(source, PointerType):
-        return _range(host, host.operand(call, first), host.operand(call, first + 1))
+        return between(host, host.operand(call, first), host.operand(call, first + 1))
     if isinstance(type_, RecordType) and family_of(type_.name) == "string":
         return as_text(host, call.arguments[first])
     if isinstance(type_, RecordType) and type_.library and len(given) == len(type_.fields):
@@ -332,7 +330,11 @@ def _append(host: HostEvaluator, call: Invocation, item: Value) -> None:
         sequence = as_sequence(host, old)
         return replace(sequence, items=(*sequence.items, (host.since_loop_start(), item)))
 
-    set_own(host, call, map_choices(own_value(host, call), longer))
+    def append_to(receiver: Value) -> Value:
+        own = replace(call, receiver=receiver)
+        return None if receiver is t.ZERO else set_own(host, own, map_choices(own_value(host, own), longer))
+
+    host.for_each_choice(call.receiver, append_to)
 
 
 @model("sequence", "push_back", "emplace_back", "push", "addObject:")
@@ -355,7 +357,7 @@ def _last_key(host: HostEvaluator, call: Invocation) -> Key:
 def _insert(host: HostEvaluator, call: Invocation) -> Value:
     position, own = host.operand(call, 0), own_value(host, call)
     if len(call.arguments) == 3 and isinstance(call.types[1], PointerType):
-        added = _range(host, host.operand(call, 1), host.operand(call, 2))
+        added = between(host, host.operand(call, 1), host.operand(call, 2))
     elif len(call.arguments) == 2:
         added = host.operand(call, 1)
         listed = isinstance(call.types[1], RecordType) and call.types[1].name == "std::initializer_list"
@@ -440,86 +442,3 @@ def _resize(host: HostEvaluator, call: Invocation) -> Value:
 def _new_collection(host: HostEvaluator, call: Invocation) -> Value:
     items = call.arguments if call.function.short_name.endswith("WithObjects:") else []
     return host.allocated(call.result, Record({0: Sequence(tuple((t.TRUE, i) for i in items if i is not t.ZERO))}))
-
-
-@model("free", "__unset")
-def _unset(host: HostEvaluator, call: Invocation) -> Value:
-    return None
-
-
-@model("free", "__held")
-def _alternative(host: HostEvaluator, call: Invocation) -> Value:
-    """Where a variant keeps one of its alternatives."""
-    name, type_ = f"alternative {host.integer(call.arguments[1]).lo}", getattr(call.result, "target", OBJECT)
-    return map_choices(
-        host.pointer_to(call.arguments[0], OBJECT),
-        lambda leaf: Pointer(leaf.root, (*leaf.path, name), type_) if isinstance(leaf, Pointer) else leaf,
-    )
-
-
-@model("free", "__hold")
-def _hold(host: HostEvaluator, call: Invocation) -> Value:
-    host.store(call.arguments[0], call.types[1], call.arguments[1])
-    return None
-
-
-@model("callable", CONSTRUCTOR, "operator=")
-def _wrap_callable(host: HostEvaluator, call: Invocation) -> Value:
-    return set_own(host, call, host.operand(call, 0) if call.arguments else t.ZERO)
-
-
-@model("callable", "<conversion>")
-def _is_set(host: HostEvaluator, call: Invocation) -> Value:
-    return host.condition_of(own_value(host, call))
-
-
-@model("callable", "operator()")
-def _call_wrapped(host: HostEvaluator, call: Invocation) -> Value:
-    places = [a if call.by_reference(i) else host.temporary(call.types[i], a) for i, a in enumerate(call.arguments)]
-    return host.returned(call, host.call_value(own_value(host, call), places, call.types, call.result))
-
-
-def _listed(host: HostEvaluator, call: Invocation) -> tuple[Pointer, Sequence]:
-    first = host.operand(call, 0)
-    items = _range(host, first, host.operand(call, 1)) if len(call.arguments) > 2 else None
-    if not isinstance(first, Pointer) or not isinstance(items, Sequence) or items.rest or items.repeats:
-        raise NotModelled
-    return first, items
-
-
-@model("free", "find", "find_if", "any_of", "all_of", "none_of", "count")
-def _search(host: HostEvaluator, call: Invocation) -> Value:
-    first, items = _listed(host, call)
-    name, wanted = call.function.short_name, host.operand(call, 2)
-
-    def accepts(item: Value) -> Term:
-        if isinstance(wanted, Closure):
-            return host.condition_of(host.call_value(wanted, [host.temporary(first.type, item)], [first.type], BOOL))
-        if isinstance(item, Term) and isinstance(wanted, Term):
-            return t.equal(host.integer(host.typed(item, first.type)), wanted)
-        return host.unknown_condition("a comparison of objects")
-
-    rows = [(position, held, accepts(item)) for position, held, item in items.positions()]
-    hits = [t.both(held, t.negate(accepted) if name == "all_of" else accepted) for _, held, accepted in rows]
-    if name.startswith("find"):
-        index = size_of(host, items)
-        for (position, _, _), hit in reversed(list(zip(rows, hits, strict=True))):
-            index = t.ite(hit, position, index)
-        return host.moved(first, index, first.type)
-    return t.total(hits) if name == "count" else t.any_of(hits) if name == "any_of" else t.negate(t.any_of(hits))
-
-
-@model("free", "accumulate")
-def _accumulate(host: HostEvaluator, call: Invocation) -> Value:
-    multiplies = len(call.types) > 3 and isinstance(call.types[3], RecordType) and "multiplies" in call.types[3].name
-    if not isinstance(call.result, IntType) or (len(call.types) > 3 and not multiplies):
-        raise NotModelled
-    if multiplies:
-        whole = _range(host, host.operand(call, 0), host.operand(call, 1))
-        return host.integer(host.operand(call, 2)) * product_of(host, whole)
-    _, items = _listed(host, call)
-    result = host.integer(host.operand(call, 2))
-    for held, item in items.items:
-        number = host.integer(host.typed(item, LONG))
-        result = t.ite(held, result + number, result)
-    return result

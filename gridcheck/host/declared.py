@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from gridcheck.host.formulas import Formulas, NotApplicable, Typed, given
 from gridcheck.host.launch import BufferSlice, Pipeline, Placed, UsedFact
-from gridcheck.host.metal_api import as_buffer, bind, listed_constants
+from gridcheck.host.metal_api import as_buffer, bind
+from gridcheck.host.pipelines import listed_constants
 from gridcheck.host.strings import as_text
 from gridcheck.ir.types import PointerType, RecordType, ReferenceType, Type
 from gridcheck.project.knowledge import name_matches

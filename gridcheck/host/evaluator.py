@@ -2,37 +2,35 @@
 
 from __future__ import annotations
 
-import os
-import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from gridcheck.host import (  # noqa: F401  (importing them registers their models)
+    algorithms,
     argument_tables,
-    containers,
+    calls,
     foundation,
     idioms,
     libc,
     maps,
     metal_api,
+    pipelines,
     strings,
     substrings,
     variadics,
 )
 from gridcheck.host.buffers import contents_cell, read_buffer, write_buffer
-from gridcheck.host.chores import failing_returns, goes_on_after, is_chore, is_sprawling, makes_objects, stores_in_map
-from gridcheck.host.containers import is_short_range
-from gridcheck.host.declared import apply_meaning, function_facts, tensor_facts
-from gridcheck.host.focus import Focus, launching_calls, overrides
-from gridcheck.host.formulas import NotApplicable, Typed
-from gridcheck.host.launch import THIS, Launch, Pipeline, Step, UsedFact, comes_from, holds_pipeline
-from gridcheck.host.models import CONSTRUCTOR, NotModelled, family_of, find_model
+from gridcheck.host.chores import failing_returns, goes_on_after, stores_in_map
+from gridcheck.host.declared import function_facts, tensor_facts
+from gridcheck.host.focus import Focus
+from gridcheck.host.formulas import Typed
+from gridcheck.host.launch import THIS, Launch, Pipeline, Step, UsedFact, comes_from
+from gridcheck.host.models import family_of
 from gridcheck.host.objects import Objects, may_hold_pipeline
 from gridcheck.host.run import TensorShape
-from gridcheck.host.unknown_calls import forget_outputs, holds_encoder, unknown_call
-from gridcheck.host.virtuals import overriding
+from gridcheck.host.unknown_calls import holds_encoder
 from gridcheck.host.writers import Slot, is_ever_written, only_releases, writers
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import FloatType, IntType, OtherType, PointerType, RecordType, ReferenceType, Type
@@ -46,7 +44,6 @@ from gridcheck.symbolic.memory import Gap
 from gridcheck.symbolic.rewrite import Rewriter, branches, symbols
 from gridcheck.symbolic.show import show
 from gridcheck.symbolic.state import State, is_one_of
-from gridcheck.symbolic.statements import OutOfSteps
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Text
 from gridcheck.symbolic.values import (
@@ -74,13 +71,9 @@ if TYPE_CHECKING:
     from gridcheck.project.schema import Fact
 
 SUMMARY_STEPS = 40  # what summarizing a loop costs, in statements
+CHOICE_STEPS = 2  # and what acting on one outcome of a choice does
 MAX_ROUNDS = 70
 LOOP_STEPS = 2_000
-CALL_STEPS = 6_000  # statements that one call off the way to a launch may take before it counts as unknown
-CALLER_STEPS = 5_000
-HURRIED_CALL_STEPS = 150
-MAX_FILE_HOPS = 5  # source files that a chain of calls off that way may pass through
-_HEADERS = (".h", ".hh", ".hpp", ".inc")
 MAX_REPEATED_LAUNCHES = 8
 _KEPT_FROM_SETUP = (
     *(
@@ -97,8 +90,6 @@ _KEPT_FROM_SETUP = (
     ),
     *("lengths", "enums", "inputs", "fields", "overwritten", "rival_objects", "tensors", "owners"),
 )
-_LISTED = "listed"  # marks an algorithm whose body is worth running only over a few known items
-_CONVERSION = re.compile(r"operator [\w:]")
 
 
 @dataclass
@@ -150,8 +141,8 @@ class HostEvaluator(Objects):
         self.environment: Mapping[str, str] | None = None
         self.given: dict[str, Term] = {}  # values that stand in for what Metal reports
         self.extra_arguments: dict[Frame, list[Value]] = {}  # of the calls to variadic functions
-        self._too_long_for_a_caller: set[str] = set()
-        self._first_step = 0
+        self.too_long_for_a_caller: set[str] = set()
+        self.first_step = 0
         self._arriving: list[Value] = []
         self._frame_paths: dict[Frame, tuple[Term, ...]] = {}
         self._unrolling = _Unrolling(0, 0, False)
@@ -165,7 +156,7 @@ class HostEvaluator(Objects):
 
     def enter(self, function: ir.Function, prefix: str = "") -> None:
         """Run a function on unknown arguments, each named after its parameter."""
-        self.at, self._first_step = function.at, self.steps
+        self.at, self.first_step = function.at, self.steps
         self.inline(self._with_unknown_arguments(function, prefix), function)
 
     def _with_unknown_arguments(self, function: ir.Function, prefix: str) -> Invocation:
@@ -352,6 +343,13 @@ class HostEvaluator(Objects):
         self.steps += len(states) // 2
         return super().merged(states)
 
+    def for_each_choice(self, value: Value, action: Callable[[Value], Value]) -> Value:
+        def counted(leaf: Value) -> Value:
+            self.steps += CHOICE_STEPS * (leaf is not value)
+            return action(leaf)
+
+        return super().for_each_choice(value, counted)
+
     def load_raw(self, address: Address, type_: Type) -> Value:
         unwritten = self.unknown(type_, "a value read back from a buffer", t.DATA)
         return read_buffer(self, self.cell(contents_cell(address.region)), address.offset, type_, unwritten)[0]
@@ -485,167 +483,13 @@ class HostEvaluator(Objects):
         return [*function_facts(self), *tensor_facts(self, bindings)]
 
     def dispatch(self, call: Invocation) -> Value:
-        function = call.function
-        if self.focus.scouting:
-            self.arrivals.setdefault(function.key, []).append(self.state.domains)
-        if meaning := self.knowledge.meaning(function.name, function.parameter_names):
-            try:
-                return unknown_call(self, call) if meaning.opaque else apply_meaning(self, meaning, call)
-            except NotApplicable:
-                pass
-        owner, name = function.name.removesuffix(function.short_name).removesuffix("::"), function.short_name
-        alias = None if function.library else self.knowledge.alias(owner)
-        if name in ("operator==", "operator!=") and call.types and self.acts_as_vector(call.types[-1]):
-            alias = "std::vector"
-        if function.library or alias:
-            name = CONSTRUCTOR if function.constructor else "<conversion>" if _CONVERSION.match(name) else name
-            if found := find_model(family_of(alias or owner), name) or (":" in name and find_model("object", name)):
-                try:
-                    result = found(self, call)
-                    self._note_queued(name, call)
-                    return result
-                except NotModelled:
-                    pass
-        if function.noreturn:
-            self.state.alive = False
-            return None
-        if function.library:
-            followed = self.can_inline(function) and family_of(owner) != "string"
-            followed = followed and (_LISTED not in function.attributes or is_short_range(self, call))
-            return self.inline(call, function) if followed else unknown_call(self, call)
-        if alias:
-            return unknown_call(self, call)
-        if self._is_skipped(function):
-            self.skipped_any = True
-            return unknown_call(self, call)
-        if self._is_query(function) and (options := overriding(self, call)) is not None:
-            return self._call_one_of(call, options) if options else unknown_call(self, call)
-        definitions = self.program.definitions(function) if self._is_followed(function) else []
-        if function.virtual and not definitions and not self.knowledge.entries:
-            definitions = self._metal_override(function)
-        return self._call_any(call, [found for found in definitions if self.can_inline(found)])
+        return calls.dispatch(self, call)
 
-    def _is_query(self, function: ir.Function) -> bool:
-        """Whether it is asked for a value, such as a tile or a name. A profile says itself what its methods mean."""
-        leads_on = function.key in self.focus.wanted or function.key in self.focus.wrappers
-        made = function.short_name.startswith("init")
-        return function.result.size is not None and not (
-            leads_on or made or self.knowledge.entries or self.focus.scouting
-        )
-
-    def _call_one_of(self, call: Invocation, options: list[tuple[Term, ir.Function]]) -> Value:
-        (held, first), *others = options
-        if not self.can_inline(first):
-            return unknown_call(self, call)
-        if not others:
-            self.state.assume(self.state.decide(held))  # any other class is abstract
-            return self._call(call, first)
-        return self.branch(held, lambda: self._call(call, first), lambda: self._call_one_of(call, others))
+    def call_defined(self, call: Invocation, function: ir.Function) -> Value:
+        return calls.follow(self, call, function)
 
     def acts_as_vector(self, type_: Type) -> bool:
         return isinstance(type_, RecordType) and family_of(self.knowledge.alias(type_.name) or type_.name) == "sequence"
-
-    def _is_skipped(self, function: ir.Function) -> bool:
-        entry = self.frames[1].function if len(self.frames) > 1 else None
-        if entry is not None and entry.key == function.key and launching_calls(entry, self.focus.wrappers):
-            return True  # it is being evaluated for all arguments already
-        if function.key not in self.focus.skipped or function.key in self.focus.wanted:
-            return False
-        # Without a profile to say otherwise, it may use or replace what has been bound for a later launch.
-        bound = self.follow(metal_api.ENCODER, ("bindings",))
-        if isinstance(bound, Record) and bound.items and not self.knowledge.entries:
-            return False
-        return function.body is None or bool(launching_calls(function, self.focus.wrappers))
-
-    def _note_queued(self, name: str, call: Invocation) -> None:
-        if name in ("push_back", "emplace_back") and call.arguments:
-            item = self.operand(call, 0)
-            if isinstance(item, Record) and holds_pipeline(item):
-                self.queued.append(None)
-
-    def _metal_override(self, virtual: ir.Function) -> list[ir.Function]:
-        """An interface over several back ends stands for the one that is written with Metal."""
-        found = [f for f in self.program.defined_with_metal(virtual.short_name) if overrides(f.key, virtual)]
-        return found if len(found) == 1 and not self._is_skipped(found[0]) else []
-
-    def _is_followed(self, function: ir.Function) -> bool:
-        if function.key in self.focus.wanted or function.key in self.focus.wrappers:
-            return True
-        if function.body is None:
-            sources = {
-                frame.function.at.path
-                for frame in self.frames
-                if frame.function and frame.function.key not in self.focus.wanted
-            }
-            if self.focus.scouting or sum(not path.endswith(_HEADERS) for path in sources) >= MAX_FILE_HOPS:
-                return False
-        return self._is_static_call(function)
-
-    def _is_static_call(self, function: ir.Function) -> bool:
-        """A virtual method is followed only within its own class, or where it leads to the launch."""
-        caller = self.frame.function
-        if not function.virtual:
-            return True
-        return caller is not None and caller.name.rpartition("::")[0] == function.name.rpartition("::")[0]
-
-    def _call_any(self, call: Invocation, definitions: list[ir.Function]) -> Value:
-        """With several definitions, the build picks one. All functions of one file go together."""
-        if len(definitions) < 2:
-            return self._call(call, definitions[0]) if definitions else unknown_call(self, call)
-        first, *others = definitions
-        built = self.integer_input(f"built with {os.path.basename(first.at.path)}", IntType(1, False), t.INPUT, ())
-        return self.branch(t.truth(built), lambda: self._call(call, first), lambda: self._call_any(call, others))
-
-    def _call(self, call: Invocation, function: ir.Function) -> Value:
-        assert function.body is not None
-        if function.key in self.focus.wanted or function.key in self.focus.wrappers:
-            return self.inline(call, function)
-        if function.body.damage or function.key in self.focus.too_long:
-            return unknown_call(self, call)
-        if self._is_chore(function):
-            forget_outputs(self, call, f"the call to {function.name}")
-            return handle(self.fresh_name(function.short_name + "(…)"), t.INPUT, nullable=False)
-        unprofiled = not self.knowledge.entries and not self.setting_up
-        if (
-            unprofiled
-            and function.result.size is None
-            and not function.constructor
-            and is_sprawling(self.program, function)
-        ):
-            self.focus.too_long.add(function.key)
-            return unknown_call(self, call)
-        statements = function.body.block.statements
-        if len(statements) < 4 and not any(isinstance(statement, ir.Block | ir.Loop) for statement in statements):
-            return self.inline(call, function)
-        if self.focus.scouting:
-            return unknown_call(self, call)
-        hurried = self._is_hurried()
-        if hurried and function.key in self._too_long_for_a_caller:
-            return unknown_call(self, call)
-        before, limit, state = self.checkpoint(), self.step_limit, self.state
-        allowed = limit if self.setting_up else HURRIED_CALL_STEPS if hurried else CALL_STEPS
-        self.step_limit = min(limit, self.steps + allowed)
-        try:
-            return self.inline(call, function)
-        except OutOfSteps:
-            if self.step_limit == limit:
-                raise
-            self.roll_back(before)
-            self.state = state.become(self.state)
-            (self._too_long_for_a_caller if hurried else self.focus.too_long).add(function.key)
-            return unknown_call(self, call)
-        finally:
-            self.step_limit = limit
-
-    def _is_hurried(self) -> bool:
-        """Whether a caller of the launching function has used up what it may spend on its other calls."""
-        if not self.focus.goal or self.setting_up or self.steps - self._first_step < CALLER_STEPS:
-            return False
-        running = (frame.function for frame in self.frames if frame.function)
-        return not any(launching_calls(function, self.focus.wrappers) for function in running)
-
-    def _is_chore(self, function: ir.Function) -> bool:
-        return is_chore(self.program, function) and not (self.setting_up and makes_objects(self.program, function))
 
     def call_unknown(self, places: list[Value], types: list[Type], result: Type) -> Value:
         if any(map(holds_encoder, types)):

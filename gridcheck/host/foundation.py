@@ -113,7 +113,7 @@ def _join(host: HostEvaluator, call: Invocation) -> Value:
 def _enumerate(host: HostEvaluator, call: Invocation) -> Value:
     keyed = "Keys" in call.function.short_name
     items, stop = _listed(host, own_value(host, call)), host.temporary(BOOL, t.ZERO)
-    types = [OBJECT, OBJECT if keyed else SIZE, PointerType(BOOL)]
+    types: list[Type] = [OBJECT, OBJECT if keyed else SIZE, PointerType(BOOL)]
     for position, held, item in items.positions():
         given = [host.member(item, "first"), host.member(item, "second")] if keyed else [item, position]
 

@@ -24,6 +24,7 @@ from gridcheck.symbolic.memory import Gap
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Decimal, Text, Wildcard, all_parts, equals_literal, expansions, pattern, text_of
 from gridcheck.symbolic.values import (
+    Choice,
     Pointer,
     Record,
     Sequence,
@@ -50,8 +51,8 @@ def _key(host: HostEvaluator, value: Value, type_: Type) -> Value:
 def _same_key(left: Value, right: Value) -> Term:
     """Two keys that cannot be compared count as different, as they do in a cache that is keyed well."""
     if isinstance(left, Record) and isinstance(right, Record | Term):
-        other = right if isinstance(right, Record) else Record({}, right)
-        return t.all_of(_same_key(left.get(name), other.get(name)) for name in left.items | other.items)
+        theirs = right if isinstance(right, Record) else Record({}, right)
+        return t.all_of(_same_key(left.get(name), theirs.get(name)) for name in left.items | theirs.items)
     if isinstance(left, Term) and isinstance(right, Record):
         return _same_key(right, left)
     if isinstance(left, Term) and isinstance(right, Term):
@@ -68,8 +69,10 @@ def _typed(host: HostEvaluator, key: Value, type_: Type) -> Value:
         return host.typed(key, type_)
     if family_of(type_.name) == "string":
         return as_text(host, key)
-    members = {each.name: _typed(host, host.member(key, each.name), each.type) for each in type_.fields}
-    return Record(dict(members)) if members else key
+    members: dict[str | int, Value] = {
+        each.name: _typed(host, host.member(key, each.name), each.type) for each in type_.fields
+    }
+    return Record(members) if members else key
 
 
 def _spelled(key: Value) -> Text | None:
@@ -221,6 +224,11 @@ def _given_key(host: HostEvaluator, call: Invocation, index: int = 0) -> Value:
 
 def _put(host: HostEvaluator, call: Invocation, key: Value, value: Value) -> Value:
     """Add an entry, and return a pointer to it."""
+    if isinstance(either := host.narrowed(host.pointer_to(call.receiver, call.receiver_type)), Choice):
+        # Merging the tables first would double the entries with each addition.
+        return host.for_each_choice(
+            either, lambda leaf: _put(host, replace(call, receiver=leaf), key, value) if leaf is not t.ZERO else None
+        )
     table = as_sequence(host, own_value(host, call))
     entry = Record({"first": key, "second": value})
     set_own(host, call, replace(table, items=(*table.items, (host.since_loop_start(), entry))))

@@ -130,10 +130,19 @@ class Objects(Evaluator):
             )
             for path in {pointer.path, *_spelled_out(pointer.path)}:
                 self._note_overwritten(self.follow(pointer.root, path), value)
+            self._remember_index(pointer)
             value = self._with_slot_as_key(pointer, old, value)
             if isinstance(pointer.root, tuple) and pointer.root[0] == "singleton":
                 value = self._beside_rivals(pointer, self._latest_instance.get(pointer.root[1]), value)
         super().store(pointer, type_, value)
+
+    def _remember_index(self, pointer: Pointer) -> None:
+        """A store at an index that is not one of a few constants is kept as an edit, so that it can be read back."""
+        for depth, key in enumerate(pointer.path):
+            if isinstance(key, Term) and not key.finite and not key.kinds & (t.PENDING | t.LOST | t.DATA):
+                array = self.follow(pointer.root, pointer.path[:depth])
+                if isinstance(array, Term) and is_handle(array) and not self.setting_up:
+                    self.containers.add(array)
 
     def owned_by(self, item: Value) -> list[Pointer]:
         """The objects made here that a pointer, or a smart pointer, leads to and that hold a pipeline."""
@@ -197,7 +206,9 @@ class Objects(Evaluator):
 
 def _spelled_out(path: tuple[Key, ...]) -> list[tuple[Key, ...]]:
     """The path with each index that is a choice among constants replaced by each of them."""
-    options = [[*map(t.const, t.value_cases(key) or ())] if isinstance(key, Term) else [] for key in path]
+    options: list[list[Key]] = [
+        [*map(t.const, t.value_cases(key) or ())] if isinstance(key, Term) else [] for key in path
+    ]
     return list(islice(product(*(each or [key] for each, key in zip(options, path, strict=True))), t.MAX_CASES))
 
 

@@ -123,29 +123,36 @@ def possible_setups(host: HostEvaluator, entry: ir.Function, known: Setup, hopel
         handles += [*host.missed_caches, *host.holders]
     queues = {host.fields[held] for launch in host.launches for held in _queue_of(host, launch)}
     setup_needs_buffers = any(launch.indirect for launch in host.launches)
-    # The rarest name first, since finding a common one's writers means parsing most of the tree.
-    for slot in sorted(_slots(host, handles), key=lambda slot: (slot not in on_the_way, len(homes_of(program, slot)))):
+
+    def ways_to_fill(slot: Slot) -> Iterator[Setup | None]:
+        """One for the slot's writers, one for their callers and so on, with None where these make nothing."""
         found = writers(program, slot) or (constructors(program, slot.record) if slot.record else [])
         functions = [function for function in found if function.key != entry.key]
+        declared = host.knowledge.declares_pipelines or slot in queues
+        makes = makes_pipelines if slot in for_pipelines and not setup_needs_buffers else makes_objects
         for _ in range(_MAX_CLIMB):
             if not 0 < len(functions) <= _MAX_WRITERS:
-                break
-            declared = host.knowledge.declares_pipelines or slot in queues
-            makes = makes_pipelines if slot in for_pipelines and not setup_needs_buffers else makes_objects
-            if makers := [f for f in functions if declared or makes(program, f)]:
-                setup = known.extended(makers, slot.record)
-                yield (setup := replace(setup, queues=setup.queues | (queues & {slot})))
-                if setup in hopeless:
-                    break
+                return
+            makers = [function for function in functions if declared or makes(program, function)]
+            setup = replace(known.extended(makers, slot.record), queues=known.queues | (queues & {slot}))
+            yield setup if makers else None
             # A writer that is told what to store means something only in its callers. But a record with room for
             # one pipeline, of any name, is likely to have an object for each kernel.
-            if slot.record and slot not in host.tables:
-                break
+            if setup in hopeless or (slot.record and slot not in host.tables):
+                return
             above = [program.callers(function) if function.parameter_types else [] for function in functions]
             if not any(above):
-                break
+                return
             climbed = (c for function, callers in zip(functions, above, strict=True) for c in callers or [function])
             functions = list({c.key: c for c in climbed if c.key != entry.key}.values())
+
+    # The rarest name first, since finding a common one's writers means parsing most of the tree.
+    slots = sorted(_slots(host, handles), key=lambda slot: (slot not in on_the_way, len(homes_of(program, slot))))
+    # Callers do more than set up, so no slot's are tried before each slot's own writers.
+    for near in (True, False):
+        ways = [ways_to_fill(slot) for slot in slots if (slot in on_the_way or not on_the_way) == near]
+        for _ in range(_MAX_CLIMB):
+            yield from filter(None, (next(way, None) for way in ways))
 
 
 def with_settings(host: HostEvaluator, entry: ir.Function, known: Setup) -> Setup:

@@ -56,7 +56,8 @@ def as_text(host: HostEvaluator, value: Value) -> Text:
 
 
 def _has_many_outcomes(choice: Term) -> bool:
-    seen, pending = set(), [choice]
+    seen: set[Term] = set()
+    pending = [choice]
     while pending and len(seen) <= _MAX_OUTCOMES:
         if (term := pending.pop()).op == "ite" and term not in seen:
             seen.add(term)

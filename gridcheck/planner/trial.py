@@ -197,9 +197,9 @@ class Trial(HostEvaluator):
         # What follows a switch on an open value may be reached by only some of its values.
         self._decided &= self.state.path == before
 
-    def _call(self, call: Invocation, function: ir.Function) -> Value:
+    def call_defined(self, call: Invocation, function: ir.Function) -> Value:
         outer = self._decided
-        result = super()._call(call, function)
+        result = super().call_defined(call, function)
         self._decided = outer
         if function.key in self.focus.too_long or (function.body and function.body.damage):
             self.unfollowed[function.name] = None

@@ -68,12 +68,12 @@ def write(tmp_path):
 
 @pytest.fixture
 def sites(write):
-    def evaluate(files):
+    def evaluate(files, broken=False):
         project = open_project(write(files))
         analyzer = Analyzer(project.tree, KernelTable([]), project.knowledge, project.tests)
         analyzer.judge = recorder = Recorder()
         evaluate.report = find_launches(analyzer, lambda tasks: [analyzer.run(task) for task in tasks])
-        assert not evaluate.report.problems
+        assert bool(evaluate.report.problems) == broken
         return recorder.sites
 
     return evaluate

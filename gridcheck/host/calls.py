@@ -1,0 +1,211 @@
+"""Decides how each call is carried out: by a declared meaning, by a model, by following it, or as unknown."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import TYPE_CHECKING
+
+from gridcheck.host.chores import is_chore, is_sprawling, makes_objects
+from gridcheck.host.containers import is_short_range
+from gridcheck.host.declared import apply_meaning
+from gridcheck.host.focus import launching_calls, overrides
+from gridcheck.host.formulas import NotApplicable
+from gridcheck.host.launch import holds_pipeline
+from gridcheck.host.metal_api import ENCODER
+from gridcheck.host.models import CONSTRUCTOR, NotModelled, family_of, find_model
+from gridcheck.host.unknown_calls import forget_outputs, unknown_call
+from gridcheck.host.virtuals import overriding
+from gridcheck.ir import nodes as ir
+from gridcheck.ir.types import IntType
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.evaluator import Invocation
+from gridcheck.symbolic.statements import OutOfSteps
+from gridcheck.symbolic.terms import Term
+from gridcheck.symbolic.values import (
+    Record,
+    Value,
+    handle,
+)
+
+if TYPE_CHECKING:
+    from gridcheck.host.evaluator import HostEvaluator
+
+CALL_STEPS = 6_000  # statements that one call off the way to a launch may take before it counts as unknown
+CALLER_STEPS = 5_000  # after which a caller of the launching function allows each other call only these
+HURRIED_CALL_STEPS = 150
+MAX_FILE_HOPS = 5  # source files that a chain of calls off that way may pass through
+_HEADERS = (".h", ".hh", ".hpp", ".inc")
+_LISTED = "listed"  # marks an algorithm whose body is worth running only over a few known items
+_CONVERSION = re.compile(r"operator [\w:]")
+
+
+def dispatch(host: HostEvaluator, call: Invocation) -> Value:
+    function = call.function
+    if host.focus.scouting:
+        host.arrivals.setdefault(function.key, []).append(host.state.domains)
+    if meaning := host.knowledge.meaning(function.name, function.parameter_names):
+        try:
+            return unknown_call(host, call) if meaning.opaque else apply_meaning(host, meaning, call)
+        except NotApplicable:
+            pass
+    owner, name = function.name.removesuffix(function.short_name).removesuffix("::"), function.short_name
+    alias = None if function.library else host.knowledge.alias(owner)
+    if name in ("operator==", "operator!=") and call.types and host.acts_as_vector(call.types[-1]):
+        alias = "std::vector"
+    if function.library or alias:
+        name = CONSTRUCTOR if function.constructor else "<conversion>" if _CONVERSION.match(name) else name
+        if found := find_model(family_of(alias or owner), name) or (":" in name and find_model("object", name)):
+            try:
+                result = found(host, call)
+                _note_queued(host, name, call)
+                return result
+            except NotModelled:
+                pass
+    if function.noreturn:
+        host.state.alive = False
+        return None
+    if function.library:
+        followed = host.can_inline(function) and family_of(owner) != "string"
+        followed = followed and (_LISTED not in function.attributes or is_short_range(host, call))
+        return host.inline(call, function) if followed else unknown_call(host, call)
+    if alias:
+        return unknown_call(host, call)
+    if _is_skipped(host, function):
+        host.skipped_any = True
+        return unknown_call(host, call)
+    if _is_query(host, function) and (options := overriding(host, call)) is not None:
+        return _call_one_of(host, call, options) if options else unknown_call(host, call)
+    definitions = host.program.definitions(function) if _is_followed(host, function) else []
+    if function.virtual and not definitions and not host.knowledge.entries:
+        definitions = _metal_override(host, function)
+    return _call_any(host, call, [found for found in definitions if host.can_inline(found)])
+
+
+def _is_query(host: HostEvaluator, function: ir.Function) -> bool:
+    """Whether it is asked for a value, such as a tile or a name. A profile says itself what its methods mean."""
+    leads_on = function.key in host.focus.wanted or function.key in host.focus.wrappers
+    made = function.short_name.startswith("init")
+    return function.result.size is not None and not (leads_on or made or host.knowledge.entries or host.focus.scouting)
+
+
+def _call_one_of(host: HostEvaluator, call: Invocation, options: list[tuple[Term, ir.Function]]) -> Value:
+    (held, first), *others = options
+    if not host.can_inline(first):
+        return unknown_call(host, call)
+    if not others:
+        host.state.assume(host.state.decide(held))  # any other class is abstract
+        return host.call_defined(call, first)
+    return host.branch(held, lambda: host.call_defined(call, first), lambda: _call_one_of(host, call, others))
+
+
+def _is_skipped(host: HostEvaluator, function: ir.Function) -> bool:
+    entry = host.frames[1].function if len(host.frames) > 1 else None
+    if entry is not None and entry.key == function.key and launching_calls(entry, host.focus.wrappers):
+        return True  # it is being evaluated for all arguments already
+    if function.key not in host.focus.skipped or function.key in host.focus.wanted:
+        return False
+    # Without a profile to say otherwise, it may use or replace what has been bound for a later launch.
+    bound = host.follow(ENCODER, ("bindings",))
+    if isinstance(bound, Record) and bound.items and not host.knowledge.entries:
+        return False
+    return function.body is None or bool(launching_calls(function, host.focus.wrappers))
+
+
+def _note_queued(host: HostEvaluator, name: str, call: Invocation) -> None:
+    if name in ("push_back", "emplace_back") and call.arguments:
+        item = host.operand(call, 0)
+        if isinstance(item, Record) and holds_pipeline(item):
+            host.queued.append(None)
+
+
+def _metal_override(host: HostEvaluator, virtual: ir.Function) -> list[ir.Function]:
+    """An interface over several back ends stands for the one that is written with Metal."""
+    found = [f for f in host.program.defined_with_metal(virtual.short_name) if overrides(f.key, virtual)]
+    return found if len(found) == 1 and not _is_skipped(host, found[0]) else []
+
+
+def _is_followed(host: HostEvaluator, function: ir.Function) -> bool:
+    if function.key in host.focus.wanted or function.key in host.focus.wrappers:
+        return True
+    if function.body is None:
+        sources = {
+            frame.function.at.path
+            for frame in host.frames
+            if frame.function and frame.function.key not in host.focus.wanted
+        }
+        if host.focus.scouting or sum(not path.endswith(_HEADERS) for path in sources) >= MAX_FILE_HOPS:
+            return False
+    return _is_static_call(host, function)
+
+
+def _is_static_call(host: HostEvaluator, function: ir.Function) -> bool:
+    """A virtual method is followed only within its own class, or where it leads to the launch."""
+    caller = host.frame.function
+    if not function.virtual:
+        return True
+    return caller is not None and caller.name.rpartition("::")[0] == function.name.rpartition("::")[0]
+
+
+def _call_any(host: HostEvaluator, call: Invocation, definitions: list[ir.Function]) -> Value:
+    """With several definitions, the build picks one. All functions of one file go together."""
+    if len(definitions) < 2:
+        return host.call_defined(call, definitions[0]) if definitions else unknown_call(host, call)
+    first, *others = definitions
+    built = host.integer_input(f"built with {os.path.basename(first.at.path)}", IntType(1, False), t.INPUT, ())
+    return host.branch(t.truth(built), lambda: host.call_defined(call, first), lambda: _call_any(host, call, others))
+
+
+def follow(host: HostEvaluator, call: Invocation, function: ir.Function) -> Value:
+    """Runs one of the project's own functions, unless that costs more than it can tell."""
+    assert function.body is not None
+    if function.key in host.focus.wanted or function.key in host.focus.wrappers:
+        return host.inline(call, function)
+    if function.body.damage or function.key in host.focus.too_long:
+        return unknown_call(host, call)
+    if _is_chore(host, function):
+        forget_outputs(host, call, f"the call to {function.name}")
+        return handle(host.fresh_name(function.short_name + "(…)"), t.INPUT, nullable=False)
+    unprofiled = not host.knowledge.entries and not host.setting_up
+    if (
+        unprofiled
+        and function.result.size is None
+        and not function.constructor
+        and is_sprawling(host.program, function)
+    ):
+        host.focus.too_long.add(function.key)
+        return unknown_call(host, call)
+    statements = function.body.block.statements
+    if len(statements) < 4 and not any(isinstance(statement, ir.Block | ir.Loop) for statement in statements):
+        return host.inline(call, function)
+    if host.focus.scouting:
+        return unknown_call(host, call)
+    hurried = _is_hurried(host)
+    if hurried and function.key in host.too_long_for_a_caller:
+        return unknown_call(host, call)
+    before, limit, state = host.checkpoint(), host.step_limit, host.state
+    allowed = limit if host.setting_up else HURRIED_CALL_STEPS if hurried else CALL_STEPS
+    host.step_limit = min(limit, host.steps + allowed)
+    try:
+        return host.inline(call, function)
+    except OutOfSteps:
+        if host.step_limit == limit:
+            raise
+        host.roll_back(before)
+        host.state = state.become(host.state)
+        (host.too_long_for_a_caller if hurried else host.focus.too_long).add(function.key)
+        return unknown_call(host, call)
+    finally:
+        host.step_limit = limit
+
+
+def _is_hurried(host: HostEvaluator) -> bool:
+    """Whether a caller of the launching function has used up what it may spend on its other calls."""
+    if not host.focus.goal or host.setting_up or host.steps - host.first_step < CALLER_STEPS:
+        return False
+    running = (frame.function for frame in host.frames if frame.function)
+    return not any(launching_calls(function, host.focus.wrappers) for function in running)
+
+
+def _is_chore(host: HostEvaluator, function: ir.Function) -> bool:
+    return is_chore(host.program, function) and not (host.setting_up and makes_objects(host.program, function))
