@@ -172,7 +172,7 @@ def _choose_extent(box: Box, side: Side) -> None:
     elif evidence.launched:
         side.extent = _first_fitting(box, side, evidence.launched)
     else:
-        side.dispute = None if evidence.counted else evidence.doubt
+        side.dispute = evidence.standing_doubt
     if side.extent.source in ("numerator", "tile") and side.dispute is None and not evidence.counted:
         side.dispute = _rounded_inner_axis(pairing, evidence)
     side.suspicion = side.suspicion or _rescaled(box, side) or _nudged(pairing, side)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 from gridcheck.checks.box import Box, box_of
+from gridcheck.checks.capacity import spills
 from gridcheck.checks.defects import Defect, NoPattern, Undecided, WrongGuess, explain_gap, explain_overrun
 from gridcheck.checks.descriptions import kernel_places
 from gridcheck.checks.obligations import Obligation
@@ -37,6 +38,7 @@ class Coverage:
     assumed: set[str] = field(default_factory=set)
     boxes: list[Box] = field(default_factory=list)
     repeats: list[Obligation] = field(default_factory=list)  # axes that no store depends on
+    spills: list[Obligation] = field(default_factory=list)  # ends of buffers and rows that must not be passed
     skipped: bool = False  # it was proved before
 
     @property
@@ -56,6 +58,7 @@ class Coverage:
         self.assumed |= other.assumed
         self.boxes += other.boxes
         self.repeats += other.repeats
+        self.spills += other.spills
 
     def give_up(self, reason: str, hint: str | None = None) -> None:
         doubt = unknown(reason, hint)
@@ -185,6 +188,8 @@ def _examine_box(subject: Subject, box: Box, coverage: Coverage) -> None:
             coverage.give_up(f"`{box.region.name}`: {doubt}", "declare the output's shape in a [[tensor]]")
         if side.assumed:
             coverage.assumed.update(side.evidence.axes)
+    if coverage.clean:
+        coverage.spills += spills(subject, box)
 
 
 def _examine_idle(

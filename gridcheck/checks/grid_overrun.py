@@ -2,6 +2,7 @@
 
 from gridcheck.checks.coverage import Coverage
 from gridcheck.checks.descriptions import outcomes_for, rule_of
+from gridcheck.checks.obligations import discharge
 from gridcheck.checks.outcome import Outcome
 from gridcheck.checks.subject import Subject
 
@@ -10,4 +11,5 @@ RULE = "grid-overrun"
 
 def check(subject: Subject, coverage: Coverage) -> Outcome:
     broken = any(defect.cause == "overrun" and rule_of(defect) != RULE for defect in coverage.defects)
-    return coverage.verdict(outcomes_for(subject, coverage.defects, RULE), coverage.overruns, broken)
+    own = outcomes_for(subject, coverage.defects, RULE) or [discharge(subject, RULE, coverage.spills)]
+    return coverage.verdict(own, coverage.overruns, broken)

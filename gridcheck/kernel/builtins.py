@@ -9,6 +9,7 @@ from gridcheck.symbolic.terms import Term
 SIMD_WIDTH = t.const(metal.SIMD_WIDTH)
 _QUAD_WIDTH = t.const(4)
 LANE = floor_mod(f.FLAT, SIMD_WIDTH)
+SIMD_GROUP = floor_div(f.FLAT, SIMD_WIDTH)
 QUAD_LANE = floor_mod(f.FLAT, _QUAD_WIDTH)
 
 _VALUES: dict[str, tuple[Term, ...]] = {
@@ -21,7 +22,7 @@ _VALUES: dict[str, tuple[Term, ...]] = {
     "threads_per_grid": f.GRID_SIZE,
     "thread_index_in_threadgroup": (f.FLAT,),
     "thread_index_in_simdgroup": (LANE,),
-    "simdgroup_index_in_threadgroup": (floor_div(f.FLAT, SIMD_WIDTH),),
+    "simdgroup_index_in_threadgroup": (SIMD_GROUP,),
     "thread_index_in_quadgroup": (QUAD_LANE,),
     "quadgroup_index_in_threadgroup": (floor_div(f.FLAT, _QUAD_WIDTH),),
     "threads_per_simdgroup": (SIMD_WIDTH,),

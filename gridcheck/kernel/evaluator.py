@@ -82,6 +82,7 @@ class KernelEvaluator(Evaluator):
         self.signed = signed
         self.skip = skip
         self._stores = 0
+        self._has_data = False
         self._entries: list[_Entry] = []
         self._idle: set[Hashable] = set()
         self._storing: set[Loop] = set()
@@ -154,8 +155,23 @@ class KernelEvaluator(Evaluator):
             return entry.callers
         return (*entry.callers, Call(function.name, at, function.at, t.all_of(entry.path)))
 
+    def became_float(self, value: Value) -> None:
+        """Until floats are read from memory, a test of one is a test of the thread's place, which may be a guard."""
+        if not self._has_data and value is not FLOAT:
+            lanes = value.items.values() if isinstance(value, Record) else [value]
+            kinds = [lane.kinds for lane in lanes if isinstance(lane, Term)]
+            if any(kind & t.DATA for kind in kinds):
+                self._met_data()
+            elif any(kind & t.THREAD for kind in kinds):
+                self.float_kind = t.LOST
+
+    def _met_data(self) -> None:
+        self._has_data, self.float_kind = True, t.DATA
+
     def touch(self, address: Address, type_: Type, store: bool, value: Value = None, atomic: bool = False) -> None:
         if self.state.alive and isinstance(address.region, Region):
+            if not (self._has_data or store or address.region.constant) and _is_float_data(type_):
+                self._met_data()
             output = store and address.region.space == "buffer"
             self._stores += output
             if not (output or (self.skip is None and (store or address.region.space == "buffer"))):
@@ -274,6 +290,8 @@ class KernelEvaluator(Evaluator):
         if self.skip is None or key not in self.skip:
             super()._run_loop(loop)
             (self.footprint.storeless if self._stores == stores else self._storing).add(key)
+        else:
+            self._met_data()
 
     def _value_call(self, expression: ir.Call | ir.IndirectCall) -> Value:
         if isinstance(expression, ir.Call) and "function_constant_defined" in expression.function.name:

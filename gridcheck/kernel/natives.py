@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING
 
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import INT, IntType, PointerType, RecordType, ReferenceType, Type, VectorType
-from gridcheck.kernel.builtins import LANE, QUAD_LANE, SIMD_WIDTH
+from gridcheck.kernel.builtins import LANE, QUAD_LANE, SIMD_GROUP, SIMD_WIDTH
+from gridcheck.kernel.footprint import GROUP
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator import Invocation
 from gridcheck.symbolic.memory import Gap
+from gridcheck.symbolic.rewrite import Rewriter, symbols
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import FLOAT, Address, Object, Record, Value
 
@@ -68,8 +70,10 @@ def opaque(kernel: KernelEvaluator, call: Invocation) -> Value:
             kernel.store(argument, declared.target, kernel.unknown(declared.target, "a result", t.DATA))
     if call.function.result.size is None:
         return None
-    on_indices = numbers and not any(operand is FLOAT for operand in operands) and "simd" not in call.function.name
-    kind = t.LOST if on_indices and not any(number.kinds & t.DATA for number in numbers) else t.DATA
+    on_indices = numbers and not any(operand is FLOAT for operand in operands)
+    # What threads exchange is mostly summed in a loop, and so may turn out to be data.
+    from_data = t.DATA | (t.LOST | t.PENDING if "simd" in call.function.name else 0)
+    kind = t.LOST if on_indices and not any(number.kinds & from_data for number in numbers) else t.DATA
     return kernel.returned(call, kernel.unknown(call.result, f"the call to {call.function.short_name}", kind, numbers))
 
 
@@ -115,6 +119,19 @@ def _reduce_lanes(kernel: KernelEvaluator, call: Invocation) -> Value:
     type_ = call.types[0]
     lanes = kernel.lanes(kernel.operand(call, 0), type_, type_.lanes if isinstance(type_, VectorType) else 1)
     return (t.any_of if call.function.short_name == "any" else t.all_of)(map(kernel.condition_of, lanes))
+
+
+@_model("simd_broadcast_first", "simd_broadcast", "simd_shuffle", "simd_min", "simd_max", "simd_any", "simd_all")
+def _among_lanes(kernel: KernelEvaluator, call: Invocation) -> Value:
+    """A value that the whole SIMD group shares comes back as it is, and a thread's own vote counts."""
+    value = kernel.operand(call, 0)
+    if isinstance(value, Term) and not value.kinds & (t.DATA | t.LOST | t.PENDING):
+        rest = Rewriter({SIMD_GROUP: t.symbol("a SIMD group", 0, SIMD_GROUP.hi, t.ARGUMENT)}, t.THREAD)(value)
+        if all(symbol in GROUP for symbol in symbols(rest, kinds=t.THREAD)):
+            return value
+        if vote := {"simd_any": t.either, "simd_all": t.both}.get(call.function.short_name):
+            return vote(t.truth(value), kernel.condition_of(opaque(kernel, call)))
+    return opaque(kernel, call)
 
 
 def _pointee(type_: Type) -> Type:

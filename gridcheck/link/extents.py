@@ -24,6 +24,7 @@ from gridcheck.symbolic.values import child
 
 _SHORT_LOOP = 1024
 _UNNAMED = "and no guard, shape or stride names the extent"
+_TILES_DIFFER = f"the host's tile differs from the kernel's, {_UNNAMED}"
 
 Source = Literal["guard", "shape", "stride", "length", "numerator", "tile"]
 
@@ -54,6 +55,7 @@ class Evidence:
     launched: list[Extent] = field(default_factory=list)
     readings: list[Numerator] = field(default_factory=list)
     counted: bool = False
+    tiles_counted: bool = False  # data bounds the leading variable too, and not only the place within a tile
     inner: bool = False  # threads, or a short loop, step further than the grid does
     doubt: str | None = None
 
@@ -61,6 +63,12 @@ class Evidence:
     def axes(self) -> list[str]:
         on_grid = [v.axes for v in self.variables if v.role != "local"]
         return sorted({axis for axes in on_grid for axis in axes})
+
+    @property
+    def standing_doubt(self) -> str | None:
+        """A grid that data bounds may be an estimate. But a count within each tile stops no surplus tile."""
+        excused = self.counted and (self.tiles_counted or self.doubt != _TILES_DIFFER)
+        return None if excused else self.doubt
 
 
 def sizes_in(*terms: Term) -> set[Term]:
@@ -123,6 +131,7 @@ def _from_guards(evidence: Evidence, dimension: Dimension, layout: Layout, pairi
                 found.append((Bound(symbol, piece.variables[symbol].size, 0, True), form[symbol], t.ONE))
         opaque = [part for part in t.conjuncts(pairing.bind(piece.guard)) if part.kinds & t.DATA]
         evidence.counted |= any(not form.keys().isdisjoint(symbols(part)) for part in opaque)
+        evidence.tiles_counted |= any(symbol in leading for symbol in symbols(*opaque))
     scaled: dict[Term, tuple[int, bool]] = {}
     implied: set[Term] = set()
     grains: dict[Term, int] = {}
@@ -193,7 +202,7 @@ def _declared(dimension: Dimension, layout: Layout, region: Region, pairing: Pai
             yield Extent(ratio, "stride")
             break
     if bound and not outer and layout.base is t.ZERO and not pairing.any_size:
-        for length in _lengths(bound.buffer, pairing):
+        for length in known_lengths(bound.buffer, pairing):
             if (count := exact_quotient(pairing.narrow(length - bound.offset), stride)) is not None:
                 yield Extent(count, "length")
 
@@ -204,7 +213,7 @@ def _holds_dense_rows(strides: list[Term], step: Term, outer: list[Term], pairin
     return in_rows and pairing.solver.possible(pairing.context, t.equal(strides[0], step))
 
 
-def _lengths(buffer: Term, pairing: Pairing) -> Iterator[Term]:
+def known_lengths(buffer: Term, pairing: Pairing) -> Iterator[Term]:
     """The buffer's size in bytes, or the least that the host accepts."""
     if buffer in pairing.run.lengths:
         yield pairing.run.lengths[buffer]
@@ -257,7 +266,7 @@ def _from_launch(
         elif in_elements and reading.divisor.finite and magnitude(advance) < magnitude(reading.divisor):
             evidence.launched.append(Extent(reading.total, "numerator"))
         else:
-            evidence.doubt = f"the host's tile differs from the kernel's, {_UNNAMED}"
+            evidence.doubt = _TILES_DIFFER
     if evidence.launched:
         evidence.doubt = None
 

@@ -45,6 +45,7 @@ def wrapped(value: int, type_: IntType) -> int:
 
 class Arithmetic(Memory):
     exact_floats = False  # whether to follow floats that are quotients of integers
+    float_kind = t.DATA  # what a test of a float that is not followed depends on
     last_compared = t.ZERO  # the difference of the operands of the latest comparison
 
     def may_wrap(self, value: Term, type_: IntType, converted: bool) -> None:
@@ -56,6 +57,9 @@ class Arithmetic(Memory):
 
     def settled_by_range(self, difference: Term) -> None:
         """Called when the ranges of its operands settle an ordering."""
+
+    def became_float(self, value: Value) -> None:
+        """Called when an integer, or a vector of them, turns into a float that is not followed."""
 
     def integer(self, value: Value, type_: Type = LONG) -> Term:
         if isinstance(value, Choice):
@@ -76,7 +80,7 @@ class Arithmetic(Memory):
         if isinstance(value, Pointer) and isinstance(value.root, Term) and value.path == (t.ZERO,):
             return t.truth(value.root)
         if value is FLOAT or value is None:
-            return self.unknown_condition("a test of a float", t.DATA)
+            return self.unknown_condition("a test of a float", self.float_kind)
         return t.TRUE
 
     def fitted(self, value: Term, type_: IntType, converted: bool = False) -> Term:
@@ -109,7 +113,7 @@ class Arithmetic(Memory):
             if isinstance(value, Ratio):
                 value = self.integer_division(value.numerator, value.denominator)
             elif isinstance(source, FloatType):
-                return self.unknown(target, "a float as an integer", t.LOST if self.exact_floats else t.DATA)
+                return self.unknown(target, "a float as an integer", t.LOST if self.exact_floats else self.float_kind)
             number = self.integer(self.typed(value, target), target)
             if isinstance(source, IntType) and source.bits < target.bits:
                 if source.bits < 32:
@@ -120,9 +124,11 @@ class Arithmetic(Memory):
         if isinstance(target, FloatType):
             if self.exact_floats and isinstance(value, Term) and isinstance(source, IntType):
                 return Ratio(self.observed(value, source), t.ONE)
+            self.became_float(value)
             return value if isinstance(value, Ratio) else FLOAT
         if isinstance(target, VectorType):
             if isinstance(target.element, FloatType):
+                self.became_float(value)
                 return FLOAT
             inner = source.element if isinstance(source, VectorType) else source
             lanes = self.lanes(value, source, target.lanes)
@@ -226,7 +232,7 @@ class Arithmetic(Memory):
             if op == "/":
                 return Ratio(a, b) if b.lo >= 0 else FLOAT
             return Ratio(_RING[op](a, b), left.denominator * right.denominator)
-        return self.unknown_condition("a comparison of floats", t.DATA) if op in COMPARISONS else FLOAT
+        return self.unknown_condition("a comparison of floats", self.float_kind) if op in COMPARISONS else FLOAT
 
     def distance(self, left: Value, right: Value) -> Term | None:
         """`left - right` in bytes, for pointers into one object."""
