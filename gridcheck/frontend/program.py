@@ -19,6 +19,7 @@ from gridcheck.project.tree import SourceTree
 
 __all__ = ["Dependencies", "HostProgram", "Problem"]
 
+_Found = tuple[Function | Template, HostUnit]
 _Answer = TypeVar("_Answer")
 _Defined = TypeVar("_Defined", Function, Global)
 
@@ -49,7 +50,6 @@ class HostProgram:
         self._defects: dict[str, list[Problem]] = {}
         self._recorders = [Dependencies()]
         self._answers: dict[Hashable, tuple[Any, Dependencies]] = {}
-        self._instantiating: set[Template] = set()
 
     @property
     def problems(self) -> list[Problem]:
@@ -266,18 +266,21 @@ class HostProgram:
         return sorted({mention.path for mention in self._expand(word, None, may_define, word + kind)})
 
     def _users(self, word: str, roots: Collection[str], only: str | None = None) -> list[Function]:
+        return self._concrete(self._using(word, roots, only))
+
+    def _using(self, word: str, roots: Collection[str], only: str | None = None) -> Iterator[_Found]:
         by_file: dict[str, list[Mention]] = {}
         for use in self._uses(word, roots):
             if only in (None, use.path):
                 by_file.setdefault(use.path, []).append(use)
-        return self._concrete(
+        return (
             (item, unit)
             for path, uses in by_file.items()
             for unit in self._units_for(path, roots)
             for item in _holders(unit, uses, word)
         )
 
-    def _concrete(self, items: Iterable[tuple[Function | Template, HostUnit]]) -> list[Function]:
+    def _concrete(self, items: Iterable[_Found]) -> list[Function]:
         """Replaces each template with its instantiations."""
         found: list[tuple[Function, HostUnit]] = []
         for item, unit in items:
@@ -296,39 +299,47 @@ class HostProgram:
         return [distinct[identity] for identity in sorted(distinct)]
 
     def _instantiations(self, template: Template) -> list[Function]:
-        if template in self._instantiating:
-            return []
-        self._instantiating.add(template)
-        try:
-            # While an outer search is open, a cycle of templates leaves this answer incomplete.
-            question = ("instantiations", template, frozenset(self._instantiating))
-            return self.remembered(question, lambda: self._find_instantiations(template))
-        finally:
-            self._instantiating.remove(template)
+        return self.remembered(("instantiations", template), lambda: self._find_instantiations(template))
 
     def _find_instantiations(self, template: Template) -> list[Function]:
-        roots = self._text.roots_seeing([template.at.path])
-        pending = self._possible_callers(template.name, template.at.path, roots)
+        """Goes up through the templates that may call it to plain functions, and down again. Each is visited once."""
+        plain: list[tuple[Function, HostUnit]] = []
+        between = {(template.at, _word_of(template.name))}
+        for each in (above := [template]):
+            for item, unit in self._may_instantiate(each):
+                if isinstance(item, Function):
+                    plain.append((item, unit))
+                elif (item.at, _word_of(item.name)) not in between:
+                    between.add((item.at, _word_of(item.name)))
+                    above.append(item)
         found: dict[Function, HostUnit] = {}
-        for caller in pending:
+        for caller in (pending := self._adopt(plain)):
             unit = self._homes[caller]
             for target in unit.references(caller):
-                same = target.at == template.at and _first_word(target.short_name) == _word_of(template.name)
-                if same and target not in found and target.body is not None:
+                wanted = (target.at, _first_word(target.short_name)) in between
+                if wanted and target not in found and target.body is not None:
                     found[target] = self._homes[target] = unit
                     pending.append(target)
-        return self._adopt(found.items())
+        own = (template.at, _word_of(template.name))
+        return self._adopt((f, unit) for f, unit in found.items() if (f.at, _first_word(f.short_name)) == own)
 
-    def _possible_callers(self, name: str, home: str, roots: Collection[str]) -> list[Function]:
+    def _may_instantiate(self, template: Template) -> list[_Found]:
+        def search() -> list[_Found]:
+            home = template.at.path
+            return list(self._possible_callers(template.name, home, self._text.roots_seeing([home])))
+
+        return self.remembered(("may instantiate", template), search)
+
+    def _possible_callers(self, name: str, home: str, roots: Collection[str]) -> Iterator[_Found]:
         scope, _, short_name = name.rpartition("::")
         word, owner = _first_word(short_name), _word_of(scope)
         if word not in ("operator", owner):
-            return self._users(word, roots)
+            return self._using(word, roots)
         # An operator or a constructor is called without its name, so any function near its class may call it.
         paths = {home, *(use.path for use in self._uses(owner, roots) if owner)}
         stems = {_stem(path) for path in paths}
         paths.update(root for root in roots if _stem(root) in stems or not owner)
-        return self._concrete(
+        return (
             (item, unit)
             for path in sorted(paths)
             for unit in self._units_for(path, roots)
@@ -356,7 +367,7 @@ class HostProgram:
         candidates = self._possible_callers(function.name, function.at.path, self._roots_seeing(function))
         return [
             caller
-            for caller in candidates
+            for caller in self._concrete(candidates)
             if any(self._is_same(target, function) for target in self._homes[caller].references(caller))
         ]
 

@@ -81,6 +81,16 @@ def test_a_template_stands_for_its_instantiations(build):
     assert names(program.callers(inner[8])) == ["b"]
 
 
+def test_templates_that_call_each_other_by_many_paths_are_each_visited_once(build):
+    """There are 2^40 paths from `top` down to `go`."""
+    layer = "template <int N> void {0}{1}() {{ left{2}<N>(); right{2}<N>(); }}"
+    lines = ["void go(int);", "template <int N> void left0() { go(N); }", "template <int N> void right0() {}"]
+    lines += [layer.format(side, depth + 1, depth) for depth in range(40) for side in ("left", "right")]
+    program = build({"a.cpp": "\n".join([*lines, "void top() { left40<7>(); }"])})
+    (found,) = program.functions_calling("go")
+    assert (found.name, nodes(found, Call)[0].arguments[0].value) == ("left0", 7)
+
+
 def test_a_use_in_a_template_without_instantiations_is_not_lost(build):
     program = build({"a.cpp": "void go(int);\ntemplate <int N> void run(int) { go(N); }\nvoid b() { go(1); }"})
     assert names(program.functions_calling("go")) == ["b"]
