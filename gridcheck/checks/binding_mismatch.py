@@ -76,7 +76,8 @@ def _slot(
             s for s in pairing.footprint.arguments_in(using) if pairing.footprint.arguments[s.args[0]].region == region
         }
         guards = [t.all_of(p for p in t.conjuncts(access.guard) if read.isdisjoint(symbols(p))) for access in using]
-        reached = _reached(pairing, option.condition, guards, any_data=isinstance(option.value, Bytes))
+        any_data = isinstance(option.value, Bytes) or any(access.store for access in using)
+        reached = _reached(pairing, option.condition, guards, any_data)
         return Obligation(reached, message, [option.condition], advice, pairing, places, severity, any_count=True)
 
     if option.value is t.ZERO:

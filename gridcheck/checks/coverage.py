@@ -11,10 +11,12 @@ from gridcheck.checks.defects import Defect, NoPattern, Undecided, WrongGuess, e
 from gridcheck.checks.descriptions import kernel_places
 from gridcheck.checks.obligations import Obligation
 from gridcheck.checks.outcome import Outcome, beyond_reach, not_applicable, proved, unknown, worst
+from gridcheck.checks.probes import unwritten_corner
 from gridcheck.checks.siblings import written_by_others
 from gridcheck.checks.subject import Subject
-from gridcheck.host.launch import AXES
+from gridcheck.host.launch import AXES, BufferSlice
 from gridcheck.kernel.footprint import IDS, Region
+from gridcheck.link.arguments import options
 from gridcheck.link.digits import Piece
 from gridcheck.link.layout import by_start, layout_of
 from gridcheck.link.pairing import Pairing, specialized
@@ -37,7 +39,7 @@ class Coverage:
     overruns: list[Outcome] = field(default_factory=list)
     assumed: set[str] = field(default_factory=set)
     boxes: list[Box] = field(default_factory=list)
-    repeats: list[Obligation] = field(default_factory=list)  # axes that no store depends on
+    shortfalls: list[Obligation] = field(default_factory=list)  # idle axes, and corners that a probe found unwritten
     spills: list[Obligation] = field(default_factory=list)  # ends of buffers and rows that must not be passed
     skipped: bool = False  # it was proved before
 
@@ -57,7 +59,7 @@ class Coverage:
         self.overruns += other.overruns
         self.assumed |= other.assumed
         self.boxes += other.boxes
-        self.repeats += other.repeats
+        self.shortfalls += other.shortfalls
         self.spills += other.spills
 
     def give_up(self, reason: str, hint: str | None = None) -> None:
@@ -133,6 +135,9 @@ def _examine_output(subject: Subject, case: Pairing, region: Region, pieces: lis
         return result
 
     together, groups = examined([pieces]), by_start(pieces)
+    if together.gaps and not together.defects and (corner := unwritten_corner(subject, together.boxes[0])):
+        together.shortfalls.append(corner)
+        return together
     if together.clean or len(groups) == 1:
         return together
     apart = examined(groups)
@@ -188,8 +193,18 @@ def _examine_box(subject: Subject, box: Box, coverage: Coverage) -> None:
             coverage.give_up(f"`{box.region.name}`: {doubt}", "declare the output's shape in a [[tensor]]")
         if side.assumed:
             coverage.assumed.update(side.evidence.axes)
+    if _may_be_unbound(box):
+        coverage.give_up(f"on some inputs no buffer is bound for `{box.region.name}`")
     if coverage.clean:
         coverage.spills += spills(subject, box)
+
+
+def _may_be_unbound(box: Box) -> bool:
+    pairing = box.pairing
+    held = options(pairing.launch.bindings, box.region.index)
+    buffers = [each.value.buffer if isinstance(each.value, BufferSlice) else each.value for each in held]
+    empty = t.any_of(each.condition for each, buffer in zip(held, buffers, strict=True) if buffer is t.ZERO)
+    return pairing.narrow(empty) is not t.FALSE and pairing.solver.possible(box.context, empty, box.enabled)
 
 
 def _examine_idle(
@@ -216,7 +231,7 @@ def _examine_idle(
             message = f"every threadgroup along {axis} writes the same elements"
             advice = f"the kernel takes no index from grid.{axis}; an axis may be swapped on one side"
             places = kernel_places(subject, pieces[0].access.calls, f"does not depend on {axis}") if pieces else []
-            coverage.repeats.append(Obligation(several, message, [count], advice, case, places, "warning"))
+            coverage.shortfalls.append(Obligation(several, message, [count], advice, case, places, "warning"))
             coverage.give_up(message)
         elif axis not in used and count.value == 0:
             coverage.give_up(f"the grid is empty along {axis}")

@@ -11,5 +11,5 @@ RULE = "grid-undercover"
 
 def check(subject: Subject, coverage: Coverage) -> Outcome:
     broken = any(defect.cause != "overrun" and rule_of(defect) != RULE for defect in coverage.defects)
-    own = outcomes_for(subject, coverage.defects, RULE) or [discharge(subject, RULE, coverage.repeats)]
+    own = outcomes_for(subject, coverage.defects, RULE) or [discharge(subject, RULE, coverage.shortfalls)]
     return coverage.verdict(own, coverage.gaps, broken)

@@ -23,10 +23,8 @@ def written_by_others(subject: Subject, box: Box) -> Term:
     """The condition that another launch, placed or sized to go on where this one stops, writes the box's target."""
     own = buffer_of(box.region, box.pairing)
     found: list[Term] = []
-    for launch in subject.run.siblings() if own is not None and box.layout.exact else ():
+    for launch in others_on(subject, box, own.buffer) if own is not None and box.layout.exact else ():
         assert own is not None
-        if not _binds(launch, own.buffer) or not subject.solver.possible(box.context, launch.condition):
-            continue
         for pairing in subject.pair(launch) or ():
             for case, outputs in store_cases(pairing):
                 for region, pieces in outputs.items():
@@ -34,6 +32,12 @@ def written_by_others(subject: Subject, box: Box) -> Term:
                     if other is not None and other.buffer is own.buffer:
                         found += _writes(box, case, layout_of(pieces, case), other.offset - own.offset)
     return t.any_of(found)
+
+
+def others_on(subject: Subject, box: Box, buffer: Term) -> list[Launch]:
+    """The other launches that may run with this one, and bind the buffer."""
+    binding = (launch for launch in subject.run.siblings() if _binds(launch, buffer))
+    return [launch for launch in binding if subject.solver.possible(box.context, launch.condition)]
 
 
 def _binds(launch: Launch, buffer: Term) -> bool:

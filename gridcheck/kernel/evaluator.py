@@ -21,7 +21,7 @@ from gridcheck.ir.types import (
 )
 from gridcheck.kernel import natives
 from gridcheck.kernel.builtins import builtin_value
-from gridcheck.kernel.footprint import Access, Argument, Call, Footprint, Loop, Narrowing, Region, Space
+from gridcheck.kernel.footprint import Access, Argument, Call, Footprint, Loop, Narrowing, Region, Space, contents_name
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator import Evaluator, Invocation
 from gridcheck.symbolic.expressions import Frame
@@ -201,7 +201,7 @@ class KernelEvaluator(Evaluator):
             # Not data: unrolling the loop would tell which argument this is.
             return self.unknown(type_, f"`{region.name}` at a loop's index", t.LOST, (offset,))
         if region.space != "buffer" or offset.kinds & _ON_THE_GPU:
-            return self.unknown(type_, f"`{region.name}`", t.DATA, (offset,))
+            return self.unknown(type_, contents_name(region), t.DATA, (offset,))
         name = f"buffer {region.index} {offset.value} {type_.bits}"
         return self._argument(name, Argument(_label(region, offset), type_, region), (offset,))
 

@@ -135,3 +135,12 @@ class Footprint:
     def arguments_in(self, accesses: Iterable[Access]) -> list[Term]:
         parts = subterms((term for access in accesses for term in (access.offset, access.guard)), t.ARGUMENT)
         return [part for part in parts if part.op == "sym" and part.args[0] in self.arguments]
+
+
+def contents_name(region: Region) -> str:
+    return f"`{region.name}`"
+
+
+def is_loaded(symbol: Term) -> bool:
+    """Whether a symbol stands for a word of a buffer as it was read, and so has a `contents_name`."""
+    return bool(symbol.kinds & t.DATA) and str(symbol.args[0]).startswith("`")

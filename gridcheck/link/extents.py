@@ -8,9 +8,9 @@ from typing import Literal
 
 from gridcheck.host.launch import PIPELINE_LIMIT
 from gridcheck.ir.types import SIZE
-from gridcheck.kernel.footprint import Region
+from gridcheck.kernel.footprint import Region, is_loaded
 from gridcheck.link.digits import Piece, linear_form
-from gridcheck.link.guards import Bound, bounds
+from gridcheck.link.guards import Bound, bounds, tests_of_data
 from gridcheck.link.layout import Dimension, Layout, digits_of, magnitude, shadow
 from gridcheck.link.numerators import Numerator, numerators
 from gridcheck.link.pairing import Pairing
@@ -56,6 +56,7 @@ class Evidence:
     readings: list[Numerator] = field(default_factory=list)
     counted: bool = False
     tiles_counted: bool = False  # data bounds the leading variable too, and not only the place within a tile
+    looked_up: bool = False  # the count is read from memory, rather than found by a search
     inner: bool = False  # threads, or a short loop, step further than the grid does
     doubt: str | None = None
 
@@ -66,9 +67,9 @@ class Evidence:
 
     @property
     def standing_doubt(self) -> str | None:
-        """A grid that data bounds may be an estimate. But a count within each tile stops no surplus tile."""
-        excused = self.counted and (self.tiles_counted or self.doubt != _TILES_DIFFER)
-        return None if excused else self.doubt
+        """A grid that data bounds may be an estimate. A count within a tile stops a surplus one only from a table."""
+        excused = self.tiles_counted or (self.looked_up and self.doubt != _TILES_DIFFER)
+        return None if self.counted and excused else self.doubt
 
 
 def sizes_in(*terms: Term) -> set[Term]:
@@ -129,9 +130,12 @@ def _from_guards(evidence: Evidence, dimension: Dimension, layout: Layout, pairi
         for symbol in leading[:1]:
             if piece.variables[symbol].role == "fold" and piece.variables[symbol].size.value is None:
                 found.append((Bound(symbol, piece.variables[symbol].size, 0, True), form[symbol], t.ONE))
-        opaque = [part for part in t.conjuncts(pairing.bind(piece.guard)) if part.kinds & t.DATA]
-        evidence.counted |= any(not form.keys().isdisjoint(symbols(part)) for part in opaque)
-        evidence.tiles_counted |= any(symbol in leading for symbol in symbols(*opaque))
+        counts = [
+            test for test in tests_of_data(pairing.bind(piece.guard)) if not form.keys().isdisjoint(symbols(test))
+        ]
+        evidence.counted |= bool(counts)
+        evidence.tiles_counted |= any(symbol in leading for symbol in symbols(*counts))
+        evidence.looked_up |= any(map(is_loaded, symbols(*counts)))
     scaled: dict[Term, tuple[int, bool]] = {}
     implied: set[Term] = set()
     grains: dict[Term, int] = {}

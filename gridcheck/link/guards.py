@@ -80,6 +80,14 @@ def without_data(guard: Term) -> Term:
     return drop(guard)
 
 
+def tests_of_data(guard: Term) -> Iterator[Term]:
+    """The single comparisons in a guard that depend on data."""
+    if guard.kinds & t.DATA and guard.op in ("and", "or"):
+        yield from (test for part in guard.args for test in tests_of_data(part))
+    elif guard.kinds & t.DATA:
+        yield guard
+
+
 def uniform_part(guard: Term) -> Term:
     """The conjuncts that are the same for all threads."""
     return t.all_of(part for part in t.conjuncts(guard) if not part.kinds & t.THREAD)

@@ -23,7 +23,8 @@ class Numerator(NamedTuple):
         poly = t.polynomial(self.total)
         constant = poly.pop((), 0)
         computed = len(poly) > 1 or any(atom.op != "sym" for monomial in poly for atom in monomial)
-        return not poly or not constant or (constant > 0 and computed)
+        spare_tile = constant == self.divisor.value != 1
+        return not poly or not constant or (constant > 0 and computed and not spare_tile)
 
 
 def numerators(size: Term, written: Mapping[Term, tuple[Term, Term]]) -> list[Numerator]:

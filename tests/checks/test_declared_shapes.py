@@ -80,3 +80,19 @@ def test_offsets_that_wrap_are_told_apart_by_whether_they_are_stored_to(tmp_path
     (finding,) = check(tmp_path, **{side: NARROW[side] for side in narrow}).findings
     assert (finding.rule, finding.severity) == ("index-overflow", "warning")
     assert finding.message.startswith(f"offsets of {kind}")
+
+
+DENSE = "if (x.cols != 8 || x.row_bytes != 32 || x.plane_bytes != 32 * x.rows) return;"
+
+
+@pytest.mark.parametrize(("row", "missed"), [("g.x / 2 * 2", 1), ("min(g.x, 40u)", 66)])
+def test_stores_with_no_pattern_are_refuted_on_concrete_shapes(tmp_path, row, missed):
+    write = f"({row}) * a.row_bytes + g.y * a.plane_bytes"
+    (finding,) = check(tmp_path, write=write, before=DENSE).findings
+    assert finding.message == f"index {missed} along axis 1 of `out` is never written"
+    assert finding.witness["x.rows"] == missed + 1
+
+
+def test_a_concrete_shape_refutes_nothing_where_the_grid_is_sized_from_another_input(tmp_path):
+    write = "min(g.x, 40u) * a.row_bytes + g.y * a.plane_bytes"
+    assert summary(check(tmp_path, grid="limit, x.planes", write=write, before=DENSE)) == "unknown"

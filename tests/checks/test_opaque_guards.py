@@ -4,10 +4,14 @@ import pytest
 from checks.small_engine import check, summary
 
 LINE, EXACT = "GROUPS(UP(n, 64), 1, 1, 64, 1, 1)", "THREADS(n, 1, 1, 64, 1, 1)"
+PLANE = "GROUPS(UP(n, 64), UP(m, 8), 1, 64, 8, 1)"
 SCALED = """float2 uv = float2(p.xy) / float2(a.n, a.m); if (uv.x >= 1 || uv.y >= 1) return;
     out[p.y * a.n + p.x] = 1;"""
 SHARED_ROW = "uint r = g.x * 4 + simd_broadcast_first(simd); if (r < a.m && lane == 0) out[r] = 1;"
 COUNT_IN_TILE = "uint r = g.y * 8 + l.y; if (l.y < ids[g.y] && p.x < a.n) out[r * a.n + p.x] = 1;"
+SEARCHED = """uint run = 1; for (; run < 8; ++run) if (ids[g.y * 8 + run] != ids[g.y * 8]) break;
+    if (l.y < run && p.x < a.n) out[(g.y * 8 + l.y) * a.n + p.x] = 1;"""
+WHOLE = "NEED(m % 8 == 0); "
 
 CASES = [
     ("if (float(p.x) < float(a.n)) out[p.x] = 1;", LINE, "unknown"),
@@ -26,6 +30,11 @@ CASES = [
     (COUNT_IN_TILE, "GROUPS(UP(n, 64), UP(m, 8) + k, 1, 64, 8, 1)", "proved"),
     (COUNT_IN_TILE, "GROUPS(UP(n, 64), UP(m, 16), 1, 64, 8, 1)", "grid-undercover"),
     (COUNT_IN_TILE, "NEED(m % 8 == 0); GROUPS(UP(n, 64), UP(m, 4), 1, 64, 8, 1)", "unknown"),
+    (SEARCHED, WHOLE + "GROUPS(UP(n, 64), UP(m, 8), 1, 64, 8, 1)", "proved"),
+    (SEARCHED, WHOLE + "GROUPS(UP(n, 64), UP(m, 8) + 1, 1, 64, 8, 1)", "unknown"),
+    (SEARCHED, "NEED(m / k % 8 == 0); GROUPS(UP(n, 64), UP(m / k, 8) + 1, 1, 64, 8, 1)", "unknown"),
+    ("if (l.y < ids[g.y] || (ids[0] && p.x < a.n)) out[p.y * a.n + p.x] = 1;", PLANE, "grid-overrun"),
+    ("if (p.x < a.n && ids[p.x]) out[p.x] = 1;", "enc->setBuffer(nullptr, 0, 1); " + LINE, "unknown"),
     ("if (p.x < ids[0]) out[p.x] = 1;", "GROUPS(UP(n, 32), 1, 1, 64, 1, 1)", "proved"),
 ]
 
@@ -34,3 +43,10 @@ CASES = [
 def test_guard(tmp_path, kernel, host, expected):
     report = check(tmp_path, host, kernel)
     assert summary(report) == expected, [launch.reason for launch in report.launches]
+
+
+def test_an_unbound_output_is_an_error_though_data_decides_each_store(tmp_path):
+    other = """kernel void other(device const uint* ids [[buffer(3)]], device float* lost [[buffer(7)]],
+        uint i [[thread_position_in_grid]]) { if (ids[i]) lost[i] = 1; }"""
+    host = 'enc->setComputePipelineState(load(library, "other")); ' + EXACT
+    assert summary(check(tmp_path, host, "", more=other)) == "binding-mismatch"
