@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 from gridcheck.checks.inputs import not_empty
 from gridcheck.checks.nudges import is_nudged
@@ -158,7 +158,9 @@ def _choose_extent(box: Box, side: Side) -> None:
         e for e in declared if sizes_in(e.size) <= launched or own <= sizes_in(e.size) or _agreed(pairing, e, evidence)
     ]
     backed = {extent.size for extent in (*evidence.declared, *evidence.launched)}
-    guards = sorted(evidence.guards, key=lambda guard: guard.size not in backed)
+    shapes = {extent.size for extent in evidence.declared if extent.source == "shape"}
+    guards = sorted(evidence.guards, key=lambda guard: (guard.size not in shapes, guard.size not in backed))
+    guards = guards if shapes else _innermost(evidence, backed) + guards
     side.misguarded = bool(guards) and _on_wrong_axis(box, side, declared)
     if guards and not side.misguarded:
         side.extent = _first_fitting(box, side, [*guards, *_wider(box, side, declared)])
@@ -176,6 +178,14 @@ def _choose_extent(box: Box, side: Side) -> None:
     if side.extent.source in ("numerator", "tile") and side.dispute is None and not evidence.counted:
         side.dispute = _rounded_inner_axis(pairing, evidence)
     side.suspicion = side.suspicion or _rescaled(box, side) or _nudged(pairing, side)
+
+
+def _innermost(evidence: Evidence, backed: set[Term]) -> list[Extent]:
+    """Threads padded to a round number meet one guard on that, and another on the stride's own size."""
+    binding = [guard for guard in evidence.guards if guard.always and guard.size in backed and not guard.slack]
+    if len(binding) < 2:
+        return []
+    return [Extent(reduce(t.minimum, (guard.size for guard in binding)), "guard")]
 
 
 def _nudged(pairing: Pairing, side: Side) -> str | None:

@@ -20,6 +20,7 @@ from gridcheck.symbolic.solver import Model, SolverLimit
 from gridcheck.symbolic.terms import Term
 
 _LEAST_SIZES = (2, 67)  # the second is past the usual tiles, and no multiple of any
+_MOST_ELEMENTS = 1 << 30  # past it indices may wrap, which is another rule's matter
 
 
 def unwritten_corner(subject: Subject, box: Box) -> Obligation | None:
@@ -40,6 +41,8 @@ def unwritten_corner(subject: Subject, box: Box) -> Obligation | None:
     shape = shape.changed(pairing.narrow)
     with suppress(SolverLimit):
         for model in _models(box, inputs):
+            if model(t.product(shape.extents)) > _MOST_ELEMENTS:
+                continue
             fixed = t.all_of(t.equal(symbol, model(symbol)) for symbol in inputs)
             fix = Rewriter({symbol: t.const(model(symbol)) for symbol in inputs})
             for axis, (extent, stride) in enumerate(zip(shape.extents, shape.strides, strict=False)):

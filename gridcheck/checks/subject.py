@@ -21,7 +21,7 @@ from gridcheck.project.knowledge import Knowledge
 from gridcheck.report.models import CoverageMap, Finding, Place, ReliedFact, Severity
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import symbols
-from gridcheck.symbolic.show import show
+from gridcheck.symbolic.show import abridged, show
 from gridcheck.symbolic.solver import Model, Solver
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import characters_of
@@ -110,15 +110,16 @@ class Subject:
     def witness(self, model: Model, *terms: Term) -> dict[str, int | str]:
         """The inputs that the terms mention, as the source spells them."""
         values: dict[str, int | str] = {}
-        for symbol in symbols(*terms):
-            if symbol.kinds & (t.THREAD | t.LOST | t.HANDLE | t.DATA) or len(show(symbol)) > _LONGEST_NAME:
-                continue
+        inputs = [symbol for symbol in symbols(*terms) if not symbol.kinds & (t.THREAD | t.LOST | t.HANDLE | t.DATA)]
+        for symbol in [each for each in inputs if len(show(each)) <= _LONGEST_NAME] or inputs:
             value = model.value_of(symbol)
             if symbol.args[0] == ".text":
                 values[show(symbol.args[1][0])] = characters_of(value)
             else:
                 labels = self.run.enums[symbol].enumerators if symbol in self.run.enums else ()
-                values[show(symbol)] = next((label for label, number in labels if number == value), value)
+                values[abridged(symbol, _LONGEST_NAME)] = next(
+                    (label for label, number in labels if number == value), value
+                )
         return dict(sorted(list(values.items())[:_MAX_WITNESS]))
 
     def facts(self, *terms: Term) -> list[ReliedFact]:

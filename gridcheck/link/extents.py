@@ -97,7 +97,9 @@ def gather(
     if digits:
         live = [pair for pair in digits if pair[0].role == "grid"] or digits
         evidence.top, evidence.advance = max(live, key=lambda pair: (magnitude(pair[1]), pair[0].size.value != 1))
-        above = [v for v, step in digits if magnitude(step) > magnitude(evidence.advance * evidence.top.width)]
+        # An axis of one threadgroup steps as far as what comes above it.
+        reach = magnitude(evidence.advance * evidence.top.width) - (evidence.top.size.value == 1)
+        above = [v for v, step in digits if v is not evidence.top and v.size.value != 1 and magnitude(step) > reach]
         evidence.inner = any(v.role == "local" or v.size.hi <= _SHORT_LOOP for v in above)
         evidence.advance *= evidence.top.width
     _from_guards(evidence, dimension, layout, pairing)

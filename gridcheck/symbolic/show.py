@@ -59,3 +59,20 @@ def _show_sum(term: Term, depth: int) -> str:
     pieces.sort(key=lambda piece: (piece[1], piece[0], piece[2]))
     text = "".join((" - " if negative else " + ") + body for _, negative, body in pieces)
     return text[3:] if text.startswith(" + ") else "-" + text[3:]
+
+
+def abridged(term: Term, longest: int) -> str:
+    """A name that is too long to read loses what stands in its long subscripts."""
+    text = show(term)
+    if len(text) <= longest:
+        return text
+    opened: list[str] = [""]
+    for character in text:
+        if character == "[":
+            opened.append("")
+        elif character == "]" and len(opened) > 1:
+            inside = opened.pop()
+            opened[-1] += f"[{inside if len(inside) <= longest // 4 else '…'}]"
+        else:
+            opened[-1] += character
+    return "[".join(opened)

@@ -96,3 +96,10 @@ def test_stores_with_no_pattern_are_refuted_on_concrete_shapes(tmp_path, row, mi
 def test_a_concrete_shape_refutes_nothing_where_the_grid_is_sized_from_another_input(tmp_path):
     write = "min(g.x, 40u) * a.row_bytes + g.y * a.plane_bytes"
     assert summary(check(tmp_path, grid="limit, x.planes", write=write, before=DENSE)) == "unknown"
+
+
+def test_a_long_subscript_is_left_out_of_a_witness_rather_than_the_whole_input(tmp_path):
+    index = " + ".join(f"x.{field} * x.{field} * limit" for field in ("cols", "rows", "planes", "row_bytes"))
+    before = f"extern const Tensor all[]; const Tensor& y = all[{index}]; if (y.cols == 0) return;"
+    (finding,) = check(tmp_path, before=before + " enc->setThreadgroupMemoryLength(y.cols * 4, 0);").findings
+    assert finding.witness == {"all[…].cols": 1}

@@ -47,6 +47,8 @@ HEADS = """uint up = (a.m + 3) / 4 * 4, head = p.y * 4 % up, batch = p.y * 4 / u
 PAIRED = "out[2 * p.x * a.ld] = 1; out[2 * p.x * a.ld + 1] = 2;"
 PACKED = "if (p.x % 8 == 0) { out[p.x * 3 / 8] = 1; out[p.x * 3 / 8 + 1] = 1; out[p.x * 3 / 8 + 2] = 1; }"
 SET = "args.ld = %s; enc->setBytes(&args, sizeof args, 2); "
+PADDED_ROW = "if (l.x >= a.ld) return; if (l.x < a.n) out[g.x * a.n + l.x] = 1;"
+ROUND_WIDTH = "NEED(n <= 512); uint32_t width = 1; while (width < n) width *= 2; " + SET % "width"
 TILES = "NEED(m % 32 == 0 && n % 32 == 0); "
 
 CASES = [
@@ -178,6 +180,9 @@ CASES = [
     (SUMMED, "GROUPS(UP(n, 64), 1, 1, 32, 1, 1)", "grid-undercover"),
     (HEADS, "THREADS(n, k * UP(m, 4), 1, 32, 1, 1)", "proved"),
     (PAIRED, "NEED(n % 2 == 0); " + SET % "1" + "THREADS(n / 2, 1, 1, 32, 1, 1)", "proved"),
+    (PADDED_ROW, ROUND_WIDTH + "GROUPS(m, 1, 1, args.ld, 1, 1)", "proved"),
+    (PADDED_ROW, ROUND_WIDTH + "GROUPS(m, 1, 1, 32, 1, 1)", "threadgroup-size"),
+    ("out[(l.x * groups.y + g.y) * groups.z + g.z] = 1;", "GROUPS(1, 1, n, k, 1, 1)", "proved"),
     (PACKED, "NEED(n % 8 == 0); THREADS(n, 1, 1, 32, 1, 1)", "unknown"),
 ]
 
