@@ -17,6 +17,7 @@ from gridcheck.link.extents import sizes_in
 from gridcheck.link.guards import bounds, uniform_part
 from gridcheck.link.pairing import Pairing
 from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.division import exact_quotient
 from gridcheck.symbolic.rewrite import mentions, substitute, symbols
 from gridcheck.symbolic.show import show
 from gridcheck.symbolic.terms import Term
@@ -63,7 +64,10 @@ def _limits(subject: Subject) -> Iterator[Obligation]:
             severity="error",
             prefer=t.equal(PIPELINE_LIMIT, 832),
         )
-    busy = t.all_of(t.at_least(size, 1) for size in launch.grid or ())
+    # A grid of `rows * threads` is empty for want of threads, and not of rows.
+    widths = launch.threads if launch.counts_threads else (t.ONE,) * len(launch.threads)
+    rows = (exact_quotient(size, width) or size for size, width in zip(launch.grid or (), widths, strict=False))
+    busy = t.all_of(t.at_least(size, 1) for size in rows)
     yield Obligation(
         t.all_of([t.less(count, 1), filled, busy]),
         lambda model: "a threadgroup has no threads, though there is work to do",

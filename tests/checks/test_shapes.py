@@ -183,6 +183,8 @@ CASES = [
     (PADDED_ROW, ROUND_WIDTH + "GROUPS(m, 1, 1, args.ld, 1, 1)", "proved"),
     (PADDED_ROW, ROUND_WIDTH + "GROUPS(m, 1, 1, 32, 1, 1)", "threadgroup-size"),
     ("out[(l.x * groups.y + g.y) * groups.z + g.z] = 1;", "GROUPS(1, 1, n, k, 1, 1)", "proved"),
+    (ROW, "uint32_t w = std::min(UP(n, 4), 256u); THREADS(m * w, 1, 1, w, 1, 1)", "proved"),
+    (ROW, "uint32_t w = std::min(n / 4, 256u); THREADS(m * w, 1, 1, w, 1, 1)", "threadgroup-size"),
     (PACKED, "NEED(n % 8 == 0); THREADS(n, 1, 1, 32, 1, 1)", "unknown"),
 ]
 
