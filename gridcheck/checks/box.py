@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 
 from gridcheck.checks.inputs import not_empty
-from gridcheck.checks.nudges import is_nudged
+from gridcheck.checks.nudges import nudge
 from gridcheck.host.launch import AXES
 from gridcheck.kernel.footprint import Region
 from gridcheck.link.digits import Piece
@@ -41,6 +41,7 @@ class Side:
     target: Term
     dispute: str | None = None
     suspicion: str | None = None  # why the extent may be a slip, though all the evidence agrees on it
+    slip: int = 0  # how far the grid, which alone measures it, is from a size of the host's
     misguarded: bool = False  # its guard tests another side's extent
 
     @property
@@ -177,7 +178,9 @@ def _choose_extent(box: Box, side: Side) -> None:
         side.dispute = evidence.standing_doubt
     if side.extent.source in ("numerator", "tile") and side.dispute is None and not evidence.counted:
         side.dispute = _rounded_inner_axis(pairing, evidence)
-    side.suspicion = side.suspicion or _rescaled(box, side) or _nudged(pairing, side)
+    side.slip = _slip(pairing, side)
+    nudged = "the grid is off a constant by one, and no guard, shape or stride names the extent" if side.slip else None
+    side.suspicion = side.suspicion or _rescaled(box, side) or nudged
 
 
 def _innermost(evidence: Evidence, backed: set[Term]) -> list[Extent]:
@@ -188,12 +191,16 @@ def _innermost(evidence: Evidence, backed: set[Term]) -> list[Extent]:
     return [Extent(reduce(t.minimum, (guard.size for guard in binding)), "guard")]
 
 
-def _nudged(pairing: Pairing, side: Side) -> str | None:
+def _slip(pairing: Pairing, side: Side) -> int:
     top = side.evidence.top
-    if side.extent.source != "numerator" or top is None or top.asked.value is None or len(top.axes) != 1:
-        return None
-    nudged = is_nudged(pairing.run.entry, pairing.launch, top.axes, top.asked.lo)
-    return "the grid is off a constant by one, and no guard, shape or stride names the extent" if nudged else None
+    if top is None or top.role != "grid" or len(top.axes) != 1:
+        return 0
+    if top.asked.value is not None:
+        counts = side.extent.source == "numerator"
+        return nudge(pairing.run.entry, pairing.launch, top.axes, top.asked.lo) if counts else 0
+    off = t.polynomial(top.asked).get((), 0)
+    alone = side.extent.source == "tile" and side.dispute is not None and not side.evidence.counted
+    return off if alone and abs(off) == 1 and (top.asked - off).op == "sym" else 0
 
 
 def _test_guard(box: Box, side: Side) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
-from gridcheck.checks.box import Box, box_of
+from gridcheck.checks.box import Box, Side, box_of
 from gridcheck.checks.capacity import spills
 from gridcheck.checks.defects import Defect, NoPattern, Undecided, WrongGuess, explain_gap, explain_overrun
 from gridcheck.checks.descriptions import kernel_places
@@ -23,6 +23,7 @@ from gridcheck.link.pairing import Pairing, specialized
 from gridcheck.link.pieces import store_cases
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import subterms
+from gridcheck.symbolic.show import show
 from gridcheck.symbolic.solver import SolverLimit
 
 _SOLVER_LIMIT = "the solver's work limit was reached"
@@ -191,12 +192,29 @@ def _examine_box(subject: Subject, box: Box, coverage: Coverage) -> None:
     for side in box.sides:
         if doubt := side.dispute or side.suspicion:
             coverage.give_up(f"`{box.region.name}`: {doubt}", "declare the output's shape in a [[tensor]]")
+        if side.slip:
+            (coverage.spills if side.slip > 0 else coverage.shortfalls).append(_slipped(subject, box, side))
         if side.assumed:
             coverage.assumed.update(side.evidence.axes)
     if _may_be_unbound(box):
         coverage.give_up(f"on some inputs no buffer is bound for `{box.region.name}`")
     if coverage.clean:
         coverage.spills += spills(subject, box)
+
+
+def _slipped(subject: Subject, box: Box, side: Side) -> Obligation:
+    top, name = side.evidence.top, box.region.name
+    assert top is not None
+    way, harm = ("more", "written past its end") if side.slip > 0 else ("less", "left short")
+    return Obligation(
+        box.context,
+        f"grid.{top.axes} is one {way} than {show(top.asked - side.slip)}, so `{name}` may be {harm}",
+        [top.asked],
+        "if that is meant, guard the store by the extent, or declare the output's shape in a [[tensor]]",
+        box.pairing,
+        kernel_places(subject, box.layout.pieces[0].access.calls, f"writes `{name}` with no bound along {top.axes}"),
+        "warning",
+    )
 
 
 def _may_be_unbound(box: Box) -> bool:

@@ -10,16 +10,17 @@ from gridcheck.ir import nodes as ir
 from gridcheck.ir.walk import Node, walk
 
 
-def is_nudged(entry: ir.Function, launch: Launch, axis: str, size: int) -> bool:
-    """Whether a function on the launch's stack spells that size of that axis as in `EXPERTS - 1`."""
+def nudge(entry: ir.Function, launch: Launch, axis: str, size: int) -> int:
+    """1 or -1 if a function on the launch's stack spells that size of that axis as in `EXPERTS - 1`, and else 0."""
     on_stack, reached = {step.key for step in launch.stack}, [entry]
     for function in reached:
         for node in walk(function.body.block) if function.body else ():
             if isinstance(node, ir.Call) and node.function.key in on_stack and node.function not in reached:
                 reached.append(node.function)
-            if any(_is_off_by_one(sizes[AXES.index(axis)], size) for sizes in _grids(node)):
-                return True
-    return False
+            for sizes in _grids(node):
+                if step := _added(sizes[AXES.index(axis)], size):
+                    return step
+    return 0
 
 
 def _grids(node: Node) -> Iterator[Sequence[ir.Expr]]:
@@ -30,9 +31,9 @@ def _grids(node: Node) -> Iterator[Sequence[ir.Expr]]:
         yield node.arguments[-6:][:3]
 
 
-def _is_off_by_one(node: ir.Expr, size: int) -> bool:
+def _added(node: ir.Expr, size: int) -> int:
     while isinstance(node, ir.Cast):
         node = node.operand
     if not (isinstance(node, ir.Binary) and node.op in ("+", "-") and constant_of(node.right) == 1):
-        return False
-    return constant_of(node) == size
+        return 0
+    return 0 if constant_of(node) != size else 1 if node.op == "+" else -1

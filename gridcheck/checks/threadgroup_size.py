@@ -8,6 +8,7 @@ from gridcheck.checks.coverage import Coverage
 from gridcheck.checks.descriptions import kernel_places, outcomes_for
 from gridcheck.checks.obligations import Obligation, discharge
 from gridcheck.checks.outcome import Outcome, unknown, worst
+from gridcheck.checks.skipped_reads import Skip, skips
 from gridcheck.checks.subject import Subject
 from gridcheck.checks.threadgroup_memory import overflows
 from gridcheck.host.launch import MAX_THREADS, PIPELINE_LIMIT
@@ -98,6 +99,7 @@ def _assumptions(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
             fewer = t.negate(t.equal(count, simdgroups * SIMD_WIDTH))
             yield _assumed(subject, pairing, fewer, count, simdgroups * SIMD_WIDTH, [call])
     yield from _shared_loops(subject, pairing)
+    yield from (_skipping(subject, pairing, skip) for skip in skips(pairing))
     yield from (obligation for obligation, by_threads in overflows(subject, pairing) if by_threads)
 
 
@@ -111,6 +113,19 @@ def _assumed(
         f"launch {assumed} threads",
         pairing,
         kernel_places(subject, calls, f"assumes {assumed} threads"),
+        "error",
+    )
+
+
+def _skipping(subject: Subject, pairing: Pairing, skip: Skip) -> Obligation:
+    name = skip.read.region.name
+    return Obligation(
+        skip.when,
+        lambda model: f"`{name}` is read in steps of {model(skip.step)} by {model(skip.threads)} threads, with gaps",
+        [skip.threads, skip.when],
+        "launch as many threads as the loop steps by, or step by their number",
+        pairing,
+        kernel_places(subject, skip.read.calls, f"reads `{name}`"),
         "error",
     )
 
