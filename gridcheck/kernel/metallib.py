@@ -6,6 +6,7 @@ tag is four letters, a 16-bit length and that many bytes. A universal file wraps
 big-endian table.
 """
 
+import mmap
 import struct
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,6 +18,8 @@ _MAGIC = b"MTLB"
 _UNIVERSAL_MAGICS = (b"\xca\xfe\xba\xbe", b"\xcb\xfe\xba\xbe")
 _KERNEL_TYPE = b"\x02"
 
+_Contents = bytes | mmap.mmap
+
 
 class _DamagedError(Exception):
     pass
@@ -24,10 +27,19 @@ class _DamagedError(Exception):
 
 def read_metallib(path: str | Path) -> list[str]:
     """The sorted names of the library's compute kernels."""
-    return kernel_names(read_bytes(path), str(path))
+    return kernel_names(_contents(path), str(path))
 
 
-def kernel_names(data: bytes, source: str) -> list[str]:
+def _contents(path: str | Path) -> _Contents:
+    """Mapped, since real libraries are larger than any source file may be, and only their function list is needed."""
+    try:
+        with open(path, "rb") as file:
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    except (OSError, ValueError):  # A pipe or an empty file cannot be mapped; an unreadable one is reported there.
+        return read_bytes(path)
+
+
+def kernel_names(data: _Contents, source: str) -> list[str]:
     if data[:4] not in (_MAGIC, *_UNIVERSAL_MAGICS):
         raise GridcheckError(f"{source} is not a Metal library: it does not start with MTLB")
     try:
@@ -36,27 +48,27 @@ def kernel_names(data: bytes, source: str) -> list[str]:
         raise GridcheckError(f"{source} is damaged: {error}") from error
 
 
-def _number(layout: str, data: bytes, offset: int, what: str) -> int:
+def _number(layout: str, data: _Contents, offset: int, what: str) -> int:
     if offset + struct.calcsize(layout) > len(data):
         raise _DamagedError(f"{what} is cut short")
     return int(struct.unpack_from(layout, data, offset)[0])
 
 
-def _libraries(data: bytes) -> list[bytes]:
-    if data.startswith(_MAGIC):
+def _libraries(data: _Contents) -> list[_Contents]:
+    if data[:4] == _MAGIC:
         return [data]
     spans = set()
     for index in range(_number(">I", data, 4, "the table of architectures")):
         start = _number(">I", data, 16 + 20 * index, "the table of architectures")
         size = _number(">I", data, 20 + 20 * index, "the table of architectures")
-        if data.startswith(_MAGIC, start):
+        if data[start : start + 4] == _MAGIC:
             spans.add((start, start + size))
     if not spans:
         raise _DamagedError("none of its architectures is a Metal library")
     return [data[start:end] for start, end in sorted(spans)]
 
 
-def _kernels(data: bytes) -> Iterator[str]:
+def _kernels(data: _Contents) -> Iterator[str]:
     size = _number("<Q", data, 16, "the header")
     if size > len(data):
         raise _DamagedError(f"it has {len(data)} of its {size} bytes")

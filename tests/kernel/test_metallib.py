@@ -1,4 +1,5 @@
 import json
+import os
 import struct
 
 import pytest
@@ -7,7 +8,8 @@ from hypothesis import strategies as st
 
 from gridcheck.cli.main import main
 from gridcheck.errors import GridcheckError
-from gridcheck.kernel.metallib import kernel_names
+from gridcheck.kernel.metallib import kernel_names, read_metallib
+from gridcheck.project.text import MAX_FILE_BYTES
 
 VERTEX, KERNEL = 0, 2
 names = st.lists(st.text("abcXYZ_019é", min_size=1, max_size=20), max_size=8)
@@ -62,6 +64,20 @@ def universal(*slices):
 
 def test_a_universal_file_gives_the_union():
     assert kernel_names(universal(library(["a"]), b"native code", library(["b"])), "u") == ["a", "b"]
+
+
+@pytest.mark.parametrize("wrap", [bytes, universal])
+def test_a_library_may_be_larger_than_a_source_file(tmp_path, wrap):
+    path = tmp_path / "large.metallib"
+    path.write_bytes(wrap(library(["add", "scale"])))
+    os.truncate(path, 4 * MAX_FILE_BYTES)
+    assert read_metallib(path) == ["add", "scale"]
+
+
+def test_an_empty_file_is_no_library(tmp_path):
+    (tmp_path / "empty").touch()
+    with pytest.raises(GridcheckError, match="empty is not a Metal library"):
+        read_metallib(tmp_path / "empty")
 
 
 @pytest.fixture
