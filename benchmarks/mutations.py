@@ -24,7 +24,7 @@ from mutating.subjects import Subject, analyzer_of, launching_functions
 from mutating.tally import Results, Trial, figures, read_labels
 from mutating.trials import attempt, in_child, is_eligible, rank, sample
 
-from gridcheck.engine.codec import codec
+from gridcheck.engine.cache.codec import codec
 from gridcheck.engine.tasks import Task
 from gridcheck.kernel.table import KernelTable
 
@@ -147,7 +147,7 @@ def main() -> None:
     for checkout in options.checkouts:
         if not checkout.is_dir():
             parser.error(f"{checkout} is not a folder")
-    for module in ("gridcheck.checks.judge", "gridcheck.frontend.metal_probe", "gridcheck.frontend.metal_scan"):
+    for module in ("gridcheck.checks.judge", "gridcheck.frontend.metal.probe", "gridcheck.frontend.metal.scan"):
         import_module(module)  # Once, rather than in each fork.
     results = Results(options.results)
     with tempfile.TemporaryDirectory() as scratch:

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gridcheck.engine.cache.snapshot import Snapshot
 from gridcheck.engine.run import RunOptions, run
-from gridcheck.engine.snapshot import Snapshot
 from gridcheck.errors import GridcheckError
 from gridcheck.project.config import Project, survey_project
 from gridcheck.report.baseline import read_baseline

@@ -8,18 +8,18 @@ from functools import cached_property
 from pathlib import Path
 
 from gridcheck.checks.judge import Judge
-from gridcheck.checks.outcome import Judgement, proved
 from gridcheck.engine.analyzer import Analyzer
 from gridcheck.engine.sites import find_launches, run_tasks
 from gridcheck.engine.tasks import Task, TaskResult
-from gridcheck.frontend.metal_sources import metal_sources
+from gridcheck.frontend.metal.sources import metal_sources
 from gridcheck.host.focus import launching_calls
-from gridcheck.host.launch import Launch, Step
-from gridcheck.host.run import HostRun
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.walk import walk
 from gridcheck.kernel.table import KernelTable, read_table, read_unit
 from gridcheck.project.config import open_project
+from gridcheck.proof.verdict.outcome import Judgement, proved
+from gridcheck.records.launch import Launch, Step
+from gridcheck.records.run import HostRun
 from gridcheck.report.models import LaunchResult, Report
 from gridcheck.report.rules import RULES
 from mutating.operators import Edit, edits

@@ -6,33 +6,21 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 
-from gridcheck.checks import (
-    aligned_mismatch,
-    binding_mismatch,
-    coverage,
-    edge_guard,
-    grid_overrun,
-    grid_undercover,
-    index_overflow,
-    invalid_tile,
-    jit_mismatch,
-    missing_kernel,
-    overreads,
-    threadgroup_memory,
-    threadgroup_size,
-    tile_name_mismatch,
-    tile_not_divisor,
-)
-from gridcheck.checks.outcome import Judgement, Outcome, not_applicable
-from gridcheck.checks.subject import Subject
-from gridcheck.host.launch import Launch, Step
-from gridcheck.host.run import HostRun
+from gridcheck.checks.geometry import aligned_mismatch, edge_guard, grid_overrun, grid_undercover, tile_not_divisor
+from gridcheck.checks.limits import binding_mismatch, index_overflow, threadgroup_memory, threadgroup_size
+from gridcheck.checks.naming import invalid_tile, jit_mismatch, missing_kernel, tile_name_mismatch
 from gridcheck.kernel.library import Instance, KernelLibrary
 from gridcheck.kernel.table import Kernel, KernelTable
 from gridcheck.link.footprints import Footprints
-from gridcheck.link.names import link
+from gridcheck.link.names.resolve import link
 from gridcheck.project.knowledge import Knowledge
 from gridcheck.project.tree import SourceTree
+from gridcheck.proof.coverage import overreads
+from gridcheck.proof.coverage import prove as coverage
+from gridcheck.proof.verdict.outcome import Judgement, Outcome, not_applicable
+from gridcheck.proof.verdict.subject import Subject
+from gridcheck.records.launch import Launch, Step
+from gridcheck.records.run import HostRun
 from gridcheck.report.models import ReliedFact
 from gridcheck.report.rules import RULES
 from gridcheck.symbolic.solver import Solver
@@ -107,7 +95,8 @@ class Judge:
             outcomes = {rule: check() for rule, check in _kernel_checks(subject, covered).items() if rule in only}
             extents = [side.extent.size for box in covered.boxes for side in box.sides]
             facts = subject.facts(*subject.grid.sizes, *subject.launch.threads, *extents)
-        return Judgement([], outcomes, sorted(covered.assumed), facts, sorted(self._files_of(kernels)))
+        files = sorted(self._files_of(kernels))
+        return Judgement([], outcomes, sorted(covered.assumed), facts, files, sorted(subject.assumptions))
 
     def _files_of(self, kernels: Collection[Kernel]) -> set[str]:
         return {path for instance in self.library.instantiate(list(kernels)) for path in instance.files}
@@ -125,6 +114,7 @@ def in_two_parts(names: Judgement, of_kernels: Callable[[], Judgement], only: Co
         kernels.assumed,
         list(dict.fromkeys((*kernels.facts, *names.facts))),
         sorted({*names.kernel_files, *kernels.kernel_files}),
+        kernels.assumptions,
     )
 
 

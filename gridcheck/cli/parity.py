@@ -39,11 +39,11 @@ def run(arguments: argparse.Namespace) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from gridcheck.parity import output
     from gridcheck.parity.bench import bench
-    from gridcheck.parity.choose import open_backend
-    from gridcheck.parity.dispatcher import EvaluatedDispatcher
     from gridcheck.parity.runner import Runner
     from gridcheck.parity.suites import suite
-    from gridcheck.parity.toolchain import default_cache
+    from gridcheck.runner.choose import open_backend
+    from gridcheck.runner.dispatcher import EvaluatedDispatcher
+    from gridcheck.runner.native.toolchain import default_cache
 
     cache = arguments.cache_dir or default_cache()
     backend, fallback = open_backend(arguments.backend, cache, os.cpu_count() or 1)

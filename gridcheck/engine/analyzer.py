@@ -9,26 +9,26 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from gridcheck.checks.outcome import Judgement
 from gridcheck.engine.contexts import Contexts, undecided
 from gridcheck.engine.merging import merged_findings
 from gridcheck.engine.places import is_wrapper
 from gridcheck.engine.tasks import OPERATOR, Task, TaskResult
-from gridcheck.frontend.program import HostProgram
+from gridcheck.frontend.host.program import HostProgram
 from gridcheck.host.focus import launching_calls
-from gridcheck.host.launch import Step
-from gridcheck.host.run import HostRun
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.metal import DISPATCH_WORDS
 from gridcheck.kernel.table import KernelTable
 from gridcheck.project.includes import includers
 from gridcheck.project.knowledge import Knowledge
 from gridcheck.project.tree import SourceTree
+from gridcheck.proof.verdict.outcome import Judgement
+from gridcheck.records.launch import Step
+from gridcheck.records.run import HostRun
 from gridcheck.report.models import LaunchResult, Problem
 
 if TYPE_CHECKING:
     from gridcheck.checks.judge import Judge
-    from gridcheck.engine.memos import Memos
+    from gridcheck.engine.cache.memos import Memos
 
 _NO_CALLER = "the kernel is chosen by a caller, and none is in view"
 _RECURSION_LIMIT = 20_000
@@ -155,6 +155,7 @@ class Analyzer:
             obstacle.hint if obstacle else None,
             judgement.facts,
             sorted({self.tree.relative(path) for path in (*files, *judgement.kernel_files)}),
+            judgement.assumptions,
         )
 
     def _problems(self, parsed: Collection[str]) -> list[Problem]:

@@ -7,22 +7,22 @@ from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from gridcheck.checks.outcome import Judgement, Outcome, unknown, worst
 from gridcheck.engine.places import Placement, calls_to, placements
 from gridcheck.engine.tasks import Task
 from gridcheck.host.driver import evaluate
 from gridcheck.host.focus import Focus
-from gridcheck.host.launch import Step
-from gridcheck.host.run import HostRun
 from gridcheck.host.specialize import specialize
 from gridcheck.ir import nodes as ir
 from gridcheck.project.knowledge import Knowledge
+from gridcheck.proof.verdict.outcome import Judgement, Outcome, unknown, worst
+from gridcheck.records.launch import Step
+from gridcheck.records.run import HostRun
 from gridcheck.report.rules import CORE_RULES, RULES
 
 if TYPE_CHECKING:
     from gridcheck.checks.judge import Judge
-    from gridcheck.engine.memos import Memos
-    from gridcheck.frontend.program import HostProgram
+    from gridcheck.engine.cache.memos import Memos
+    from gridcheck.frontend.host.program import HostProgram
 
 MAX_DEPTH = 4
 MAX_CONTEXTS = 40
@@ -47,6 +47,7 @@ def joined(judgements: Sequence[Judgement]) -> Judgement:
         sorted({axis for each in judgements for axis in each.assumed}),
         list(dict.fromkeys(fact for each in judgements for fact in each.facts)),
         sorted({path for each in judgements for path in each.kernel_files}),
+        sorted({assumption for each in judgements for assumption in each.assumptions}),
     )
 
 
@@ -74,6 +75,7 @@ def _refined(alone: Judgement, within: Judgement) -> Judgement:
         alone.assumed if alone.status == "proved" else within.assumed,
         list(dict.fromkeys((*alone.facts, *within.facts))),
         sorted({*alone.kernel_files, *within.kernel_files}),
+        within.assumptions or alone.assumptions,
     )
 
 

@@ -7,14 +7,14 @@ from dataclasses import astuple, dataclass
 from typing import TypeVar
 
 from gridcheck.engine.analyzer import Analyzer
-from gridcheck.engine.cache import digest
-from gridcheck.engine.memo_store import MemoStore
+from gridcheck.engine.cache.folder import digest
+from gridcheck.engine.cache.memo_store import MemoStore
+from gridcheck.engine.cache.store import Store
 from gridcheck.engine.pool import Pool, Workers
 from gridcheck.engine.sites import find_launches
-from gridcheck.engine.store import Store
 from gridcheck.engine.tasks import Task, TaskResult
 from gridcheck.engine.worker import Lost
-from gridcheck.frontend.metal_sources import metal_sources
+from gridcheck.frontend.metal.sources import metal_sources
 from gridcheck.project.expansion import require_modest_macros
 from gridcheck.project.includes import includers, transitive_includes
 from gridcheck.report.models import LaunchResult, Problem, Report
@@ -69,7 +69,7 @@ class HostRunner:
             return self._search(job), None
         if self._memos is None:
             return self._analyzer.run(job), None
-        from gridcheck.engine.memos import Memos
+        from gridcheck.engine.cache.memos import Memos
 
         memos = Memos(self._memos.snapshot, self._analyzer.judge, self._memos.shape, self._memos.earlier(job))
         return self._analyzer.run(job, memos), self._memos.encoded(memos.kept.values())

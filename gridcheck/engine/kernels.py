@@ -2,15 +2,15 @@
 
 from functools import cached_property
 
-from gridcheck.engine.cache import Cache, digest
+from gridcheck.engine.cache.folder import Cache, digest
+from gridcheck.engine.cache.snapshot import Snapshot
+from gridcheck.engine.cache.store import Store
 from gridcheck.engine.pool import Pool, Workers
-from gridcheck.engine.snapshot import Snapshot
-from gridcheck.engine.store import Store
 from gridcheck.engine.worker import Lost
-from gridcheck.frontend.metal_sources import MetalSources, build_files, metal_sources
+from gridcheck.frontend.metal.sources import MetalSources, build_files, metal_sources
 from gridcheck.ir.nodes import Location
 from gridcheck.kernel.table import KernelTable, KernelUnit, Problem, UnitTable, kernel_units, read_unit
-from gridcheck.link.guarded_macros import guards_of
+from gridcheck.link.names.guarded_macros import guards_of
 from gridcheck.project.expansion import require_modest_macros
 
 

@@ -51,4 +51,5 @@ def _worst_launch(group: list[LaunchResult]) -> LaunchResult:
         assumed=sorted({axis for launch in group for axis in launch.assumed}),
         facts=list(dict.fromkeys(fact for launch in group for fact in launch.facts)),
         files=sorted({path for launch in group for path in launch.files}),
+        assumptions=sorted({assumption for launch in group for assumption in launch.assumptions}),
     )

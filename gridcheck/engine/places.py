@@ -7,9 +7,9 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from gridcheck.host.focus import calls_in
-from gridcheck.host.launch import THIS, Launch, Pipeline, Step, comes_from, grid_is_given, replays_record
-from gridcheck.host.run import HostRun
 from gridcheck.ir import nodes as ir
+from gridcheck.records.launch import THIS, Launch, Pipeline, Step, comes_from, grid_is_given, replays_record
+from gridcheck.records.run import HostRun
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import subterms
 from gridcheck.symbolic.terms import Term
@@ -17,7 +17,7 @@ from gridcheck.symbolic.text import Text, Wildcard, all_parts
 from gridcheck.symbolic.values import alternatives, terms_in
 
 if TYPE_CHECKING:
-    from gridcheck.frontend.program import HostProgram
+    from gridcheck.frontend.host.program import HostProgram
 
 
 class Placement(NamedTuple):

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gridcheck.engine.cache import Cache, digest, open_cache
-from gridcheck.engine.codec import codec
-from gridcheck.engine.snapshot import Snapshot
-from gridcheck.frontend.metal_sources import build_files
+from gridcheck.engine.cache.codec import codec
+from gridcheck.engine.cache.folder import Cache, digest, open_cache
+from gridcheck.engine.cache.snapshot import Snapshot
+from gridcheck.frontend.metal.sources import build_files
 from gridcheck.project.config import Project
 from gridcheck.report.models import Report
 

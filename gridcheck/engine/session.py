@@ -5,14 +5,14 @@ from dataclasses import replace
 from itertools import groupby
 
 from gridcheck.engine.analyzer import Analyzer
-from gridcheck.engine.cache import Cache
+from gridcheck.engine.cache.folder import Cache
+from gridcheck.engine.cache.memo_store import MemoStore
+from gridcheck.engine.cache.snapshot import Snapshot
+from gridcheck.engine.cache.store import Store
 from gridcheck.engine.hosts import HostRunner
 from gridcheck.engine.kernels import TableReader, shape
-from gridcheck.engine.memo_store import MemoStore
 from gridcheck.engine.pool import Workers
-from gridcheck.engine.snapshot import Snapshot
-from gridcheck.engine.store import Store
-from gridcheck.frontend.metal_sources import metal_sources
+from gridcheck.frontend.metal.sources import metal_sources
 from gridcheck.kernel.table import KernelTable
 from gridcheck.project.config import Project
 from gridcheck.project.includes import include_graph, transitive_includes

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from gridcheck.checks import untested_tile
+from gridcheck.checks.naming import untested_tile
 from gridcheck.engine.merging import merged_findings, merged_launches
 from gridcheck.engine.tasks import Task, TaskResult
 from gridcheck.ir.metal import DISPATCH_WORDS

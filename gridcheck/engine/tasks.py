@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from gridcheck.checks.outcome import Judgement
 from gridcheck.kernel.table import Kernel
+from gridcheck.proof.verdict.outcome import Judgement
 from gridcheck.report.models import Finding, LaunchResult, Problem
 
 OPERATOR = re.compile(r"(\w+)::operator[^\w:]+$")

@@ -6,21 +6,21 @@ import os
 import re
 from typing import TYPE_CHECKING
 
-from gridcheck.host.chores import is_chore, is_sprawling, makes_objects
-from gridcheck.host.containers import is_short_range
 from gridcheck.host.declared import apply_meaning
+from gridcheck.host.effects import is_chore, is_sprawling, makes_objects
 from gridcheck.host.focus import launching_calls, overrides
 from gridcheck.host.formulas import NotApplicable
-from gridcheck.host.launch import holds_pipeline
-from gridcheck.host.metal_api import ENCODER
+from gridcheck.host.library.containers import is_short_range
+from gridcheck.host.metal.encoders import ENCODER
 from gridcheck.host.models import CONSTRUCTOR, NotModelled, family_of, find_model
 from gridcheck.host.unknown_calls import forget_outputs, unknown_call
 from gridcheck.host.virtuals import overriding
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import IntType
+from gridcheck.records.launch import holds_pipeline
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.evaluator import Invocation
-from gridcheck.symbolic.statements import OutOfSteps
+from gridcheck.symbolic.evaluator.calls import Invocation
+from gridcheck.symbolic.evaluator.statements import OutOfSteps
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import (
     Record,

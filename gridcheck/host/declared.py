@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from gridcheck.host.formulas import Formulas, NotApplicable, Typed, given
-from gridcheck.host.launch import BufferSlice, Pipeline, Placed, UsedFact
-from gridcheck.host.metal_api import as_buffer, bind
-from gridcheck.host.pipelines import listed_constants
-from gridcheck.host.strings import as_text
+from gridcheck.host.library.strings import as_text
+from gridcheck.host.metal.encoders import as_buffer, bind
+from gridcheck.host.metal.pipelines import listed_constants
 from gridcheck.ir.types import PointerType, RecordType, ReferenceType, Type
 from gridcheck.project.knowledge import name_matches
+from gridcheck.records.launch import BufferSlice, Pipeline, Placed, UsedFact
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.evaluator import Invocation
-from gridcheck.symbolic.expressions import Frame
+from gridcheck.symbolic.evaluator.calls import Invocation
+from gridcheck.symbolic.evaluator.expressions import Frame
 from gridcheck.symbolic.rewrite import symbols
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import Record, Sequence, Value, alternatives, handle, terms_in

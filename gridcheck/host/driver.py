@@ -8,24 +8,24 @@ from typing import TYPE_CHECKING
 
 from gridcheck.host.evaluator import HostEvaluator
 from gridcheck.host.focus import Focus, launching_calls
-from gridcheck.host.launch import Launch, rewritten
-from gridcheck.host.metal_api import blur_computed, settle_memory
-from gridcheck.host.run import HostRun
+from gridcheck.host.metal.encoders import blur_computed, settle_memory
 from gridcheck.host.setup import Setup, missing_objects, possible_setups, run_setup, with_settings
 from gridcheck.host.writers import nodes_of
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import RecordType
 from gridcheck.project.knowledge import Knowledge
+from gridcheck.records.launch import Launch, rewritten
+from gridcheck.records.run import HostRun
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.induction import made_since
-from gridcheck.symbolic.memory import Gap
-from gridcheck.symbolic.state import is_one_of
-from gridcheck.symbolic.statements import OutOfSteps
+from gridcheck.symbolic.evaluator.induction import made_since
+from gridcheck.symbolic.evaluator.memory import Gap
+from gridcheck.symbolic.evaluator.state import is_one_of
+from gridcheck.symbolic.evaluator.statements import OutOfSteps
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import map_terms
 
 if TYPE_CHECKING:
-    from gridcheck.frontend.program import HostProgram
+    from gridcheck.frontend.host.program import HostProgram
 
 _MAX_SIGN_RERUNS = 3
 _MAX_SETUPS_TRIED = 8

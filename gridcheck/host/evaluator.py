@@ -7,43 +7,32 @@ from copy import copy
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from gridcheck.host import (  # noqa: F401  (importing them registers their models)
-    algorithms,
-    argument_tables,
-    calls,
-    foundation,
-    idioms,
-    libc,
-    maps,
-    metal_api,
-    pipelines,
-    strings,
-    substrings,
-    variadics,
-)
-from gridcheck.host.buffers import contents_cell, read_buffer, write_buffer
-from gridcheck.host.chores import failing_returns, goes_on_after, stores_in_map
+from gridcheck.host import calls
 from gridcheck.host.declared import function_facts, tensor_facts
+from gridcheck.host.effects import failing_returns, goes_on_after, stores_in_map
 from gridcheck.host.focus import Focus
 from gridcheck.host.formulas import Typed
-from gridcheck.host.launch import THIS, Launch, Pipeline, Step, UsedFact, comes_from
+from gridcheck.host.library import algorithms, foundation, libc, loops, maps, strings, substrings, variadics  # noqa: F401
+from gridcheck.host.metal import argument_tables, encoders, pipelines  # noqa: F401  (importing registers their models)
+from gridcheck.host.metal.buffers import contents_cell, read_buffer, write_buffer
 from gridcheck.host.models import family_of
 from gridcheck.host.objects import Objects, may_hold_pipeline
-from gridcheck.host.run import TensorShape
 from gridcheck.host.unknown_calls import holds_encoder
 from gridcheck.host.writers import Slot, is_ever_written, only_releases, writers
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import FloatType, IntType, OtherType, PointerType, RecordType, ReferenceType, Type
 from gridcheck.project.knowledge import Knowledge
+from gridcheck.records.launch import THIS, Launch, Pipeline, Step, UsedFact, comes_from
+from gridcheck.records.run import TensorShape
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.evaluator import Invocation
-from gridcheck.symbolic.expressions import Frame
-from gridcheck.symbolic.induction import made_since
-from gridcheck.symbolic.loops import Checkpoint, Round
-from gridcheck.symbolic.memory import Gap
+from gridcheck.symbolic.evaluator.calls import Invocation
+from gridcheck.symbolic.evaluator.expressions import Frame
+from gridcheck.symbolic.evaluator.induction import made_since
+from gridcheck.symbolic.evaluator.loops import Checkpoint, Round
+from gridcheck.symbolic.evaluator.memory import Gap
+from gridcheck.symbolic.evaluator.state import State, is_one_of
 from gridcheck.symbolic.rewrite import Rewriter, branches, symbols
 from gridcheck.symbolic.show import show
-from gridcheck.symbolic.state import State, is_one_of
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Text
 from gridcheck.symbolic.values import (
@@ -67,7 +56,7 @@ from gridcheck.symbolic.values import (
 )
 
 if TYPE_CHECKING:
-    from gridcheck.frontend.program import HostProgram
+    from gridcheck.frontend.host.program import HostProgram
     from gridcheck.project.schema import Fact
 
 SUMMARY_STEPS = 40  # what summarizing a loop costs, in statements
@@ -111,8 +100,8 @@ class HostEvaluator(Objects):
         self.knowledge = knowledge
         self.launches: list[Launch] = []
         self.queued: list[None] = []  # one entry for each pipeline made, to tell loops that launch
-        self.computed_slots: list[metal_api.ComputedSlot] = []
-        self.computed_before: dict[Launch, list[metal_api.ComputedSlot]] = {}
+        self.computed_slots: list[encoders.ComputedSlot] = []
+        self.computed_before: dict[Launch, list[encoders.ComputedSlot]] = {}
         self.logs += [self.launches, self.queued, self.computed_slots]
         self.axioms: dict[Term, tuple[Term, ...]] = {}  # what always holds, with the terms that it is about
         self.quotients: dict[Term, tuple[Term, Term]] = {}  # each division's numerator and divisor, as written
@@ -146,7 +135,7 @@ class HostEvaluator(Objects):
         self._arriving: list[Value] = []
         self._frame_paths: dict[Frame, tuple[Term, ...]] = {}
         self._unrolling = _Unrolling(0, 0, False)
-        self.state.heap[metal_api.ENCODER] = metal_api.fresh_encoder()
+        self.state.heap[encoders.ENCODER] = encoders.fresh_encoder()
 
     def resume(self, other: HostEvaluator) -> None:
         """Go on from where another evaluator finished a set-up, leaving that one as it is."""
@@ -448,7 +437,7 @@ class HostEvaluator(Objects):
         if not self.setting_up or statement.otherwise is not None or not goes_on_after(statement.then):
             return super()._run_if(statement)
         condition = self.state.decide(self.test(statement.condition))
-        first_use = metal_api.is_null_test(condition) and condition.args[0] in self.fields
+        first_use = encoders.is_null_test(condition) and condition.args[0] in self.fields
         self.branch(t.TRUE if first_use else condition, lambda: self.execute(statement.then), lambda: None)
         return None
 
@@ -469,11 +458,11 @@ class HostEvaluator(Objects):
             if ordered is not table:
                 self.store(place, held, ordered)
             self.for_each_choice(ordered, lambda leaf: self._visit_items(loop, place, held, leaf))
-        elif not idioms.product_over_items(self, loop):
+        elif not loops.product_over_items(self, loop):
             super()._run_foreach(loop)
 
     def _run_loop(self, loop: ir.Loop) -> None:
-        if not any(idiom(self, loop) for idiom in idioms.LOOPS):
+        if not any(idiom(self, loop) for idiom in loops.LOOPS):
             super()._run_loop(loop)
 
     def is_set(self, pointer: Value) -> bool:
@@ -493,7 +482,7 @@ class HostEvaluator(Objects):
 
     def call_unknown(self, places: list[Value], types: list[Type], result: Type) -> Value:
         if any(map(holds_encoder, types)):
-            metal_api.doubt_unset_slots(self, "a call through an unknown pointer")
+            encoders.doubt_unset_slots(self, "a call through an unknown pointer")
         return super().call_unknown(places, types, result)
 
     def inline(self, call: Invocation, function: ir.Function, closure: Closure | None = None) -> Value:

@@ -9,10 +9,8 @@ from functools import cache
 from keyword import iskeyword
 from typing import TYPE_CHECKING
 
-from gridcheck.host.containers import product_of, same_items, size_of
-from gridcheck.host.launch import Library
-from gridcheck.host.run import TensorShape
-from gridcheck.host.strings import as_text, texts_equal
+from gridcheck.host.library.containers import product_of, same_items, size_of
+from gridcheck.host.library.strings import as_text, texts_equal
 from gridcheck.ir.types import (
     BOOL,
     LONG,
@@ -26,11 +24,13 @@ from gridcheck.ir.types import (
 )
 from gridcheck.project.formula import parse_formula, parse_signature
 from gridcheck.project.knowledge import name_matches
+from gridcheck.records.launch import Library
+from gridcheck.records.run import TensorShape
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.arithmetic import COMPARISONS
 from gridcheck.symbolic.division import power_of_two, truncating_mod
-from gridcheck.symbolic.evaluator import Invocation
-from gridcheck.symbolic.state import State, is_one_of
+from gridcheck.symbolic.evaluator.arithmetic import COMPARISONS
+from gridcheck.symbolic.evaluator.calls import Invocation
+from gridcheck.symbolic.evaluator.state import State, is_one_of
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Text, literal_text
 from gridcheck.symbolic.values import Choice, Pointer, Record, Sequence, Value, alternatives, handle, map_choices, merge

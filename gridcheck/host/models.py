@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING
 
-from gridcheck.symbolic.evaluator import Invocation
+from gridcheck.symbolic.evaluator.calls import Invocation
 from gridcheck.symbolic.values import Value
 
 if TYPE_CHECKING:

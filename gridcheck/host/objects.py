@@ -7,14 +7,14 @@ from dataclasses import replace
 from itertools import islice, product
 
 from gridcheck.host.focus import Focus
-from gridcheck.host.launch import THIS, Pipeline, holds_pipeline
 from gridcheck.host.models import family_of
 from gridcheck.host.writers import Slot
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import ArrayType, PointerType, RecordType, Type
+from gridcheck.records.launch import THIS, Pipeline, holds_pipeline
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.evaluator import Evaluator, Invocation
-from gridcheck.symbolic.memory import as_key
+from gridcheck.symbolic.evaluator.calls import Evaluator, Invocation
+from gridcheck.symbolic.evaluator.memory import as_key
 from gridcheck.symbolic.rewrite import symbols
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Decimal, text_of

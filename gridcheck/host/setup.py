@@ -8,21 +8,21 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 
-from gridcheck.host.buffers import contents_cell
-from gridcheck.host.chores import makes_objects, makes_pipelines
+from gridcheck.host.effects import makes_objects, makes_pipelines
 from gridcheck.host.evaluator import HostEvaluator
-from gridcheck.host.launch import Launch, Pipeline, holds_pipeline, replays_record
-from gridcheck.host.metal_api import ENCODER, fresh_encoder
+from gridcheck.host.metal.buffers import contents_cell
+from gridcheck.host.metal.encoders import ENCODER, fresh_encoder
 from gridcheck.host.objects import may_hold_pipeline
 from gridcheck.host.writers import Slot, constructors, homes_of, nodes_of, only_releases, slots_in, users, writers
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import BOOL, IntType, PointerType, RecordType
 from gridcheck.ir.walk import walk
+from gridcheck.records.launch import Launch, Pipeline, holds_pipeline, replays_record
 from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.evaluator.state import State
+from gridcheck.symbolic.evaluator.statements import OutOfSteps
 from gridcheck.symbolic.rewrite import Rewriter, assuming, subterms, symbols
 from gridcheck.symbolic.show import show
-from gridcheck.symbolic.state import State
-from gridcheck.symbolic.statements import OutOfSteps
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Wildcard, all_parts
 from gridcheck.symbolic.values import (

@@ -8,13 +8,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from gridcheck.host.containers import PRODUCT
-from gridcheck.host.launch import PIPELINE_LIMIT, Launch, rewritten
-from gridcheck.host.run import HostRun
+from gridcheck.host.library.containers import PRODUCT
 from gridcheck.ir.types import IntType
+from gridcheck.records.launch import PIPELINE_LIMIT, Launch, rewritten
+from gridcheck.records.run import HostRun
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import exact_quotient
-from gridcheck.symbolic.memory import Memory
+from gridcheck.symbolic.evaluator.memory import Memory
 from gridcheck.symbolic.rewrite import Rewriter, assuming, mentions, subterms, symbols
 from gridcheck.symbolic.show import show
 from gridcheck.symbolic.terms import Term

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from gridcheck.host.buffers import contents_cell
 from gridcheck.host.focus import launching_calls
-from gridcheck.host.metal_api import doubt_unset_slots
+from gridcheck.host.metal.buffers import contents_cell
+from gridcheck.host.metal.encoders import doubt_unset_slots
 from gridcheck.host.writers import locals_written_by, nodes_of
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import IntType, OtherType, PointerType, RecordType, ReferenceType, Type
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.evaluator import Invocation
+from gridcheck.symbolic.evaluator.calls import Invocation
 from gridcheck.symbolic.rewrite import symbols
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Text

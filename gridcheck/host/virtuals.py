@@ -10,12 +10,12 @@ from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import IntType, RecordType
 from gridcheck.project.text import mask, read_source
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.evaluator import Invocation
+from gridcheck.symbolic.evaluator.calls import Invocation
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import Pointer
 
 if TYPE_CHECKING:
-    from gridcheck.frontend.program import HostProgram
+    from gridcheck.frontend.host.program import HostProgram
     from gridcheck.host.evaluator import HostEvaluator
 
 _MAX_CLASSES = 8

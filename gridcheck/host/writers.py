@@ -11,7 +11,7 @@ from gridcheck.ir.types import PointerType, RecordType, ReferenceType, Type
 from gridcheck.ir.walk import Node, walk
 
 if TYPE_CHECKING:
-    from gridcheck.frontend.program import HostProgram
+    from gridcheck.frontend.host.program import HostProgram
 
 _READING_METHODS = frozenset(("find", "end", "at", "count", "contains", "size", "empty", "c_str", "length", "get"))
 _WRITING_MESSAGES = ("set", "add", "insert", "remove", "replace", "append")

@@ -1,7 +1,7 @@
 """The values of a kernel's built-in parameters."""
 
 from gridcheck.ir import metal
-from gridcheck.kernel import footprint as f
+from gridcheck.records import footprint as f
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import ceil_div, floor_div, floor_mod
 from gridcheck.symbolic.terms import Term

@@ -21,12 +21,12 @@ from gridcheck.ir.types import (
 )
 from gridcheck.kernel import natives
 from gridcheck.kernel.builtins import builtin_value
-from gridcheck.kernel.footprint import Access, Argument, Call, Footprint, Loop, Narrowing, Region, Space, contents_name
+from gridcheck.records.footprint import Access, Argument, Call, Footprint, Loop, Narrowing, Region, Space, contents_name
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.evaluator import Evaluator, Invocation
-from gridcheck.symbolic.expressions import Frame
-from gridcheck.symbolic.memory import Gap, components
-from gridcheck.symbolic.statements import OutOfSteps
+from gridcheck.symbolic.evaluator.calls import Evaluator, Invocation
+from gridcheck.symbolic.evaluator.expressions import Frame
+from gridcheck.symbolic.evaluator.memory import Gap, components
+from gridcheck.symbolic.evaluator.statements import OutOfSteps
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import FLOAT, Address, Pointer, Record, Value, handle
 

@@ -11,14 +11,14 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from gridcheck.errors import GridcheckError
-from gridcheck.frontend.metal_declaration import Declaration, parse_declaration
-from gridcheck.frontend.metal_sources import metal_sources
+from gridcheck.frontend.metal.declaration import Declaration, parse_declaration
+from gridcheck.frontend.metal.sources import metal_sources
 from gridcheck.ir.nodes import Function, Global, Location
 from gridcheck.kernel.table import Kernel, KernelTable, KernelTemplate, KernelUnit, UnitTable, read_assembled
 from gridcheck.project.tree import SourceTree
 
 if TYPE_CHECKING:
-    from gridcheck.frontend.metal_session import Session
+    from gridcheck.frontend.metal.session import Session
 
 # A unit, its defined features, and whether the kernels are precompiled. Run-time arguments may draw further headers
 # into a session, which must not change how the precompiled kernels parse.
@@ -66,7 +66,7 @@ class KernelLibrary:
         return [self._instances[kernel] for kernel in kernels]
 
     def _instantiate(self, kernels: Sequence[Kernel]) -> list[Instance]:
-        from gridcheck.frontend.metal_probe import Probe, Probed, instantiate
+        from gridcheck.frontend.metal.probe import Probe, Probed, instantiate
 
         instances: dict[int, Instance] = {}
         batches: dict[_Build, dict[int, Probe]] = defaultdict(dict)
@@ -130,7 +130,7 @@ class KernelLibrary:
         With each comes whether a type could not be compared, and so counts as equal. Spellings that differ are put to
         clang in the unit of the first, so an alias is the type that it names.
         """
-        from gridcheck.frontend.metal_probe import evaluate
+        from gridcheck.frontend.metal.probe import evaluate
 
         tests: list[dict[int, tuple[str, str]]] = []
         batches: dict[_Build, list[tuple[str, str]]] = defaultdict(list)
@@ -207,7 +207,7 @@ class KernelLibrary:
         return unit, frozenset(name for name, on in defines.items() if on), precompiled
 
     def _session(self, build: _Build) -> Session:
-        from gridcheck.frontend.metal_session import Session
+        from gridcheck.frontend.metal.session import Session
 
         if build not in self._sessions:
             unit, defined, _ = build

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import INT, IntType, PointerType, RecordType, ReferenceType, Type, VectorType
 from gridcheck.kernel.builtins import LANE, QUAD_LANE, SIMD_GROUP, SIMD_WIDTH
-from gridcheck.kernel.footprint import GROUP
+from gridcheck.records.footprint import GROUP
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.evaluator import Invocation
-from gridcheck.symbolic.memory import Gap
+from gridcheck.symbolic.evaluator.calls import Invocation
+from gridcheck.symbolic.evaluator.memory import Gap
 from gridcheck.symbolic.rewrite import Rewriter, symbols
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import FLOAT, Address, Object, Record, Value

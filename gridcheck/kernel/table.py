@@ -10,13 +10,13 @@ from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gridcheck.errors import GridcheckError
-from gridcheck.frontend.metal_features import Influence, find_features
-from gridcheck.frontend.metal_sources import MetalSources, Part, metal_sources
+from gridcheck.frontend.metal.features import Influence, find_features
+from gridcheck.frontend.metal.sources import MetalSources, Part, metal_sources
 from gridcheck.ir.nodes import Location
 from gridcheck.project.tree import SourceTree
 
 if TYPE_CHECKING:
-    from gridcheck.frontend.metal_scan import Listing
+    from gridcheck.frontend.metal.scan import Listing
 
 # Up to this many entangled features, every combination is read. Beyond it, each is read alone.
 _MOST_COMBINED = 3
@@ -212,8 +212,8 @@ class _Builds:
             self._explore()
 
     def _read(self, defined: frozenset[str]) -> Listing:
-        from gridcheck.frontend.metal_scan import list_kernels
-        from gridcheck.frontend.metal_session import Session
+        from gridcheck.frontend.metal.scan import list_kernels
+        from gridcheck.frontend.metal.session import Session
 
         if defined not in self._listings:
             session = Session(self._sources, self._parts, {name: self._values[name] for name in sorted(defined)})

@@ -7,17 +7,17 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from gridcheck.host.launch import Launch
-from gridcheck.host.run import HostRun
 from gridcheck.kernel.evaluator import trace
-from gridcheck.kernel.footprint import Footprint, Loop
 from gridcheck.kernel.library import Instance, KernelLibrary
 from gridcheck.kernel.table import Kernel
 from gridcheck.link.arguments import Arguments
 from gridcheck.link.indirect import Grid
+from gridcheck.link.names.target import Target
 from gridcheck.link.pairing import Pairing
 from gridcheck.link.sampling import ALL_UP_TO, families, first_needed, representatives, varied
-from gridcheck.link.target import Target
+from gridcheck.records.footprint import Footprint, Loop
+from gridcheck.records.launch import Launch
+from gridcheck.records.run import HostRun
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import exact_quotient
 from gridcheck.symbolic.rewrite import Rewriter, subterms

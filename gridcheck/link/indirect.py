@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from gridcheck.host.buffers import read_buffer
-from gridcheck.host.launch import AXES, BufferSlice, Launch
-from gridcheck.host.run import HostRun
+from gridcheck.host.metal.buffers import read_buffer
 from gridcheck.ir.types import UINT
-from gridcheck.kernel.footprint import Call
 from gridcheck.link.arguments import options
+from gridcheck.records.footprint import Call
+from gridcheck.records.launch import AXES, BufferSlice, Launch
+from gridcheck.records.run import HostRun
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.solver import Solver
 from gridcheck.symbolic.terms import Term

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
-from gridcheck.host.launch import Launch, Pipeline
-from gridcheck.host.run import HostRun
 from gridcheck.host.specialize import specialize
-from gridcheck.kernel.footprint import IDS, LAUNCH_SIZES, Footprint
 from gridcheck.link.arguments import Arguments
 from gridcheck.link.indirect import Grid
-from gridcheck.link.target import Target
+from gridcheck.link.names.target import Target
 from gridcheck.link.threads import Threads, launched
+from gridcheck.records.footprint import IDS, LAUNCH_SIZES, Footprint
+from gridcheck.records.launch import Launch, Pipeline
+from gridcheck.records.run import HostRun
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import Rewriter, assuming, branches, operands, subterms
 from gridcheck.symbolic.solver import Solver

@@ -6,8 +6,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from gridcheck.host.launch import AXES
-from gridcheck.kernel import footprint as f
+from gridcheck.records import footprint as f
+from gridcheck.records.launch import AXES
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import ceil_div, exact_quotient
 from gridcheck.symbolic.terms import Term

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from gridcheck.errors import GridcheckError
-from gridcheck.parity.backend import Counters, Execution, KernelFault
 from gridcheck.parity.case import Case, Staged
 from gridcheck.parity.dtypes import HALF
-from gridcheck.parity.launches import Refused
 from gridcheck.parity.matvec import MatvecCase
 from gridcheck.parity.qmm import QmmCase
 from gridcheck.parity.runner import Progress, Runner, no_progress
+from gridcheck.runner.backend import Counters, Execution, KernelFault
+from gridcheck.runner.launches import Refused
 
 ROUNDS = 5
 # Launches are repeated within one submission until it lasts about this long, so that its fixed cost vanishes.

@@ -8,9 +8,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from gridcheck.parity.backend import Backend, Buffer, Execution, Step
-from gridcheck.parity.launches import RecordedLaunch
 from gridcheck.parity.verdict import Verdict
+from gridcheck.runner.backend import Backend, Buffer, Execution, Step
+from gridcheck.runner.launches import RecordedLaunch
 
 Launches = Sequence[Sequence[RecordedLaunch]]  # Those of each call.
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gridcheck.parity.backend import Backend, Execution, Step, upload
 from gridcheck.parity.case import Call, Case, Launches, Staged, as_parameters, poisoned, under
 from gridcheck.parity.dtypes import FLOAT
 from gridcheck.parity.formats import PTQ1_0
 from gridcheck.parity.verdict import Region, Verdict, product
+from gridcheck.runner.backend import Backend, Execution, Step, upload
 
 
 @dataclass(frozen=True)

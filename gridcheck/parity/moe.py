@@ -13,12 +13,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from gridcheck.parity.backend import Backend, Buffer, Execution, KernelFault, Step, upload
 from gridcheck.parity.case import Call, Case, Launches, Staged, as_parameters, poisoned, under
 from gridcheck.parity.dtypes import FLOAT, HALF, Floats
 from gridcheck.parity.formats import BlockFormat
-from gridcheck.parity.launches import BufferSlice
 from gridcheck.parity.verdict import Region, Verdict, product
+from gridcheck.runner.backend import Backend, Buffer, Execution, KernelFault, Step, upload
+from gridcheck.runner.launches import BufferSlice
 
 _PLAN_ROWS = 16  # Part of the scratch buffers' documented layout.
 _LIST_POISON = 0xA5  # All ones would read as the -1 that marks padding.

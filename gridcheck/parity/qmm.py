@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gridcheck.parity.backend import Backend, Execution, Step, upload
 from gridcheck.parity.case import Call, Case, Launches, Staged, as_parameters, under
 from gridcheck.parity.dtypes import BFLOAT, FLOAT, HALF, Dtype, Floats
 from gridcheck.parity.formats import Bytes, dequantize_affine, random_bytes
-from gridcheck.parity.launches import BufferSlice, RecordedLaunch, Size
 from gridcheck.parity.verdict import Indices, Region, Verdict, product
+from gridcheck.runner.backend import Backend, Execution, Step, upload
+from gridcheck.runner.launches import BufferSlice, RecordedLaunch, Size
 
 DTYPES = (FLOAT, HALF, BFLOAT)  # In the order of QmmType.
 _FULL_THREADGROUPS = 64  # The CPU samples larger grids.

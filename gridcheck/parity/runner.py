@@ -7,11 +7,11 @@ from pathlib import Path
 from time import perf_counter
 from typing import Literal
 
-from gridcheck.parity.backend import Backend, Counters, KernelFault
 from gridcheck.parity.case import Case, Launches
-from gridcheck.parity.launches import Dispatcher, Refused
-from gridcheck.parity.sources import inline_includes
 from gridcheck.parity.verdict import Verdict
+from gridcheck.runner.backend import Backend, Counters, KernelFault
+from gridcheck.runner.launches import Dispatcher, Refused
+from gridcheck.runner.sources import inline_includes
 
 Status = Literal["pass", "fail", "skip"]
 # Starts a phase with a title and a total, and returns the function that advances it.

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gridcheck.parity.backend import Counters
 from gridcheck.parity.dtypes import Dtype, Floats
+from gridcheck.runner.backend import Counters
 
 Indices = NDArray[np.intp]
 _MAX_RUNS = 4

@@ -7,14 +7,14 @@ from collections.abc import Collection
 
 from gridcheck.engine.places import Placement, is_wrapper, placements
 from gridcheck.errors import GridcheckError
-from gridcheck.frontend.program import HostProgram
+from gridcheck.frontend.host.program import HostProgram
 from gridcheck.host.driver import evaluate
 from gridcheck.host.focus import Focus, launching_calls
-from gridcheck.host.launch import Step
-from gridcheck.host.run import HostRun
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.metal import DISPATCH_WORDS
 from gridcheck.project.knowledge import Knowledge
+from gridcheck.records.launch import Step
+from gridcheck.records.run import HostRun
 
 _PLACE = re.compile(r"(.+\.[\w+]+):([0-9]{1,9})")
 _NAME = re.compile(r"[A-Za-z_][\w:]*")

@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Sequence
 
-from gridcheck.checks.box import Box, Side
-from gridcheck.checks.subject import Subject
-from gridcheck.host.launch import AXES, Launch
 from gridcheck.kernel.table import Kernel
 from gridcheck.link.arguments import options
-from gridcheck.link.layout import digits_of
 from gridcheck.planner.models import Axis
 from gridcheck.planner.point import Point
+from gridcheck.proof.coverage.claim import Box, Side
+from gridcheck.proof.layout.dimensions import digits_of
+from gridcheck.proof.verdict.subject import Subject
+from gridcheck.records.launch import AXES, Launch
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.terms import Term
 

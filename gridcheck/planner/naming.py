@@ -7,12 +7,12 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
 from gridcheck.errors import GridcheckError
-from gridcheck.host.run import HostRun
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import IntType, PointerType, RecordType, ReferenceType, Type
 from gridcheck.planner.point import launch_terms, open_names
 from gridcheck.planner.settings import abbreviates
 from gridcheck.planner.trial import Given, Trial
+from gridcheck.records.run import HostRun
 
 Evaluate = Callable[[Given], tuple[HostRun, Trial]]
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from gridcheck.host.launch import PIPELINE_LIMIT, Launch, Pipeline
 from gridcheck.ir.types import BOOL, LONG
-from gridcheck.link.names import input_name
+from gridcheck.link.names.resolve import input_name
 from gridcheck.planner.settings import Setting, as_integer
 from gridcheck.planner.trial import THREAD_LIMIT, Trial
+from gridcheck.records.launch import PIPELINE_LIMIT, Launch, Pipeline
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import Rewriter, subterms, symbols
 from gridcheck.symbolic.terms import Term

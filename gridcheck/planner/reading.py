@@ -7,14 +7,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from gridcheck.checks import coverage
-from gridcheck.checks.box import Box
 from gridcheck.checks.judge import Judge
-from gridcheck.checks.outcome import Outcome
-from gridcheck.checks.subject import Subject
 from gridcheck.engine.places import Placement
-from gridcheck.host.launch import AXES, Pipeline, Step
-from gridcheck.host.run import HostRun
 from gridcheck.host.specialize import specialize
 from gridcheck.kernel.table import Kernel
 from gridcheck.planner import geometry
@@ -22,6 +16,12 @@ from gridcheck.planner.models import PlannedLaunch
 from gridcheck.planner.point import Point, name_terms, open_names
 from gridcheck.planner.settings import Setting
 from gridcheck.planner.trial import Trial
+from gridcheck.proof.coverage import prove as coverage
+from gridcheck.proof.coverage.claim import Box
+from gridcheck.proof.verdict.outcome import Outcome
+from gridcheck.proof.verdict.subject import Subject
+from gridcheck.records.launch import AXES, Pipeline, Step
+from gridcheck.records.run import HostRun
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import ceil_div
 from gridcheck.symbolic.solver import Solver

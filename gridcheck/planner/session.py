@@ -7,12 +7,12 @@ from functools import partial
 
 from gridcheck.engine.analyzer import Analyzer
 from gridcheck.errors import GridcheckError
-from gridcheck.host.run import HostRun
 from gridcheck.planner.functions import Functions
 from gridcheck.planner.naming import resolve
 from gridcheck.planner.point import Point
 from gridcheck.planner.reading import NeedsValues, Read, Reader, Values
 from gridcheck.planner.trial import Given, Trial, run_trial
+from gridcheck.records.run import HostRun
 from gridcheck.symbolic import terms as t
 
 

@@ -6,11 +6,11 @@ from collections import Counter
 from dataclasses import replace
 from itertools import pairwise
 
-from gridcheck.host.launch import Step
 from gridcheck.planner.models import PlannedLaunch, Refusal, Sweep, SweepStep, Track
 from gridcheck.planner.reading import Read
 from gridcheck.planner.session import Session
 from gridcheck.planner.settings import Span
+from gridcheck.records.launch import Step
 
 Identity = tuple[Step, int]  # a line, and how many times it has launched before
 

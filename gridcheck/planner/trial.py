@@ -12,21 +12,21 @@ from gridcheck.errors import GridcheckError
 from gridcheck.host.driver import evaluate
 from gridcheck.host.evaluator import HostEvaluator
 from gridcheck.host.focus import Focus
-from gridcheck.host.run import HostRun
-from gridcheck.host.strings import as_text
+from gridcheck.host.library.strings import as_text
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import UINT, IntType, RecordType, ReferenceType, Type
 from gridcheck.planner.settings import Setting, as_integer
 from gridcheck.project.knowledge import Knowledge, name_matches, path_matches
+from gridcheck.records.run import HostRun
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.evaluator import Invocation
+from gridcheck.symbolic.evaluator.calls import Invocation
 from gridcheck.symbolic.show import show
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import pattern
 from gridcheck.symbolic.values import Value, handle
 
 if TYPE_CHECKING:
-    from gridcheck.frontend.program import HostProgram
+    from gridcheck.frontend.host.program import HostProgram
 
 THREAD_LIMIT = "maxTotalThreadsPerThreadgroup"
 _RECURSION_LIMIT = 20_000

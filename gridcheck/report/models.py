@@ -8,6 +8,7 @@ from typing import Literal
 Severity = Literal["error", "warning"]
 Verdict = Literal["proved", "failed", "unknown", "n/a"]
 Status = Literal["proved", "failed", "unknown"]
+AssumptionKind = Literal["length", "extent", "data", "sampled", "host"]
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,16 @@ class ReliedFact:
 
     name: str
     source: str
+
+
+@dataclass(frozen=True, order=True)
+class Assumption:
+    """What a verdict takes on trust, in plain words, and the line that it is about."""
+
+    kind: AssumptionKind
+    message: str
+    path: str
+    line: int
 
 
 @dataclass(frozen=True)
@@ -84,6 +95,7 @@ class LaunchResult:
     hint: str | None = None
     facts: list[ReliedFact] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
+    assumptions: list[Assumption] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ from sample_engine import break_fill, edit, write_engine
 from sample_report import hostile_report, report
 
 import gridcheck
-from gridcheck.engine.cache import FOLDER_NAME, open_cache
-from gridcheck.engine.codec import codec
+from gridcheck.engine.cache.codec import codec
+from gridcheck.engine.cache.folder import FOLDER_NAME, open_cache
+from gridcheck.engine.cache.snapshot import Snapshot
+from gridcheck.engine.cache.store import Store
 from gridcheck.engine.pool import Pool
-from gridcheck.engine.snapshot import Snapshot
-from gridcheck.engine.store import Store
 from gridcheck.project.discovery import discover
 from gridcheck.project.search import FUNCTION_DEFINITION
 from gridcheck.report.models import Problem, Report

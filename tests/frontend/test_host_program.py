@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from gridcheck.frontend.program import HostProgram
+from gridcheck.frontend.host.program import HostProgram
 from gridcheck.ir.nodes import Call, Construct, GlobalRef, Location
 from gridcheck.ir.walk import walk
 from gridcheck.project.discovery import discover

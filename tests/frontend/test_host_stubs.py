@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from gridcheck.frontend.host import STUBS, invocation
-from gridcheck.frontend.host_unit import HostUnit
+from gridcheck.frontend.host.options import STUBS, invocation
+from gridcheck.frontend.host.unit import HostUnit
 from gridcheck.ir.nodes import Function
 from gridcheck.project.discovery import discover
 

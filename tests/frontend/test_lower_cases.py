@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import gridcheck.frontend
-from gridcheck.frontend.unit import parse
+from gridcheck.frontend.clang.unit import parse
 from gridcheck.ir.nodes import Call, Construct
 from gridcheck.ir.printer import format_function
 from gridcheck.ir.walk import walk

@@ -5,8 +5,8 @@ import gc
 import pytest
 
 from gridcheck.errors import GridcheckError
-from gridcheck.frontend.lower_declarations import attribute_value
-from gridcheck.frontend.unit import parse
+from gridcheck.frontend.clang.unit import parse
+from gridcheck.frontend.lower.declarations import attribute_value
 from gridcheck.ir.nodes import Call, Declare, GlobalRef, Lambda, Local, Location, Member, Unsupported
 from gridcheck.ir.printer import format_expression, format_function, format_type
 from gridcheck.ir.types import IntType

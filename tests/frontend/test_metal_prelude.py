@@ -2,8 +2,8 @@
 
 import pytest
 
-from gridcheck.frontend.metal_session import Session
-from gridcheck.frontend.metal_sources import Part, metal_sources
+from gridcheck.frontend.metal.session import Session
+from gridcheck.frontend.metal.sources import Part, metal_sources
 from gridcheck.ir.printer import format_function
 from gridcheck.project.discovery import discover
 

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from gridcheck.frontend.metal_declaration import Declaration, parse_declaration
-from gridcheck.frontend.metal_embedded import lay_out, snippets
-from gridcheck.frontend.metal_rewrite import rewrite
-from gridcheck.frontend.metal_sources import declared_names
+from gridcheck.frontend.metal.declaration import Declaration, parse_declaration
+from gridcheck.frontend.metal.embedded import lay_out, snippets
+from gridcheck.frontend.metal.rewrite import rewrite
+from gridcheck.frontend.metal.sources import declared_names
 
 WORDS = """[[ ]] [ ] ( ) { } < > , ; : = * & -> . ## " ' / // /* */ \\ é 1.0h 2bf x T R"( )" vertex coherent(device)
 template host_name buffer(0) function_constant(1) kernel void constant device thread const struct"""

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from gridcheck.frontend.host import invocation
-from gridcheck.frontend.host_layers import HostLayers
-from gridcheck.frontend.host_unit import HostUnit
+from gridcheck.frontend.host.layers import HostLayers
+from gridcheck.frontend.host.options import invocation
+from gridcheck.frontend.host.unit import HostUnit
 from gridcheck.ir.printer import format_function
 from gridcheck.ir.walk import walk
 from gridcheck.project.discovery import discover

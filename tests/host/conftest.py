@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import pytest
 
-from gridcheck.checks.outcome import Judgement, proved
 from gridcheck.engine.analyzer import Analyzer
 from gridcheck.engine.sites import find_launches
-from gridcheck.host.launch import Launch, Pipeline
-from gridcheck.host.run import HostRun
 from gridcheck.kernel.table import KernelTable
 from gridcheck.project.config import open_project
+from gridcheck.proof.verdict.outcome import Judgement, proved
+from gridcheck.records.launch import Launch, Pipeline
+from gridcheck.records.run import HostRun
 from gridcheck.report.rules import RULES
 from gridcheck.symbolic.show import show
 from gridcheck.symbolic.text import expansions, pattern

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gridcheck.host.launch import BufferSlice, Pipeline
+from gridcheck.records.launch import BufferSlice, Pipeline
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.show import show
 from gridcheck.symbolic.solver import Solver

@@ -1,10 +1,10 @@
 """Working a launch's equalities into its terms."""
 
-from gridcheck.host.launch import Launch
-from gridcheck.host.run import HostRun
 from gridcheck.host.specialize import specialize
+from gridcheck.records.launch import Launch
+from gridcheck.records.run import HostRun
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.memory import Memory
+from gridcheck.symbolic.evaluator.memory import Memory
 from gridcheck.symbolic.values import Record, handle
 
 

@@ -3,10 +3,10 @@ import os
 import pytest
 
 from gridcheck.data import data_folder
-from gridcheck.parity.cpu import CpuBackend
-from gridcheck.parity.dispatcher import EvaluatedDispatcher
 from gridcheck.parity.runner import Runner
-from gridcheck.parity.toolchain import Toolchain
+from gridcheck.runner.dispatcher import EvaluatedDispatcher
+from gridcheck.runner.native.cpu import CpuBackend
+from gridcheck.runner.native.toolchain import Toolchain
 
 
 @pytest.fixture(scope="session")

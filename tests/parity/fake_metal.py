@@ -10,8 +10,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from gridcheck.parity.backend import KernelFault, Step
-from gridcheck.parity.launches import BufferSlice, RecordedLaunch
+from gridcheck.runner.backend import KernelFault, Step
+from gridcheck.runner.launches import BufferSlice, RecordedLaunch
 
 CONSTANTS = {
     "MTLCommandBufferStatusCompleted": 4,

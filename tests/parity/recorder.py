@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from gridcheck.errors import GridcheckError
-from gridcheck.parity.launches import BufferSlice, RecordedLaunch, Refused
-from gridcheck.parity.sources import inline_includes, read_source
-from gridcheck.parity.toolchain import CompileError, Toolchain, digest
+from gridcheck.runner.launches import BufferSlice, RecordedLaunch, Refused
+from gridcheck.runner.native.toolchain import CompileError, Toolchain, digest
+from gridcheck.runner.sources import inline_includes, read_source
 
 _NATIVE = Path(__file__).with_name("recorder_native")
 _THROWN = 3

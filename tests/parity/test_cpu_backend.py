@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from gridcheck.parity.backend import KernelFault, Step, upload
 from gridcheck.parity.dtypes import BFLOAT, HALF
-from gridcheck.parity.launches import BufferSlice, RecordedLaunch
+from gridcheck.runner.backend import KernelFault, Step, upload
+from gridcheck.runner.launches import BufferSlice, RecordedLaunch
 
 BARRIER = "threadgroup_barrier(mem_flags::mem_threadgroup);"
 CORRECT = {

@@ -9,14 +9,14 @@ from parity.recorder import CompiledDispatcher
 
 from gridcheck.data import data_folder
 from gridcheck.errors import GridcheckError
-from gridcheck.parity.dispatcher import EvaluatedDispatcher
 from gridcheck.parity.dtypes import HALF
 from gridcheck.parity.formats import IQ4_NL, IQ4_XS, Q4_K, Q5_K, Q6_K, Q8_0
-from gridcheck.parity.launches import BufferSlice, RecordedLaunch, Refused
 from gridcheck.parity.matvec import MatvecCase
 from gridcheck.parity.moe import MoeCase
 from gridcheck.parity.qmm import DTYPES, QmmCase
 from gridcheck.parity.suites import qmm_sweep, suite
+from gridcheck.runner.dispatcher import EvaluatedDispatcher
+from gridcheck.runner.launches import BufferSlice, RecordedLaunch, Refused
 
 
 def test_a_whole_qmm_launch(runner):

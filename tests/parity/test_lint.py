@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from clang import cindex
 
-from gridcheck.parity.backend import KernelFault
-from gridcheck.parity.lint import lint
-from gridcheck.parity.translate import preprocess
+from gridcheck.runner.backend import KernelFault
+from gridcheck.runner.native.lint import lint
+from gridcheck.runner.native.translate import preprocess
 
 FAMILIES = ("qmm", "moe", "matvec")
 

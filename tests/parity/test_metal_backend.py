@@ -11,8 +11,8 @@ from parity.mutations import MUTATIONS
 from gridcheck.cli.main import main
 from gridcheck.data import data_folder
 from gridcheck.parity import bench
-from gridcheck.parity.gpu import MetalBackend
 from gridcheck.parity.suites import suite
+from gridcheck.runner.metal import MetalBackend
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 from parity.fake_metal import CONSTANTS
 
-from gridcheck.parity import gpu
+from gridcheck.runner import metal as gpu
 
 SOURCE = Path(gpu.__file__).read_text()
 # Methods of classes, whose signatures PyObjC takes from the running system. The wheel lists those of protocols.

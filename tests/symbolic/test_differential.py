@@ -7,9 +7,9 @@ import subprocess
 import pytest
 from symbolic.random_programs import Program
 
-from gridcheck.frontend.unit import parse
+from gridcheck.frontend.clang.unit import parse
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.evaluator import Evaluator, Invocation
+from gridcheck.symbolic.evaluator.calls import Evaluator, Invocation
 from gridcheck.symbolic.solver import Model, Solver
 
 PROGRAMS = 150

@@ -1,0 +1,1 @@
+"""Rules about the grid against the output."""

@@ -1,0 +1,15 @@
+"""grid-overrun: surplus threadgroups or threads write unguarded."""
+
+from gridcheck.proof.coverage.prove import Coverage
+from gridcheck.proof.coverage.wording import outcomes_for, rule_of
+from gridcheck.proof.verdict.obligations import discharge
+from gridcheck.proof.verdict.outcome import Outcome
+from gridcheck.proof.verdict.subject import Subject
+
+RULE = "grid-overrun"
+
+
+def check(subject: Subject, coverage: Coverage) -> Outcome:
+    broken = any(defect.cause == "overrun" and rule_of(defect) != RULE for defect in coverage.defects)
+    own = outcomes_for(subject, coverage.defects, RULE) or [discharge(subject, RULE, coverage.spills)]
+    return coverage.verdict(own, coverage.overruns, broken)

@@ -1,0 +1,1 @@
+"""Rules about what Metal and the integer types allow."""

@@ -1,0 +1,1 @@
+"""Rules about which kernel a name picks."""

@@ -1,0 +1,1 @@
+"""Parses with libclang, and reads its syntax tree."""

@@ -1,0 +1,1 @@
+"""Parses host code on demand, as one program."""

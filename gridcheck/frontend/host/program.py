@@ -1,0 +1,452 @@
+"""The host code of a tree, as one program. A file is parsed only when its text says that it may hold an answer."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from gridcheck.errors import GridcheckError
+from gridcheck.frontend.host.layers import HostLayers
+from gridcheck.frontend.host.unit import HostUnit, Problem, Template, initializer_references
+from gridcheck.ir.nodes import Function, Global, Location
+from gridcheck.project.search import FUNCTION_DEFINITION, VARIABLE_DEFINITION, HostText, Mention
+from gridcheck.project.text import find_defect
+from gridcheck.project.tree import SourceTree
+
+__all__ = ["Dependencies", "HostProgram", "Problem"]
+
+_Found = tuple[Function | Template, HostUnit]
+_Answer = TypeVar("_Answer")
+_Defined = TypeVar("_Defined", Function, Global)
+
+# A header means the same in each source, so one that really includes it is enough. Other fragments may not.
+_HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".h++")
+_SOURCES_TRIED_PER_HEADER = 4
+_EXTERN = re.compile(r"\s*extern\s[^={]*")
+_MODELLED = "modelled"  # marks a stub whose body serves clang's constant expressions and says nothing to the evaluator
+
+
+@dataclass
+class Dependencies:
+    """An answer stands while these files are unchanged and no other file gains one of these identifiers."""
+
+    files: set[str] = field(default_factory=set)
+    identifiers: set[str] = field(default_factory=set)
+    parsed: set[str] = field(default_factory=set)
+
+
+class HostProgram:
+    def __init__(self, tree: SourceTree) -> None:
+        self.tree = tree
+        self._text = HostText(tree)
+        self._layers = HostLayers(tree)
+        self._units: dict[str, HostUnit | None] = {}
+        self._homes: dict[Function | Global, HostUnit] = {}
+        self._problems: dict[str, list[Problem]] = {}
+        self._defects: dict[str, list[Problem]] = {}
+        self._recorders = [Dependencies()]
+        self._answers: dict[Hashable, tuple[Any, Dependencies]] = {}
+
+    @property
+    def problems(self) -> list[Problem]:
+        """What is wrong with the files parsed so far, and with any that could not be searched."""
+        unreadable = (Problem(Location(path, 1), why, fatal=True) for path, why in self._text.unreadable.items())
+        return list(dict.fromkeys((*unreadable, *self.problems_of(self._problems))))
+
+    def problems_of(self, paths: Iterable[str]) -> list[Problem]:
+        """What is wrong with those of `paths` that were parsed by themselves, and with what they include."""
+        return list(dict.fromkeys(problem for path in paths for problem in self._problems.get(path, ())))
+
+    @property
+    def touched(self) -> set[str]:
+        """Every project file that an answer so far depended on."""
+        return self._recorders[0].files
+
+    @contextmanager
+    def recording(self) -> Iterator[Dependencies]:
+        """Collects what the answers given inside it depend on, remembered answers included. It nests."""
+        self._recorders.append(Dependencies())
+        try:
+            yield self._recorders[-1]
+        finally:
+            self._recorders.pop()
+
+    def depend_on(self, item: Function | Global) -> None:
+        """Records the files behind something that was an answer before this recording began."""
+        self._note(files=self._homes[item].files if item in self._homes else [item.at.path])
+
+    def mentions(self, identifier: str) -> list[Location]:
+        """The lines that name `identifier`, or a macro that does. Evident declarations of a function are left out."""
+        uses = self._uses(_first_word(identifier), None)
+        return sorted({Location(use.path, use.line) for use in uses})
+
+    def functions_calling(self, short_name: str, path: str | None = None) -> list[Function]:
+        """The functions whose text names `short_name`. A template stands for the instantiations that are called."""
+        word, roots = _first_word(short_name), self._text.roots
+        return self.remembered(("calling", short_name, path), lambda: self._users(word, roots, path))
+
+    def unread_uses(self, short_name: str, path: str | None = None) -> list[tuple[Location, str]]:
+        """The uses that no function accounts for, each with the name of the template that it is in, if any.
+
+        Such a template is never instantiated in view. Any other use is in code that clang gave up on.
+        """
+        found = []
+        for at in self.mentions(short_name):
+            for unit in self._units_for(at.path, self._text.roots)[:1] if path in (None, at.path) else ():
+                holders = unit.holding(at)
+                if not self._concrete((item, unit) for item in holders) and (holders or any(unit.problems())):
+                    found.append((at, holders[0].name if holders else ""))
+        return found
+
+    def functions_naming(self, word: str, declared_in: Collection[str]) -> list[Function]:
+        """The functions whose text names `word`, in the units that see one of the files that may declare it."""
+        roots = self._text.roots_seeing(declared_in)
+        return self.remembered(("naming", word, roots), lambda: self._users(word, roots))
+
+    def files_naming(self, *words: str) -> list[str]:
+        """The files whose code has all of the words."""
+        return sorted(set.intersection(*({mention.path for mention in self._search(word)} for word in words)))
+
+    def callers(self, function: Function) -> list[Function]:
+        """The functions that call, construct or take the address of `function`. A virtual call does not count."""
+        return self.remembered(("callers", function.key, function.at), lambda: self._callers(function))
+
+    def referring_globals(self, function: Function) -> list[Global]:
+        """The globals whose initializers use `function`, as a table of handlers does. `callers` cannot show those."""
+        roots = self._roots_seeing(function)
+        paths = sorted({use.path for use in self._uses(_first_word(function.short_name), roots)})
+        return self._adopt(
+            (variable, unit)
+            for path in paths
+            for unit in self._units_for(path, roots)
+            for variable in unit.globals_in(path)
+            if any(used.key == function.key for used in initializer_references(variable))
+        )
+
+    def definitions(self, function: Function) -> list[Function]:
+        """`function` if it has a body, else each definition elsewhere. Alternative builds can give it several."""
+        if function.library and (_MODELLED in function.attributes or function.body is None):
+            return []
+        if function.body is not None:
+            return [function]
+        return self.remembered(
+            ("definitions", function.key, function.at),
+            lambda: self._linked(
+                function,
+                self._defined(function.name, function.owner is not None, _is_instance(function), function.at.path),
+            ),
+        )
+
+    def global_definition(self, variable: Global) -> Global | None:
+        """The one definition of `variable`. None if the tree has none, or several."""
+        if variable.defined:
+            return variable
+
+        def search() -> list[Global]:
+            paths = self._defining_files(_last_name(variable.name), VARIABLE_DEFINITION)
+            units = ((path, unit) for path in paths for unit in self._units_for(path, self._text.roots))
+            found = ((item, unit) for path, unit in units for item in unit.globals_in(path) if item.key == variable.key)
+            return self._linked(variable, self._adopt(found))
+
+        found = self.remembered(("global", variable.key, variable.at), search)
+        return found[0] if len(found) == 1 else None
+
+    def function_at(self, location: Location) -> list[Function]:
+        """The functions whose definitions hold this line."""
+        units = self._units_for(location.path, self._text.roots)
+        return self._concrete((item, unit) for unit in units for item in unit.holding(location))
+
+    def named(self, qualified_suffix: str) -> list[Function]:
+        """The definitions whose qualified name ends with these whole components."""
+        return self.remembered(("named", qualified_suffix), lambda: self._defined(qualified_suffix, False))
+
+    def defined_with_metal(self, short_name: str) -> list[Function]:
+        """The functions of this name that are defined in files which use the Metal API."""
+
+        def search() -> list[Function]:
+            paths = self._defining_files(short_name, FUNCTION_DEFINITION)
+            units = (
+                (path, self._units_for(path, self._text.roots)) for path in paths if "MTL" in self._text.texts[path]
+            )
+            found = ((item, unit) for path, each in units for unit in each for item in unit.definitions_in(path))
+            return self._adopt((f, unit) for f, unit in found if isinstance(f, Function) and f.short_name == short_name)
+
+        return self.remembered(("with metal", short_name), search)
+
+    def _note(
+        self, files: Collection[str] = (), identifiers: Collection[str] = (), parsed: Collection[str] = ()
+    ) -> None:
+        for recorder in self._recorders:
+            recorder.files.update(files)
+            recorder.identifiers.update(identifiers)
+            recorder.parsed.update(parsed)
+
+    def remembered(self, question: Hashable, compute: Callable[[], list[_Answer]]) -> list[_Answer]:
+        """The answer to a question, worked out once. What it depended on is recorded each time."""
+        if question not in self._answers:
+            with self.recording() as dependencies:
+                self._answers[question] = (compute(), dependencies)
+        answer, dependencies = self._answers[question]
+        self._note(dependencies.files, dependencies.identifiers, dependencies.parsed)
+        return list(answer)
+
+    def _unit(self, path: str) -> HostUnit | None:
+        if path not in self._units:
+            self._units[path] = self._parse(path)
+        unit = self._units[path]
+        self._note(files=unit.files if unit else [path], parsed=[path])
+        return unit
+
+    def _parse(self, path: str) -> HostUnit | None:
+        try:
+            unit = HostUnit(self.tree, path, self._layers)
+        except GridcheckError as error:
+            self._problems[path] = [Problem(Location(path, 1), str(error), fatal=True)]
+            return None
+        for file in unit.files - self._defects.keys():
+            defect = find_defect(self._text.texts.get(file, ""))
+            self._defects[file] = [Problem(Location(file, defect.line), defect.message, fatal=True)] if defect else []
+        self._problems[path] = [*(p for file in sorted(unit.files) for p in self._defects[file]), *unit.problems()]
+        return unit
+
+    def _units_for(self, path: str, roots: Collection[str]) -> list[HostUnit]:
+        """The units in which to read `path`."""
+        candidates = self._text.roots_for(path, roots)
+        is_header = path.endswith(_HEADER_SUFFIXES)
+        units = []
+        for root in candidates[:_SOURCES_TRIED_PER_HEADER] if is_header else candidates:
+            if (unit := self._unit(root)) and path in unit.files:
+                units.append(unit)
+                if is_header:
+                    break
+        # Each include of it was under a condition that is false without the build's own macros.
+        if candidates and not units and (unit := self._unit(path)):
+            units.append(unit)
+        return units
+
+    def _search(self, word: str, within: Collection[str] | None = None) -> list[Mention]:
+        mentions = self._text.mentions(word, within)
+        self._note({mention.path for mention in mentions}, [word])
+        return mentions
+
+    def _expand(
+        self, word: str, roots: Collection[str] | None, keep: Callable[[Mention], bool], search: str | None = None
+    ) -> list[Mention]:
+        """The mentions of `word` that pass `keep`, with one inside a macro replaced by the uses of that macro."""
+        text = self._text
+        within = None if roots is None else text.files_of(roots)
+        found = [mention for mention in text.mentions(word, within) if keep(mention)]
+        # A narrower `search` is recorded in place of the word, so that a file that merely uses it is no dependency.
+        self._note({mention.path for mention in found}, [search or word])
+        macros = [(path, macro) for path, macro in text.macros_pasting(word) if within is None or path in within]
+        macros += dict.fromkeys((mention.path, mention.macro) for mention in found if mention.macro)
+        for path, macro in macros:
+            visible = text.files_of(text.roots_seeing([path]))
+            for mention in self._search(macro, visible if within is None else visible & within):
+                if not mention.macro:
+                    found.append(mention)
+                elif (mention.path, mention.macro) not in macros:
+                    macros.append((mention.path, mention.macro))
+        return [mention for mention in found if not mention.macro]
+
+    def _uses(self, word: str, roots: Collection[str] | None) -> list[Mention]:
+        return self._expand(word, roots, lambda mention: not mention.is_declaration)
+
+    def _defining_files(self, word: str, kind: str) -> list[str]:
+        def may_define(mention: Mention) -> bool:
+            if kind == FUNCTION_DEFINITION:
+                return mention.may_define_function
+            line = mention.code[mention.code.rfind("\n", 0, mention.start) + 1 : mention.code.find(";", mention.end)]
+            return mention.may_define_variable and not _EXTERN.fullmatch(line)
+
+        return sorted({mention.path for mention in self._expand(word, None, may_define, word + kind)})
+
+    def _users(self, word: str, roots: Collection[str], only: str | None = None) -> list[Function]:
+        return self._concrete(self._using(word, roots, only))
+
+    def _using(self, word: str, roots: Collection[str], only: str | None = None) -> Iterator[_Found]:
+        by_file: dict[str, list[Mention]] = {}
+        for use in self._uses(word, roots):
+            if only in (None, use.path):
+                by_file.setdefault(use.path, []).append(use)
+        return (
+            (item, unit)
+            for path, uses in by_file.items()
+            for unit in self._units_for(path, roots)
+            for item in _holders(unit, uses, word)
+        )
+
+    def _concrete(self, items: Iterable[_Found]) -> list[Function]:
+        """Replaces each template with its instantiations."""
+        found: list[tuple[Function, HostUnit]] = []
+        for item, unit in items:
+            if isinstance(item, Function):
+                found.append((item, unit))
+            else:
+                found += ((function, self._homes[function]) for function in self._instantiations(item))
+        return self._adopt(found)
+
+    def _adopt(self, items: Iterable[tuple[_Defined, HostUnit]]) -> list[_Defined]:
+        """One of each, in source order. Its unit is remembered."""
+        distinct: dict[tuple[Location, str], _Defined] = {}
+        for item, unit in items:
+            self._homes[item] = unit
+            distinct.setdefault((item.at, item.key), item)
+        return [distinct[identity] for identity in sorted(distinct)]
+
+    def _instantiations(self, template: Template) -> list[Function]:
+        return self.remembered(("instantiations", template), lambda: self._find_instantiations(template))
+
+    def _find_instantiations(self, template: Template) -> list[Function]:
+        """Goes up through the templates that may call it to plain functions, and down again. Each is visited once."""
+        plain: list[tuple[Function, HostUnit]] = []
+        between = {(template.at, _word_of(template.name))}
+        for each in (above := [template]):
+            for item, unit in self._may_instantiate(each):
+                if isinstance(item, Function):
+                    plain.append((item, unit))
+                elif (item.at, _word_of(item.name)) not in between:
+                    between.add((item.at, _word_of(item.name)))
+                    above.append(item)
+        found: dict[Function, HostUnit] = {}
+        for caller in (pending := self._adopt(plain)):
+            unit = self._homes[caller]
+            for target in unit.references(caller):
+                wanted = (target.at, _first_word(target.short_name)) in between
+                if wanted and target not in found and target.body is not None:
+                    found[target] = self._homes[target] = unit
+                    pending.append(target)
+        own = (template.at, _word_of(template.name))
+        return self._adopt((f, unit) for f, unit in found.items() if (f.at, _first_word(f.short_name)) == own)
+
+    def _may_instantiate(self, template: Template) -> list[_Found]:
+        def search() -> list[_Found]:
+            home = template.at.path
+            return list(self._possible_callers(template.name, home, self._text.roots_seeing([home])))
+
+        return self.remembered(("may instantiate", template), search)
+
+    def _possible_callers(self, name: str, home: str, roots: Collection[str]) -> Iterator[_Found]:
+        scope, _, short_name = name.rpartition("::")
+        word, owner = _first_word(short_name), _word_of(scope)
+        if word not in ("operator", owner):
+            return self._using(word, roots)
+        # An operator or a constructor is called without its name, so any function near its class may call it.
+        paths = {home, *(use.path for use in self._uses(owner, roots) if owner)}
+        stems = {_stem(path) for path in paths}
+        paths.update(root for root in roots if _stem(root) in stems or not owner)
+        return (
+            (item, unit)
+            for path in sorted(paths)
+            for unit in self._units_for(path, roots)
+            for item in unit.definitions_in(path)
+            if isinstance(item, Function) or _word_of(item.name) not in ("operator", _word_of(_scope(item.name)))
+        )
+
+    def _roots_seeing(self, function: Function) -> frozenset[str]:
+        """The roots in which `function` may be declared."""
+        text, home = self._text, function.at.path
+        is_message = function.key.startswith(("-[", "+["))
+        if function.library or is_message:
+            return text.roots
+        if function.key.startswith(f"{home}:"):
+            return text.roots_seeing([home])
+        word = _first_word(function.short_name)
+        declaring = {mention.path for mention in self._expand(word, None, lambda mention: mention.may_declare)}
+        if function.owner is not None:
+            # A method is declared once, in its class, which its definition sees.
+            declaring &= text.files_of(text.roots_seeing([home]))
+            declaring &= {mention.path for mention in self._search(_word_of(_scope(function.name)), declaring)}
+        return text.roots_seeing([home, *declaring])
+
+    def _callers(self, function: Function) -> list[Function]:
+        candidates = self._possible_callers(function.name, function.at.path, self._roots_seeing(function))
+        return [
+            caller
+            for caller in self._concrete(candidates)
+            if any(self._is_same(target, function) for target in self._homes[caller].references(caller))
+        ]
+
+    def _is_same(self, target: Function, function: Function) -> bool:
+        """Two programs in one tree can each define a function of the same name and type."""
+        if target.key != function.key:
+            return False
+        if target.at == function.at or function.body is None:
+            return True
+        places = [definition.at for definition in self.definitions(target)]
+        return not places or function.at in places
+
+    def _defined(self, suffix: str, is_method: bool, templates: bool = True, home: str = "") -> list[Function]:
+        paths = self._defining_files(_word_of(suffix), FUNCTION_DEFINITION)
+        if _word_of(suffix) == "operator" and home:
+            # Nearly every file has the word, so only those named like the declaring header, or beside it, are read.
+            paths = [path for path in paths if _stem(path) == _stem(home)] or [
+                path for path in paths if os.path.dirname(path) == os.path.dirname(home)
+            ][:_SOURCES_TRIED_PER_HEADER]
+        if (is_method or home) and (owner := _word_of(_scope(suffix))):
+            near = frozenset(paths)
+            search = _word_of(suffix) + FUNCTION_DEFINITION
+            uses = self._expand(owner, None, lambda mention: mention.path in near or bool(mention.macro), search)
+            naming_owner = {mention.path for mention in uses}
+            # A fragment may be included in the middle of a namespace.
+            paths = [path for path in paths if path in naming_owner or not (is_method or path in self._text.roots)]
+        return self._concrete(
+            (item, unit)
+            for path in paths
+            for unit in self._units_for(path, self._text.roots)
+            for item in unit.definitions_in(path)
+            if f"::{item.name}".endswith(f"::{suffix.removeprefix('::')}")
+            if templates or isinstance(item, Function)
+        )
+
+    def _linked(self, declaration: _Defined, candidates: list[_Defined]) -> list[_Defined]:
+        """The candidates that define `declaration`. Those that include it win over another program's namesakes."""
+        matching = [item for item in candidates if item.key == declaration.key]
+        return [item for item in matching if declaration.at.path in self._homes[item].files] or matching
+
+
+def _holders(unit: HostUnit, uses: list[Mention], word: str) -> Iterator[Function | Template]:
+    """The definitions in which `uses` stand, not counting a definition's own name."""
+    named: set[Function | Template] = set()
+    for use in uses:
+        line = use.line
+        holders = unit.holding(Location(use.path, line))
+        if not holders and (call_line := use.macro_call_line):
+            holders = unit.holding(Location(use.path, call_line))
+        for item in holders:
+            is_head = item.at == (use.path, line) and _word_of(item.name) == word and use.may_define_function
+            if is_head and item not in named:
+                named.add(item)
+            else:
+                yield item
+
+
+def _is_instance(function: Function) -> bool:
+    """Finding a template's instantiations can mean parsing the whole tree, so it is done only for one of them."""
+    return re.search(r">#.*@F@|@F@[^#]*<", function.key) is not None
+
+
+def _first_word(name: str) -> str:
+    """What the text must contain: a selector's first piece, a destructor's class, or `operator`."""
+    word = re.search(r"\w+", name)
+    return word[0] if word else ""
+
+
+def _last_name(qualified: str) -> str:
+    return qualified.rpartition("::")[2]
+
+
+def _scope(qualified: str) -> str:
+    return qualified.rpartition("::")[0]
+
+
+def _word_of(qualified: str) -> str:
+    return _first_word(_last_name(qualified))
+
+
+def _stem(path: str) -> str:
+    return os.path.splitext(os.path.basename(path))[0]

@@ -1,0 +1,1 @@
+"""Lowers clang's syntax tree to the IR."""

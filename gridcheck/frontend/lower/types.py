@@ -1,0 +1,285 @@
+"""Clang types to IR types."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, partial
+
+from gridcheck.frontend.clang import ast
+from gridcheck.frontend.clang.libclang import Api, ClangType, Cursor, Kind, is_declaration
+from gridcheck.ir.nodes import Expr
+from gridcheck.ir.types import (
+    BOOL,
+    INT,
+    VOID,
+    ArrayType,
+    Field,
+    FloatType,
+    IntType,
+    OtherType,
+    PointerType,
+    RecordType,
+    ReferenceType,
+    Type,
+    VectorType,
+)
+
+_STUBS = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "stubs")
+_STUB_PREFIXES = (_STUBS + os.sep, os.path.realpath(_STUBS) + os.sep)
+_VECTOR_TEMPLATES = frozenset({"metal::vec", "metal::packed_vec", "simd::vec", "simd::packed_vec"})
+_TEMPLATE_ARGUMENTS = re.compile(r"<.*>")
+
+# Values of `CXTypeKind`.
+_VOID, _BOOL, _NULLPTR, _RECORD, _ENUM, _OBJC_POINTER, _ATOMIC = 2, 3, 24, 105, 106, 109, 177
+_UNSIGNED, _SIGNED = range(4, 13), range(13, 21)
+_FLOATS = frozenset({21, 22, 23, 30, 31, 32, 39})
+_FUNCTIONS = (110, 111)
+_OBJC_BUILTINS = {27: "id", 28: "Class", 29: "SEL"}
+_POINTERS, _REFERENCES = frozenset({101, 102, _OBJC_POINTER}), frozenset({103, 104})
+_OBJC_OBJECTS, _ARRAYS, _VECTORS = frozenset({108, 161}), frozenset({112, 114, 115}), frozenset({113, 176})
+
+
+def is_library_path(path: str) -> bool:
+    return path.startswith(_STUB_PREFIXES)
+
+
+def wrap(value: int, type_: IntType) -> int:
+    """`value` converted to an integer type."""
+    if type_.bits == 1:
+        return int(value != 0)
+    lowest = type_.lowest
+    return (value - lowest) % (1 << type_.bits) + lowest
+
+
+class Types:
+    """The types of one translation unit. `lower_expression` lowers the in-class initializers of fields."""
+
+    def __init__(
+        self, api: Api, lower_expression: Callable[[int], Expr], implementations: Callable[[str], list[Cursor]]
+    ) -> None:
+        self._api = api
+        self._call = api.call
+        self._lower_expression = lower_expression
+        self._implementations = implementations
+        self.known: dict[int, Type] = {}
+        self.records: list[RecordType] = []
+        self._objc_classes: dict[str, RecordType] = {}
+        self._scopes: dict[int, str] = {}
+        self._members: dict[int, list[tuple[int, str | None]]] = {}
+
+    def lower(self, address: int) -> Type:
+        found = self.known.get(address)
+        if found is None:
+            canonical = self._call.getUnqualifiedType(self._api.canonical_type(address)) if address else ClangType()
+            found = self.known.get(canonical.address) or self._build(canonical)
+            self.known[address] = self.known[canonical.address] = found
+        return found
+
+    def of_declaration(self, cursor: Cursor) -> Type:
+        return self.lower(self._call.getCursorType(cursor).address)
+
+    def is_const(self, address: int) -> bool:
+        return ast.is_const(self._api.canonical_type(address).address)
+
+    def is_function(self, address: int) -> bool:
+        return isinstance(self.lower(address), OtherType) and self._api.canonical_type(address).kind in _FUNCTIONS
+
+    def qualified_name(self, cursor: Cursor) -> str:
+        return self.scope(self._api.parent(cursor)) + self.plain_name(cursor)
+
+    def plain_name(self, cursor: Cursor) -> str:
+        name = self._api.name(cursor)
+        if cursor.kind in Kind.RECORDS or cursor.kind == Kind.ENUM:
+            return "(lambda)" if "(lambda at" in name else "(unnamed)" if "(" in name else name
+        return _TEMPLATE_ARGUMENTS.sub("", name) if cursor.kind in (Kind.CONSTRUCTOR, Kind.DESTRUCTOR) else name
+
+    def scope(self, cursor: Cursor) -> str:
+        """The prefix, ending in `::` unless empty, of the names declared in `cursor`."""
+        if not is_declaration(cursor):
+            return ""
+        found = self._scopes.get(cursor.decl)
+        if found is None:
+            if cursor.kind in (Kind.CATEGORY, Kind.CATEGORY_IMPLEMENTATION):
+                found = self.extended_class(cursor) + "::"
+            else:
+                hidden = cursor.kind in (Kind.UNEXPOSED, Kind.LINKAGE) or self._call.Cursor_isInlineNamespace(cursor)
+                name = "" if hidden else self.plain_name(cursor)
+                found = self.scope(self._api.parent(cursor)) + (name and name + "::")
+            self._scopes[cursor.decl] = found
+        return found
+
+    def extended_class(self, category: Cursor) -> str:
+        references = (child for child in self._api.children(category) if child.kind == Kind.CLASS_REF)
+        return next(map(self._api.name, references), "")
+
+    def members(self, address: int) -> list[tuple[int, str | None]]:
+        """What a braced list initializes, in order: each field's declaration and name.
+
+        A base is (0, None). An anonymous struct or union has the name None.
+        """
+        canonical = self._api.canonical_type(address)
+        found = self._members.get(canonical.address)
+        if found is None:
+            found = [(0, None) for _ in self._bases(canonical)]
+            for field in self._api.fields(canonical):
+                name = self.field_name(field)
+                if name or not self._call.Cursor_isBitField(field):
+                    found.append((field.decl, name or None))
+            self._members[canonical.address] = found
+        return found
+
+    def field_name(self, field: Cursor) -> str:
+        """Empty for the hidden field that holds an anonymous struct or union."""
+        name = self._api.name(field)
+        return "" if "(" in name else name
+
+    def objc_class(self, name: str, interface: Cursor | None = None) -> RecordType:
+        found = self._objc_classes.get(name)
+        if found is None:
+            interface = interface and self.interface_definition(interface)
+            library = interface is None or is_library_path(self._api.location(interface).path)
+            found = self._objc_classes[name] = RecordType(name, name, None, library)
+            if interface is not None and not library:
+                found.load_fields = partial(self._objc_fields, name, interface)
+        return found
+
+    def interface_definition(self, interface: Cursor) -> Cursor:
+        """A class's `@interface`. Asked for its definition, libclang would give the `@implementation`."""
+        found: Cursor = self._call.getTypeDeclaration(self._call.getCursorType(interface))
+        return found if found.kind == Kind.INTERFACE else interface
+
+    def _build(self, type_: ClangType) -> Type:
+        call, kind = self._call, type_.kind
+        if kind == _VOID:
+            return VOID
+        if kind == _BOOL:
+            return BOOL
+        if kind in _UNSIGNED or kind in _SIGNED:
+            return IntType(8 * call.Type_getSizeOf(type_), kind in _SIGNED)
+        if kind in _FLOATS:
+            return FloatType(call.Type_getSizeOf(type_))
+        if kind == _NULLPTR:
+            return PointerType(VOID)
+        if kind in _OBJC_BUILTINS:
+            return PointerType(self.objc_class(_OBJC_BUILTINS[kind]))
+        if kind in _POINTERS or kind in _REFERENCES:
+            target = call.getPointeeType(type_).address
+            return (PointerType if kind in _POINTERS else ReferenceType)(self.lower(target), self.is_const(target))
+        if kind in _ARRAYS or kind in _VECTORS:
+            element, count = self.lower(call.getElementType(type_).address), call.getNumElements(type_)
+            if kind in _VECTORS:
+                return VectorType(element, count, call.Type_getSizeOf(type_))
+            sized = count >= 0 and element.size is not None
+            return ArrayType(element, count if count >= 0 else None, count * (element.size or 0) if sized else None)
+        if kind == _RECORD:
+            return self._record(type_)
+        if kind == _ENUM:
+            return self._enum(call.getTypeDeclaration(type_))
+        if kind in _OBJC_OBJECTS:
+            return self._objc_object(type_)
+        if kind == _ATOMIC:
+            return self.lower(call.Type_getValueType(type_).address)
+        return OtherType(self._api.type_name(type_))
+
+    def _enum(self, declaration: Cursor) -> Type:
+        base = self.lower(self._call.getEnumDeclIntegerType(declaration).address)
+        base = base if isinstance(base, IntType) else INT
+        children = self._api.children(self._api.definition(declaration) or declaration)
+        enumerators = tuple(
+            (self._api.name(child), wrap(self._call.getEnumConstantDeclValue(child), base))
+            for child in children
+            if child.kind == Kind.ENUMERATOR
+        )
+        return IntType(base.bits, base.signed, self.qualified_name(declaration), enumerators)
+
+    def _record(self, type_: ClangType) -> Type:
+        call = self._call
+        declaration = call.getTypeDeclaration(type_)
+        name = self.qualified_name(declaration)
+        size = -1 if call.isInvalidDeclaration(declaration) else call.Type_getSizeOf(type_)
+        count = call.Type_getNumTemplateArguments(type_)
+        addresses = (call.Type_getTemplateArgumentAsType(type_, index).address for index in range(count))
+        arguments = tuple(self.lower(address) for address in addresses if address)
+        library = is_library_path(self._api.location(declaration).path)
+        if library and name in _VECTOR_TEMPLATES and arguments:
+            lanes = call.Cursor_getTemplateArgumentValue(declaration, 1)
+            if size < 0:  # named but never instantiated
+                size = (arguments[0].size or 0) * (4 if lanes == 3 and "packed" not in name else lanes)
+            return VectorType(arguments[0], lanes, size)
+        record = RecordType(
+            name,
+            self._api.type_name(type_),
+            size if size >= 0 else None,
+            library,
+            declaration.kind == Kind.UNION,
+            arguments,
+            partial(self._fields, type_),
+        )
+        self.records.append(record)
+        return record
+
+    def _bases(self, type_: ClangType) -> list[int]:
+        definition = self._api.definition(self._call.getTypeDeclaration(type_))
+        if definition is None or not ast.is_cxx_record(definition.decl):
+            return []
+        return ast.base_types(definition.decl)
+
+    def _fields(self, type_: ClangType) -> tuple[Field, ...]:
+        own: list[Field] = []
+        for cursor in self._api.fields(type_):
+            name, member = self.field_name(cursor), self.lower(ast.declared_type(cursor.decl))
+            bits = self._call.Cursor_getOffsetOfField(cursor)
+            offset = bits // 8 if bits >= 0 else None
+            if name:
+                initializer = self._api.field_initializer(cursor.decl)
+                default = cache(partial(self._lower_expression, initializer)) if initializer else None
+                own.append(Field(name, member, offset, default))
+            elif isinstance(member, RecordType):
+                own.extend(_moved(field, offset) for field in member.fields)
+        bases = [base for base in map(self.lower, self._bases(type_)) if isinstance(base, RecordType) and base.fields]
+        # Clang reports no base offsets. The first base is at 0 unless a vtable pointer or a virtual base moves it.
+        end = own[0].offset if own else self.lower(type_.address).size
+        first_at_zero = bool(bases) and end is not None and end < (bases[0].size or 0) + 8 + _size_after_first(bases)
+        inherited = [
+            _moved(field, 0 if index == 0 and first_at_zero else None)
+            for index, base in enumerate(bases)
+            for field in base.fields
+        ]
+        return (*inherited, *own)
+
+    def _objc_object(self, type_: ClangType) -> RecordType:
+        declaration = self._call.getTypeDeclaration(type_)
+        if declaration.kind == Kind.INTERFACE:
+            return self.objc_class(self._api.name(declaration), declaration)
+        return self.objc_class(self._api.type_name(type_).removeprefix("__kindof "))
+
+    def _objc_fields(self, name: str, interface: Cursor) -> tuple[Field, ...]:
+        fields: dict[str, Field] = {}
+        for container in (interface, *self._implementations(name)):
+            for child in self._api.children(container):
+                if child.kind == Kind.SUPERCLASS_REF:
+                    parent = self.objc_class(self._api.name(child), self._call.getCursorReferenced(child))
+                    fields.update((field.name, field) for field in parent.fields)
+                elif child.kind in (Kind.IVAR, Kind.PROPERTY):
+                    ivar = self._api.name(child) if child.kind == Kind.IVAR else self.backing_ivar(name, child)
+                    fields.setdefault(ivar, Field(ivar, self.of_declaration(child), None))
+        return tuple(fields.values())
+
+    def backing_ivar(self, class_name: str, property_: Cursor) -> str:
+        name = self._api.name(property_)
+        for container in self._implementations(class_name):
+            for child in self._api.children(container):
+                if child.kind == Kind.SYNTHESIZE and self._api.name(child) == name:
+                    return self._api.printed(child).partition("=")[2].strip() or name
+        return "_" + name
+
+
+def _size_after_first(bases: list[RecordType]) -> int:
+    return sum(base.size or 0 for base in bases[1:])
+
+
+def _moved(field: Field, by: int | None) -> Field:
+    return replace(field, offset=None if by is None or field.offset is None else field.offset + by)

@@ -1,0 +1,1 @@
+"""Makes Metal source parse as C++, and lists and instantiates its kernels."""

@@ -1,0 +1,259 @@
+"""Models of Metal's devices, libraries, functions and pipeline states."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from gridcheck.host.library.strings import as_text
+from gridcheck.host.models import NotModelled, model
+from gridcheck.ir.metal import SIMD_WIDTH
+from gridcheck.ir.types import SIZE, VOID, IntType, OtherType, PointerType, RecordType
+from gridcheck.records.launch import (
+    MAX_THREADS,
+    PIPELINE_LIMIT,
+    PRECOMPILED,
+    Library,
+    Pipeline,
+    Placed,
+)
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.division import floor_mod
+from gridcheck.symbolic.evaluator.calls import Invocation
+from gridcheck.symbolic.terms import Term
+from gridcheck.symbolic.text import Decimal, Text, either_text, literal_text, text_of
+from gridcheck.symbolic.values import (
+    Choice,
+    Pointer,
+    Record,
+    Sequence,
+    Value,
+    handle,
+    map_choices,
+    merge,
+)
+
+if TYPE_CHECKING:
+    from gridcheck.host.evaluator import HostEvaluator
+
+MAX_THREADGROUP_MEMORY = 32768
+# Bytes in each scalar MTLDataType.
+_DATA_TYPE_SIZES = {3: 4, 16: 2, 29: 4, 33: 4, 37: 2, 41: 2, 45: 1, 49: 1, 53: 1, 81: 8, 85: 8, 121: 2}
+_MAX_CONSTANTS = 64
+_ANY = OtherType("object")
+
+
+@model("object", "newLibrary", "newLibraryWithSource:options:error:")
+def _new_library(host: HostEvaluator, call: Invocation) -> Value:
+    if call.function.short_name == "newLibrary" and len(call.arguments) < 3:
+        return PRECOMPILED
+    return Library(_macro_lines(host, call.arguments[1]) + as_text(host, call.arguments[0]))
+
+
+@model("object", "newDefaultLibrary", "newDefaultLibraryWithBundle:error:", "newLibraryWithURL:error:")
+@model("object", "newLibraryWithFile:error:", "newLibraryWithData:error:")
+def _load_library(host: HostEvaluator, call: Invocation) -> Value:
+    return PRECOMPILED
+
+
+@model("free", "MTLCreateSystemDefaultDevice", "CreateSystemDefaultDevice")
+@model("object", "newCommandQueue", "commandBuffer", "commandBufferWithUnretainedReferences", "device")
+def _system_object(host: HostEvaluator, call: Invocation) -> Value:
+    """Making one is taken to succeed, since nothing is launched otherwise."""
+    return handle(call.function.short_name + "()", t.INPUT, nullable=False)
+
+
+def _macro_lines(host: HostEvaluator, options: Value) -> Text:
+    """The macros of a library's compile options, as the lines that would define them."""
+    macros = _property(host, options, "macros") if isinstance(options, Pointer) else None
+    table = host.load(macros, _ANY) if isinstance(macros, Pointer) else None
+    lines = Text()
+    for held, entry in table.items if isinstance(table, Sequence) else ():
+        name, value = (host.member(entry, part) for part in ("first", "second"))
+        number = isinstance(value, Term) and not value.kinds & t.HANDLE
+        body = text_of([Decimal(host.integer(value))]) if number else as_text(host, value)
+        line = literal_text("#define ") + as_text(host, name) + literal_text(" ") + body + literal_text("\n")
+        lines += either_text(held, line, Text())
+    return lines
+
+
+def _property(host: HostEvaluator, target: Value, name: str) -> Value:
+    return host.member(host.load(target, _ANY), name)
+
+
+def _store_property(host: HostEvaluator, call: Invocation, name: str) -> Value:
+    target = host.pointer_to(call.receiver, _ANY)
+    if isinstance(target, Pointer):
+        host.store(Pointer(target.root, (*target.path, name), _ANY), _ANY, call.arguments[0])
+    return None
+
+
+def _set_property(name: str, *selectors: str) -> None:
+    model("object", *selectors)(partial(_store_property, name=name))
+
+
+_set_property("macros", "setPreprocessorMacros", "setPreprocessorMacros:")
+_set_property("name", "setName", "setName:")
+_set_property("constants", "setConstantValues:")
+_set_property("library", "setLibrary", "setLibrary:")
+_set_property("descriptor", "setComputeFunctionDescriptor", "setComputeFunctionDescriptor:")
+_set_property("descriptor", "setFunctionDescriptor", "setFunctionDescriptor:")
+_set_property("function", "setComputeFunction", "setComputeFunction:")
+
+
+def constant_table(host: HostEvaluator, values: Value) -> Value:
+    """A copy of what a function-constant object holds now."""
+    if isinstance(values, Choice):
+        return map_choices(values, lambda leaf: constant_table(host, leaf))
+    table = t.ZERO if values is None or values is t.ZERO else host.load(values, _ANY)
+    return Record({}, table) if isinstance(table, Term) else table
+
+
+@model("object", "setConstantValue", "setConstantValue:type:atIndex:", "setConstantValue:type:withName:")
+def _set_constant(host: HostEvaluator, call: Invocation) -> Value:
+    target = host.pointer_to(call.receiver, _ANY)
+    if not isinstance(target, Pointer):
+        raise NotModelled
+    table = constant_table(host, target)
+    key = call.arguments[2] if isinstance(call.types[2], IntType) else as_text(host, call.arguments[2])
+    host.store(target, _ANY, with_constant(host, table, call.arguments[0], call.arguments[1], key))
+    return None
+
+
+@model("object", "setConstantValues", "setConstantValues:type:withRange:")
+def _set_constants(host: HostEvaluator, call: Invocation) -> Value:
+    if len(call.arguments) == 1:  # a descriptor's setter has the same name in metal-cpp
+        return _store_property(host, call, "constants")
+    target, span = host.pointer_to(call.receiver, _ANY), host.operand(call, 2)
+    first, count = (host.integer(host.typed(host.member(span, name), SIZE)) for name in ("location", "length"))
+    if not isinstance(target, Pointer):
+        raise NotModelled
+    size = _DATA_TYPE_SIZES.get(host.integer(call.arguments[1]).value or 0)
+    table = constant_table(host, target)
+    if size is None or count.value is None or count.lo > _MAX_CONSTANTS:
+        table = Record({}, host.lost_handle("a range of function constants"))
+    else:
+        for index in range(count.lo):
+            pointer = host.moved(call.arguments[0], t.const(index), IntType(8 * size, False))
+            table = with_constant(host, table, pointer, call.arguments[1], first + index)
+    host.store(target, _ANY, table)
+    return None
+
+
+def with_constant(host: HostEvaluator, table: Value, pointer: Value, data_type: Value, key: Value) -> Value:
+    size = _DATA_TYPE_SIZES.get(host.integer(data_type).value or 0)
+    slot = key.literal if isinstance(key, Text) else host.integer(key).value
+    if not isinstance(table, Record) or slot is None:
+        return Record({}, host.lost_handle("a function constant at a computed index"))
+    length = t.const(size) if size else host.integer(host.unknown(SIZE, "the size of a function constant"))
+    return Record({**table.items, slot: Placed(host.bytes_from(pointer, length), host.site_step())}, table.rest)
+
+
+@model("object", "newFunction", "newFunctionWithName:", "newFunctionWithName:constantValues:error:")
+@model("object", "newFunctionWithDescriptor:error:")
+def _new_function(host: HostEvaluator, call: Invocation) -> Value:
+    first = call.types[0].target if isinstance(call.types[0], PointerType) else call.types[0]
+    name, values = call.arguments[0], call.arguments[1] if len(call.arguments) == 3 else None
+    if isinstance(first, RecordType) and "Descriptor" in first.name:
+        name, values = _property(host, name, "name"), _property(host, name, "constants")
+    return host.new_pipeline(as_text(host, name), constant_table(host, values), call.receiver, host.cache_key())
+
+
+def _described_function(host: HostEvaluator, descriptor: Value, constants: Value) -> Value:
+    """In Metal 4 a descriptor names a function of a library, or gives constants to another descriptor."""
+    if isinstance(inner := _property(host, descriptor, "descriptor"), Pointer):
+        return _described_function(host, inner, _property(host, descriptor, "constants"))
+    name, library = as_text(host, _property(host, descriptor, "name")), _property(host, descriptor, "library")
+    return host.new_pipeline(name, constant_table(host, constants), library, host.cache_key())
+
+
+@model("object", "newComputePipelineState", "newComputePipelineStateWithFunction:error:")
+@model("object", "newComputePipelineStateWithFunction:options:reflection:error:")
+@model("object", "newComputePipelineStateWithDescriptor:options:reflection:error:")
+@model("object", "newComputePipelineStateWithDescriptor:error:")
+@model("object", "newComputePipelineStateWithDescriptor:compilerTaskOptions:error:")
+def _new_pipeline(host: HostEvaluator, call: Invocation) -> Value:
+    source = call.arguments[0]
+    if call.function.name.startswith("MTL4"):
+        return _described_function(host, _property(host, source, "descriptor"), None)
+    return _property(host, source, "function") if isinstance(source, Pointer) else source
+
+
+@model("object", "newComputePipelineStateWithFunction:completionHandler:")
+@model("object", "newComputePipelineStateWithFunction:options:completionHandler:")
+@model("object", "newComputePipelineStateWithDescriptor:options:completionHandler:")
+def _new_pipeline_later(host: HostEvaluator, call: Invocation) -> Value:
+    """The program must wait for the handler before it can launch."""
+    pointer = PointerType(_ANY)
+    results = [host.temporary(pointer, value) for value in (_new_pipeline(host, call), t.ZERO, t.ZERO)]
+    host.call_value(call.arguments[-1], list(results), [pointer] * 3, VOID)
+    return None
+
+
+@model("object", "staticThreadgroupMemoryLength")
+def _static_memory(host: HostEvaluator, call: Invocation) -> Value:
+    lost = host.lost_handle("a pipeline's own threadgroup memory")
+    return t.symbol(lost.args[0], 0, MAX_THREADGROUP_MEMORY, t.LOST)
+
+
+@model("object", "maxTotalThreadsPerThreadgroup")
+def _thread_limit(host: HostEvaluator, call: Invocation) -> Value:
+    host.axioms[t.equal(floor_mod(PIPELINE_LIMIT, t.const(SIMD_WIDTH)), 0)] = (PIPELINE_LIMIT,)
+    return host.given.get("maxTotalThreadsPerThreadgroup", PIPELINE_LIMIT)
+
+
+@model("object", "threadExecutionWidth")
+def _simd_width(host: HostEvaluator, call: Invocation) -> Value:
+    return t.const(SIMD_WIDTH)
+
+
+@model("object", "maxThreadgroupMemoryLength")
+def _memory_limit(host: HostEvaluator, call: Invocation) -> Value:
+    return t.const(MAX_THREADGROUP_MEMORY)
+
+
+@model("object", "maxBufferLength", "recommendedMaxWorkingSetSize")
+def _memory_size(host: HostEvaluator, call: Invocation) -> Value:
+    return t.symbol(call.function.short_name, 1 << 28, 1 << 40, t.INPUT)
+
+
+@model("object", "name", "architecture")
+def _name(host: HostEvaluator, call: Invocation) -> Value:
+    receiver = host.narrowed(call.receiver)
+    if isinstance(receiver, Pipeline):
+        return receiver.name
+    if not any(kind in call.function.name for kind in ("Device", "Architecture")):
+        raise NotModelled
+    return handle(f"the device's {call.function.short_name}", t.INPUT, nullable=False)
+
+
+@model("object", "maxThreadsPerThreadgroup")
+def _device_limit(host: HostEvaluator, call: Invocation) -> Value:
+    return Record(dict.fromkeys(("width", "height", "depth"), t.const(MAX_THREADS)))
+
+
+@model("object", "supportsFamily", "supportsFamily:", "hasUnifiedMemory", "respondsToSelector:")
+@model("object", "isLowPower", "lowPower", "supportsFeatureSet", "supportsFeatureSet:")
+def _probe(host: HostEvaluator, call: Invocation) -> Value:
+    family = call.arguments[0] if call.arguments else None
+    name = call.function.short_name.rstrip(":")
+    if isinstance(family, Term) and isinstance(call.types[0], IntType):
+        label = next((label for label, value in call.types[0].enumerators if value == family.value), family.value)
+        name += f"({label})"
+    return host.integer_input(name, IntType(1, False), t.INPUT, ())
+
+
+def listed_constants(host: HostEvaluator, entries: Value) -> Value:
+    """A constant table from a container of (pointer, data type, index) tuples."""
+    if isinstance(entries, Choice):
+        return map_choices(entries, lambda leaf: listed_constants(host, leaf))
+    table: Value = Record({}, t.ZERO)
+    if entries is t.ZERO or (isinstance(entries, Record) and not entries.items):
+        return table
+    if not isinstance(entries, Sequence) or entries.rest is not None:
+        return Record({}, entries if isinstance(entries, Term) else host.lost_handle("function constants"))
+    for held, entry in entries.items:
+        if not isinstance(entry, Record) or len(entry.items) != 3:
+            return Record({}, host.lost_handle("function constants"))
+        table = merge(held, with_constant(host, table, *entry.items.values()), table)
+    return table

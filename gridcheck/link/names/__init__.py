@@ -1,0 +1,1 @@
+"""Which kernels a name can mean."""

@@ -1,0 +1,1 @@
+"""Decides, for all inputs, what a launch writes."""

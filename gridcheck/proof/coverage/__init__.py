@@ -1,0 +1,1 @@
+"""Is every element written, and none beyond?"""

@@ -1,0 +1,99 @@
+"""Words a coverage defect as a finding, and says which rule it belongs to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from gridcheck.proof.coverage.defect import Defect
+from gridcheck.proof.verdict.outcome import Outcome, found
+from gridcheck.proof.verdict.subject import Subject
+from gridcheck.records.footprint import Call
+from gridcheck.records.launch import AXES
+from gridcheck.report.models import Place
+
+
+def rule_of(defect: Defect) -> str:
+    if defect.side.misguarded or (defect.cause == "guard" and defect.tail and defect.guarded):
+        return "edge-guard"
+    if defect.cause == "threads":
+        return "threadgroup-size"
+    if defect.selected:
+        return "aligned-mismatch"
+    if defect.cause == "overrun":
+        return "grid-overrun"
+    return "tile-not-divisor" if defect.tail and not defect.guarded else "grid-undercover"
+
+
+def outcomes_for(subject: Subject, defects: Iterable[Defect], rule: str) -> list[Outcome]:
+    """One finding: the defects of one launch under one rule nearly always have one cause."""
+    own = sorted((defect for defect in defects if rule_of(defect) == rule), key=lambda defect: defect.severity)
+    return [_outcome(subject, defect, rule) for defect in own[:1]]
+
+
+def kernel_places(subject: Subject, calls: Sequence[Call], label: str) -> list[Place]:
+    """The line itself, then the calls that lead to it."""
+    callers = [subject.place(call.at, call.function, "called from here") for call in reversed(calls[:-1])]
+    return [subject.place(calls[-1].at, calls[-1].function, label), *callers]
+
+
+def _outcome(subject: Subject, defect: Defect, rule: str) -> Outcome:
+    box, side, model = defect.box, defect.side, defect.model
+    pairing, top, (start, end) = box.pairing, side.evidence.top, defect.span
+    extent, tile = model(side.extent.size), model(side.evidence.advance)
+    several = end - start > 1
+    noun = side.name if several else {"indices": "index"}.get(side.name, side.name[:-1])
+    subject_words = f"{noun} {start}..{end - 1}" if several else f"{noun} {start}"
+    if side.name.startswith("slices"):
+        subject_words = f"{side.name} {start}..{end - 1}"
+    verb = "are" if several else "is"
+    if defect.cause == "overrun":
+        message = f"{subject_words} of `{box.region.name}` {verb} written, but its extent is {extent}"
+    else:
+        message = f"{subject_words} of `{box.region.name}` {verb} never written"
+    axis = top.axes if top is not None and top.role == "grid" else None
+    kernel, unit = defect.kernels[0], "thread" if top is not None and top.single else "threadgroup"
+    threads = " × ".join(str(model(size)) for size in pairing.group)
+    label = f"launches {kernel} with {threads} threads per threadgroup"
+    store_label = f"writes `{box.region.name}`"
+    if axis is not None:
+        store_label = f"each {unit} along {axis} writes {tile} {side.name if tile > 1 else 'of the ' + side.name}"
+        if defect.cause != "threads":
+            label = f"launches {kernel} with grid.{axis} = {model(pairing.grid[AXES.index(axis)])}"
+    related = kernel_places(subject, defect.access.calls, store_label)
+    if writer := pairing.launched_grid.writers.get(axis or ""):
+        related.insert(0, subject.place(writer.at, writer.function, f"grid.{axis} is written here"))
+    advice = _advice(defect, rule, unit, extent, model(defect.tile) if defect.tail else tile)
+    if defect.severity == "warning" and defect.precondition:
+        advice += f"; this holds only if callers ensure {defect.precondition}"
+    return found(
+        subject.finding(
+            rule,
+            defect.severity,
+            message,
+            label=label,
+            related=related,
+            kernels=defect.kernels,
+            model=model,
+            about=defect.about,
+            help=advice,
+            coverage=defect.picture,
+        )
+    )
+
+
+def _advice(defect: Defect, rule: str, unit: str, extent: int, tile: int) -> str:
+    top = defect.side.evidence.top
+    if rule == "aligned-mismatch":
+        return f"this variant has no edge check, and {extent} is no multiple of its tile of {tile}; test for that tile"
+    if rule == "edge-guard":
+        return f"bound the {defect.side.name} by their own extent, which is {extent} here"
+    if rule == "threadgroup-size":
+        return "the kernel divides its tile among more threads than are launched"
+    if rule == "tile-not-divisor":
+        return f"the tile of {tile} does not divide {extent}; refuse such a size, or round up and guard the last tile"
+    if rule == "grid-overrun":
+        return "guard the store, or launch no more than the output holds"
+    if defect.cause == "grid" and top is not None and top.role == "grid" and tile > 0:
+        needed, running = -(-extent // tile), defect.model(top.asked)
+        return f"{needed} {unit}s are needed where {running} run; derive the grid from the kernel's tile of {tile}"
+    return "no thread reaches these; launch more, or loop over the rest"

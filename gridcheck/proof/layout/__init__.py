@@ -1,0 +1,1 @@
+"""Reads stores as coordinates. It gives no verdict."""

@@ -1,0 +1,1 @@
+"""What all rules share: the launch under judgement, witnesses and outcomes."""

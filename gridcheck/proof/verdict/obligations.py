@@ -1,0 +1,98 @@
+"""Conditions that must never hold at a launch, and how one that can becomes a finding."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from gridcheck.link.pairing import Pairing
+from gridcheck.proof.verdict.outcome import Outcome, found, proved, unknown, worst
+from gridcheck.proof.verdict.subject import Subject
+from gridcheck.proof.verdict.witness import doubt_in, kernels_at, severity_of, smallest
+from gridcheck.report.models import Place, Severity
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.rewrite import symbols
+from gridcheck.symbolic.solver import Model, SolverLimit
+from gridcheck.symbolic.terms import Term
+
+
+@dataclass(frozen=True)
+class Obligation:
+    """`violated` must be impossible. Without a `severity`, it is an error if the host validates the inputs `about`.
+
+    `message` is called before the next obligation is made. With `in_kernel`, the first of `places` is the finding's
+    own. `prefer` describes the more telling witnesses. A `quiet` obligation is left unknown instead of warned about.
+    """
+
+    violated: Term
+    message: str | Callable[[Model], str]
+    about: Sequence[Term]
+    help: str
+    pairing: Pairing | None = None
+    places: Sequence[Place] = ()
+    severity: Severity | None = None
+    in_kernel: bool = False
+    prefer: Term = t.TRUE
+    quiet: bool = False
+    provable: bool = True  # whether it can hold on sizes that nothing bounds
+    any_count: bool = False  # it is violated whenever a threadgroup runs, however many an earlier kernel counted
+
+
+def discharge(subject: Subject, rule: str, obligations: Iterable[Obligation], most: int = 1) -> Outcome:
+    """Stops after `most` findings, since later obligations tend to fail for the same cause."""
+    outcomes: list[Outcome] = []
+    reported: set[object] = set()
+    for obligation in obligations:
+        place = obligation.places[0] if obligation.places else None
+        if place in reported:
+            continue
+        outcomes.append(_discharge(subject, rule, obligation))
+        if outcomes[-1].findings:
+            reported.add(place)
+            if len(reported) >= most:
+                break
+    return worst(outcomes)
+
+
+def _discharge(subject: Subject, rule: str, obligation: Obligation) -> Outcome:
+    pairing, goal, solver = obligation.pairing, obligation.violated, subject.solver
+    context = subject.launch.condition if pairing is None else pairing.context
+    if goal is t.FALSE:
+        return proved()
+    severity = obligation.severity or severity_of(subject, context, *obligation.about)
+    if obligation.quiet and severity == "warning" and not obligation.provable:
+        return unknown("nothing in view bounds the sizes", obligation.help)
+    try:
+        model = solver.counterexample(context, goal)
+    except SolverLimit:
+        return unknown("the solver's work limit was reached")
+    if model is None:
+        return proved()
+    if obligation.quiet and severity == "warning":
+        return unknown("nothing in view bounds the sizes", obligation.help)
+    counts = pairing.grid if pairing is not None and obligation.any_count else ()
+    doubted = (symbol for symbol in symbols(goal) if not (symbol.kinds & t.DATA and symbol in counts))
+    if reason := doubt_in(subject, pairing, *(doubted if counts else [goal])):
+        return unknown(f"it depends on {reason}")
+    if solver.attempt(solver.related(context, goal), goal, obligation.prefer):
+        goal = t.both(goal, obligation.prefer)
+    picked = [] if pairing is None else [pairing.condition]
+    _, model = smallest(subject, context, goal, model, *obligation.about, *picked)
+    kernels = (
+        kernels_at(pairing, model)
+        if pairing
+        else [x.kernel.name for x in subject.link.targets if model(x.condition)][:1]
+    )
+    finding = subject.finding(
+        rule,
+        severity,
+        obligation.message if isinstance(obligation.message, str) else obligation.message(model),
+        label=f"launches {kernels[0]}" if kernels else "launched here",
+        at=obligation.places[0] if obligation.in_kernel else None,
+        related=obligation.places,
+        kernels=kernels,
+        model=model,
+        about=[*obligation.about, *picked],
+        help=obligation.help,
+    )
+    return found(finding)

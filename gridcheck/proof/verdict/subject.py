@@ -1,0 +1,177 @@
+"""One launch under judgement, and the parts of a finding that all rules share."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from pathlib import Path
+
+from gridcheck.ir.nodes import Location
+from gridcheck.kernel.library import KernelLibrary
+from gridcheck.link.footprints import Footprints, Pairings
+from gridcheck.link.indirect import Grid, grid_of
+from gridcheck.link.names.resolve import link
+from gridcheck.link.names.target import Link, Target
+from gridcheck.link.pairing import Pairing
+from gridcheck.project.knowledge import Knowledge
+from gridcheck.records.launch import Launch, Step
+from gridcheck.records.run import HostRun
+from gridcheck.report.models import Assumption, AssumptionKind, CoverageMap, Finding, Place, ReliedFact, Severity
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.rewrite import symbols
+from gridcheck.symbolic.show import abridged, show
+from gridcheck.symbolic.solver import Model, Solver
+from gridcheck.symbolic.terms import Term
+from gridcheck.symbolic.text import characters_of
+
+_MAX_WITNESS = 12
+_LONGEST_NAME = 80
+
+
+@cache
+def _relative(path: str, root: Path) -> str:
+    return Path(os.path.relpath(path, root)).as_posix()
+
+
+@dataclass(eq=False)
+class Subject:
+    """`site` is where the project chooses the kernel and the grid, which is where findings point by default."""
+
+    root: Path
+    library: KernelLibrary
+    knowledge: Knowledge
+    solver: Solver
+    run: HostRun
+    launch: Launch
+    site: Step
+    link: Link
+    footprints: Footprints
+    linked_others: bool = False  # whether the names of other launches were looked up too
+    assumptions: set[Assumption] = field(default_factory=set)
+    _models: dict[tuple[str, str], Model] = field(default_factory=dict)
+
+    def assume(self, kind: AssumptionKind, message: str, at: Location | None = None) -> None:
+        at = at or self.site.at
+        self.assumptions.add(Assumption(kind, message, self.relative(at.path), at.line))
+
+    def model_of(self, finding: Finding) -> Model | None:
+        """All the values of a finding's witness, of which the finding itself shows a few."""
+        return self._models.get((finding.rule, finding.message))
+
+    def renew_solver(self) -> None:
+        self.solver = Solver()
+        self.__dict__.pop("grid", None)
+
+    @cached_property
+    def grid(self) -> Grid:
+        return grid_of(self.run, self.launch, self.solver, self.pair)
+
+    @cached_property
+    def pairings(self) -> Pairings:
+        return self.footprints.pair(self.run, self.launch, self.grid, self.solver, self.link.targets)
+
+    @property
+    def sample(self) -> list[Target]:
+        """The targets that are analysed themselves. `pairings.instances` has their instances."""
+        return [pairing.targets[0] for pairing in self.pairings.sampled]
+
+    @cached_property
+    def obstacle(self) -> tuple[str, str | None] | None:
+        """Why the kernels in `pairings` may not be all that happens, and what would settle it."""
+        if self.link.reason is not None or not self.link.targets:
+            return self.link.reason or "no kernel is linked", self.link.hint
+        if self.launch.gaps:
+            return f"{self.launch.gaps[0].reason} at {self.where(self.launch.gaps[0].at)}", None
+        for instance in self.pairings.unread:
+            return f"{instance.kernel.name} cannot be read: {instance.problem or 'it has no body'}", None
+        return None
+
+    def pair(self, other: Launch) -> list[Pairing] | None:
+        """The kernels of another launch of the run, or None if they are not all known."""
+        self.linked_others = True
+        linked = link(self.library, self.knowledge, self.solver, self.run, other)
+        grid = Grid(other.grid or tuple(t.symbol(f"grid {axis}#", 0, 1 << 32, t.DATA) for axis in "xyz"))
+        pairings = self.footprints.pair(self.run, other, grid, self.solver, linked.targets)
+        return None if linked.reason or pairings.unread else pairings.outputs
+
+    def relative(self, path: str) -> str:
+        return _relative(path, self.root)
+
+    def place(self, at: Location, function: str, label: str) -> Place:
+        return Place(self.relative(at.path), at.line, function, label)
+
+    def where(self, at: Location) -> str:
+        return f"{self.relative(at.path)}:{at.line}"
+
+    def lost(self, *terms: Term) -> str | None:
+        """Why a term is not understood, if it is not. A witness must not rest on such a term."""
+        for symbol in symbols(*terms, kinds=t.LOST):
+            inner = symbol
+            while inner.args[0] not in self.run.memory.origins and (
+                parts := [p for p in inner.args[1] if p.kinds & t.LOST]
+            ):
+                inner = symbols(parts[0], kinds=t.LOST)[0]
+            gap = self.run.memory.origins.get(inner.args[0])
+            return f"{gap.reason} at {self.where(gap.at)}" if gap else show(symbol)
+        return None
+
+    def witness(self, model: Model, *terms: Term) -> dict[str, int | str]:
+        """The inputs that the terms mention, as the source spells them."""
+        values: dict[str, int | str] = {}
+        inputs = [symbol for symbol in symbols(*terms) if not symbol.kinds & (t.THREAD | t.LOST | t.HANDLE | t.DATA)]
+        for symbol in [each for each in inputs if len(show(each)) <= _LONGEST_NAME] or inputs:
+            value = model.value_of(symbol)
+            if symbol.args[0] == ".text":
+                values[show(symbol.args[1][0])] = characters_of(value)
+            else:
+                labels = self.run.enums[symbol].enumerators if symbol in self.run.enums else ()
+                values[abridged(symbol, _LONGEST_NAME)] = next(
+                    (label for label, number in labels if number == value), value
+                )
+        return dict(sorted(list(values.items())[:_MAX_WITNESS]))
+
+    def facts(self, *terms: Term) -> list[ReliedFact]:
+        """The declared facts that constrain what the terms mention."""
+        used = {*symbols(*terms)}
+        relied = (f for f in self.launch.facts if not used.isdisjoint(symbols(f.holds)))
+        return list(dict.fromkeys(ReliedFact(fact.name, fact.source) for fact in relied))
+
+    def finding(
+        self,
+        rule: str,
+        severity: Severity,
+        message: str,
+        *,
+        label: str = "",
+        at: Place | None = None,
+        related: Iterable[Place] = (),
+        kernels: Iterable[str] = (),
+        model: Model | None = None,
+        about: Sequence[Term] = (),
+        help: str | None = None,
+        coverage: CoverageMap | None = None,
+    ) -> Finding:
+        """`about` are the terms whose inputs make up the witness. With `at`, the site becomes a related place."""
+        site = self.place(self.site.at, self.site.function, label if at is None else "launched here")
+        primary = at or site
+        others = [place for place in dict.fromkeys([*related, site]) if place != primary]
+        witness = self.witness(model, *about) if model is not None else {}
+        if model is not None:
+            self._models[rule, message] = model
+        return Finding(
+            rule,
+            severity,
+            message,
+            primary.path,
+            primary.line,
+            primary.function,
+            primary.label,
+            others,
+            list(kernels),
+            witness,
+            help,
+            self.facts(*about),
+            coverage,
+        )

@@ -1,0 +1,104 @@
+"""What a witness may rest on, and whether the code in view admits it or merely fails to exclude it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from gridcheck.link.pairing import Pairing
+from gridcheck.proof.layout.evidence import sizes_in
+from gridcheck.proof.verdict.subject import Subject
+from gridcheck.records.launch import PIPELINE_LIMIT
+from gridcheck.report.models import Severity
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.rewrite import subterms, symbols
+from gridcheck.symbolic.show import show
+from gridcheck.symbolic.solver import Model
+from gridcheck.symbolic.terms import Term
+
+_UNBOUNDED = (1 << 31) - 1
+_MOST_MINIMIZED = 8
+
+
+def is_bounded(symbol: Term, context: Term) -> bool:
+    """Whether the host refuses, or treats otherwise, large values of an input."""
+    if symbol.hi < _UNBOUNDED:
+        return True
+    for part in t.conjuncts(context):
+        poly = t.polynomial(part.args[0]) if part.op == "ge" else {}
+        above = [atom for monomial, c in poly.items() if c > 0 for atom in monomial]
+        limited = poly.get((), 0) + sum(atom.hi for atom in above) < _UNBOUNDED
+        if limited and any(symbol in monomial and c < 0 for monomial, c in poly.items()):
+            return True
+    return False
+
+
+def is_validated(subject: Subject, symbol: Term, context: Term) -> bool:
+    """Whether the code in view checks an input, which makes it the place where its other demands would be."""
+    declared = subject.knowledge.range_of(show(symbol)) is not None
+    if declared or subject.facts(symbol):
+        return False
+    if is_bounded(symbol, context) or (symbol.lo > 0 and not subject.run.tensors):
+        return True
+    remainders = (part for part in subterms([context]) if part.op == "mod")
+    return not subject.run.tensors and any(part.args[0] is symbol for part in remainders)
+
+
+def severity_of(subject: Subject, context: Term, *terms: Term) -> Severity:
+    return "error" if all(is_validated(subject, s, context) for s in sizes_in(*terms)) else "warning"
+
+
+def not_empty(sizes: Iterable[Term]) -> Term:
+    """Empty shapes are left out: each input that is a factor of a size is at least 1."""
+    factors = []
+    for size in sizes:
+        poly = t.polynomial(size)
+        factors += [atom for monomial in poly if len(poly) == 1 for atom in monomial if atom.op == "sym"]
+        if size.op in ("min", "max", "div"):
+            factors += t.conjuncts(not_empty(size.args))
+    return t.all_of(factor if factor.op in t.CONDITIONS else t.at_least(factor, 1) for factor in factors)
+
+
+def surely(condition: Term) -> Term:
+    """Where the condition holds whatever the values that the analysis lost."""
+    if not condition.kinds & t.LOST:
+        return condition
+    if condition.op in ("and", "or"):
+        return (t.all_of if condition.op == "and" else t.any_of)(map(surely, condition.args))
+    return t.FALSE
+
+
+def doubt_in(subject: Subject, pairing: Pairing | None, *terms: Term, admitted: bool = False) -> str | None:
+    """What is not understood and might rule out a witness about these terms. The host lets an `admitted` one pass."""
+    for symbol in symbols(*terms, kinds=t.LOST):
+        if pairing is not None and (gap := pairing.footprint.origins.get(symbol.args[0])):
+            return f"{gap.reason} at {subject.where(gap.at)}"
+    if reason := subject.lost(*terms):
+        return reason
+    if data := [symbol for symbol in symbols(*terms) if symbol.kinds & t.DATA]:
+        return f"data ({show(data[0])})"
+    inputs = set(symbols(*terms))
+    for part in () if admitted else t.conjuncts(pairing.context if pairing else subject.launch.condition):
+        # An unmodelled check of the same inputs may be what excludes them.
+        if part.kinds & t.LOST and not inputs.isdisjoint(subterms([part])):
+            return subject.lost(part)
+    return None
+
+
+def smallest(subject: Subject, context: Term, goal: Term, model: Model, *about: Term) -> tuple[Term, Model]:
+    """A small witness, and the query that it is a model of."""
+    solver = subject.solver
+    query = t.both(solver.related(context, goal, *about), goal)
+    model = solver.attempt(query) or model
+    if PIPELINE_LIMIT in solver.support(query):
+        usual = t.both(query, t.equal(PIPELINE_LIMIT, PIPELINE_LIMIT.hi))
+        if better := solver.attempt(usual):
+            query, model = usual, better
+    sizes = [s for s in symbols(*about, goal) if s.hi > 1 and not s.kinds & (t.THREAD | t.HANDLE)]
+    sizes = [s for s in sizes if s not in subject.run.enums and s is not PIPELINE_LIMIT and s.args[0] != ".text"]
+    return query, solver.minimize(query, model, sizes[:_MOST_MINIMIZED])
+
+
+def kernels_at(pairing: Pairing, model: Model) -> list[str]:
+    """The kernel that a witness launches."""
+    picked = [target.kernel.name for target in pairing.targets if model(target.condition)]
+    return picked[:1] or pairing.kernels[:1]

@@ -1,0 +1,1 @@
+"""What the evaluators hand on: launches and footprints."""

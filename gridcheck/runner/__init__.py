@@ -1,0 +1,1 @@
+"""Runs concrete launches."""

@@ -1,0 +1,1 @@
+"""The symbolic evaluator that both sides extend, one layer in each module."""
