@@ -6,6 +6,7 @@ conversion that changes a value is an explicit `Cast`, so the operands of a `Bin
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -88,6 +89,20 @@ class Body:
     damage: tuple[Damage, ...] = ()
 
 
+def first_word(name: str) -> str:
+    """What text must contain to use a short name: a selector's first piece, a destructor's class, or `operator`."""
+    word = re.search(r"\w+", name)
+    return word[0] if word else ""
+
+
+class FunctionId(NamedTuple):
+    """A function as plain data, for other processes and the cache. Its fields are those of `Function`."""
+
+    key: str
+    word: str
+    slot: str
+
+
 @dataclass(eq=False)
 class Function:
     """A function, method, constructor, lambda, block or Objective-C method; for a template, one instantiation.
@@ -97,6 +112,9 @@ class Function:
     shares the function, whatever its language. `body` is lowered on first use, and is None when this unit has no
     definition. `at` and `last_line` bound the definition if there is one. `library` is true for what our stub
     headers declare, and for compiler builtins. `owner` is the class of a non-static method or constructor.
+
+    Only a front end knows how `key` and `slot` are spelled. A method has the `slot` of each that it overrides, and so
+    may one of an unrelated class. Any other function's is empty.
     """
 
     name: str
@@ -111,6 +129,8 @@ class Function:
     const: bool = False
     constructor: bool = False
     virtual: bool = False
+    message: bool = False  # an Objective-C method; one without an `owner` is a class method
+    slot: str = ""
     noreturn: bool = False
     internal: bool = False  # static, private or in an anonymous namespace: all its callers are in the tree
     attributes: dict[str, str] = field(default_factory=dict)
@@ -130,6 +150,14 @@ class Function:
         if self.name.endswith(":"):  # a selector, whose unnamed parts can spell `::`
             return self.name.partition("::")[2]
         return self.name.rpartition("::")[2]
+
+    @property
+    def word(self) -> str:
+        return first_word(self.short_name)
+
+    @property
+    def id(self) -> FunctionId:
+        return FunctionId(self.key, self.word, self.slot)
 
 
 @dataclass(eq=False, slots=True)

@@ -210,3 +210,29 @@ def test_a_remembered_answer_is_recorded_again(build):
         program.depend_on(function)
     assert files(asked.files) == files(held.files) == files(program.touched) == ["a.cpp", "a.h"]
     assert asked.identifiers == {"go"}
+
+
+def test_subclasses_and_the_methods_that_they_override(build):
+    program = build(
+        {
+            "a.cpp": """
+                namespace op { struct Base { virtual void run(int) {} void run(float) {} }; }
+                template <class T> struct Shared : op::Base {};
+                struct Other {};
+                #define API
+                class API Add final : public Other, public virtual op::Base { void run(int) override {} };
+                struct Mul : Shared<op::Base> {};
+                // struct Gone : Base {};
+            """,
+            "b.m": "@interface Base\n- (void)run:(int)n with:(int)m;\n@end\n@interface Blur : Base\n@end\n"
+            "@implementation Blur\n- (void)run:(int)n with:(int)m {}\n@end\n",
+        }
+    )
+    assert program.subclasses("Base") == ["Add", "Blur", "Shared"]
+    assert program.subclasses("Shared") == ["Mul"]
+    overload, virtual = sorted(program.named("Base::run"), key=lambda function: function.virtual)
+    (override,) = program.named("Add::run")
+    assert virtual.slot == override.slot != overload.slot
+    (method,) = program.named("Blur::run:with:")
+    assert (method.message, override.message) == (True, False)
+    assert (method.id.word, method.id.slot, override.id.word) == ("run", "run:with:", "run")

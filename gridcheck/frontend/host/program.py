@@ -6,18 +6,17 @@ import os
 import re
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from gridcheck.errors import GridcheckError
+from gridcheck.frontend.host.classes import class_heads
 from gridcheck.frontend.host.layers import HostLayers
-from gridcheck.frontend.host.unit import HostUnit, Problem, Template, initializer_references
-from gridcheck.ir.nodes import Function, Global, Location
+from gridcheck.frontend.host.unit import HostUnit, Template, initializer_references
+from gridcheck.ir.nodes import Function, Global, Location, first_word
+from gridcheck.ir.program import Dependencies, SourceProblem
 from gridcheck.project.search import FUNCTION_DEFINITION, VARIABLE_DEFINITION, HostText, Mention
 from gridcheck.project.text import find_defect
 from gridcheck.project.tree import SourceTree
-
-__all__ = ["Dependencies", "HostProgram", "Problem"]
 
 _Found = tuple[Function | Template, HostUnit]
 _Answer = TypeVar("_Answer")
@@ -30,35 +29,26 @@ _EXTERN = re.compile(r"\s*extern\s[^={]*")
 _MODELLED = "modelled"  # marks a stub whose body serves clang's constant expressions and says nothing to the evaluator
 
 
-@dataclass
-class Dependencies:
-    """An answer stands while these files are unchanged and no other file gains one of these identifiers."""
-
-    files: set[str] = field(default_factory=set)
-    identifiers: set[str] = field(default_factory=set)
-    parsed: set[str] = field(default_factory=set)
-
-
 class HostProgram:
+    """The `Program` of C, C++ and Objective-C sources."""
+
     def __init__(self, tree: SourceTree) -> None:
         self.tree = tree
         self._text = HostText(tree)
         self._layers = HostLayers(tree)
         self._units: dict[str, HostUnit | None] = {}
         self._homes: dict[Function | Global, HostUnit] = {}
-        self._problems: dict[str, list[Problem]] = {}
-        self._defects: dict[str, list[Problem]] = {}
+        self._problems: dict[str, list[SourceProblem]] = {}
+        self._defects: dict[str, list[SourceProblem]] = {}
         self._recorders = [Dependencies()]
         self._answers: dict[Hashable, tuple[Any, Dependencies]] = {}
 
     @property
-    def problems(self) -> list[Problem]:
-        """What is wrong with the files parsed so far, and with any that could not be searched."""
-        unreadable = (Problem(Location(path, 1), why, fatal=True) for path, why in self._text.unreadable.items())
+    def problems(self) -> list[SourceProblem]:
+        unreadable = (SourceProblem(Location(path, 1), why, fatal=True) for path, why in self._text.unreadable.items())
         return list(dict.fromkeys((*unreadable, *self.problems_of(self._problems))))
 
-    def problems_of(self, paths: Iterable[str]) -> list[Problem]:
-        """What is wrong with those of `paths` that were parsed by themselves, and with what they include."""
+    def problems_of(self, paths: Iterable[str]) -> list[SourceProblem]:
         return list(dict.fromkeys(problem for path in paths for problem in self._problems.get(path, ())))
 
     @property
@@ -68,7 +58,6 @@ class HostProgram:
 
     @contextmanager
     def recording(self) -> Iterator[Dependencies]:
-        """Collects what the answers given inside it depend on, remembered answers included. It nests."""
         self._recorders.append(Dependencies())
         try:
             yield self._recorders[-1]
@@ -80,20 +69,14 @@ class HostProgram:
         self._note(files=self._homes[item].files if item in self._homes else [item.at.path])
 
     def mentions(self, identifier: str) -> list[Location]:
-        """The lines that name `identifier`, or a macro that does. Evident declarations of a function are left out."""
-        uses = self._uses(_first_word(identifier), None)
+        uses = self._uses(first_word(identifier), None)
         return sorted({Location(use.path, use.line) for use in uses})
 
     def functions_calling(self, short_name: str, path: str | None = None) -> list[Function]:
-        """The functions whose text names `short_name`. A template stands for the instantiations that are called."""
-        word, roots = _first_word(short_name), self._text.roots
+        word, roots = first_word(short_name), self._text.roots
         return self.remembered(("calling", short_name, path), lambda: self._users(word, roots, path))
 
     def unread_uses(self, short_name: str, path: str | None = None) -> list[tuple[Location, str]]:
-        """The uses that no function accounts for, each with the name of the template that it is in, if any.
-
-        Such a template is never instantiated in view. Any other use is in code that clang gave up on.
-        """
         found = []
         for at in self.mentions(short_name):
             for unit in self._units_for(at.path, self._text.roots)[:1] if path in (None, at.path) else ():
@@ -103,22 +86,18 @@ class HostProgram:
         return found
 
     def functions_naming(self, word: str, declared_in: Collection[str]) -> list[Function]:
-        """The functions whose text names `word`, in the units that see one of the files that may declare it."""
         roots = self._text.roots_seeing(declared_in)
         return self.remembered(("naming", word, roots), lambda: self._users(word, roots))
 
     def files_naming(self, *words: str) -> list[str]:
-        """The files whose code has all of the words."""
         return sorted(set.intersection(*({mention.path for mention in self._search(word)} for word in words)))
 
     def callers(self, function: Function) -> list[Function]:
-        """The functions that call, construct or take the address of `function`. A virtual call does not count."""
         return self.remembered(("callers", function.key, function.at), lambda: self._callers(function))
 
     def referring_globals(self, function: Function) -> list[Global]:
-        """The globals whose initializers use `function`, as a table of handlers does. `callers` cannot show those."""
         roots = self._roots_seeing(function)
-        paths = sorted({use.path for use in self._uses(_first_word(function.short_name), roots)})
+        paths = sorted({use.path for use in self._uses(function.word, roots)})
         return self._adopt(
             (variable, unit)
             for path in paths
@@ -128,7 +107,6 @@ class HostProgram:
         )
 
     def definitions(self, function: Function) -> list[Function]:
-        """`function` if it has a body, else each definition elsewhere. Alternative builds can give it several."""
         if function.library and (_MODELLED in function.attributes or function.body is None):
             return []
         if function.body is not None:
@@ -142,7 +120,6 @@ class HostProgram:
         )
 
     def global_definition(self, variable: Global) -> Global | None:
-        """The one definition of `variable`. None if the tree has none, or several."""
         if variable.defined:
             return variable
 
@@ -156,16 +133,13 @@ class HostProgram:
         return found[0] if len(found) == 1 else None
 
     def function_at(self, location: Location) -> list[Function]:
-        """The functions whose definitions hold this line."""
         units = self._units_for(location.path, self._text.roots)
         return self._concrete((item, unit) for unit in units for item in unit.holding(location))
 
     def named(self, qualified_suffix: str) -> list[Function]:
-        """The definitions whose qualified name ends with these whole components."""
         return self.remembered(("named", qualified_suffix), lambda: self._defined(qualified_suffix, False))
 
     def defined_with_metal(self, short_name: str) -> list[Function]:
-        """The functions of this name that are defined in files which use the Metal API."""
 
         def search() -> list[Function]:
             paths = self._defining_files(short_name, FUNCTION_DEFINITION)
@@ -177,6 +151,14 @@ class HostProgram:
 
         return self.remembered(("with metal", short_name), search)
 
+    def subclasses(self, name: str) -> list[str]:
+        # Read from the text, since they may be in files that nothing else needs parsed.
+        def search() -> list[str]:
+            codes = {mention.path: mention.code for mention in self._search(name)}
+            return sorted({child for code in codes.values() for child, bases in class_heads(code) if name in bases})
+
+        return self.remembered(("subclasses", name), search)
+
     def _note(
         self, files: Collection[str] = (), identifiers: Collection[str] = (), parsed: Collection[str] = ()
     ) -> None:
@@ -186,7 +168,6 @@ class HostProgram:
             recorder.parsed.update(parsed)
 
     def remembered(self, question: Hashable, compute: Callable[[], list[_Answer]]) -> list[_Answer]:
-        """The answer to a question, worked out once. What it depended on is recorded each time."""
         if question not in self._answers:
             with self.recording() as dependencies:
                 self._answers[question] = (compute(), dependencies)
@@ -205,11 +186,13 @@ class HostProgram:
         try:
             unit = HostUnit(self.tree, path, self._layers)
         except GridcheckError as error:
-            self._problems[path] = [Problem(Location(path, 1), str(error), fatal=True)]
+            self._problems[path] = [SourceProblem(Location(path, 1), str(error), fatal=True)]
             return None
         for file in unit.files - self._defects.keys():
             defect = find_defect(self._text.texts.get(file, ""))
-            self._defects[file] = [Problem(Location(file, defect.line), defect.message, fatal=True)] if defect else []
+            self._defects[file] = (
+                [SourceProblem(Location(file, defect.line), defect.message, fatal=True)] if defect else []
+            )
         self._problems[path] = [*(p for file in sorted(unit.files) for p in self._defects[file]), *unit.problems()]
         return unit
 
@@ -316,12 +299,12 @@ class HostProgram:
         for caller in (pending := self._adopt(plain)):
             unit = self._homes[caller]
             for target in unit.references(caller):
-                wanted = (target.at, _first_word(target.short_name)) in between
+                wanted = (target.at, target.word) in between
                 if wanted and target not in found and target.body is not None:
                     found[target] = self._homes[target] = unit
                     pending.append(target)
         own = (template.at, _word_of(template.name))
-        return self._adopt((f, unit) for f, unit in found.items() if (f.at, _first_word(f.short_name)) == own)
+        return self._adopt((f, unit) for f, unit in found.items() if (f.at, f.word) == own)
 
     def _may_instantiate(self, template: Template) -> list[_Found]:
         def search() -> list[_Found]:
@@ -332,7 +315,7 @@ class HostProgram:
 
     def _possible_callers(self, name: str, home: str, roots: Collection[str]) -> Iterator[_Found]:
         scope, _, short_name = name.rpartition("::")
-        word, owner = _first_word(short_name), _word_of(scope)
+        word, owner = first_word(short_name), _word_of(scope)
         if word not in ("operator", owner):
             return self._using(word, roots)
         # An operator or a constructor is called without its name, so any function near its class may call it.
@@ -350,12 +333,11 @@ class HostProgram:
     def _roots_seeing(self, function: Function) -> frozenset[str]:
         """The roots in which `function` may be declared."""
         text, home = self._text, function.at.path
-        is_message = function.key.startswith(("-[", "+["))
-        if function.library or is_message:
+        if function.library or function.message:
             return text.roots
         if function.key.startswith(f"{home}:"):
             return text.roots_seeing([home])
-        word = _first_word(function.short_name)
+        word = function.word
         declaring = {mention.path for mention in self._expand(word, None, lambda mention: mention.may_declare)}
         if function.owner is not None:
             # A method is declared once, in its class, which its definition sees.
@@ -430,12 +412,6 @@ def _is_instance(function: Function) -> bool:
     return re.search(r">#.*@F@|@F@[^#]*<", function.key) is not None
 
 
-def _first_word(name: str) -> str:
-    """What the text must contain: a selector's first piece, a destructor's class, or `operator`."""
-    word = re.search(r"\w+", name)
-    return word[0] if word else ""
-
-
 def _last_name(qualified: str) -> str:
     return qualified.rpartition("::")[2]
 
@@ -445,7 +421,7 @@ def _scope(qualified: str) -> str:
 
 
 def _word_of(qualified: str) -> str:
-    return _first_word(_last_name(qualified))
+    return first_word(_last_name(qualified))
 
 
 def _stem(path: str) -> str:

@@ -6,7 +6,6 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,6 +13,7 @@ from gridcheck.frontend.clang.unit import Unit, parse
 from gridcheck.frontend.host.layers import HostLayers
 from gridcheck.frontend.host.options import STUBS, invocation
 from gridcheck.ir.nodes import Call, Construct, Function, FunctionRef, Global, Lambda, Location
+from gridcheck.ir.program import SourceProblem
 from gridcheck.ir.walk import Node, walk
 from gridcheck.project.includes import include_graph
 from gridcheck.project.tree import SourceTree
@@ -22,15 +22,6 @@ _LINES_PER_BUCKET = 64
 _UNDEFINED_LOCATION = re.compile(
     r"use of undeclared identifier '([A-Z][A-Z0-9_]*_(?:PATH|DIR|DIRECTORY|FOLDER|METALLIB))'"
 )
-
-
-@dataclass(frozen=True)
-class Problem:
-    """After a fatal problem the file's content cannot be trusted. Any other costs only the functions near it."""
-
-    at: Location
-    message: str
-    fatal: bool
 
 
 class Template(NamedTuple):
@@ -61,11 +52,11 @@ class HostUnit:
         included = (file for file in self.unit.includes if not file.startswith(STUBS) and os.path.isfile(file))
         self.files = frozenset((path, *included))
 
-    def problems(self) -> Iterator[Problem]:
+    def problems(self) -> Iterator[SourceProblem]:
         for error in self.unit.errors:
             places = (error.at, *(at for at, _ in error.notes))
             at = next((at for at in places if at.path in self.files), Location(self.path, 1))
-            yield Problem(at, error.message, fatal=False)
+            yield SourceProblem(at, error.message, fatal=False)
 
     def globals_in(self, path: str) -> list[Global]:
         return [item for item in self.unit.globals(path) if item.at.path == path]

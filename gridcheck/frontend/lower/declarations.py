@@ -269,6 +269,7 @@ class Declarations:
             function.owner = self.types.of_declaration(self.api.parent(first))
             function.const = bool(call.CXXMethod_isConst(first))
             function.virtual = bool(call.CXXMethod_isVirtual(first))
+            function.slot = "" if first.kind == Kind.CONSTRUCTOR else self.api.usr(first).rpartition("@F@")[2]
             function.constructor = first.kind == Kind.CONSTRUCTOR
         return function
 
@@ -307,13 +308,13 @@ class Declarations:
             return self._by_key[key]
         definition = self.objc_definition(class_name, selector, first.kind)
         function = self._by_key[key] = self._signature(f"{class_name}::{selector}", definition or first, definition)
-        function.key = key
+        function.key, function.message = key, True
         hidden = container.kind in Kind.IMPLEMENTATIONS or (
             container.kind == Kind.CATEGORY and not self.api.name(container)
         )
         function.internal = hidden and not self.api.overrides(first)
         if first.kind == Kind.INSTANCE_METHOD:
-            function.owner = self._objc_owner(class_name, container)
+            function.owner, function.slot = self._objc_owner(class_name, container), selector
             function.virtual = container.kind == Kind.PROTOCOL and not function.library
         return function
 
@@ -368,7 +369,8 @@ class Declarations:
         class_name, separator, selector = name.partition("::")
         key = _objc_key(class_name, selector, owner is None) if separator else name
         if key not in self._by_key:
-            self._by_key[key] = Function(name, key, Location("", 0), 0, result, (), (), owner, library)
+            function = self._by_key[key] = Function(name, key, Location("", 0), 0, result, (), (), owner, library)
+            function.message, function.slot = bool(separator), selector if owner else ""
         return self._by_key[key]
 
 
