@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from gridcheck.budget import OutOfBudget, allowance
 from gridcheck.engine.places import Placement, calls_to, placements
 from gridcheck.engine.tasks import Task
 from gridcheck.host.driver import evaluate
@@ -18,6 +19,7 @@ from gridcheck.proof.verdict.outcome import Judgement, Outcome, unknown, worst
 from gridcheck.records.launch import Step
 from gridcheck.records.run import HostRun
 from gridcheck.report.rules import CORE_RULES, RULES
+from gridcheck.symbolic.evaluator.memory import Gap, Memory
 
 if TYPE_CHECKING:
     from gridcheck.checks.judge import Judge
@@ -96,7 +98,11 @@ class Contexts:
         if chain not in self._runs:
             wanted = frozenset(function.key for function in chain)
             focus = Focus(wanted, self.wrappers, self._launchers, goal=chain[-2].key if len(chain) > 1 else "")
-            self._runs[chain] = evaluate(self._program, self._knowledge, chain[-1], focus)
+            try:
+                with allowance("following the host code"):
+                    self._runs[chain] = evaluate(self._program, self._knowledge, chain[-1], focus)
+            except OutOfBudget as error:
+                self._runs[chain] = HostRun(chain[-1], [], Memory(), stopped=Gap(chain[-1].at, str(error)))
         return self._runs[chain]
 
     def sites(self, chain: Chain) -> dict[Step, list[Placement]]:
@@ -123,10 +129,16 @@ class Contexts:
     def _judge_in(self, judge: Judge, chain: Chain, site: Step, rules: Collection[str] = RULES) -> Judgement | None:
         run, judgements = self.run(chain), []
         for placement in self.sites(chain).get(site, ()):
-            if self._memos is None:
-                judgements.append(judge.judge(*specialize(run, placement.launch, placement.held), site, only=rules))
-            else:
-                judgements.append(self._memos.judgement(run, placement, rules))
+            try:
+                with allowance("the proof"):
+                    if self._memos is None:
+                        judgements.append(
+                            judge.judge(*specialize(run, placement.launch, placement.held), site, only=rules)
+                        )
+                    else:
+                        judgements.append(self._memos.judgement(run, placement, rules))
+            except OutOfBudget as error:
+                judgements.append(undecided(str(error)))
         judgements = [each for each in judgements if not _is_unreachable(each)]
         if run.stopped is not None:
             judgements.append(undecided(run.stopped.reason))

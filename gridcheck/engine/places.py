@@ -12,6 +12,7 @@ from gridcheck.records.launch import THIS, Launch, Pipeline, Step, comes_from, g
 from gridcheck.records.run import HostRun
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import subterms
+from gridcheck.symbolic.roles import Role
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Text, Wildcard, all_parts
 from gridcheck.symbolic.values import alternatives, terms_in
@@ -91,8 +92,8 @@ def _is_generic(run: HostRun, launch: Launch) -> bool:
 def _is_picked_apart(run: HostRun, launch: Launch) -> bool:
     """Whether one argument picks the kernel and others hold the grid. Reading both off a tensor is a choice."""
     sizes = launch.grid or ()
-    steps = (part for part in subterms(sizes) if part.op == "sym" and part.args[1])
-    if not all(step.args[0].startswith(".") and not step.args[0].endswith(")") for step in steps):
+    steps = (part for part in subterms(sizes) if part.op == "sym" and part.parts)
+    if not all(step.role is Role.FIELD for step in steps):
         return False
     others = [parameter for parameter in run.parameters if not any(comes_from(size, [parameter]) for size in sizes)]
     return any(comes_from(term, others) for term in terms_in(_names(launch)))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 
+from gridcheck.budget import spend
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import bitwise, floor_div, floor_mod, power_of_two
 from gridcheck.symbolic.terms import Polynomial, Term
@@ -12,8 +13,7 @@ def operands(term: Term) -> Iterable[Term]:
     if term.op == "sum":
         return [atom for monomial, _ in term.args for atom in monomial]
     if term.op == "sym":
-        parts: tuple[Term, ...] = term.args[1]
-        return parts
+        return term.parts
     return () if term.op == "const" else term.args
 
 
@@ -85,6 +85,7 @@ class Rewriter:
         if result is None:
             if term.op == "const" or (self._kinds and not term.kinds & self._kinds):
                 return term
+            spend(1 + len(term.args) // 2)
             result = self._rebuild(term)
             if self._after is not None:
                 result = self._after(result)
@@ -107,7 +108,7 @@ class Rewriter:
         if new == old:
             return term
         if op == "sym":
-            return t.symbol(term.args[0], term.lo, term.hi, term.args[4], new)
+            return t.symbol(term.name, term.lo, term.hi, term.own_kinds, new)
         return _BUILDERS[op](*new)
 
     def _rebuild_junction(self, term: Term) -> Term:

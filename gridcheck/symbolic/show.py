@@ -1,6 +1,7 @@
 """Terms as a reader of the source would write them."""
 
 from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.roles import Role
 from gridcheck.symbolic.terms import Term
 
 _INFIX = {"div": "/", "mod": "%", "&": "&", "|": "|", "^": "^", "and": "&&", "or": "||"}
@@ -35,16 +36,16 @@ def _operand(term: Term, depth: int) -> str:
 
 
 def _show_symbol(term: Term, depth: int) -> str:
-    name: str = term.args[0]
-    if "#" in name or not term.args[1]:
-        return name.partition("#")[0]  # what follows the mark only keeps symbols apart
-    parts = [show(part, depth) for part in term.args[1]]
-    if name in ("*", "&"):
+    name, role = term.name, term.role
+    if role is Role.MADE or not term.parts:
+        return name.partition("#")[0]
+    parts = [show(part, depth) for part in term.parts]
+    if role in (Role.TARGET, Role.ADDRESS, Role.SPELLING):
         return parts[0]
-    if name == "[]":
+    if role is Role.ELEMENT:
         return f"{parts[0]}[{parts[1]}]"
-    if name.startswith("."):
-        member = f"{name[:-2]}({', '.join(parts[1:])})" if name.endswith("()") else name
+    if role in (Role.FIELD, Role.METHOD):
+        member = f"{name[:-2]}({', '.join(parts[1:])})" if role is Role.METHOD else name
         return member[1:] if parts[0] == "this" else parts[0] + member
     return f"{name.removesuffix('()')}({', '.join(parts)})"
 

@@ -1,6 +1,7 @@
 """Terms as SMT-LIB text, which z3 reads several times faster than Python can build its objects."""
 
 from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.roles import Role
 from gridcheck.symbolic.terms import Term
 
 
@@ -58,11 +59,11 @@ class Script:
     def _symbol(self, term: Term) -> str:
         name = self._names[term] = self._declare(f"s{len(self.symbols)}", term)
         self.symbols.append(term)
-        if term.args[0] == "[]":
+        if term.role is Role.ELEMENT:
             # Two reads of one array agree when their indices do.
-            array, index = term.args[1]
+            array, index = term.parts
             for other in self._applications.setdefault(str(array.rank), []):
-                same = t.equal(index, other.args[1][1])
+                same = t.equal(index, other.parts[1])
                 if same is not t.FALSE:
                     self._axioms.append(f"(=> {self.condition(same)} (= {name} {self._names[other]}))")
             self._applications[str(array.rank)].append(term)

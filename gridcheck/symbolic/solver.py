@@ -11,9 +11,11 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
+from gridcheck.budget import spend
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.model import Model
 from gridcheck.symbolic.rewrite import Rewriter, operands, subterms, symbols
+from gridcheck.symbolic.roles import Role
 from gridcheck.symbolic.smtlib import Script
 from gridcheck.symbolic.terms import Term
 
@@ -23,6 +25,9 @@ WORK_LIMIT = 200_000
 _SIDE_LIMIT = WORK_LIMIT // 4  # for a query on which no verdict hangs
 _HARD_QUERIES = 8  # after this many have reached the limit, the rest get a tenth of it
 _SMALL_SIZES = (72, 4400)
+_QUERY_STEPS = 100
+_CHARACTERS_PER_STEP = 8
+_WORK_PER_STEP = 12
 _RECENT_MODELS = 4
 _MANY_SYMBOLS = 6
 _ROUND_SIZES = sorted({1, 3, *(size + rest for size in (1 << n for n in range(1, 33)) for rest in (0, 1))})
@@ -58,6 +63,7 @@ class Solver:
         self._supports: dict[Term, frozenset[Term]] = {}
         self._groups: dict[Term, list[tuple[frozenset[Term], Term]]] = {}
         self._hard = 0
+        self._worked = 0  # by z3's count, in this context
         self.queries = 0
 
     def _run(self, text: str) -> str:
@@ -112,8 +118,8 @@ class Solver:
         used = list(self.support(query))
         read: dict[tuple[Term, int], int] = {}
         for symbol in used:
-            if symbol.args[0] == "[]":
-                array, index = symbol.args[1]
+            if symbol.role is Role.ELEMENT:
+                array, index = symbol.parts
                 if read.setdefault((array, model(index)), model(symbol)) != model(symbol):
                     return None
                 used += self.support(index).difference(used)
@@ -125,14 +131,19 @@ class Solver:
         self.queries += 1
         script = Script()
         try:
-            verdict = self._run(f"(set-option :rlimit {limit})(push){script.asserting(query)}(check-sat)").strip()
+            text = script.asserting(query)
+            spend(_QUERY_STEPS + len(text) // _CHARACTERS_PER_STEP)
+            verdict = self._run(f"(set-option :rlimit {limit})(push){text}(check-sat)").strip()
             names = " ".join(f"s{index}" for index in range(len(script.symbols)))
             listing = self._run(f"(get-value ({names}))") if names and verdict == "sat" else ""
-            self._run("(pop)")
+            worked = int(self._run("(pop)(get-info :rlimit)").strip("(:rlimt) \n"))
         except Z3Exception:
             # Running out of work outside `check-sat` is an error to z3, and leaves its scopes in doubt.
-            self._context = None
+            self._context, self._worked = None, 0
+            spend(limit // _WORK_PER_STEP)
             return SolverLimit()
+        before, self._worked = self._worked, worked
+        spend((worked - before) // _WORK_PER_STEP)
         if verdict != "sat":
             return None if verdict == "unsat" else SolverLimit()
         values = {
@@ -200,7 +211,7 @@ class Solver:
                     return None
         query = t.both(related, goal)
         sizes = [s for s in symbols(query) if s.hi > _SMALL_SIZES[0] and not s.kinds & t.HANDLE]
-        sizes = [size for size in sizes if size.args[0] != ".text"]
+        sizes = [size for size in sizes if size.role is not Role.SPELLING]
         # Most sizes that the goal does not mention may as well be 1, which leaves z3 little that is not linear.
         others = [t.less(size, max(size.lo, 1) + 1) for size in sizes if size not in self.support(goal)]
         return (len(others) > 2 and self.attempt(query, *others)) or self.solve_small(query, sizes)

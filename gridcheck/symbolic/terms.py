@@ -14,6 +14,8 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from gridcheck.symbolic.roles import Role, read_name
+
 # What a term depends on. `Term.kinds` is the union over its symbols.
 INPUT = 1  # chosen by the engine's caller or the device
 THREAD = 2  # differs between threads or loop iterations of one launch
@@ -35,10 +37,11 @@ Polynomial = dict[Monomial, int]
 class Term:
     """`lo` and `hi` bound the value, and `value` is set if they meet. `finite` says that all branches end in constants.
 
-    `rank` orders terms by their structure alone, so that results never depend on what was analysed earlier.
+    `rank` orders terms by their structure alone, so that results never depend on what was analysed earlier. Only a
+    symbol has a `role`. `serial` is the evaluator's count when it made the newest symbol within the term.
     """
 
-    __slots__ = ("args", "cases", "finite", "hi", "kinds", "lo", "negation", "op", "rank", "value")
+    __slots__ = ("args", "cases", "finite", "hi", "kinds", "lo", "negation", "op", "rank", "role", "serial", "value")
 
     def __init__(self, op: str, args: tuple[Any, ...], lo: int, hi: int, kinds: int, rank: int, finite: bool) -> None:
         self.op = op
@@ -51,6 +54,26 @@ class Term:
         self.finite = finite
         self.negation: Term | None = None
         self.cases: dict[int, Term] | None = None
+        self.role: Role | None = None
+        self.serial = 0
+
+    @property
+    def name(self) -> str:
+        """Of a symbol. It tells symbols apart and is shown to the reader; `role` says what the symbol is."""
+        name: str = self.args[0]
+        return name
+
+    @property
+    def parts(self) -> tuple[Term, ...]:
+        """What a symbol is a function of."""
+        parts: tuple[Term, ...] = self.args[1]
+        return parts
+
+    @property
+    def own_kinds(self) -> int:
+        """The kinds that a symbol was given, without those of its parts."""
+        kinds: int = self.args[4]
+        return kinds
 
     def __add__(self, other: Term | int) -> Term:
         return _combine(self, other, 1)
@@ -80,6 +103,7 @@ _OP_RANK = {op: _text_rank(op) for op in (*CONDITIONS, "div", "mod", "min", "max
 
 
 _rank = attrgetter("rank")
+_serial = attrgetter("serial")
 
 
 def const(value: int) -> Term:
@@ -113,8 +137,10 @@ def symbol(name: str, lo: int, hi: int, kind: int, parts: tuple[Term, ...] = ())
         kinds = kind
         for part in parts:
             kinds |= part.kinds & ~HANDLE
+        role, serial = read_name(name)
         rank = hash((_text_rank(name), lo, hi, kind, *[part.rank for part in parts]))
         term = _interned[key] = Term("sym", key[1:], lo, hi, kinds, rank, False)
+        term.role, term.serial = role, max([serial, *map(_serial, parts)])
     return term
 
 
@@ -134,6 +160,7 @@ def node(op: str, args: tuple[Term, ...], lo: int, hi: int) -> Term:
             kinds |= (args[1].kinds | args[2].kinds) & HANDLE
         rank = hash((_OP_RANK[op], *[arg.rank for arg in args]))
         term = _interned[key] = Term(op, args, lo, hi, kinds, rank, finite or op in CONDITIONS)
+        term.serial = max(map(_serial, args))
     return term
 
 
@@ -153,6 +180,7 @@ class _Measure(NamedTuple):
     kinds: int
     finite: bool
     rank: int
+    serial: int
 
 
 class _Measures(dict[Monomial, _Measure]):
@@ -167,7 +195,8 @@ class _Measures(dict[Monomial, _Measure]):
             kinds |= atom.kinds
             finite = finite and atom.finite
         order = tuple(map(_rank, monomial))
-        measure = self[monomial] = _Measure(order, low, high, kinds & ~HANDLE, finite, hash(order))
+        serial = max(map(_serial, monomial), default=0)
+        measure = self[monomial] = _Measure(order, low, high, kinds & ~HANDLE, finite, hash(order), serial)
         return measure
 
 
@@ -189,10 +218,12 @@ def _from_ordered(items: tuple[tuple[Monomial, int], ...]) -> Term:
     term = _interned.get(items)
     if term is not None:
         return term
-    lo = hi = kinds = rank = 0
+    lo = hi = kinds = rank = serial = 0
     finite = True
     for monomial, coefficient in items:
-        _, low, high, own_kinds, own_finite, own_rank = _measures[monomial]
+        _, low, high, own_kinds, own_finite, own_rank, own_serial = _measures[monomial]
+        if own_serial > serial:
+            serial = own_serial
         if coefficient < 0:
             low, high = high, low
         lo += low * coefficient
@@ -201,6 +232,7 @@ def _from_ordered(items: tuple[tuple[Monomial, int], ...]) -> Term:
         finite = finite and own_finite
         rank = hash((rank, own_rank, coefficient * 2))
     term = _interned[items] = Term("sum", items, lo, hi, kinds, rank, finite)
+    term.serial = serial
     return term
 
 

@@ -11,6 +11,7 @@ from typing import TypeAlias
 
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import branches
+from gridcheck.symbolic.roles import SPELLING
 from gridcheck.symbolic.show import show
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import Object, Value
@@ -113,7 +114,7 @@ def spelled(handle: Term, characters: str) -> Term:
 
 def spelling(handle: Term) -> Term:
     """An integer that stands for the characters of an unknown string."""
-    return t.symbol(".text", 0, 1 << 2048, 0, (handle,))
+    return t.symbol(SPELLING, 0, 1 << 2048, 0, (handle,))
 
 
 def characters_of(code: int) -> str:

@@ -11,10 +11,12 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
+from gridcheck.budget import spend
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import Type
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import branches, map_branches
+from gridcheck.symbolic.roles import Role
 from gridcheck.symbolic.terms import Term
 
 HANDLE_RANGE = 1 << 64
@@ -218,7 +220,7 @@ def is_handle(term: Term) -> bool:
 
 def pointed_at(term: Term) -> Term:
     """The pointer, for a handle that stands for its target: `p->f` and `(*p).f` are both called `p.f`."""
-    return term.args[1][0] if term.op == "sym" and term.args[0] == "*" else term
+    return term.parts[0] if term.role is Role.TARGET else term
 
 
 def child(parent: Term, key: Key) -> Term:
@@ -229,8 +231,8 @@ def child(parent: Term, key: Key) -> Term:
         return t.ZERO
     if isinstance(key, str):
         return handle("." + key, 0, (pointed_at(parent),))
-    if parent.op == "sym" and parent.args[0] == "&":
-        target = parent.args[1]
+    if parent.role is Role.ADDRESS:
+        target = parent.parts
         return handle("*", 0, target) if key.value == 0 else handle("[]", 0, (*target, key))
     return handle("[]", 0, (parent, key))
 
@@ -247,6 +249,7 @@ def merge(condition: Term, then: Value, otherwise: Value) -> Value:
         return then
     if then is None or condition is t.FALSE:
         return otherwise
+    spend(2)
     if isinstance(then, Term):
         if isinstance(otherwise, Term):
             return t.ite(condition, then, otherwise)

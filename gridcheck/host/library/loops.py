@@ -14,6 +14,7 @@ from gridcheck.records.launch import PRECOMPILED, Pipeline
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.state import RESULT
 from gridcheck.symbolic.rewrite import map_branches, mentions
+from gridcheck.symbolic.roles import Role
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import Record, Sequence, Slice, child, length_of
 
@@ -102,7 +103,7 @@ def product_over_indices(host: HostEvaluator, loop: ir.Loop) -> bool:
 
     def product(leaf: Term) -> Term:
         nonlocal whole
-        whole = whole and leaf.op == "sym" and leaf.args[0] == "[]" and leaf.args[1][1] is index
+        whole = whole and leaf.role is Role.ELEMENT and leaf.parts[1] is index
         return product_of(host, Slice(leaf.args[1][0], start, count)) if whole else leaf
 
     factor = map_branches(item, product)

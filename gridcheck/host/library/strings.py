@@ -6,10 +6,12 @@ import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from gridcheck.budget import spend
 from gridcheck.host.models import CONSTRUCTOR, NotModelled, family_of, model
 from gridcheck.ir.types import LONG, ArrayType, IntType, PointerType, RecordType, Type
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.calls import Invocation
+from gridcheck.symbolic.roles import Role
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import (
     Decimal,
@@ -48,7 +50,7 @@ def as_text(host: HostEvaluator, value: Value) -> Text:
     if isinstance(value, Term) and value.op == "ite" and _has_many_outcomes(value):
         return unknown_text(host.lost_handle("a string that is set in many places"))
     if isinstance(value, Term):
-        whole = value.args[1][0] if value.op == "sym" and value.args[0] == "&" else pointed_at(value)
+        whole = value.parts[0] if value.role is Role.ADDRESS else pointed_at(value)
         return unknown_text(whole)
     if isinstance(value, Record) and value.rest is t.ZERO and all(v is t.ZERO for v in value.items.values()):
         return Text()
@@ -404,19 +406,26 @@ def _append_format(host: HostEvaluator, call: Invocation) -> Value:
     return _replace(host, call, _own(host, call) + _printf(host, call, 0))
 
 
-def _printed_length(host: HostEvaluator, text: Text) -> Term:
+def _printed_length(text: Text) -> Term:
     """The lengths of two texts add up to that of the two together, so that writing at the end can be recognized."""
+    known: dict[Either, Term] = {}
+
+    def whole(inner: Text) -> Term:
+        return t.total(map(length, inner.parts))
 
     def length(part: Part) -> Term:
         if isinstance(part, str):
             return t.const(len(part.encode()))
         if isinstance(part, Either):
-            return t.ite(part.condition, _printed_length(host, part.then), _printed_length(host, part.otherwise))
+            if part not in known:
+                spend(4)
+                known[part] = t.ite(part.condition, whole(part.then), whole(part.otherwise))
+            return known[part]
         return t.symbol(
             "printed length()", 0, 1 << 16, t.LOST, (part.value if isinstance(part, Decimal) else part.handle,)
         )
 
-    return t.total(map(length, text.parts))
+    return whole(text)
 
 
 def _fill_buffer(host: HostEvaluator, buffer: Value, text: Text) -> None:
@@ -425,7 +434,7 @@ def _fill_buffer(host: HostEvaluator, buffer: Value, text: Text) -> None:
     whole, start = ArrayType(buffer.type, None, None), buffer.path[-1]
     if start is not t.ZERO:
         earlier = as_text(host, host.follow(buffer.root, buffer.path[:-1]))
-        appended = start is _printed_length(host, earlier)
+        appended = start is _printed_length(earlier)
         text = earlier + text if appended else unknown_text(host.lost_handle("a string written in pieces"))
     host.store(Pointer(buffer.root, buffer.path[:-1], whole), whole, text)
 
@@ -434,12 +443,12 @@ def _fill_buffer(host: HostEvaluator, buffer: Value, text: Text) -> None:
 def _snprintf(host: HostEvaluator, call: Invocation) -> Value:
     text = _printf(host, call, 1 if call.function.short_name == "sprintf" else 2)
     _fill_buffer(host, call.arguments[0], text)
-    return _printed_length(host, text)
+    return _printed_length(text)
 
 
 @model("free", "strlen")
 def _string_length(host: HostEvaluator, call: Invocation) -> Value:
-    return _printed_length(host, as_text(host, call.arguments[0]))
+    return _printed_length(as_text(host, call.arguments[0]))
 
 
 @model("free", "strcpy", "strncpy", "strlcpy", "strcat", "strncat", "strlcat")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from gridcheck.budget import spend
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import Rewriter
 from gridcheck.symbolic.solver import Model, Solver
@@ -15,7 +16,7 @@ _LARGE = 1 << 17  # a number that can be this large is not worth listing
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Case:
+class NameCase:
     """`allowed` lists the values left to symbols that have few.
 
     `rest` holds the other conjuncts, with single values put in. It says of each whether it is the case's own, rather
@@ -37,9 +38,9 @@ class Cases:
         self._members: dict[tuple[Term, frozenset[int]], Term] = {}
         self._points: dict[tuple[Term, int], Model] = {}
         self._possible: dict[object, bool] = {}
-        self.root = self.narrow(Case({}, {}), context, own=False)
+        self.root = self.narrow(NameCase({}, {}), context, own=False)
 
-    def reduce(self, case: Case, term: Term) -> Term:
+    def reduce(self, case: NameCase, term: Term) -> Term:
         """The term with the symbols that have a single value replaced by it."""
         return self._reduce(case.allowed, term)
 
@@ -59,14 +60,16 @@ class Cases:
             result = self._reduced[term, pins] = Rewriter(known)(term)
         return result
 
-    def narrow(self, case: Case, condition: Term, own: bool = True) -> Case | None:
+    def narrow(self, case: NameCase, condition: Term, own: bool = True) -> NameCase | None:
         """The part of the case where the condition holds, or None if there plainly is none."""
         condition = self.reduce(case, condition)
         if condition.value is not None:
             return case if condition.lo else None
         allowed, rest = dict(case.allowed), dict(case.rest)
+        spend(2 + (len(allowed) + len(rest)) // 8)
         waiting = [(condition, own)]
         while waiting:
+            spend(2)
             part, mine = waiting.pop()
             part = self._reduce(allowed, part)
             if part is t.FALSE or t.negate(part) in rest:
@@ -85,9 +88,9 @@ class Cases:
                 if fresh or len(values) == 1:
                     touched = [other for other in rest if symbol in self.support(other)]
                     waiting += [(other, rest.pop(other)) for other in touched]
-        return case if allowed == case.allowed and rest == case.rest else Case(allowed, rest)
+        return case if allowed == case.allowed and rest == case.rest else NameCase(allowed, rest)
 
-    def within(self, case: Case | None, *conditions: Term) -> Case | None:
+    def within(self, case: NameCase | None, *conditions: Term) -> NameCase | None:
         """The part of the case where the conditions hold, unless no input is in it."""
         for condition in conditions:
             case = case and self.narrow(case, condition)
@@ -116,17 +119,17 @@ class Cases:
                 self._members[key] = t.any_of(t.equal(symbol, value) for value in values)
         return self._members[key]
 
-    def condition(self, case: Case) -> Term:
+    def condition(self, case: NameCase) -> Term:
         """What the case adds to the launch's condition."""
         given = self.root.allowed if self.root else {}
         members = [self._member(s, values) for s, values in case.allowed.items() if values != given.get(s)]
         return t.all_of([*members, *(part for part, own in case.rest.items() if own)])
 
-    def whole(self, case: Case) -> Term:
+    def whole(self, case: NameCase) -> Term:
         """The case together with the launch's condition."""
         return t.all_of([*(self._member(*item) for item in case.allowed.items()), *case.rest])
 
-    def possible(self, case: Case) -> bool:
+    def possible(self, case: NameCase) -> bool:
         """False only if no input is in the case. Groups of conjuncts that share no symbol are asked about apart."""
         used = frozenset().union(*map(self.support, case.rest))
         key = (frozenset(case.rest), frozenset(item for item in case.allowed.items() if item[0] in used))
@@ -146,11 +149,11 @@ class Cases:
             groups = [*apart, (used, members)]
         return groups
 
-    def _group_possible(self, case: Case, used: frozenset[Term], parts: list[Term]) -> bool:
+    def _group_possible(self, case: NameCase, used: frozenset[Term], parts: list[Term]) -> bool:
         members = [self._member(symbol, case.allowed[symbol]) for symbol in used if symbol in case.allowed]
         return self._solver.possible(t.TRUE, *parts, *members)
 
-    def values(self, case: Case, term: Term, limit: int) -> list[int] | None:
+    def values(self, case: NameCase, term: Term, limit: int) -> list[int] | None:
         """Every value that the term takes in the case, or None if there may be more than `limit`."""
         if term in case.allowed:
             return sorted(case.allowed[term]) if len(case.allowed[term]) <= limit else None

@@ -7,7 +7,7 @@ import operator
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from gridcheck.link.names.cases import Case, Cases
+from gridcheck.link.names.cases import Cases, NameCase
 from gridcheck.link.names.spelling import starting_with
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.terms import Term
@@ -22,7 +22,7 @@ def peer_names(peers: Mapping[str, str], shape: str, names: Sequence[str]) -> li
 class Projection:
     """The combinations of `members` that occur in the cases that have a kernel. Sets of them are bit masks."""
 
-    def __init__(self, cases: Cases, start: Case, members: set[Term], with_kernels: Iterable[Case]) -> None:
+    def __init__(self, cases: Cases, start: NameCase, members: set[Term], with_kernels: Iterable[NameCase]) -> None:
         self._cases = cases
         self._start = start
         self._members = members
@@ -42,7 +42,7 @@ class Projection:
         self._limits: dict[int, Term] = {}
         self.whole = self._limit(self._all)
 
-    def around(self, case: Case) -> Term:
+    def around(self, case: NameCase) -> Term:
         """The domain as it bears on a case. A name that does not spell an input says nothing of its values."""
         own, fitting = self._own(case), self._all
         for symbol in self._used(own):
@@ -53,12 +53,12 @@ class Projection:
             fitting &= having | ~self._listing.get(symbol, 0)
         return self._limit(fitting)
 
-    def excludes(self, case: Case, condition: Term) -> bool:
+    def excludes(self, case: NameCase, condition: Term) -> bool:
         """Whether the members' values alone put that part of the case outside the domain."""
         if not self._cases.support(condition) <= self._members:
             return False
         allowed = {symbol: values for symbol, values in case.allowed.items() if symbol in self._members}
-        narrower = self._cases.narrow(Case(allowed, {}), condition)
+        narrower = self._cases.narrow(NameCase(allowed, {}), condition)
         return narrower is None or self.around(narrower) is t.FALSE
 
     def _limit(self, chosen: int) -> Term:
@@ -67,11 +67,11 @@ class Projection:
             self._limits[chosen] = t.any_of(rows) if self._rows else t.TRUE
         return self._limits[chosen]
 
-    def _own(self, case: Case) -> Case:
+    def _own(self, case: NameCase) -> NameCase:
         allowed = {s: v for s, v in case.allowed.items() if s in self._members and v != self._start.allowed.get(s)}
-        return Case(
+        return NameCase(
             allowed, {p: True for p, own in case.rest.items() if own and self._cases.support(p) <= self._members}
         )
 
-    def _used(self, own: Case) -> frozenset[Term]:
+    def _used(self, own: NameCase) -> frozenset[Term]:
         return frozenset(own.allowed).union(*map(self._cases.support, own.rest))

@@ -58,7 +58,7 @@ def is_in_view(source: Text) -> bool:
     return any(word in text for text in texts for word in ("host_name", "kernel", "#define"))
 
 
-class _Source:
+class _RunTimeSource:
     def __init__(self, text: str) -> None:
         self.text = text
         found = list(_HOST_NAME.finditer(text))
@@ -76,14 +76,14 @@ class Builder:
 
     def __init__(self, library: KernelLibrary) -> None:
         self._library = library
-        self._sources: dict[str, _Source] = {}
+        self._sources: dict[str, _RunTimeSource] = {}
         self._parses: set[object] = set()
         self.files: set[str] = set()  # what the assembled sources include
 
     def find(self, text: str, name: str, at: Location) -> Found:
         """`text` has UNKNOWN where the host's text is not known, and `at` is where the host asks for the name."""
         if text not in self._sources:
-            self._sources[text] = _Source(text)
+            self._sources[text] = _RunTimeSource(text)
         source, listed = self._sources[text], self._library.table.lookup(name)
         embedded = [kernel for kernel in listed if kernel.unit.line and self._own_texts(kernel)[-1] in text]
         if embedded and (embedded[0].template in source.functions or name not in source.declarations):
@@ -100,7 +100,7 @@ class Builder:
             self._with_macros(listed, text) if listed else Unread(f"the run-time source of {name} is not known in full")
         )
 
-    def _instantiated(self, source: _Source, name: str, listed: list[Kernel], at: Location) -> Found:
+    def _instantiated(self, source: _RunTimeSource, name: str, listed: list[Kernel], at: Location) -> Found:
         written = " ".join(_DECORATION.sub(" ", source.declarations[name]).split())
         declaration = parse_declaration(written)
         template = declaration.name.rpartition("::")[2] if declaration else ""

@@ -9,10 +9,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from gridcheck.budget import stage
 from gridcheck.kernel.library import KernelLibrary
 from gridcheck.kernel.table import Kernel
 from gridcheck.link.names import jit
-from gridcheck.link.names.cases import Case, Cases, union
+from gridcheck.link.names.cases import Cases, NameCase, union
 from gridcheck.link.names.domains import Projection, peer_names
 from gridcheck.link.names.spelling import UNKNOWN, Speller, Stray, TooMany, cut_down_to, part_term, text_terms
 from gridcheck.link.names.target import Built, Link, Missing, Target
@@ -22,6 +23,7 @@ from gridcheck.records.launch import Launch, Library, Pipeline
 from gridcheck.records.run import HostRun
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import subterms, symbols
+from gridcheck.symbolic.roles import Role
 from gridcheck.symbolic.show import show
 from gridcheck.symbolic.solver import Solver
 from gridcheck.symbolic.terms import Term
@@ -37,6 +39,7 @@ _DECLARE_PIPELINE = "declare the function that returns it as a [[function]] with
 _DECLARE_VALUES = "declare the values that go into the name in [ranges], a [[fact]] or a [[domain]]"
 
 
+@stage("linking the kernel's name")
 def link(library: KernelLibrary, knowledge: Knowledge, solver: Solver, run: HostRun, launch: Launch) -> Link:
     shared = _Shared(library, knowledge, solver, run, launch)
     for held, leaf in alternatives(launch.pipeline):
@@ -57,7 +60,7 @@ def link(library: KernelLibrary, knowledge: Knowledge, solver: Solver, run: Host
 
 def input_name(symbol: Term) -> str:
     """A symbol as the source, and so a declaration, spells it."""
-    return show(symbol.args[1][0] if symbol.op == "sym" and symbol.args[0] == ".text" else symbol)
+    return show(symbol)
 
 
 class _Shared:
@@ -81,7 +84,7 @@ class _Shared:
 
     def origin(self, term: Term) -> str:
         for part in subterms([term], t.LOST):
-            if part.op == "sym" and (gap := self.run.memory.origins.get(part.args[0])):
+            if gap := self.run.memory.origin(part):
                 return f"{gap.reason} at {os.path.relpath(gap.at.path, self.library.sources.root)}:{gap.at.line}"
         return f"`{input_name(term)}`"
 
@@ -90,7 +93,7 @@ class _Outcome(NamedTuple):
     """What a run-time source makes of a name in a case, where `held` holds as well."""
 
     name: str
-    case: Case
+    case: NameCase
     held: Term
     condition: Term
     found: jit.Found
@@ -99,11 +102,11 @@ class _Outcome(NamedTuple):
 class _Linker:
     """Links one pipeline."""
 
-    def __init__(self, shared: _Shared, pipeline: Pipeline, start: Case) -> None:
+    def __init__(self, shared: _Shared, pipeline: Pipeline, start: NameCase) -> None:
         self._shared, self._pipeline, self._start = shared, pipeline, start
         self._library, self._cases, self._result = shared.library, shared.cases, shared.result
         self._projections: list[Projection] = []
-        self._picked: dict[Kernel, dict[Case, list[Term]]] = defaultdict(lambda: defaultdict(list))
+        self._picked: dict[Kernel, dict[NameCase, list[Term]]] = defaultdict(lambda: defaultdict(list))
         self._variants: dict[str, list[tuple[Kernel, Term]]] = {}
         self._unions: dict[tuple[Term, ...], Term] = {}
         sources = [(held, leaf.source) for held, leaf in alternatives(pipeline.library) if isinstance(leaf, Library)]
@@ -149,16 +152,16 @@ class _Linker:
                     return part
         return None
 
-    def _without_foreign(self, listed: list[tuple[str, Case]]) -> list[tuple[str, Case]]:
+    def _without_foreign(self, listed: list[tuple[str, NameCase]]) -> list[tuple[str, NameCase]]:
         """Drops the names of other launches' kernels, which a declared string can match as well.
 
         A run-time source shows them up: for such a string, it never instantiates the template that is precompiled.
         """
         declared = self._declared(self._pipeline.name) - self._start.allowed.keys()
-        strings = [symbol for symbol in declared if symbol.args[0] == ".text"]
+        strings = [symbol for symbol in declared if symbol.role is Role.SPELLING]
         if not (strings and self._sources):
             return listed
-        by_template: dict[str, list[tuple[str, Case]]] = defaultdict(list)
+        by_template: dict[str, list[tuple[str, NameCase]]] = defaultdict(list)
         for name, case in listed:
             by_template[self._library.table.lookup(name)[0].template].append((name, case))
         own: set[tuple[frozenset[int] | None, ...]] = set()
@@ -169,7 +172,7 @@ class _Linker:
                 own.update(tuple(map(case.allowed.get, strings)) for _, case in items)
         return [(name, case) for name, case in listed if tuple(map(case.allowed.get, strings)) in own] or listed
 
-    def _project(self, with_kernels: list[Case]) -> None:
+    def _project(self, with_kernels: list[NameCase]) -> None:
         name, speller = self._pipeline.name, self._shared.speller
         declared = self._declared(name)
         for domain in self._shared.domains:
@@ -183,7 +186,7 @@ class _Linker:
         limit = t.either(elsewhere, t.all_of(projection.whole for projection in self._projections))
         self._result.domain = t.both(self._result.domain, limit)
 
-    def _admitted(self, case: Case, *conditions: Term) -> Case | None:
+    def _admitted(self, case: NameCase, *conditions: Term) -> NameCase | None:
         """The part of the case where the conditions hold within the declared domains, unless no input is in it."""
         narrower = self._cases.narrow(case, t.all_of(conditions))
         return narrower and self._cases.within(narrower, *(each.around(narrower) for each in self._projections))
@@ -203,11 +206,11 @@ class _Linker:
                     term = None
                 self._result.missing.append(Missing(self._cases.condition(case), self._pipeline, term))
 
-    def _unlisted(self, strays: list[Stray], source: Text, given: Term) -> list[tuple[str, Case]]:
+    def _unlisted(self, strays: list[Stray], source: Text, given: Term) -> list[tuple[str, NameCase]]:
         """The names that only a run-time build can supply, or a few of them if there is no end to them."""
         name, speller = self._pipeline.name, self._shared.speller
         starts = [case for stray in strays if (case := self._admitted(stray.case, stray.condition, given))]
-        found: list[tuple[str, Case]] = []
+        found: list[tuple[str, NameCase]] = []
         for count, (spelled, case) in enumerate(item for s in starts for item in speller.spellings(name, s, True)):
             if UNKNOWN in spelled or count >= _MOST_BUILT:
                 reason = f"{pattern(name)} is built at run time in too many forms, of which a few were checked"
@@ -218,7 +221,7 @@ class _Linker:
             found.append((spelled, case))
         return [(spelled, admitted) for spelled, case in found if (admitted := self._admitted(case))]
 
-    def _build(self, source: Text, given: Term, wanted: list[tuple[str, Case]]) -> Iterator[_Outcome]:
+    def _build(self, source: Text, given: Term, wanted: list[tuple[str, NameCase]]) -> Iterator[_Outcome]:
         asked_at = (self._pipeline.made or self._shared.launch.stack)[-1].at
         # A declared input that the name does not spell has the value with which the name is precompiled.
         unspelled = frozenset(self._declared(source) - self._declared(self._pipeline.name))
@@ -268,7 +271,7 @@ class _Linker:
             return None
         return None if self._library.misfit(kernel) else (twin, kernel)
 
-    def _pick_listed(self, name: str, case: Case, held: Term) -> None:
+    def _pick_listed(self, name: str, case: NameCase, held: Term) -> None:
         if name not in self._variants:
             kernels = self._library.table.lookup(name)
             self._variants[name] = self._shared.variants.choose(kernels, self._pipeline, self._hint)
@@ -299,7 +302,7 @@ class _Linker:
                 self._result.targets.append(Target(kernel, union(conditions), self._pipeline, built))
 
 
-def _differ_only_in(inputs: frozenset[Term], case: Case, narrower: Case) -> bool:
+def _differ_only_in(inputs: frozenset[Term], case: NameCase, narrower: NameCase) -> bool:
     changed = (symbol for symbol, values in narrower.allowed.items() if values != case.allowed.get(symbol))
     added = (part for part, own in narrower.rest.items() if own and part not in case.rest)
     return narrower is case or inputs.issuperset(symbols(*changed, *added))

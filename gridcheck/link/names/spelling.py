@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from gridcheck.link.names.cases import Case, Cases, union
+from gridcheck.link.names.cases import Cases, NameCase, union
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import Rewriter, branches, symbols
 from gridcheck.symbolic.solver import Model
@@ -50,7 +50,7 @@ class Stray(NamedTuple):
     `unspelled` counts the parts that come after the point at which the text leaves the names.
     """
 
-    case: Case
+    case: NameCase
     condition: Term
     unspelled: int
     open: Decimal | Wildcard | None = None
@@ -58,7 +58,7 @@ class Stray(NamedTuple):
 
 @dataclass
 class Matches:
-    found: dict[str, list[Case]] = field(default_factory=dict)
+    found: dict[str, list[NameCase]] = field(default_factory=dict)
     strays: list[Stray] = field(default_factory=list)
 
 
@@ -72,13 +72,13 @@ class Speller:
         self._supports: dict[Either, frozenset[Term]] = {}
         self._settled: dict[tuple[Part, frozenset[tuple[Term, int]]], Parts] = {}
 
-    def match(self, text: Text, case: Case, names: Sequence[str]) -> Matches:
+    def match(self, text: Text, case: NameCase, names: Sequence[str]) -> Matches:
         """`names` are sorted. The cases found are not plainly empty, but the solver has not been asked.
 
         The strays that come nearest to a name are first.
         """
         result = Matches()
-        stack: list[tuple[str, Parts, Case]] = [("", text.parts, case)]
+        stack: list[tuple[str, Parts, NameCase]] = [("", text.parts, case)]
         for _ in range(_MOST_STEPS):
             if not stack:
                 result.strays.sort(key=lambda stray: stray.unspelled)
@@ -106,7 +106,7 @@ class Speller:
                         stack.append((prefix, chosen + parts[1:], narrower))
         raise TooMany
 
-    def spell(self, text: Text, case: Case, limit: int, blank: frozenset[Term]) -> list[tuple[str, Case]]:
+    def spell(self, text: Text, case: NameCase, limit: int, blank: frozenset[Term]) -> list[tuple[str, NameCase]]:
         """Each spelling of a source. A word that is still open, and only in the `blank` inputs, is DECLARED."""
         found = list(itertools.islice(self.spellings(text, case, False, blank), limit + 1))
         if len(found) > limit:
@@ -114,10 +114,10 @@ class Speller:
         return found
 
     def spellings(
-        self, text: Text, case: Case, numbers: bool, blank: frozenset[Term] = frozenset()
-    ) -> Iterator[tuple[str, Case]]:
+        self, text: Text, case: NameCase, numbers: bool, blank: frozenset[Term] = frozenset()
+    ) -> Iterator[tuple[str, NameCase]]:
         """With `numbers`, the solver lists the values of a number that the case leaves open."""
-        stack: list[tuple[str, Parts, Case]] = [("", text.parts, case)]
+        stack: list[tuple[str, Parts, NameCase]] = [("", text.parts, case)]
         while stack:
             before, parts, case = stack.pop()
             if not self._cases.possible(case):
@@ -132,7 +132,7 @@ class Speller:
                 if narrower := self._cases.narrow(case, held):
                     stack.append((before, chosen + parts[1:], narrower))
 
-    def _put_in(self, parts: Parts, case: Case, blank: frozenset[Term]) -> Parts:
+    def _put_in(self, parts: Parts, case: NameCase, blank: frozenset[Term]) -> Parts:
         """Many names share one source, which depends on only a few of the values that their cases pin."""
         if id(parts) not in self._whole_supports:
             open_parts = (part for part in parts if not isinstance(part, str))
@@ -149,13 +149,13 @@ class Speller:
             self._sources[key] = result
         return self._sources[key]
 
-    def sample(self, name: Text, source: Text, case: Case, turn: int) -> tuple[str, Case] | None:
+    def sample(self, name: Text, source: Text, case: NameCase, turn: int) -> tuple[str, NameCase] | None:
         """One spelling of a name that has too many, in a case that settles the source's numbers too.
 
         Each `turn` takes other choices and other small numbers.
         """
         numbers = [part.value for text in (name, source) for part in all_parts(text) if isinstance(part, Decimal)]
-        current: Case | None = case
+        current: NameCase | None = case
         for part in name.parts:
             options = self._options(part, case) if isinstance(part, Either) else None
             for held, _ in (options[turn % len(options) :] + options) if options else ():
@@ -220,7 +220,7 @@ class Speller:
             self._supports[part] = self._cases.support(part.condition).union(*inner)
         return self._supports[part]
 
-    def _listed(self, part: Part, case: Case, numbers: bool) -> list[Option]:
+    def _listed(self, part: Part, case: NameCase, numbers: bool) -> list[Option]:
         assert isinstance(part, Decimal | Wildcard)
         term = self._cases.reduce(case, part_term(part))
         wanted = term in case.allowed or (isinstance(part, Decimal) and (numbers or term.op != "sym"))
@@ -229,7 +229,7 @@ class Speller:
             return [(t.TRUE, (UNKNOWN,))]
         return [(t.equal(term, v), (str(v) if isinstance(part, Decimal) else characters_of(v),)) for v in values]
 
-    def _options(self, part: Part, case: Case) -> list[Option] | None:
+    def _options(self, part: Part, case: NameCase) -> list[Option] | None:
         """What may stand in the part's place, or None if the part does not tell."""
         if isinstance(part, Either):
             if part not in self._flat:
@@ -263,7 +263,7 @@ class Speller:
         """One entry for each outcome, however it is reached."""
         start = self._cases.root and self._cases.narrow(self._cases.root, given)
         leaves: dict[Parts, list[Term]] = {}
-        stack: list[tuple[Parts, Parts, Case]] = [((), (part,), start)] if start else []
+        stack: list[tuple[Parts, Parts, NameCase]] = [((), (part,), start)] if start else []
         for _ in range(_MOST_OPTIONS * 8):
             if not stack:
                 return [(union(conditions), parts) for parts, conditions in leaves.items()]

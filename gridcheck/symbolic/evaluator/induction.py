@@ -8,11 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import floor_div
-from gridcheck.symbolic.rewrite import linear_in, mentions, operands, substitute
+from gridcheck.symbolic.rewrite import linear_in, mentions, substitute
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import FLOAT, Address, Pointer, Record, Sequence, Value
 
@@ -114,13 +113,7 @@ class Generalizer:
 
 def made_since(term: Term, serial: int) -> bool:
     """Whether the term has a symbol that was created after the evaluator's counter stood at `serial`."""
-    return _latest_serial(term) > serial
-
-
-@lru_cache(maxsize=1 << 16)
-def _latest_serial(term: Term) -> int:
-    _, mark, number = term.args[0].rpartition("#") if term.op == "sym" else ("", "", "")
-    return max((int(number) if mark and number.isdigit() else 0, *map(_latest_serial, operands(term))))
+    return term.serial > serial
 
 
 def iteration_bound(conditions: Iterable[Term], counter: Term) -> int:

@@ -20,6 +20,7 @@ from gridcheck.symbolic.evaluator.induction import (
     made_since,
     trip_count,
 )
+from gridcheck.symbolic.evaluator.memory import Gap, GapKind
 from gridcheck.symbolic.evaluator.state import RESULT, State
 from gridcheck.symbolic.evaluator.statements import Exits, Statements
 from gridcheck.symbolic.rewrite import Rewriter, subterms, symbols
@@ -227,7 +228,7 @@ class Loops(Statements):
             if isinstance(declared, ReferenceType) and not declared.const:
                 changed = self.load(self.frame.scope[loop.variable], element)
                 if changed is not item and isinstance(pointer, Pointer):
-                    self.store(pointer, outer, self.lost_handle("a container changed by a loop"))
+                    self.store(pointer, outer, self._lost_in_loop("a container changed by a loop"))
 
         items: tuple[tuple[Term, Value], ...] = ()
         unknown: Value = sequence
@@ -272,7 +273,7 @@ class Loops(Statements):
     def summarize(self, round_: Round) -> bool:
         """Run one iteration that stands for all. Returns whether every carried integer has a closed form."""
         before, serial, at = self.checkpoint(), self.serial, self.at
-        general = Generalizer(self.fresh_name, self.lost_handle)
+        general = Generalizer(self.fresh_name, self._lost_in_loop)
         reached = t.truth(t.symbol(self.fresh_name("reached"), 0, 1, t.PENDING))
         heap = dict(self.state.heap)
         self._seed(round_, heap, general)
@@ -287,13 +288,16 @@ class Loops(Statements):
                 break
             self.roll_back(before)
         else:
-            self.gaps.append(self.origins[self.lost_handle("a loop that does not settle").args[0]])
+            self.gaps.append(Gap(self.at, "a loop that does not settle", kind=GapKind.LOOP_STATE))
         self.at = at
         if not done.end.alive:
             self._finish_single(general, reached, done)
             return True
         name = next((v.name for v in round_.variables if isinstance(v.type, IntType)), "iteration")
         return self._finish(general, reached, done, before.state, serial, name)
+
+    def _lost_in_loop(self, reason: str) -> Term:
+        return self.lost_handle(reason, GapKind.LOOP_STATE)
 
     def _seed(self, round_: Round, heap: dict[Hashable, Value], general: Generalizer) -> None:
         """Start from the variables that the loop's text changes, which usually saves a pass."""
@@ -385,7 +389,7 @@ class Loops(Statements):
         per_thread = [source for source in sources if source.kinds & t.THREAD and not source.kinds & t.PENDING]
         inputs = (*per_thread, *(s for s in symbols(start, end) if not s.kinds & t.PENDING))[:16]
         kind |= t.DATA if (start.kinds | end.kinds | kind) & t.DATA else t.LOST
-        return self.integer(self.unknown(type_, "a value computed by a loop", kind, inputs))
+        return self.integer(self.unknown(type_, "a value computed by a loop", kind, inputs, GapKind.LOOP_NUMBER))
 
     def _leave(self, done: _Pass, entry: State, serial: int, final: Rewriter, counter: Term, held: Term) -> None:
         """Set the state after a summarized loop."""
@@ -402,7 +406,7 @@ class Loops(Statements):
                 if changed and cell != RESULT and _outlives(cell, serial):
                     by_data = self.counter_kind == t.THREAD and any(c.kinds & t.DATA for c in state.path)
                     left = "a value set on leaving a loop"
-                    heap[cell] = handle(self.fresh_name(left), t.DATA) if by_data else self.lost_handle(left)
+                    heap[cell] = handle(self.fresh_name(left), t.DATA) if by_data else self._lost_in_loop(left)
         self.state = State(heap, entry.path, entry.known, domains=entry.domains)
         if done.returns:
             returned = self.state.fork(t.truth(self._havoc(t.ZERO, held, 0, BOOL)))
@@ -410,7 +414,7 @@ class Loops(Statements):
             same = len(results) == 1 and all(state.heap.get(RESULT) in results for state in done.returns)
             result = next(iter(results)) if same else None
             constant = isinstance(result, Term) and result.value is not None
-            returned.heap[RESULT] = result if constant else self.lost_handle("a value returned from a loop")
+            returned.heap[RESULT] = result if constant else self._lost_in_loop("a value returned from a loop")
             self.frame.returns.append(returned)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 
 from gridcheck.ir.nodes import Location
 from gridcheck.ir.types import ArrayType, FloatType, IntType, RecordType, Type, VectorType
@@ -11,6 +12,7 @@ from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import exact_quotient, floor_div, floor_mod
 from gridcheck.symbolic.evaluator.state import RESULT, State, is_one_of, join
 from gridcheck.symbolic.rewrite import map_branches
+from gridcheck.symbolic.roles import Role
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import (
     FLOAT,
@@ -39,6 +41,12 @@ MAX_EDITS = 6
 MAX_TABLE = 1024  # entries of an array that a symbolic index may choose between
 
 
+class GapKind(Enum):
+    OTHER = auto()
+    LOOP_NUMBER = auto()  # an integer that a loop computes, and that has no closed form
+    LOOP_STATE = auto()  # anything else that a summarized loop changes, fills or returns
+
+
 @dataclass(frozen=True)
 class Gap:
     """Something that the evaluator could not follow, and the conditions under which it got there."""
@@ -46,6 +54,7 @@ class Gap:
     at: Location
     reason: str
     path: tuple[Term, ...] = field(default=(), compare=False, repr=False)
+    kind: GapKind = GapKind.OTHER
 
 
 def components(type_: Type) -> list[tuple[str | int, Type, int]]:
@@ -77,13 +86,15 @@ class Memory:
         self.serial += 1
         return f"{name}#{self.serial}"
 
-    def unknown(self, type_: Type, reason: str, kind: int = t.LOST, parts: tuple[Term, ...] = ()) -> Value:
+    def unknown(
+        self, type_: Type, reason: str, kind: int = t.LOST, parts: tuple[Term, ...] = (), why: GapKind = GapKind.OTHER
+    ) -> Value:
         """Any value of the type. `parts` are what it was computed from."""
         if isinstance(type_, FloatType):
             return FLOAT
         name = self.fresh_name(reason)
         if kind & t.LOST:
-            self.origins[name] = Gap(self.at, reason)
+            self.origins[name] = Gap(self.at, reason, kind=why)
         if isinstance(type_, IntType):
             return t.symbol(name, type_.lowest, type_.highest, kind, parts)
         return handle(name, kind, parts)
@@ -168,8 +179,8 @@ class Memory:
     def _as_integer(self, leaf: Term, type_: IntType) -> Term:
         if not is_handle(leaf):
             return leaf
-        name, parts = ("[]", (*leaf.args[1], t.ZERO)) if leaf.args[0] == "*" else leaf.args[:2]
-        return self.integer_input(name, type_, leaf.args[4] & ~t.HANDLE, parts)
+        name, parts = ("[]", (*leaf.parts, t.ZERO)) if leaf.role is Role.TARGET else (leaf.name, leaf.parts)
+        return self.integer_input(name, type_, leaf.own_kinds & ~t.HANDLE, parts)
 
     def member(self, value: Value, key: Key) -> Value:
         if isinstance(value, Record):
@@ -262,10 +273,14 @@ class Memory:
             return handle(self.fresh_name("an array of data"), t.DATA)
         return self.lost_handle("an array written at an unknown index")
 
-    def lost_handle(self, reason: str) -> Term:
+    def lost_handle(self, reason: str, why: GapKind = GapKind.OTHER) -> Term:
         name = self.fresh_name(reason)
-        self.origins[name] = Gap(self.at, reason)
+        self.origins[name] = Gap(self.at, reason, kind=why)
         return handle(name, t.LOST)
+
+    def origin(self, value: Value) -> Gap | None:
+        """Why the value is unknown, if it is itself a symbol that the evaluator gave up on."""
+        return self.origins.get(value.name) if isinstance(value, Term) and value.op == "sym" else None
 
     def cell(self, root: Hashable) -> Value:
         heap = self.state.heap

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cache
 
+from gridcheck.budget import spend
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import Value, merge
@@ -149,6 +150,7 @@ def _join_pair(first: State, second: State, depth: int, initial: Callable[[Hasha
         selector = t.all_of(mine)
         remaining = t.either(selector, t.all_of(theirs))
     heap, other = first.heap, second.heap
+    spend(4 + (len(other) + len(first.known)) // 32)
     for cell, value in other.items():
         current = heap.get(cell, first)
         if current is not value:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from gridcheck.budget import spend
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import ReferenceType
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.expressions import Expressions
 from gridcheck.symbolic.evaluator.memory import Gap, as_key, components
 from gridcheck.symbolic.evaluator.state import RESULT, State, is_one_of
+
+_STATEMENT_STEPS = 10  # of the launch's budget
 
 
 class OutOfSteps(Exception):
@@ -34,6 +37,7 @@ class Statements(Expressions):
         self._statements = self._handlers("_run_")
 
     def execute(self, statement: ir.Stmt) -> None:
+        spend(_STATEMENT_STEPS)
         self.steps += 1
         if self.steps > self.step_limit:
             raise OutOfSteps
