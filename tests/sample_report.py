@@ -2,10 +2,21 @@
 
 from dataclasses import replace
 
-from gridcheck.report.models import AxisMap, CoverageMap, Finding, LaunchResult, Place, Problem, ReliedFact, Report
+from gridcheck.report.models import (
+    Assumption,
+    AxisMap,
+    CoverageMap,
+    Finding,
+    LaunchResult,
+    Place,
+    Problem,
+    ReliedFact,
+    Report,
+)
 
 HOSTILE = "\x1b]0;title\x07\n::error::x ##[error]x <script>document.title='ran'</script> \u202e 100% [a](b) {0}"
 FACT = ReliedFact("rows are never empty", "loader.cpp")
+GUESS = Assumption("extent", "the grid is the extent of y", "host.cpp", 2)
 FILES = {
     "host.cpp": "void run() {\n\tint groups = width / 64;\n\tdispatch(groups);\n}\n",
     "gpu/tile.metal": "kernel void tile() {\n  out[group * 16 + lane] = 0;\n}\n",
@@ -38,7 +49,7 @@ def report():
     unknown = launch(
         "unknown", line=9, function="other", reason="a call to `pick`", hint="declare `pick`", facts=[FACT]
     )
-    return Report([finding()], [launch(), unknown, launch("proved", line=20, function="third", assumed=["y"])])
+    return Report([finding()], [launch(), unknown, launch("proved", line=20, function="third", assumptions=[GUESS])])
 
 
 def hostile_report():

@@ -1,7 +1,6 @@
 """`gridcheck check`."""
 
 import argparse
-import os
 import sys
 from pathlib import Path
 
@@ -9,8 +8,9 @@ from gridcheck.api import check_project, policy_for, require_launches
 from gridcheck.cli import options
 from gridcheck.cli.progress import ProgressBar
 from gridcheck.errors import GridcheckError
-from gridcheck.files import require_writable, write_output
+from gridcheck.files import write_output
 from gridcheck.planner.addendum import ModelCheck
+from gridcheck.project.outputs import require_baseline_output, require_output
 from gridcheck.project.settings import repository_root
 from gridcheck.project.target import find_target
 from gridcheck.report import wording
@@ -71,13 +71,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _require_targets(arguments: argparse.Namespace) -> None:
-    for target in filter(None, (arguments.output, arguments.write_baseline)):
-        require_writable(target)
-    kept = {os.path.realpath(path) for path in (arguments.baseline, arguments.write_baseline, arguments.config) if path}
-    if arguments.output and arguments.model and arguments.output.resolve() == arguments.model.resolve():
-        raise GridcheckError(f"--output {arguments.output} would overwrite the model")
-    if arguments.output and os.path.realpath(arguments.output) in kept:
-        raise GridcheckError(f"--output {arguments.output} would overwrite the baseline or the config")
+    require_output(arguments.output, (arguments.baseline, arguments.write_baseline, arguments.config, arguments.model))
+    if arguments.write_baseline:
+        require_baseline_output(arguments.write_baseline)
 
 
 def _require_readable(report: Report, consequence: str) -> None:

@@ -13,6 +13,8 @@ from gridcheck.project.tree import SourceTree
 HOST_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".m", ".mm")
 KERNEL_SUFFIXES = (".metal", ".msl")
 HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".h++", ".inc", ".inl", ".ipp", ".tpp", ".tcc", ".def")
+# Languages that can launch kernels, and that we do not read.
+FOREIGN_SUFFIXES = (".swift", ".py", ".rs", ".go", ".zig", ".jl", ".kt", ".cs")
 _SOURCE_SUFFIXES = HOST_SUFFIXES + KERNEL_SUFFIXES + HEADER_SUFFIXES
 
 _GENERATED_FOLDER = re.compile(
@@ -61,6 +63,10 @@ def discover(
         file_flags=recorded_flags(root),
         excluded=tuple(excluded),
     )
+
+
+def is_source(name: str) -> bool:
+    return name.lower().endswith(_SOURCE_SUFFIXES + FOREIGN_SUFFIXES)
 
 
 def compile_globs(globs: Sequence[str]) -> re.Pattern[str]:

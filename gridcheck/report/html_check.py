@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import get_args
 
 from gridcheck.project.discovery import KERNEL_SUFFIXES
 from gridcheck.report import wording
 from gridcheck.report.html_map import coverage_figure
 from gridcheck.report.html_page import Content, Markup, badge, page, section, table, tag
-from gridcheck.report.models import Finding, LaunchResult, Place, Report
+from gridcheck.report.models import Finding, LaunchResult, Place, Report, Verdict
 from gridcheck.report.sources import Sources
 
 _CONTEXT_LINES = 2
@@ -103,11 +104,10 @@ def _remarks(launch: LaunchResult, report: Report) -> Iterator[Markup]:
         yield tag("div", _prose(launch.reason))
     if launch.hint:
         yield tag("div", _prose(launch.hint), class_="quiet")
-    if launch.assumed:
-        yield tag("div", f"extent assumed on {', '.join(launch.assumed)}")
+    yield from (tag("div", "assumes: ", _prose(wording.assumed(each))) for each in launch.assumptions)
     if launch.checks:
         verdicts = Counter[str](launch.checks.values())
-        summary = ", ".join(f"{verdicts[one]} {one}" for one in (*wording.STATUSES, "n/a") if verdicts[one])
+        summary = ", ".join(f"{verdicts[one]} {one}" for one in get_args(Verdict) if verdicts[one])
         rules = (tag("div", tag("code", rule), f" {verdict}") for rule, verdict in launch.checks.items())
         yield tag("details", tag("summary", f"rules: {summary}"), rules, class_="quiet")
 

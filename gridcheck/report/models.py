@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 Severity = Literal["error", "warning"]
-Verdict = Literal["proved", "failed", "unknown", "n/a"]
+Verdict = Literal["proved", "failed", "unknown", "tested", "n/a"]  # `tested`: runs found no fault, which proves nothing
 Status = Literal["proved", "failed", "unknown"]
 AssumptionKind = Literal["length", "extent", "data", "sampled", "host"]
 
@@ -58,7 +58,11 @@ class CoverageMap:
 
 @dataclass(frozen=True)
 class Finding:
-    """`label` says what happens at the finding's own line."""
+    """`label` says what happens at the finding's own line.
+
+    It is `replayed` if running its witness showed the fault. Otherwise `not_replayed` says why that could not run.
+    The last three fields are filled in when the report is complete: `run` is the command that reproduces it.
+    """
 
     rule: str
     severity: Severity
@@ -74,6 +78,11 @@ class Finding:
     facts: list[ReliedFact] = field(default_factory=list)
     coverage: CoverageMap | None = None
     cause: str | None = None  # findings with the same cause are one, wherever they are
+    replayed: bool = False
+    not_replayed: str | None = None
+    id: str = ""
+    column: int = 1
+    run: str | None = None
 
 
 @dataclass(frozen=True)

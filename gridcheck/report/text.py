@@ -1,7 +1,7 @@
 """The report for a terminal."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from gridcheck.report import coverage, wording
 from gridcheck.report.models import CoverageMap, Finding, LaunchResult, Problem, Report
@@ -22,18 +22,38 @@ _STYLES = {
 _MARKS: dict[coverage.Kind, str] = {"written": "#", "missed": ".", "overrun": "!"}
 _MAP_WIDTH = 40
 _LISTED_PROBLEMS = 10
+_LISTED_ALIKE = 5
 
 # A line is pieces of text, each with the name of its style.
 _Line = list[tuple[str, str]]
 
 
 def as_text(report: Report, sources: Sources, *, colour: bool = False, verbose: bool = False) -> str:
-    blocks = [list(_finding(finding, sources)) for finding in report.findings]
+    blocks = [[*_finding(first, sources), *_alike(others, verbose)] for first, *others in _folded(report.findings)]
     if verbose:
         blocks += [list(_unknown(launch)) for launch in report.launches if launch.status == "unknown"]
-        blocks += [list(_assumed(report)), list(_facts(report))]
+        blocks += [list(_assumptions(report)), list(_facts(report))]
     blocks += [list(_problems(report, verbose)), list(_closing(report, verbose))]
     return "\n".join("".join(_paint(line, colour) + "\n" for line in block) for block in blocks if block)
+
+
+def _folded(findings: list[Finding]) -> Iterable[list[Finding]]:
+    """Warnings that say the same thing in several places are told once."""
+    groups: dict[object, list[Finding]] = {}
+    for index, finding in enumerate(findings):
+        groups.setdefault((finding.rule, finding.message) if finding.severity == "warning" else index, []).append(
+            finding
+        )
+    return groups.values()
+
+
+def _alike(others: list[Finding], verbose: bool) -> Iterator[_Line]:
+    listed = others if verbose else others[:_LISTED_ALIKE]
+    for finding in listed:
+        within = f" in {finding.function}" if finding.function else ""
+        yield [("  also at: ", "bold"), (f"{finding.path}:{finding.line}", "place"), (within, "")]
+    if len(listed) < len(others):
+        yield [(f"  and at {wording.count(len(others) - len(listed), 'more place')}; --verbose lists them", "dim")]
 
 
 def _paint(line: _Line, colour: bool) -> str:
@@ -85,12 +105,11 @@ def _unknown(launch: LaunchResult) -> Iterator[_Line]:
     yield from (_note(heading, text) for heading, text in notes.items() if text)
 
 
-def _assumed(report: Report) -> Iterator[_Line]:
-    launches = [launch for launch in report.launches if launch.status == "proved" and launch.assumed]
-    if launches:
-        yield [("proved, with the extent of an axis assumed:", "bold")]
-    for launch in launches:
-        yield [(f"  {launch.path}:{launch.line}", "place"), (f" in {launch.function}: {', '.join(launch.assumed)}", "")]
+def _assumptions(report: Report) -> Iterator[_Line]:
+    for launch in report.launches:
+        if launch.status == "proved" and launch.assumptions:
+            yield [("proved: ", "written"), (f"{launch.path}:{launch.line}", "place"), (f" in {launch.function}", "")]
+            yield from (_note("assumes", wording.assumed(each)) for each in launch.assumptions)
 
 
 def _facts(report: Report) -> Iterator[_Line]:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 
-from gridcheck.report.models import Finding, Place, ReliedFact, Report
+from gridcheck.report.models import Assumption, Finding, Place, ReliedFact, Report
 
 STATUSES = ("proved", "failed", "unknown")
 _LISTED_KERNELS = 3
@@ -33,12 +33,15 @@ def tally(report: Report) -> dict[str, int]:
     statuses = Counter[str](launch.status for launch in report.launches)
     errors = sum(finding.severity == "error" for finding in report.findings)
     launches = {"launches": len(report.launches)} | {status: statuses[status] for status in STATUSES}
-    return launches | {"errors": errors, "warnings": len(report.findings) - errors}
+    resting = sum(launch.status == "proved" and bool(launch.assumptions) for launch in report.launches)
+    return launches | {"proved_with_assumptions": resting, "errors": errors, "warnings": len(report.findings) - errors}
 
 
 def closing_count(report: Report) -> str:
     numbers = tally(report)
     launches = ", ".join(f"{numbers[status]:,} {status}" for status in STATUSES)
+    if resting := numbers["proved_with_assumptions"]:
+        launches += f"; {count(resting, 'proof')} with an assumption"
     findings = [count(numbers[f"{noun}s"], noun) for noun in ("error", "warning") if numbers[f"{noun}s"]]
     findings += [f"{count(number, 'finding')} {why}" for why, number in report.hidden.items()]
     return f"{count(numbers['launches'], 'launch')}: {launches}" + (f" ({', '.join(findings)})" if findings else "")
@@ -62,8 +65,13 @@ def cited(fact: ReliedFact) -> str:
     return f"{fact.name} ({fact.source})" if fact.source else fact.name
 
 
+def assumed(assumption: Assumption) -> str:
+    return f"{assumption.message} ({assumption.path}:{assumption.line})"
+
+
 def notes(finding: Finding) -> list[tuple[str, str]]:
     """What follows a finding's places, as pairs of heading and text."""
     pairs = [("kernels", kernel_list(finding.kernels) if len(finding.kernels) > 1 else "")]
     pairs += [("witness", witness(finding)), *(("relies on", cited(fact)) for fact in finding.facts)]
-    return [(heading, text) for heading, text in (*pairs, ("help", finding.help)) if text]
+    advice = [("not replayed", finding.not_replayed), ("help", finding.help), ("run", finding.run)]
+    return [(heading, text) for heading, text in (*pairs, *advice) if text]

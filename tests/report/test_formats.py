@@ -38,7 +38,7 @@ def test_text(sources):
         "  help: 40 threadgroups are needed\n"
         "\n"
         "relied on 1 declared fact; --verbose lists them\n"
-        "3 launches: 1 proved, 1 failed, 1 unknown (1 error)\n"
+        "3 launches: 1 proved, 1 failed, 1 unknown; 1 proof with an assumption (1 error)\n"
     )
 
 
@@ -47,7 +47,7 @@ def test_verbose_text_lists_unknowns_assumptions_and_facts(sources):
     assert (
         "unknown: host.cpp:9 in other\n  kernels: tile_16\n  reason: a call to `pick`\n  help: declare `pick`\n" in text
     )
-    assert "  host.cpp:20 in third: y\n" in text
+    assert "proved: host.cpp:20 in third\n  assumes: the grid is the extent of y (host.cpp:2)\n" in text
     assert "  rows are never empty (loader.cpp) for 1 launch\n" in text
 
 
@@ -97,7 +97,20 @@ def test_json_fields():
         "assumed",
         "reason",
     }
-    assert document["summary"] == {"launches": 3, "proved": 1, "failed": 1, "unknown": 1, "errors": 1, "warnings": 0}
+    assert document["summary"] == {"launches": 3, "warnings": 0} | dict.fromkeys(
+        ("proved", "failed", "unknown", "proved_with_assumptions", "errors"), 1
+    )
+    assert document["launches"][2]["assumptions"] == [
+        {"kind": "extent", "message": "the grid is the extent of y", "path": "host.cpp", "line": 2}
+    ]
+
+
+def test_text_folds_warnings_that_say_the_same_and_json_keeps_each(sources):
+    many = Report([finding(severity="warning", line=line) for line in range(1, 9)] + [finding(), finding(line=2)], [])
+    text = as_text(many, sources)
+    assert (text.count("warning["), text.count("error["), text.count("also at: host.cpp:")) == (1, 2, 5)
+    assert as_text(many, sources, verbose=True).count("also at") == 7
+    assert len(json.loads(as_json(many))["findings"]) == 10
 
 
 @pytest.mark.parametrize("sample", [report(), hostile_report(), Report([], [])])

@@ -63,7 +63,7 @@ def test_an_overrun_lies_outside_the_output_and_a_huge_axis_stays_small(show):
 def test_launches_are_grouped_by_verdict_and_link_to_their_findings(show):
     page = show(report())
     assert "a call to pick" in page.locator("#unknown tbody").inner_text()
-    assert "extent assumed on y" in page.locator("#proved tbody").inner_text()
+    assert "assumes: the grid is the extent of y" in page.locator("#proved tbody").inner_text()
     page.locator("#failed a").click()
     assert "160..639" in page.locator(":target h3").inner_text()
 
