@@ -2,6 +2,9 @@
 
 There is no lvalue-to-rvalue node: the consumer asks an expression for its place or for its value. Every other
 conversion that changes a value is an explicit `Cast`, so the operands of a `Binary` already have their common type.
+
+A local's destructor is a plain `Call` at each exit from its scope. Host code has none for a temporary, for `delete` or
+for a destructor that is defined in another file.
 """
 
 from __future__ import annotations
@@ -12,6 +15,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from gridcheck.ir.types import Expr as Expr
 from gridcheck.ir.types import Type
 
 
@@ -158,11 +162,6 @@ class Function:
     @property
     def id(self) -> FunctionId:
         return FunctionId(self.key, self.word, self.slot)
-
-
-@dataclass(eq=False, slots=True)
-class Expr:
-    type: Type
 
 
 @dataclass(eq=False, slots=True)

@@ -14,7 +14,7 @@ def format_type(type_: t.Type) -> str:
         case t.IntType():
             return type_.enum_name or ("bool" if type_.bits == 1 else f"{'i' if type_.signed else 'u'}{type_.bits}")
         case t.FloatType():
-            return f"f{8 * type_.size}"
+            return f"{'bf' if type_.bfloat else 'f'}{8 * type_.size}"
         case t.PointerType() | t.ReferenceType():
             sign = "*" if isinstance(type_, t.PointerType) else "&"
             return f"{'const ' if type_.const else ''}{format_type(type_.target)}{sign}"

@@ -5,16 +5,23 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from gridcheck.ir.nodes import Expr
 
 
 class Type:
-    """Base of all types. `size` is None for an incomplete type."""
+    """Base of all types. `size` and `alignment` are None for an incomplete type."""
 
     size: int | None
+
+    @property
+    def alignment(self) -> int | None:
+        return self.size
+
+
+@dataclass(eq=False, slots=True)
+class Expr:
+    """Base of all expressions. It is here because a field has one as its default."""
+
+    type: Type
 
 
 @dataclass(frozen=True)
@@ -41,7 +48,10 @@ class IntType(Type):
 
 @dataclass(frozen=True)
 class FloatType(Type):
+    """IEEE's format of that size, or with `bfloat` the upper half of a float."""
+
     size: int
+    bfloat: bool = False
 
 
 @dataclass(frozen=True)
@@ -76,6 +86,10 @@ class ArrayType(Type):
     length: int | None
     size: int | None
 
+    @property
+    def alignment(self) -> int | None:
+        return self.element.alignment
+
 
 @dataclass(frozen=True)
 class VectorType(Type):
@@ -84,16 +98,28 @@ class VectorType(Type):
     element: Type
     lanes: int
     size: int
+    packed: bool = field(default=False, compare=False)  # only the alignment tells a `packed_float4` from a `float4`
+
+    @property
+    def alignment(self) -> int | None:
+        return self.element.size if self.packed else self.size
 
 
 @dataclass(frozen=True, eq=False)
 class Field:
-    """A data member. `default` lowers its in-class initializer, if it has one."""
+    """A data member. `default` lowers its in-class initializer, if it has one.
+
+    `offset` is None where the bytes cannot be addressed: in a later base, an Objective-C class or a bit-field. The
+    last has its first bit and its width in `bits`, and each store to it is lowered with the value cut to fit.
+    `attributes` are as a variable's. A member that hides an inherited one is named `Class::member`.
+    """
 
     name: str
     type: Type
     offset: int | None
     default: Callable[[], Expr] | None = None
+    bits: tuple[int | None, int] | None = None
+    attributes: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(eq=False)
@@ -112,6 +138,11 @@ class RecordType(Type):
     union: bool = False
     arguments: tuple[Type, ...] = ()
     load_fields: Callable[[], tuple[Field, ...]] = field(default=tuple, repr=False)
+    aligned_to: int | None = None
+
+    @property
+    def alignment(self) -> int | None:
+        return self.aligned_to
 
     @cached_property
     def fields(self) -> tuple[Field, ...]:
@@ -130,4 +161,8 @@ INT = IntType(32, True)
 UINT = IntType(32, False)
 LONG = IntType(64, True)
 SIZE = IntType(64, False)
+HALF = FloatType(2)
+BFLOAT = FloatType(2, bfloat=True)
+FLOAT = FloatType(4)
+DOUBLE = FloatType(8)
 VOID = OtherType("void")

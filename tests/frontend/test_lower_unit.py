@@ -6,7 +6,7 @@ import pytest
 
 from gridcheck.errors import GridcheckError
 from gridcheck.frontend.clang.unit import parse
-from gridcheck.frontend.lower.declarations import attribute_value
+from gridcheck.frontend.lower.attributes import attribute_value
 from gridcheck.ir.nodes import Call, Declare, GlobalRef, Lambda, Local, Location, Member, Unsupported
 from gridcheck.ir.printer import format_expression, format_function, format_type
 from gridcheck.ir.types import IntType

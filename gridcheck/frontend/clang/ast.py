@@ -342,7 +342,16 @@ def location_code(declaration: int) -> int:
 
 def parsed_declarations(unit: int) -> list[int]:
     """What is written at the top level. A precompiled header's part is left out, unless clang has had to load it."""
-    found, declaration = [], _word(unit + 56)
+    return _written_from(_word(unit + 56))
+
+
+def member_declarations(record_definition: int) -> list[int]:
+    """Of a class that comes from a precompiled header, only those that clang has had to load."""
+    return _written_from(_word(record_definition + 80))
+
+
+def _written_from(declaration: int) -> list[int]:
+    found = []
     while declaration:
         if not is_implicit(declaration):
             found.append(declaration)

@@ -106,7 +106,8 @@ _SIGNATURES: tuple[tuple[Any, tuple[Any, ...], str], ...] = (
         (Cursor,),
         """isCursorDefinition isInvalidDeclaration getCursorLinkage getCXXAccessSpecifier Cursor_getNumArguments
         Cursor_hasAttrs Cursor_hasVarDeclGlobalStorage Cursor_hasVarDeclExternalStorage Cursor_isAnonymous
-        Cursor_isAnonymousRecordDecl Cursor_isInlineNamespace Cursor_isBitField CXXMethod_isConst CXXMethod_isStatic
+        Cursor_isAnonymousRecordDecl Cursor_isInlineNamespace Cursor_isBitField getFieldDeclBitWidth
+        CXXMethod_isConst CXXMethod_isStatic
         CXXMethod_isVirtual CXXMethod_isDefaulted CXXMethod_isDeleted CXXMethod_isCopyAssignmentOperator
         CXXMethod_isMoveAssignmentOperator CXXConstructor_isCopyConstructor CXXConstructor_isMoveConstructor""",
     ),
@@ -114,7 +115,7 @@ _SIGNATURES: tuple[tuple[Any, tuple[Any, ...], str], ...] = (
         Cursor,
         (Cursor,),
         """getCanonicalCursor getCursorDefinition getCursorReferenced getCursorSemanticParent
-        getCursorLexicalParent Cursor_getVarDeclInitializer""",
+        getCursorLexicalParent Cursor_getVarDeclInitializer getSpecializedCursorTemplate""",
     ),
     (
         _String,
@@ -138,7 +139,7 @@ _SIGNATURES: tuple[tuple[Any, tuple[Any, ...], str], ...] = (
         "getCanonicalType getUnqualifiedType getPointeeType getElementType getResultType Type_getValueType",
     ),
     (c_int, (ClangType,), "Type_getNumTemplateArguments getNumArgTypes"),
-    (c_longlong, (ClangType,), "Type_getSizeOf getNumElements"),
+    (c_longlong, (ClangType,), "Type_getSizeOf Type_getAlignOf getNumElements"),
     (ClangType, (ClangType, c_uint), "Type_getTemplateArgumentAsType getArgType"),
     (Cursor, (ClangType,), "getTypeDeclaration"),
     (_String, (ClangType,), "getTypeSpelling"),
@@ -293,6 +294,13 @@ class Api:
         if self.call.Cursor_hasAttrs(cursor):
             self.call.visitChildren(cursor, _COLLECT_ATTRIBUTE, found)
         return found
+
+    def annotations(self, cursor: Cursor) -> list[str]:
+        return [self.name(item) for item in self.attributes(cursor) if item.kind == Kind.ANNOTATION]
+
+    def members(self, record: Cursor) -> list[Cursor]:
+        """What a class declares. The C API lists nothing of an instantiated one."""
+        return self.children(record) or list(map(self.declaration, ast.member_declarations(record.decl)))
 
     def fields(self, record: ClangType) -> list[Cursor]:
         found: list[Cursor] = []

@@ -19,7 +19,9 @@ from gridcheck.frontend.lower.declarations import Declarations, Definitions
 from gridcheck.ir.nodes import Function, Global, Location
 from gridcheck.ir.types import Type
 
-__all__ = ["Diagnostic", "Purpose", "Unit", "parse"]
+__all__ = ["METAL", "Diagnostic", "Purpose", "Unit", "parse"]
+
+METAL = "-D__METAL__=1"  # the flag of a unit that is Metal source
 
 _PREPROCESSING_RECORD, _INCOMPLETE, _FOR_SAVING, _SKIP_BODIES, _KEEP_GOING = 0x1, 0x2, 0x10, 0x40, 0x200
 # Our stubs declare templates without defining them, which clang reports when one is given a lambda or a local type.
@@ -82,7 +84,7 @@ class Unit:
             damage = DamageFinder(
                 self._api, self.errors, lambda: [self.path, *self.includes], lambda: Api(self._parse(options)).skipped()
             )
-        return Bodies(self._api, damage).declarations
+        return Bodies(self._api, damage, METAL in self._inputs[1]).declarations
 
     def finish(self) -> list[Global]:
         """Lowers all that can be reached from what the unit gave, and frees clang's tree. Gives the globals reached.

@@ -2,24 +2,31 @@
 
 from __future__ import annotations
 
+import os
+
 from gridcheck.frontend.clang import ast
 from gridcheck.frontend.clang.ast import Class
 from gridcheck.frontend.clang.damage import DamageFinder
 from gridcheck.frontend.clang.libclang import Api, Cursor, Kind
 from gridcheck.frontend.lower import calls, closures, expressions, objc, statements
+from gridcheck.frontend.lower.bit_fields import cut_to_width
 from gridcheck.frontend.lower.context import Context, Shared
 from gridcheck.frontend.lower.declarations import Declarations
-from gridcheck.ir.nodes import Block, Body, Construct, Damage, Evaluate, Expr, Unsupported
+from gridcheck.frontend.lower.destructors import with_destructors
+from gridcheck.ir.nodes import Block, Body, Construct, Damage, Evaluate, Expr, Location, Unsupported
 from gridcheck.ir.types import VOID
+from gridcheck.ir.validate import validate
+
+VALIDATE = bool(os.environ.get("GRIDCHECK_DEBUG"))
 
 _EXPRESSION_RULES = expressions.RULES | calls.RULES | closures.RULES | objc.RULES
 _TOO_DEEP = "code nested too deeply"
 
 
 class Bodies:
-    def __init__(self, api: Api, damage: DamageFinder | None) -> None:
+    def __init__(self, api: Api, damage: DamageFinder | None, metal: bool) -> None:
         self._api = api
-        self.declarations = Declarations(api, self)
+        self.declarations = Declarations(api, self, metal)
         self._shared = Shared(self.declarations, damage, _EXPRESSION_RULES, statements.RULES, self.body)
 
     def release(self) -> None:
@@ -49,6 +56,7 @@ class Bodies:
         try:
             initializers = self._initializers(context, definition) if definition.kind == Kind.CONSTRUCTOR else ()
             block = context.block(written) if written else Block(at, ())
+            block = with_destructors(context, block, definition)
         except RecursionError:
             return Body(context.parameters, Block(at, (Evaluate(at, Unsupported(VOID, _TOO_DEEP, at)),)))
         for label in context.gotos.keys() - context.labels:
@@ -58,7 +66,10 @@ class Bodies:
                 context.check_declaration(cursor)
             context.damage.extend(self._shared.damage.macros_with_failed_calls(definition))
             context.damage[:0] = self._shared.damage.errors_within(definition)
-        return Body(context.parameters, block, initializers, tuple(dict.fromkeys(context.damage)))
+        body = Body(context.parameters, block, initializers, tuple(dict.fromkeys(context.damage)))
+        if VALIDATE:
+            validate(body)
+        return body
 
     def _initializers(self, context: Context, constructor: Cursor) -> tuple[tuple[str | None, Expr], ...]:
         found: list[tuple[str | None, Expr]] = []
@@ -69,5 +80,11 @@ class Bodies:
                     continue
             value = context.expression(node)
             if not (isinstance(value, Construct) and value.constructor is None and not value.arguments):
-                found.append((self._api.name(self._api.declaration(field)) if field else None, value))
+                found.append(self._initialized(field, value, self._api.location(constructor)))
         return tuple(found)
+
+    def _initialized(self, field: int, value: Expr, at: Location) -> tuple[str | None, Expr]:
+        if not field:
+            return None, value
+        cursor, types = self._api.declaration(field), self.declarations.types
+        return types.field_name(cursor), cut_to_width(value, types.bit_width(cursor), at)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from gridcheck.frontend.clang import ast
 from gridcheck.frontend.clang.ast import Class
+from gridcheck.frontend.lower.bit_fields import cut_to_width
 from gridcheck.frontend.lower.context import Context, ExpressionRule, is_constant
 from gridcheck.frontend.lower.expressions import dereference, member_base
 from gridcheck.frontend.lower.types import is_library_path, wrap
@@ -169,6 +170,8 @@ def _construct(context: Context, node: int) -> Expr:
     element = type_
     while isinstance(element, ArrayType):
         element = element.element
+    if _repeats_a_field(context, node, type_):
+        return context.unsupported(node, "class whose bases have members of the same name")
     address = ast.referent(node)
     defaulted = context.api.call.CXXMethod_isDefaulted(context.api.declaration(address))
     if defaulted and nodes:
@@ -177,6 +180,14 @@ def _construct(context: Context, node: int) -> Expr:
     if (defaulted and not _runs_project_code(function)) or isinstance(element, VectorType):
         return Aggregate(type_, (), at) if ast.zeroes_first(node) else Construct(type_, None, (), at)
     return _repeat(context, node, type_, Construct(element, function, context.expressions(nodes), at))
+
+
+def _repeats_a_field(context: Context, node: int, type_: Type) -> bool:
+    """Members are known by name, so two of one name would be taken for one."""
+    if not isinstance(type_, RecordType) or type_.library:
+        return False
+    several = len(context.types.bases(context.api.canonical_type(ast.type_of(node)))) > 1
+    return several and len({field.name for field in type_.fields}) < len(type_.fields)
 
 
 def _repeat(context: Context, node: int, type_: Type, value: Construct) -> Expr:
@@ -228,7 +239,7 @@ def _as_lanes(part: Expr, element: Type, at: Location) -> Expr:
     wanted = element
     if isinstance(part.type, VectorType):
         size = part.type.size * (element.size or 0) // (part.type.element.size or 1)
-        wanted = VectorType(element, part.type.lanes, size)
+        wanted = VectorType(element, part.type.lanes, size, part.type.packed)
     if isinstance(part, IntLiteral) and isinstance(wanted, IntType):
         return IntLiteral(wanted, wrap(part.value, wanted))
     return part if part.type == wanted else Cast(wanted, part, at)
@@ -267,12 +278,13 @@ def _record_items(context: Context, node: int, nodes: list[int]) -> list[tuple[s
     if isinstance(type_, RecordType) and type_.union:
         members = [member for member in members if member[0] == ast.filler_or_union_field(node)]
     items: list[tuple[str | int, Expr]] = []
-    for (_, name), item in zip(members, nodes, strict=False):
+    for (address, name), item in zip(members, nodes, strict=False):
         if not item or ast.class_of(item) in _LEFT_TO_DEFAULT:
             continue
         value = context.expression(item)
         if name is not None:
-            items.append((name, value))
+            width = context.types.bit_width(context.api.declaration(address))
+            items.append((name, cut_to_width(value, width, context.at(node))))
         elif isinstance(value, Aggregate):
             items.extend(value.items)
         elif isinstance(value.type, RecordType):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from gridcheck.frontend.clang import ast
 from gridcheck.frontend.clang.damage import DamageFinder
@@ -19,6 +20,7 @@ from gridcheck.ir.nodes import (
     Evaluate,
     Expr,
     FloatLiteral,
+    Function,
     IntLiteral,
     Location,
     Stmt,
@@ -33,6 +35,13 @@ ExpressionRule = Callable[["Context", int], Expr]
 StatementRule = Callable[["Context", int, list[Stmt]], None]
 
 
+class Destruction(NamedTuple):
+    """A destructor to call on the part of an object that `path` leads to. None stands for one that cannot be read."""
+
+    path: tuple[tuple[str | int, Type], ...]
+    destructor: Function | None
+
+
 @dataclass
 class Shared:
     """What all the bodies of a unit share. `damage` is None when the unit has no errors."""
@@ -44,6 +53,8 @@ class Shared:
     lower_body: Callable[[Cursor], Body | None]
     names: dict[int, Callable[[Type], Expr]] = field(default_factory=dict)  # how to refer to each declaration
     fields: dict[int, tuple[str, bool]] = field(default_factory=dict)  # each field's name, and if it is a reference
+    widths: dict[int, int] = field(default_factory=dict)  # of the bit-fields among them
+    destructors: dict[Type, list[Destruction]] = field(default_factory=dict)
     operators: dict[int, tuple[str, bool]] = field(default_factory=dict)
 
 
@@ -74,6 +85,8 @@ class Context:
         self.damage: list[Damage] = []
         self.parameters: tuple[Variable, ...] = ()
         self.bound: dict[int, Variable] = {}  # opaque values that are held in a temporary
+        self.widths: dict[Expr, int] = {}  # of the expressions that name a bit-field
+        self.destroyed: dict[Variable, list[Destruction]] = {}  # the locals whose destructors do something
         self.jumps = 0  # how many `break` and `continue` statements have been lowered
         self.labels: set[str] = set()
         self.gotos: dict[str, Location] = {}

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import ast as python_ast
-import operator
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Protocol
 
 from gridcheck.frontend.clang import ast
 from gridcheck.frontend.clang.libclang import Api, Cursor, Kind, is_declaration
+from gridcheck.frontend.lower.attributes import attributes_of
 from gridcheck.frontend.lower.types import Types, is_library_path
 from gridcheck.ir.nodes import Body, Expr, Function, Global, Location, Variable
 from gridcheck.ir.types import VOID, Type
@@ -24,18 +23,6 @@ _CONTAINERS = Kind.SCOPES | _OBJC_CONTAINERS
 _OF_INTEREST = _CONTAINERS | Kind.FUNCTIONS | Kind.OBJC_METHODS | {Kind.FUNCTION_TEMPLATE, Kind.VARIABLE}
 _BUILTIN_PREFIXES = ("__builtin_", "__sync_", "__atomic_", "__c11_")
 _NORETURN = re.compile(r"\b(_Noreturn|noreturn)\b")
-_INTEGER_SUFFIX = re.compile(r"(?<=[0-9a-fA-F])[uUlL]+\b")
-_ARITHMETIC: dict[type, Callable[[int, int], int]] = {
-    python_ast.Add: operator.add,
-    python_ast.Sub: operator.sub,
-    python_ast.Mult: operator.mul,
-    python_ast.Div: operator.floordiv,
-    python_ast.Mod: operator.mod,
-    python_ast.BitOr: operator.or_,
-    python_ast.BitAnd: operator.and_,
-    python_ast.LShift: lambda value, by: value << min(by, 64),
-    python_ast.RShift: operator.rshift,
-}
 
 
 class Lowering(Protocol):
@@ -56,33 +43,12 @@ class Definitions:
     objc: dict[str, list[Cursor]] = field(default_factory=dict)
 
 
-def _arithmetic(node: python_ast.expr) -> int:
-    if isinstance(node, python_ast.Constant) and type(node.value) is int:
-        return node.value
-    if isinstance(node, python_ast.BinOp) and type(node.op) in _ARITHMETIC:
-        value = _ARITHMETIC[type(node.op)](_arithmetic(node.left), _arithmetic(node.right))
-        if value >= 0:  # below zero, Python's division is not C's
-            return value
-    raise ValueError
-
-
-def attribute_value(text: str) -> str:
-    """Constant integer arithmetic in decimal, and any other text as it is."""
-    text = text.strip()
-    if not text or text.isdecimal() or text.isidentifier():
-        return text
-    try:
-        return str(_arithmetic(python_ast.parse(_INTEGER_SUFFIX.sub("", text), mode="eval").body))
-    except (SyntaxError, ValueError, ZeroDivisionError):
-        return text
-
-
 class Declarations:
-    def __init__(self, api: Api, lowering: Lowering) -> None:
+    def __init__(self, api: Api, lowering: Lowering, metal: bool) -> None:
         self.api = api
         self._call = api.call
         self._lowering = lowering
-        self.types = Types(api, lowering.expression, lambda name: self.definitions.objc.get(name, []))
+        self.types = Types(api, lowering.expression, lambda name: self.definitions.objc.get(name, []), metal)
         self.variables: dict[int, Variable] = {}
         self._globals: dict[int, Global] = {}
         self._functions: dict[int, Function] = {}
@@ -165,12 +131,7 @@ class Declarations:
         return False
 
     def annotations(self, cursor: Cursor) -> dict[str, str]:
-        found = {}
-        for attribute in self.api.attributes(cursor):
-            if attribute.kind == Kind.ANNOTATION:
-                name, _, value = self.api.name(attribute).partition(":")
-                found[name] = attribute_value(value)
-        return found
+        return attributes_of(self.api, cursor)
 
     def variable(self, cursor: Cursor) -> Variable:
         found = self.variables.get(cursor.decl)

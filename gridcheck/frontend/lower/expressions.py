@@ -8,7 +8,9 @@ from functools import partial
 from gridcheck.frontend.clang import ast
 from gridcheck.frontend.clang.ast import CastKind, Class
 from gridcheck.frontend.clang.libclang import Kind
+from gridcheck.frontend.lower.bit_fields import store_to_bit_field
 from gridcheck.frontend.lower.context import Context, ExpressionRule
+from gridcheck.frontend.lower.destructors import destructions
 from gridcheck.frontend.lower.types import wrap
 from gridcheck.ir.nodes import (
     AddressOf,
@@ -162,13 +164,29 @@ def _member(context: Context, node: int) -> Expr:
             return _name(context, node)  # a static member or an enumerator, named through an object
         reference = isinstance(context.types.lower(ast.declared_type(address)), ReferenceType)
         known = context.shared.fields[address] = (context.types.field_name(cursor), reference)
+        if width := context.types.bit_width(cursor):
+            context.shared.widths[address] = width
     name, reference = known
     base = member_base(context, node)
     if not name:
         return base
     if isinstance(base.type, VectorType):
         return _swizzle(context, node, base, name)
-    return Member(context.type(node), base, name, reference)
+    member = Member(context.type(node), base, name, reference)
+    if address in context.shared.widths:
+        context.widths[member] = context.shared.widths[address]
+    return member
+
+
+def _stored(context: Context, store: Assign | Increment) -> Expr:
+    width = context.widths.get(store.target)
+    return store if width is None else store_to_bit_field(store, width)
+
+
+def _temporary(context: Context, node: int) -> Expr:
+    if context.types.metal and destructions(context, ast.type_of(node)):
+        return context.unsupported(node, "temporary with a destructor")
+    return _operand(context, node)
 
 
 def _swizzle(context: Context, node: int, base: Expr, name: str) -> Expr:
@@ -248,7 +266,7 @@ def _subscript(context: Context, node: int) -> Expr:
 def _unary(context: Context, node: int) -> Expr:
     op, value, type_ = ast.unary_operator(node), _operand(context, node), context.type(node)
     if op in _STEPS:
-        return Increment(type_, value, *_STEPS[op], context.at(node))
+        return _stored(context, Increment(type_, value, *_STEPS[op], context.at(node)))
     if op in ("+", "extension") or (op in ("&", "*") and isinstance(value, FunctionRef)):
         return value
     if op == "*":
@@ -272,13 +290,13 @@ def _binary(context: Context, node: int) -> Expr:
     right = context.expression(second)
     if op == "=":
         # `self = [super init]` keeps the object that the method was called on.
-        return right if isinstance(left, This) else Assign(type_, "", left, right, context.at(node))
+        return right if isinstance(left, This) else _stored(context, Assign(type_, "", left, right, context.at(node)))
     return Binary(type_, op, left, right, context.at(node))
 
 
 def _compound_assign(context: Context, node: int) -> Expr:
     target, value = context.expressions(ast.operands(node))
-    return Assign(context.type(node), ast.binary_operator(node)[:-1], target, value, context.at(node))
+    return _stored(context, Assign(context.type(node), ast.binary_operator(node)[:-1], target, value, context.at(node)))
 
 
 def _conditional(context: Context, node: int) -> Expr:
@@ -312,7 +330,7 @@ def _statement_expression(context: Context, node: int) -> Expr:
 
 RULES: dict[int, ExpressionRule] = {
     **dict.fromkeys(Class.CASTS, _cast),
-    **dict.fromkeys((Class.PAREN, Class.CLEANUPS, Class.BIND_TEMPORARY, Class.COMPOUND_LITERAL), _operand),
+    **dict.fromkeys((Class.PAREN, Class.CLEANUPS, Class.COMPOUND_LITERAL), _operand),
     **dict.fromkeys((Class.REWRITTEN, Class.ARRAY_COPY, Class.WRITEBACK, Class.BOXED), _operand),
     **dict.fromkeys((Class.FLOAT, Class.CHARACTER, Class.BOOL, Class.OBJC_BOOL, Class.SIZEOF), _evaluated),
     **dict.fromkeys((Class.SIZEOF_PACK, Class.OFFSETOF, Class.TYPE_TRAIT, Class.NOEXCEPT), _evaluated),
@@ -321,6 +339,7 @@ RULES: dict[int, ExpressionRule] = {
     Class.NULLPTR: lambda context, node: Null(context.type(node)),
     Class.GNU_NULL: lambda context, node: Null(context.type(node)),
     Class.THIS: lambda context, node: This(context.type(node)),
+    Class.BIND_TEMPORARY: _temporary,
     Class.THROW: _throw,
     Class.MATERIALIZE: _materialized,
     Class.OPAQUE: _opaque,

@@ -8,6 +8,7 @@ from gridcheck.frontend.clang import ast
 from gridcheck.frontend.clang.ast import Class
 from gridcheck.frontend.clang.libclang import Cursor, Kind
 from gridcheck.frontend.lower.context import Context, StatementRule
+from gridcheck.frontend.lower.destructors import destructions
 from gridcheck.frontend.lower.objc import discarded
 from gridcheck.ir.nodes import (
     Assign,
@@ -72,6 +73,8 @@ def _declaration(context: Context, node: int, out: list[Stmt]) -> None:
         trivial = isinstance(value, Construct) and value.constructor is None and not value.arguments
         if trivial and not _holds_records(variable):
             value = None
+        if _holds_records(variable) and (steps := destructions(context, ast.declared_type(address))):
+            context.destroyed[variable] = steps
         out.append(Declare(variable.at, variable, value))
 
 

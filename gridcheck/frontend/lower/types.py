@@ -10,8 +10,11 @@ from functools import cache, partial
 
 from gridcheck.frontend.clang import ast
 from gridcheck.frontend.clang.libclang import Api, ClangType, Cursor, Kind, is_declaration
+from gridcheck.frontend.lower.attributes import attributes_of
+from gridcheck.frontend.lower.bit_fields import cut_to_width
 from gridcheck.ir.nodes import Expr
 from gridcheck.ir.types import (
+    BFLOAT,
     BOOL,
     INT,
     VOID,
@@ -36,6 +39,7 @@ _TEMPLATE_ARGUMENTS = re.compile(r"<.*>")
 _VOID, _BOOL, _NULLPTR, _RECORD, _ENUM, _OBJC_POINTER, _ATOMIC = 2, 3, 24, 105, 106, 109, 177
 _UNSIGNED, _SIGNED = range(4, 13), range(13, 21)
 _FLOATS = frozenset({21, 22, 23, 30, 31, 32, 39})
+_FP16, _BF16 = 31, 39
 _FUNCTIONS = (110, 111)
 _OBJC_BUILTINS = {27: "id", 28: "Class", 29: "SEL"}
 _POINTERS, _REFERENCES = frozenset({101, 102, _OBJC_POINTER}), frozenset({103, 104})
@@ -58,8 +62,13 @@ class Types:
     """The types of one translation unit. `lower_expression` lowers the in-class initializers of fields."""
 
     def __init__(
-        self, api: Api, lower_expression: Callable[[int], Expr], implementations: Callable[[str], list[Cursor]]
+        self,
+        api: Api,
+        lower_expression: Callable[[int], Expr],
+        implementations: Callable[[str], list[Cursor]],
+        metal: bool,
     ) -> None:
+        self.metal = metal
         self._api = api
         self._call = api.call
         self._lower_expression = lower_expression
@@ -68,6 +77,7 @@ class Types:
         self.records: list[RecordType] = []
         self._objc_classes: dict[str, RecordType] = {}
         self._scopes: dict[int, str] = {}
+        self._inherited: dict[int, frozenset[str]] = {}
         self._members: dict[int, list[tuple[int, str | None]]] = {}
 
     def lower(self, address: int) -> Type:
@@ -123,7 +133,7 @@ class Types:
         canonical = self._api.canonical_type(address)
         found = self._members.get(canonical.address)
         if found is None:
-            found = [(0, None) for _ in self._bases(canonical)]
+            found = [(0, None) for _ in self.bases(canonical)]
             for field in self._api.fields(canonical):
                 name = self.field_name(field)
                 if name or not self._call.Cursor_isBitField(field):
@@ -134,7 +144,18 @@ class Types:
     def field_name(self, field: Cursor) -> str:
         """Empty for the hidden field that holds an anonymous struct or union."""
         name = self._api.name(field)
-        return "" if "(" in name else name
+        if not name or "(" in name:
+            return ""
+        record = self._api.parent(field)
+        if record.decl not in self._inherited:
+            bases = map(self.lower, self.bases(self._call.getCursorType(record))) if record.kind in Kind.RECORDS else ()
+            inherited = (each.name for base in bases if isinstance(base, RecordType) for each in base.fields)
+            self._inherited[record.decl] = frozenset(inherited)
+        return f"{self.plain_name(record)}::{name}" if name in self._inherited[record.decl] else name
+
+    def bit_width(self, field: Cursor) -> int | None:
+        width: int = self._call.getFieldDeclBitWidth(field)
+        return width if width >= 0 else None
 
     def objc_class(self, name: str, interface: Cursor | None = None) -> RecordType:
         found = self._objc_classes.get(name)
@@ -159,6 +180,8 @@ class Types:
             return BOOL
         if kind in _UNSIGNED or kind in _SIGNED:
             return IntType(8 * call.Type_getSizeOf(type_), kind in _SIGNED)
+        if kind == _BF16 or (kind == _FP16 and self.metal):  # the prelude's stand-in for bfloat
+            return BFLOAT
         if kind in _FLOATS:
             return FloatType(call.Type_getSizeOf(type_))
         if kind == _NULLPTR:
@@ -208,7 +231,7 @@ class Types:
             lanes = call.Cursor_getTemplateArgumentValue(declaration, 1)
             if size < 0:  # named but never instantiated
                 size = (arguments[0].size or 0) * (4 if lanes == 3 and "packed" not in name else lanes)
-            return VectorType(arguments[0], lanes, size)
+            return VectorType(arguments[0], lanes, size, "packed" in name)
         record = RecordType(
             name,
             self._api.type_name(type_),
@@ -217,11 +240,12 @@ class Types:
             declaration.kind == Kind.UNION,
             arguments,
             partial(self._fields, type_),
+            call.Type_getAlignOf(type_) if size >= 0 else None,
         )
         self.records.append(record)
         return record
 
-    def _bases(self, type_: ClangType) -> list[int]:
+    def bases(self, type_: ClangType) -> list[int]:
         definition = self._api.definition(self._call.getTypeDeclaration(type_))
         if definition is None or not ast.is_cxx_record(definition.decl):
             return []
@@ -235,13 +259,15 @@ class Types:
             offset = bits // 8 if bits >= 0 else None
             if name:
                 initializer = self._api.field_initializer(cursor.decl)
-                default = cache(partial(self._lower_expression, initializer)) if initializer else None
-                own.append(Field(name, member, offset, default))
+                width = self.bit_width(cursor)
+                default = cache(partial(self._default, initializer, width)) if initializer else None
+                place = (offset, default, None) if width is None else (None, default, (bits, width))
+                own.append(Field(name, member, *place, attributes_of(self._api, cursor)))
             elif isinstance(member, RecordType):
                 own.extend(_moved(field, offset) for field in member.fields)
-        bases = [base for base in map(self.lower, self._bases(type_)) if isinstance(base, RecordType) and base.fields]
+        bases = [base for base in map(self.lower, self.bases(type_)) if isinstance(base, RecordType) and base.fields]
         # Clang reports no base offsets. The first base is at 0 unless a vtable pointer or a virtual base moves it.
-        end = own[0].offset if own else self.lower(type_.address).size
+        end = _first_byte(own[0]) if own else self.lower(type_.address).size
         first_at_zero = bool(bases) and end is not None and end < (bases[0].size or 0) + 8 + _size_after_first(bases)
         inherited = [
             _moved(field, 0 if index == 0 and first_at_zero else None)
@@ -249,6 +275,9 @@ class Types:
             for field in base.fields
         ]
         return (*inherited, *own)
+
+    def _default(self, initializer: int, width: int | None) -> Expr:
+        return cut_to_width(self._lower_expression(initializer), width, self._api.at(initializer))
 
     def _objc_object(self, type_: ClangType) -> RecordType:
         declaration = self._call.getTypeDeclaration(type_)
@@ -281,5 +310,12 @@ def _size_after_first(bases: list[RecordType]) -> int:
     return sum(base.size or 0 for base in bases[1:])
 
 
+def _first_byte(field: Field) -> int | None:
+    return field.bits[0] // 8 if field.bits and field.bits[0] is not None else field.offset
+
+
 def _moved(field: Field, by: int | None) -> Field:
+    if field.bits:
+        first, width = field.bits
+        return replace(field, bits=(None if by is None or first is None else first + 8 * by, width))
     return replace(field, offset=None if by is None or field.offset is None else field.offset + by)

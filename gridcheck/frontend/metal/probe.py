@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from clang import cindex
 
-from gridcheck.frontend.lower.declarations import attribute_value
+from gridcheck.frontend.lower.attributes import attribute_value
 from gridcheck.frontend.metal.declaration import Declaration
 from gridcheck.frontend.metal.scan import template_argument, template_parameters
 from gridcheck.frontend.metal.session import Error, Parsed, Session

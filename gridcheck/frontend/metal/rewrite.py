@@ -135,7 +135,7 @@ class _Source:
             yield *match.span(), "1"
         for match in _on_lines_with(_SHORT_FLOAT_SUFFIX, _SHORT_FLOAT, self.code):
             point = "." if match[1].isdigit() else ""
-            yield *match.span(2), point + ("f16" if match[2] in "hH" else "f")
+            yield *match.span(), f"{match[1]}{point}f16" if match[2] in "hH" else f"((bfloat){match[1]}{point}f)"
         for match in _COHERENT.finditer(self.code):
             yield *match.span(), ""
         for match in _STAGE.finditer(self.code):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from clang import cindex
 
 from gridcheck.frontend.clang.precompiled import Precompiled
-from gridcheck.frontend.clang.unit import Purpose, Unit
+from gridcheck.frontend.clang.unit import METAL, Purpose, Unit
 from gridcheck.frontend.metal.embedded import lay_out
 from gridcheck.frontend.metal.layers import Layer, is_read_once, opening_include, precompiled_start
 from gridcheck.frontend.metal.sources import MetalSources, Part
@@ -20,6 +20,7 @@ from gridcheck.project.text import mask
 
 STUBS = str(Path(__file__).resolve().parents[1] / "stubs" / "metal")
 _FLAGS = (
+    METAL,
     *("-x", "c++", "-std=c++17", "-target", "arm64-apple-macos14", "-nostdinc", "-w", "-Wno-everything"),
     *("-ferror-limit=0", "-ftemplate-backtrace-limit=0", "-fmacro-backtrace-limit=0", "-fno-spell-checking"),
     *("-Xclang", "-fnative-half-type", "-Xclang", "-cl-single-precision-constant"),

@@ -7,7 +7,6 @@
 #undef __ARM_NEON
 #undef __ARM_NEON__
 #define __APPLE__ 1
-#define __METAL__ 1
 #define __METAL_MACOS__ 1
 #define __AIR64__ 1
 #ifndef __METAL_VERSION__

@@ -158,11 +158,10 @@ template <class T> struct numeric_limits<const T> : numeric_limits<T> {};
     static constexpr T infinity() { return T(INFINITY); } \
     static constexpr T quiet_NaN() { return T(NAN); } \
     static constexpr T signaling_NaN() { return T(NAN); } \
-    static constexpr T denorm_min() { return T(smallest); } \
+    static constexpr T denorm_min() { return T(smallest / (1 << (bits - 1))); } \
   };
 __GC_FLOAT_LIMITS(float, 24, 128, FLT_MAX, FLT_MIN)
 __GC_FLOAT_LIMITS(half, 11, 16, 65504.0f, 0x1p-14f)
-// The stand-in for bfloat has half's range, so only its type and `digits` are exact.
 __GC_FLOAT_LIMITS(__fp16, 8, 128, 0x1.fep127f, 0x1p-126f)
 
 }
