@@ -8,7 +8,7 @@ from dataclasses import replace
 from gridcheck.report.models import Finding, LaunchResult, Status, Verdict
 
 _STATUSES: tuple[Status, ...] = ("failed", "unknown", "proved")
-_VERDICTS: tuple[Verdict, ...] = ("failed", "unknown", "proved", "n/a")
+_VERDICTS: tuple[Verdict, ...] = ("failed", "unknown", "tested", "proved", "n/a")
 
 
 def merged_findings(findings: Iterable[Finding]) -> list[Finding]:

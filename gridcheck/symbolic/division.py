@@ -26,6 +26,8 @@ from gridcheck.symbolic.terms import (
     truth,
 )
 
+BIT_OPERATIONS = ("&", "|", "^")
+
 
 def without(monomial: Monomial, factor: Monomial) -> Monomial | None:
     """The monomial divided by `factor`, if it holds all its atoms."""
@@ -100,6 +102,8 @@ def ceil_div(term: Term, divisor: Term) -> Term:
 def floor_mod(term: Term, divisor: Term) -> Term:
     if divisor.hi <= 0:
         return ZERO
+    if term.op in BIT_OPERATIONS and divisor.value is not None and divisor.lo.bit_count() == 1:
+        return bitwise(term.op, *(floor_mod(side, divisor) for side in term.args))
     _, rest = split_multiple(term, divisor)
     least = max(divisor.lo, 1)
     if rest.lo >= 0 and rest.hi < least:

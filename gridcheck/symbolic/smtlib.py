@@ -1,6 +1,7 @@
 """Terms as SMT-LIB text, which z3 reads several times faster than Python can build its objects."""
 
 from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.division import BIT_OPERATIONS
 from gridcheck.symbolic.roles import Role
 from gridcheck.symbolic.terms import Term
 
@@ -10,9 +11,14 @@ def _number(value: int) -> str:
 
 
 class Script:
-    """SMT-LIB for a set of terms, with each shared subterm written once."""
+    """SMT-LIB for a set of terms, with each shared subterm written once.
 
-    def __init__(self) -> None:
+    Unless `exact`, the result of a bit operation is only bounded, which is far cheaper, and `blurred` says so.
+    """
+
+    def __init__(self, exact: bool = False) -> None:
+        self._exact = exact
+        self.blurred = False
         self._declarations: list[str] = []
         self._bindings: list[str] = []
         self._axioms: list[str] = []
@@ -42,8 +48,8 @@ class Script:
         if name is None:
             if term.op == "sym":
                 name = self._symbol(term)
-            elif term.op in ("&", "|", "^"):
-                name = self._declare(f"b{len(self._declarations)}", term)
+            elif term.op in BIT_OPERATIONS:
+                name = self._bit_operation(term)
             else:
                 text = self._expression(term)
                 name = f"t{len(self._bindings)}"
@@ -67,6 +73,24 @@ class Script:
                 if same is not t.FALSE:
                     self._axioms.append(f"(=> {self.condition(same)} (= {name} {self._names[other]}))")
             self._applications[str(array.rank)].append(term)
+        return name
+
+    def _bit_operation(self, term: Term) -> str:
+        a, b = map(self.integer, term.args)
+        name = self._declare(f"b{len(self._declarations)}", term)
+        if self._exact:
+            width = max(abs(bound).bit_length() for side in term.args for bound in (side.lo, side.hi))
+            weights = [*(1 << place for place in range(width)), -(1 << width)]
+            self._declarations += [f"(declare-const {name}{side}{i} Bool)" for side in "ab" for i in range(width + 1)]
+            operator = {"&": "and", "|": "or", "^": "xor"}[term.op]
+            for whole, bit in ((a, "{0}a{1}"), (b, "{0}b{1}"), (name, f"({operator} {{0}}a{{1}} {{0}}b{{1}})")):
+                digits = (f"(ite {bit.format(name, i)} {_number(weight)} 0)" for i, weight in enumerate(weights))
+                self._axioms.append(f"(= {whole} (+ {' '.join(digits)}))")
+            return name
+        self.blurred = True
+        # `a + b` is `(a & b) + (a | b)`, and `(a ^ b) + 2 * (a & b)`. The common bits are part of each side.
+        common = {"&": name, "|": f"(- (+ {a} {b}) {name})", "^": f"(div (- (+ {a} {b}) {name}) 2)"}[term.op]
+        self._axioms += [f"(=> (>= {side} 0) (<= 0 {common} {side}))" for side in (a, b)]
         return name
 
     def _quotient(self, term: Term) -> str:

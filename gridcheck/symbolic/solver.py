@@ -125,11 +125,11 @@ class Solver:
                 used += self.support(index).difference(used)
         return Model({symbol: model.value_of(symbol) for symbol in used})
 
-    def _ask(self, query: Term, limit: int) -> Model | SolverLimit | None:
+    def _ask(self, query: Term, limit: int, exact: bool = False) -> Model | SolverLimit | None:
         from z3 import Z3Exception
 
         self.queries += 1
-        script = Script()
+        script = Script(exact)
         try:
             text = script.asserting(query)
             spend(_QUERY_STEPS + len(text) // _CHARACTERS_PER_STEP)
@@ -149,6 +149,8 @@ class Solver:
         values = {
             script.symbols[int(i)]: -int(minus) if minus else int(plus) for i, minus, plus in _VALUE.findall(listing)
         }
+        if script.blurred and not Model(values)(query):
+            return self._ask(query, limit, exact=True)
         self._recent = [Model(self._recent[0].values | values), *self._recent[: _RECENT_MODELS - 1]]
         return Model(values)
 

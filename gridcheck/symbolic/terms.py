@@ -472,6 +472,13 @@ def _is_zero(term: Term) -> Term:
         return options.get(0, FALSE)
     if term.op == "ite" and term.kinds & HANDLE:
         return choose(term.args[0], _is_zero(term.args[1]), _is_zero(term.args[2]))
+    if term.op == "|":
+        return all_of(map(_is_zero, term.args))
+    if term.op == "^":
+        return _is_zero(term.args[0] - term.args[1])
+    if term.op == "&" and (step := (term.args[0] - term.args[1]).value) in (1, -1):
+        whole = term.args[0 if step == 1 else 1]  # `n & (n - 1)` tests for a power of two
+        return any_of(equal(whole, (1 << bits) >> 1) for bits in range(max(whole.hi, 0).bit_length() + 1))
     poly = polynomial(term)
     factor = _common_factor(poly)
     if poly.get((), 0) % factor:

@@ -18,11 +18,6 @@ pytestmark = pytest.mark.skipif(COMPILER is None, reason="needs a C++ compiler")
 
 
 class Plain(Evaluator):
-    def __init__(self):
-        super().__init__()
-        self.wraps = []
-        self.logs.append(self.wraps)
-
     def may_wrap(self, value, type_, converted):
         self.wraps.append((self.state.condition, value, type_))
 

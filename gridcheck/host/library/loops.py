@@ -104,7 +104,7 @@ def product_over_indices(host: HostEvaluator, loop: ir.Loop) -> bool:
     def product(leaf: Term) -> Term:
         nonlocal whole
         whole = whole and leaf.role is Role.ELEMENT and leaf.parts[1] is index
-        return product_of(host, Slice(leaf.args[1][0], start, count)) if whole else leaf
+        return product_of(host, Slice(leaf.parts[0], start, count)) if whole else leaf
 
     factor = map_branches(item, product)
     if not whole or mentions(factor, index):
@@ -129,8 +129,12 @@ def stepping_search(host: HostEvaluator, loop: ir.Loop) -> bool:
         return False
 
     def goes_on(value: Term) -> Term:
+        """The loop may never try this value, so what its test would assume is taken back."""
+        before = host.checkpoint()
         host.store(place, counter.type, value)
-        return host.test(test)
+        answer = host.test(test)
+        host.roll_back(before)
+        return answer
 
     if goes_on(start).value is not None:
         return False
@@ -139,7 +143,10 @@ def stepping_search(host: HostEvaluator, loop: ir.Loop) -> bool:
     steps = (last - start) * direction
     passed = [t.either(t.less(steps, k + 1), goes_on(start + k * direction)) for k in range(_EXACT_STEPS)]
     passed.append(t.either(t.equal(steps, 0), goes_on(last - direction)))
-    host.state.assume(t.all_of([t.non_negative(steps), *passed, t.negate(goes_on(last))]))
+    passed.append(t.negate(goes_on(last)))
+    host.state.assume(t.all_of([t.non_negative(steps), *passed]))
+    host.store(place, counter.type, last)
+    host.test(test)
     return True
 
 

@@ -26,6 +26,7 @@ from gridcheck.symbolic.division import (
 from gridcheck.symbolic.evaluator.memory import Memory
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import FLOAT, Address, Choice, Pointer, Ratio, Record, Value, map_choices
+from gridcheck.symbolic.wraps import Wrap
 
 COMPARISONS: dict[str, Callable[[Term, Term], Term]] = {
     "==": t.equal,
@@ -47,9 +48,25 @@ class Arithmetic(Memory):
     exact_floats = False  # whether to follow floats that are quotients of integers
     float_kind = t.DATA  # what a test of a float that is not followed depends on
     last_compared = t.ZERO  # the difference of the operands of the latest comparison
+    counter_kind = t.INPUT  # what the counter of a summarized loop depends on
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.wraps: list[Wrap] = []
+
+    @property
+    def on_device(self) -> bool:
+        return self.counter_kind == t.THREAD
 
     def may_wrap(self, value: Term, type_: IntType, converted: bool) -> None:
         """Called when the result of an operation, or of a conversion, may not fit its type."""
+        if type_.bits < 64 and value.hi > type_.highest and not value.kinds & (t.LOST | t.DATA):
+            self.wraps.append(Wrap(value, type_, self.state.path, converted, self.at))
+
+    def _expect_divisor(self, divisor: Term) -> None:
+        """Host code that divides by zero has gone wrong before it launches, so no witness may take that path."""
+        if not self.on_device and divisor.value is None and not divisor.kinds & (t.LOST | t.DATA | t.PENDING):
+            self.state.assume(self.state.decide(t.truth(divisor)))
 
     def divided(self, quotient: Term, numerator: Term, divisor: Term) -> Term:
         """Called with each division, as it was written."""
@@ -101,6 +118,8 @@ class Arithmetic(Memory):
 
     def observed(self, value: Term, type_: Type) -> Term:
         if value.lo >= 0 or not isinstance(type_, IntType) or type_.signed or value.kinds & t.DATA:
+            return value
+        if t.at_least(value, 1) in self.state.known:
             return value
         return t.ite(self.state.decide(t.non_negative(value)), value, value + (1 << type_.bits))
 
@@ -197,6 +216,8 @@ class Arithmetic(Memory):
             return self.fitted(_RING[op](a, b), result)
         if op == "<<":
             return self.fitted(a * power_of_two(b), result)
+        if op in ("/", "%"):
+            self._expect_divisor(b)
         if op in ("/", "%") and is_non_negative_over(a, b):
             return self.integer_division(a, b) if op == "/" else truncating_mod(a, b)
         a, b = self.observed(a, type_), self.observed(b, type_)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import floor_div
-from gridcheck.symbolic.rewrite import linear_in, mentions, substitute
+from gridcheck.symbolic.rewrite import Rewriter, linear_in, mentions, substitute, subterms
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import FLOAT, Address, Pointer, Record, Sequence, Value
 
@@ -114,6 +114,25 @@ class Generalizer:
 def made_since(term: Term, serial: int) -> bool:
     """Whether the term has a symbol that was created after the evaluator's counter stood at `serial`."""
     return term.serial > serial
+
+
+def whole_chunks(carried: dict[Term, Carried], tests: Iterable[Term], serial: int) -> Rewriter:
+    """Rewrites `min(chunk, remaining)` as `chunk` where taking all that remains would end the loop.
+
+    That is exact for every iteration that another follows, and so for the values with which each one starts.
+    """
+    ends = {symbol: each.end for symbol, each in carried.items() if each.end is not None}
+    known: dict[Term, Term] = {}
+    for least in [part for part in subterms(ends.values(), t.PENDING) if part.op == "min"]:
+        chunk, rest = sorted(least.args, key=lambda side: made_since(side, serial))
+        for test in (test for test in tests if test.op in ("ge", "ne") and not made_since(chunk, serial)):
+            form = linear_in(Rewriter(ends, t.PENDING)(test.args[0]), least)
+            left = form[0] * rest + form[1] if form and form[0].hi < 0 else None
+            if left is not None and test.op == "ge" and left.hi < 0:
+                known[least] = chunk
+            elif left is t.ZERO and test.op == "ne" and test.args[0].lo >= 0:  # `while (remaining)`
+                known[least], known[test] = chunk, t.at_least(test.args[0], 1)
+    return Rewriter(known, t.PENDING)
 
 
 def iteration_bound(conditions: Iterable[Term], counter: Term) -> int:

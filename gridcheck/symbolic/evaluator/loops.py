@@ -19,6 +19,7 @@ from gridcheck.symbolic.evaluator.induction import (
     iteration_bound,
     made_since,
     trip_count,
+    whole_chunks,
 )
 from gridcheck.symbolic.evaluator.memory import Gap, GapKind
 from gridcheck.symbolic.evaluator.state import RESULT, State
@@ -101,13 +102,12 @@ def _scales(value: ir.Expr, variable: ir.Variable) -> bool:
 
 
 class Loops(Statements):
-    counter_kind = t.INPUT
     unroll_first = True
 
     def __init__(self) -> None:
         super().__init__()
         self.definitions: dict[Term, Term] = {}  # of placeholders, which recorded events may still mention
-        self.logs: list[list[Any]] = [self.gaps]  # everything that is recorded, so that it can be taken back
+        self.logs: list[list[Any]] = [self.gaps, self.wraps]  # all that is recorded, so that it can be taken back
         self._needs_unrolling: set[ir.Loop] = set()
 
     def worth_unrolling(self, before: Checkpoint, rounds: int) -> bool:
@@ -339,15 +339,18 @@ class Loops(Statements):
         self.state = self.merged([settled(state) for state in (*done.breaks, done.stopped)])
 
     def _finish(self, general: Generalizer, reached: Term, done: _Pass, entry: State, serial: int, name: str) -> bool:
+        tested = {part for c in done.end.path[len(entry.path) + 1 : done.tested] for part in t.conjuncts(c)}
+        whole = whole_chunks(general.carried, tested, serial)
+        conditions, tested = tuple(map(whole, done.end.path[len(entry.path) + 1 :])), set(map(whole, tested))
         steps: dict[Term, Term] = {}
         for symbol, carried in general.carried.items():
-            step = t.ZERO if carried.end is None else carried.end - symbol
+            step = t.ZERO if carried.end is None else whole(carried.end) - symbol
             if not made_since(step, serial):
                 steps[symbol] = step
 
         # What a loop leaves behind is data if data decides when it stops.
         paths = (state.path[len(entry.path) :] for state in (done.end, *done.breaks))
-        on_data = self.counter_kind == t.THREAD and any(c.kinds & t.DATA for path in paths for c in path)
+        on_data = self.on_device and any(c.kinds & t.DATA for path in paths for c in path)
         driven = t.DATA if on_data else 0
 
         starts = [carried.start for symbol, carried in general.carried.items() if symbol not in steps]
@@ -360,8 +363,6 @@ class Loops(Statements):
                 for symbol, carried in general.carried.items()
             }
 
-        conditions = done.end.path[len(entry.path) + 1 :]
-        tested = {part for c in done.end.path[len(entry.path) + 1 : done.tested] for part in t.conjuncts(c)}
         steady = [part for c in conditions for part in t.conjuncts(c) if not _varies_freely(part, steps, serial)]
         erratic = [part for c in conditions for part in t.conjuncts(c) if part not in steady]
         probe = t.symbol("probe#", 0, MAX_ITERATIONS, self.counter_kind)
@@ -371,7 +372,7 @@ class Loops(Statements):
         inside = values_at(counter, self.counter_kind & t.THREAD)
         earlier = [held_before(at_probe(part), probe, part in tested) for part in steady]
         held = t.all_of(Rewriter({probe: counter})(part) for part in earlier if part is not None)
-        if (erratic or None in earlier) and self.counter_kind == t.THREAD:
+        if (erratic or None in earlier) and self.on_device:
             doubt = self._havoc(t.ZERO, t.all_of(erratic), t.THREAD, BOOL)
             held = t.both(held, t.either(t.equal(counter, 0), t.truth(doubt)))
         self.definitions.update(inside)
@@ -380,7 +381,13 @@ class Loops(Statements):
         count = None if erratic or done.breaks else trip_count((at_probe(part) for part in tested), probe)
         if count is None:
             count = t.maximum(t.ZERO, self._havoc(t.ZERO, t.all_of(conditions), driven))
-        self._leave(done, entry, serial, Rewriter(values_at(count, 0), t.PENDING), counter, t.all_of(conditions))
+        final = values_at(count, 0)
+        for symbol in steps:
+            carried = general.carried[symbol]
+            if carried.end is not None and whole(carried.end) is not carried.end:  # the last chunk may be short
+                last = Rewriter({probe: count - 1})(at_probe(carried.end))
+                final[symbol] = t.ite(t.at_least(count, 1), last, carried.start)
+        self._leave(done, entry, serial, Rewriter(final, t.PENDING), counter, t.all_of(conditions))
         blind = any(value.kinds & t.LOST for value in (held, *inside.values())) or general.given_up
         return not (blind or general.blurred) or count.value is None or count.lo > MAX_SHORT
 
@@ -404,7 +411,7 @@ class Loops(Statements):
             for cell, value in state.heap.items():
                 changed = value is not done.start.get(cell, value) and value is not done.end.heap.get(cell)
                 if changed and cell != RESULT and _outlives(cell, serial):
-                    by_data = self.counter_kind == t.THREAD and any(c.kinds & t.DATA for c in state.path)
+                    by_data = self.on_device and any(c.kinds & t.DATA for c in state.path)
                     left = "a value set on leaving a loop"
                     heap[cell] = handle(self.fresh_name(left), t.DATA) if by_data else self._lost_in_loop(left)
         self.state = State(heap, entry.path, entry.known, domains=entry.domains)

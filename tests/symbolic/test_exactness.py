@@ -1,0 +1,66 @@
+"""Bit operations, divisors and loops over chunks, against Python's own arithmetic."""
+
+import itertools
+import operator
+
+from symbolic.test_differential import Plain
+
+from gridcheck.frontend.clang.unit import parse
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.division import bitwise
+from gridcheck.symbolic.evaluator.calls import Evaluator
+from gridcheck.symbolic.solver import Model, Solver
+from gridcheck.symbolic.wraps import reaching
+
+A, B = t.symbol("a", 0, 1 << 20, t.INPUT), t.symbol("b", 0, 1 << 20, t.INPUT)
+SOURCE = """
+long upwards(unsigned n) {
+  long launches = 0; unsigned done = 0;
+  while (done < n) { unsigned count = n - done < 64 ? n - done : 64; done += count; ++launches; }
+  return launches * 10000 + done;
+}
+long downwards(unsigned long left) {
+  long launches = 0, at = 0;
+  while (left) { unsigned long count = left > 64 ? 64 : left; at += count; left -= count; ++launches; }
+  return launches * 10000 + at + left;
+}
+long divides(unsigned a, unsigned b) { return a > 5 ? 100 / b : 0; }
+long narrows(unsigned a, unsigned b) { unsigned hash = a * 40503u; unsigned area = a * b; return (area + 7l) / 8; }
+"""
+
+
+def test_a_witness_satisfies_its_bit_operations():
+    for op, function in {"&": operator.and_, "|": operator.or_, "^": operator.xor}.items():
+        model = Solver().solve(t.equal(bitwise(op, A, B), 22), t.at_least(A, 3), t.less(A, B), t.less(B, 200))
+        assert function(model(A), model(B)) == 22
+    assert Solver().solve(t.equal(bitwise("|", A, B), 8), t.equal(A, 3)) is None
+
+
+def test_rewritten_bit_tests_keep_their_meaning():
+    a, b = t.symbol("a", -40, 40, t.INPUT), t.symbol("b", -40, 40, t.INPUT)
+    aligned = t.equal(bitwise("&", bitwise("|", a, b), t.const(3)), 0)
+    low, single = bitwise("&", bitwise("^", a, b), t.const(7)), t.equal(bitwise("&", a, a - 1), 0)
+    for x, y in itertools.product(range(-17, 34), repeat=2):
+        model = Model({a: x, b: y})
+        assert (model(aligned), model(low), model(single)) == ((x | y) & 3 == 0, (x ^ y) & 7, x & (x - 1) == 0)
+
+
+def test_chunks_divisors_and_wraps(tmp_path):
+    (tmp_path / "f.cpp").write_text(SOURCE)
+    functions = {each.name: each for each in parse(str(tmp_path / "f.cpp"), ["-xc++", "-w"]).functions()}
+    for name in ("upwards", "downwards"):
+        result = Plain().result(functions[name], [A])
+        assert not result.kinds & t.LOST, name
+        for n in (0, 1, 63, 64, 65, 128, 1000):
+            assert Model({A: n})(result) == -(-n // 64) * 10000 + n, (name, n)
+
+    dividing = Plain()
+    dividing.result(functions["divides"], [A, B])
+    admitted = [Model({A: a, B: b})(dividing.state.condition) for a, b in ((6, 0), (5, 0), (6, 1))]
+    assert admitted == [0, 1, 1]
+
+    narrowing = Plain()
+    narrowing.may_wrap = Evaluator.may_wrap.__get__(narrowing)
+    result = narrowing.result(functions["narrows"], [A, B])
+    assert [wrap.value for wrap in narrowing.wraps] == [A * 40503, A * B]
+    assert [wrap.value for wrap in reaching(narrowing.wraps, [result])] == [A * B]
