@@ -11,7 +11,6 @@ from gridcheck.host.effects import is_chore, is_sprawling, makes_objects
 from gridcheck.host.focus import launching_calls, overrides
 from gridcheck.host.formulas import NotApplicable
 from gridcheck.host.library.containers import is_short_range
-from gridcheck.host.metal.encoders import ENCODER
 from gridcheck.host.models import CONSTRUCTOR, NotModelled, family_of, find_model
 from gridcheck.host.unknown_calls import forget_outputs, unknown_call
 from gridcheck.host.virtuals import overriding
@@ -106,7 +105,7 @@ def _is_skipped(host: HostEvaluator, function: ir.Function) -> bool:
     if function.key not in host.focus.skipped or function.key in host.focus.wanted:
         return False
     # Without a profile to say otherwise, it may use or replace what has been bound for a later launch.
-    bound = host.follow(ENCODER, ("bindings",))
+    bound = host.follow(host.encoders.latest, ("bindings",))
     if isinstance(bound, Record) and bound.items and not host.knowledge.entries:
         return False
     return function.body is None or bool(launching_calls(function, host.focus.wrappers))

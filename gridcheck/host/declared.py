@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from gridcheck.host.formulas import Formulas, NotApplicable, Typed, given
 from gridcheck.host.library.strings import as_text
-from gridcheck.host.metal.encoders import as_buffer, bind
+from gridcheck.host.metal.buffers import as_buffer
+from gridcheck.host.metal.encoders import bind
 from gridcheck.host.metal.pipelines import listed_constants
 from gridcheck.ir.types import PointerType, RecordType, ReferenceType, Type
 from gridcheck.project.knowledge import name_matches
@@ -53,7 +54,7 @@ def apply_meaning(host: HostEvaluator, meaning: schema.Meaning, call: Invocation
                 host.axioms[part] = (*host.axioms.get(part, ()), *subjects)
     if bound := meaning.binds:
         memory = BufferSlice(as_buffer(host, formulas.value(bound.buffer)), formulas.integer(bound.offset))
-        bind(host, "bindings", formulas.integer(bound.index), memory)
+        bind(host, None, "bindings", formulas.integer(bound.index), memory)
     for name, formula in meaning.assigns.items():
         if name == "this":
             host.store(call.receiver, call.receiver_type, formulas.value(formula))

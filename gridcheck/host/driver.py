@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from gridcheck.host.evaluator import HostEvaluator
 from gridcheck.host.focus import Focus, launching_calls
-from gridcheck.host.metal.encoders import blur_computed, settle_memory
+from gridcheck.host.metal.dispatches import settle_memory
+from gridcheck.host.metal.encoders import blur_computed
 from gridcheck.host.setup import Setup, missing_objects, possible_setups, run_setup, with_settings
 from gridcheck.host.writers import nodes_of
 from gridcheck.ir import nodes as ir
@@ -161,10 +162,11 @@ def _result(host: HostEvaluator, function: ir.Function) -> HostRun:
         launches,
         host,
         quotients,
-        map_terms(host.lengths, resolve),
+        map_terms(host.allocations, resolve),
         host.enums,
         {resolve(buffer): shape.changed(resolve) for buffer, shape in host.tensors.items()},
         axioms={resolve(axiom): tuple(map(resolve, subjects)) for axiom, subjects in host.axioms.items()},
         parameters=frozenset(host.parameters),
         stopped=host.stopped,
+        device_limits=tuple(host.device_limits),
     )

@@ -13,7 +13,7 @@ from gridcheck.host.effects import failing_returns, goes_on_after, stores_in_map
 from gridcheck.host.focus import Focus
 from gridcheck.host.formulas import Typed
 from gridcheck.host.library import algorithms, foundation, libc, loops, maps, strings, substrings, variadics  # noqa: F401
-from gridcheck.host.metal import argument_tables, encoders, pipelines  # noqa: F401  (importing registers their models)
+from gridcheck.host.metal import argument_tables, dispatches, encoders, pipelines, textures  # noqa: F401
 from gridcheck.host.metal.buffers import contents_cell, read_buffer, write_buffer
 from gridcheck.host.models import family_of
 from gridcheck.host.objects import Objects, may_hold_pipeline
@@ -22,16 +22,17 @@ from gridcheck.host.writers import Slot, is_ever_written, only_releases, writers
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import FloatType, IntType, OtherType, PointerType, RecordType, ReferenceType, Type
 from gridcheck.project.knowledge import Knowledge
-from gridcheck.records.launch import THIS, Launch, Pipeline, Step, UsedFact, comes_from
+from gridcheck.records.launch import THIS, HostLoop, Launch, Pipeline, Step, UsedFact, comes_from
+from gridcheck.records.resources import Allocation, Texture
 from gridcheck.records.run import TensorShape
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.calls import Invocation
 from gridcheck.symbolic.evaluator.expressions import Frame
-from gridcheck.symbolic.evaluator.induction import made_since
-from gridcheck.symbolic.evaluator.loops import Checkpoint, Round
+from gridcheck.symbolic.evaluator.induction import made_since, trip_count
+from gridcheck.symbolic.evaluator.loops import Checkpoint, Round, _Pass
 from gridcheck.symbolic.evaluator.memory import Gap
 from gridcheck.symbolic.evaluator.state import State, is_one_of
-from gridcheck.symbolic.rewrite import Rewriter, branches, symbols
+from gridcheck.symbolic.rewrite import Rewriter, branches, mentions, symbols
 from gridcheck.symbolic.show import show
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Text
@@ -77,7 +78,19 @@ _KEPT_FROM_SETUP = (
         "axioms",
         "quotients",
     ),
-    *("lengths", "enums", "inputs", "fields", "overwritten", "rival_objects", "tensors", "owners"),
+    *(
+        "allocations",
+        "textures",
+        "filled",
+        "device_limits",
+        "enums",
+        "inputs",
+        "fields",
+        "overwritten",
+        "rival_objects",
+        "tensors",
+        "owners",
+    ),
 )
 
 
@@ -105,7 +118,12 @@ class HostEvaluator(Objects):
         self.logs += [self.launches, self.queued, self.computed_slots]
         self.axioms: dict[Term, tuple[Term, ...]] = {}  # what always holds, with the terms that it is about
         self.quotients: dict[Term, tuple[Term, Term]] = {}  # each division's numerator and divisor, as written
-        self.lengths: dict[Term, Term] = {}  # of the buffers made here
+        self.allocations: dict[Term, Allocation] = {}
+        self.textures: dict[Term, Texture] = {}  # those made here, and views
+        self.filled: dict[Term, None] = {}  # the resources that the host may have written to
+        self.device_limits: dict[Term, None] = {}
+        self.encoders = encoders.Encoders()
+        self.logs.append(self.encoders.barriers)
         self.tensors: dict[Term, TensorShape] = {}
         self.owners: dict[Term, Typed] = {}  # the tensor that each buffer belongs to
         self.tensor_facts: dict[Term, list[tuple[Fact, Term, list[Term]]]] = {}
@@ -132,10 +150,10 @@ class HostEvaluator(Objects):
         self.extra_arguments: dict[Frame, list[Value]] = {}  # of the calls to variadic functions
         self.too_long_for_a_caller: set[str] = set()
         self.first_step = 0
+        self._loop_launches = 0  # how many there were before the innermost summarized loop
         self._arriving: list[Value] = []
         self._frame_paths: dict[Frame, tuple[Term, ...]] = {}
         self._unrolling = _Unrolling(0, 0, False)
-        self.state.heap[encoders.ENCODER] = encoders.fresh_encoder()
 
     def resume(self, other: HostEvaluator) -> None:
         """Go on from where another evaluator finished a set-up, leaving that one as it is."""
@@ -278,7 +296,7 @@ class HostEvaluator(Objects):
     def initial(self, cell: Hashable) -> Value:
         if isinstance(cell, tuple) and cell[0] == "contents" and cell not in self.lasting:
             return Record({}, t.ZERO)
-        return super().initial(cell)
+        return encoders.fresh_encoder() if encoders.is_encoder_cell(cell) else super().initial(cell)
 
     def global_value(self, variable: ir.Global) -> Value:
         defined = variable if variable.defined else self.program.global_definition(variable) or variable
@@ -320,6 +338,8 @@ class HostEvaluator(Objects):
     def store(self, pointer: Value, type_: Type, value: Value) -> None:
         if isinstance(value, Pipeline) and isinstance(pointer, Pointer) and self._is_in_queue(pointer):
             value = replace(value, queued=self.stack())
+        if isinstance(value, Term) and value in self.allocations and _outlasts_the_call(pointer):
+            self.allocations[value] = replace(self.allocations[value], kept=True)
         if not isinstance(type_, FloatType) or _is_own_cell(pointer) or isinstance(pointer, Address):
             super().store(pointer, type_, value)
 
@@ -413,10 +433,22 @@ class HostEvaluator(Objects):
     def summarize(self, round_: Round) -> bool:
         self.steps += SUMMARY_STEPS
         entry, serial, earlier = self.state.copy(), self.serial, len(self.launches)
-        exact = super().summarize(round_)
+        outer, self._loop_launches = self._loop_launches, earlier
+        try:
+            exact = super().summarize(round_)
+        finally:
+            self._loop_launches = outer
         if self._sized_by_lost_values(self.launches[earlier:], serial):
             self._run_first_round(round_, entry)
         return exact
+
+    def _leave(self, done: _Pass, entry: State, serial: int, final: Rewriter, counter: Term, held: Term) -> None:
+        if counter.value is None and (inside := self.launches[self._loop_launches :]):
+            tests = (part for part in t.conjuncts(self.resolver()(held)) if mentions(part, counter))
+            loop = HostLoop(counter, None if done.breaks else trip_count(tests, counter), self.at)
+            for launch in inside:
+                launch.loops = (loop, *launch.loops)
+        super()._leave(done, entry, serial, final, counter, held)
 
     def _sized_by_lost_values(self, launches: list[Launch], serial: int) -> bool:
         sizes = map(self.resolver(), (size for each in launches for size in (*(each.grid or ()), *each.threads)))
@@ -500,6 +532,14 @@ class HostEvaluator(Objects):
 def _is_written_in(inner: ir.Function, outer: ir.Function) -> bool:
     closure = inner.short_name in ("operator()", "") or "(" in inner.name or inner.name == outer.name
     return closure and inner.at.path == outer.at.path and outer.at.line <= inner.at.line <= outer.last_line
+
+
+def _outlasts_the_call(pointer: Value) -> bool:
+    """Whether it points into a global, or to a field of an object that was there before."""
+    if not isinstance(pointer, Pointer):
+        return False
+    in_field = isinstance(pointer.root, Term) and any(isinstance(key, str) for key in pointer.path)
+    return in_field or isinstance(pointer.root, tuple)
 
 
 def _is_own_cell(pointer: Value) -> bool:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from gridcheck.host.effects import makes_objects, makes_pipelines
 from gridcheck.host.evaluator import HostEvaluator
 from gridcheck.host.metal.buffers import contents_cell
-from gridcheck.host.metal.encoders import ENCODER, fresh_encoder
+from gridcheck.host.metal.encoders import is_encoder_cell
 from gridcheck.host.objects import may_hold_pipeline
 from gridcheck.host.writers import Slot, constructors, homes_of, nodes_of, only_releases, slots_in, users, writers
 from gridcheck.ir import nodes as ir
@@ -70,7 +70,7 @@ def _unresolved(host: HostEvaluator, launch: Launch) -> Iterator[Term]:
             yield from (each for each in unknown if each not in host.parameters)
     yield from _queue_of(host, launch)
     for _, buffer in alternatives(launch.indirect.buffer) if launch.indirect else ():
-        if isinstance(buffer, Term) and buffer.value is None and buffer not in host.lengths:
+        if isinstance(buffer, Term) and buffer.value is None and buffer not in host.allocations:
             yield buffer
 
 
@@ -202,10 +202,10 @@ def run_setup(host: HostEvaluator, setup: Setup) -> None:
         if host.steps > _ALL_SETUP_STEPS:
             host.focus.too_long.add(function.key)
         elif function.key not in ran and not only_releases(function):
-            before, made = host.checkpoint(), host.pipelines_made + len(host.lengths)
+            before, made = host.checkpoint(), host.pipelines_made + len(host.allocations)
             host.inlined = set()
             _run_one(host, function, _SETTING_STEPS if function in setup.settings else _SETUP_STEPS)
-            made_objects = host.pipelines_made + len(host.lengths) > made
+            made_objects = host.pipelines_made + len(host.allocations) > made
             if host.state.alive and (
                 made_objects or setup.queues or function.constructor or function in setup.settings
             ):
@@ -274,7 +274,7 @@ def _keep_what_lasts(host: HostEvaluator, ran: set[str], setup: Setup) -> None:
 
     def holds_objects(value: Value) -> bool:
         return holds_pipeline(value) or any(
-            isinstance(leaf, Pointer) or leaf in host.lengths
+            isinstance(leaf, Pointer) or leaf in host.allocations
             for _, leaf in alternatives(value)
             if isinstance(leaf, Pointer | Term)
         )
@@ -320,8 +320,10 @@ def _keep_what_lasts(host: HostEvaluator, ran: set[str], setup: Setup) -> None:
             listed = _without_unknown_items(host, value.get(0), host.fields[cell] in setup.queues)
             if listed is not None:
                 host.lasting[cell] = Record({0: listed})
-        if value is not None and not isinstance(cell, Term) and cell != ENCODER:
+        if value is not None and not isinstance(cell, Term) and not is_encoder_cell(cell):
             host.lasting[cell] = value
     for cell in stale:
         del host.lasting[cell]
-    host.state.heap = {ENCODER: fresh_encoder()}
+    host.state.heap = {}
+    host.encoders.start_over()
+    host.allocations = {buffer: replace(made, kept=True) for buffer, made in host.allocations.items()}

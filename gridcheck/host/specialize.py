@@ -68,7 +68,8 @@ def specialize(run: HostRun, launch: Launch, only_if: Term = t.TRUE) -> tuple[Ho
         ],
         memory=_View(run.memory, change),
         quotients={quotient: pair for quotient, pair in quotients.items() if quotient.op != "const"},
-        lengths={change(buffer): length for buffer, length in map_terms(run.lengths, change).items()},
+        allocations={change(buffer): made for buffer, made in map_terms(run.allocations, change).items()},
+        device_limits=tuple(limit for limit in map(change, run.device_limits) if limit.op == "sym"),
         enums={new: type_ for symbol, type_ in run.enums.items() if (new := change(symbol)).op == "sym"},
         tensors={change(buffer): shape.changed(change) for buffer, shape in run.tensors.items()},
     )
@@ -77,8 +78,8 @@ def specialize(run: HostRun, launch: Launch, only_if: Term = t.TRUE) -> tuple[Ho
 
 def _axioms_about(run: HostRun, launch: Launch, only_if: Term) -> list[Term]:
     """The axioms about something that the launch mentions, or that a tensor which it binds does."""
-    parts = (launch.condition, only_if, launch.pipeline, launch.grid, launch.threads, launch.bindings, launch.scratch)
-    used = set(subterms(terms_in(parts)))
+    tables = (launch.bindings, launch.textures, launch.scratch)
+    used = set(subterms(terms_in((launch.condition, only_if, launch.pipeline, launch.grid, launch.threads, tables))))
     shapes = (run.tensors[buffer] for buffer in used & run.tensors.keys())
     used.update(subterms(terms_in(tuple((shape.elements, shape.extents, shape.strides) for shape in shapes))))
     relevant = (axiom for axiom, subjects in run.axioms.items() if not used.isdisjoint(subjects))

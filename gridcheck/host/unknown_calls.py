@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from gridcheck.host.focus import launching_calls
-from gridcheck.host.metal.buffers import contents_cell
+from gridcheck.host.metal.buffers import forget_contents
 from gridcheck.host.metal.encoders import doubt_unset_slots
 from gridcheck.host.writers import locals_written_by, nodes_of
 from gridcheck.ir import nodes as ir
@@ -15,7 +15,7 @@ from gridcheck.symbolic.evaluator.calls import Invocation
 from gridcheck.symbolic.rewrite import symbols
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Text
-from gridcheck.symbolic.values import Address, Closure, Derived, Pointer, Record, Sequence, Value, handle
+from gridcheck.symbolic.values import Address, Closure, Derived, Pointer, Sequence, Value, handle
 
 if TYPE_CHECKING:
     from gridcheck.host.evaluator import HostEvaluator
@@ -104,14 +104,14 @@ def forget_outputs(host: HostEvaluator, call: Invocation, reason: str) -> None:
             if isinstance(type_, PointerType) and not type_.const:
                 forget(host, argument, type_.target, reason)
     if not call.function.library or "Blit" in call.function.name:
-        cells = (contents_cell(argument) for argument in call.arguments if isinstance(argument, Term))
-        for cell in [cell for cell in cells if cell in host.state.heap or cell in host.lasting]:
-            host.state.heap[cell] = Record({}, t.ZERO)
+        for argument in call.arguments:
+            if isinstance(argument, Term) and argument.kinds & t.HANDLE:
+                forget_contents(host, argument)
 
 
 def forget(host: HostEvaluator, pointer: Value, type_: Type, reason: str) -> None:
     if isinstance(pointer, Address):
-        host.state.heap[contents_cell(pointer.region)] = Record({}, t.ZERO)
+        forget_contents(host, pointer.region)
     elif isinstance(pointer, Pointer) and not isinstance(pointer.root, Term):
         if isinstance(type_, RecordType) and type_.name in _READING_MESSAGES:
             return

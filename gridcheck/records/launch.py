@@ -17,10 +17,11 @@ from gridcheck.symbolic.values import Choice, Object, Record, Sequence, Value, a
 AXES = "xyz"
 MAX_THREADS = 1024
 # Metal lowers a pipeline's limit for a kernel that needs many registers, in whole SIMD groups.
-PIPELINE_LIMIT = t.symbol("pipeline limit", 512, MAX_THREADS, t.INPUT)
+PIPELINE_LIMIT = t.symbol("pipeline limit", 256, MAX_THREADS, t.INPUT)
 
 PRECOMPILED = handle("a precompiled library", t.INPUT, nullable=False)
 THIS = handle("this", t.INPUT, nullable=False)
+OUTER_ENCODER = handle("the caller's encoder", t.INPUT, nullable=False)
 
 Triple = tuple[Term, Term, Term]
 
@@ -40,11 +41,26 @@ class Library(Object):
     source: Text
 
 
+@dataclass(frozen=True, slots=True)
+class Promises(Object):
+    """What a pipeline's descriptor says of every launch. Each part is 0 where it says nothing."""
+
+    max_threads: Term = t.ZERO
+    whole_simd_groups: Term = t.FALSE
+    required_threads: Triple = (t.ZERO, t.ZERO, t.ZERO)
+    at: Step | None = None
+
+    def either(self, condition: Term, other: Promises) -> Promises:
+        x, y, z = (t.ite(condition, *pair) for pair in zip(self.required_threads, other.required_threads, strict=True))
+        whole = t.choose(condition, self.whole_simd_groups, other.whole_simd_groups)
+        return Promises(t.ite(condition, self.max_threads, other.max_threads), whole, (x, y, z), self.at or other.at)
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Pipeline(Object):
     """A function or a pipeline state.
 
-    `constants` maps each function constant's index, or name, to its bytes. `key` is what a cache keeps it under.
+    `constants` maps each function constant's index, or name, to a `Constant`. `key` is what a cache keeps it under.
     `queued` is the call stack that put it in a container, to be launched later.
     """
 
@@ -54,6 +70,7 @@ class Pipeline(Object):
     made: tuple[Step, ...]
     key: Text | None = None
     queued: tuple[Step, ...] = ()
+    promises: Promises = Promises()
 
     def joined(self, condition: Term, other: Pipeline) -> Value:
         if self.queued != other.queued:
@@ -61,7 +78,8 @@ class Pipeline(Object):
         key = self.key and other.key and either_text(condition, self.key, other.key)
         constants = merge(condition, self.constants, other.constants)
         library = merge(condition, self.library, other.library)
-        return Pipeline(either_text(condition, self.name, other.name), constants, library, self.made, key, self.queued)
+        name, promises = either_text(condition, self.name, other.name), self.promises.either(condition, other.promises)
+        return Pipeline(name, constants, library, self.made, key, self.queued, promises)
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +99,46 @@ class Placed(Object):
     at: Step
 
     def joined(self, condition: Term, other: Placed) -> Value:
-        return Placed(merge(condition, self.value, other.value), self.at) if self.at == other.at else None
+        return replace(self, value=merge(condition, self.value, other.value)) if self.at == other.at else None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Constant(Placed):
+    """A function constant's bytes. `data_type` is the declared type as a kernel spells it, such as `uint`, if known."""
+
+    data_type: str | None = None
+
+    def joined(self, condition: Term, other: Placed) -> Value:
+        same = isinstance(other, Constant) and self.data_type == other.data_type
+        return Placed.joined(self, condition, other) if same else None
+
+
+@dataclass(frozen=True, slots=True)
+class HostLoop(Object):
+    """A host loop of which one iteration stands for all.
+
+    `counter` counts iterations from 0, and the loop's variables are terms of it. It stays below `count`, which is None
+    if there is no closed form. The launch's condition always says which values it takes.
+    """
+
+    counter: Term
+    count: Term | None
+    at: Location
+
+
+@dataclass(frozen=True, slots=True)
+class Barrier(Object):
+    """Orders the dispatches of an encoder, where `condition` holds. It fences `resources`, or else whole kinds."""
+
+    condition: Term
+    at: Step
+    buffers: bool = True
+    textures: bool = True
+    resources: tuple[Term, ...] = ()
+
+    def fences(self, resource: Term, is_texture: bool) -> Term:
+        whole = self.textures if is_texture else self.buffers
+        return t.both(self.condition, t.TRUE if whole else t.any_of(t.equal(resource, one) for one in self.resources))
 
 
 @dataclass(frozen=True)
@@ -95,9 +152,14 @@ class UsedFact:
 class Launch:
     """One dispatch, on the paths where `condition` holds.
 
-    `pipeline` may be a choice, or a handle if it is unknown. `grid` is None when `indirect` holds it. `bindings` and
-    `scratch` (threadgroup memory lengths) map an index to a `Placed` value, with 0 where nothing is set. `memory` has
-    what the host has written into each buffer by the time that the GPU runs.
+    `pipeline` may be a choice, or a handle if it is unknown. `grid` is None when `indirect` holds it. `bindings`,
+    `textures` and `scratch` (threadgroup memory lengths) map an index to a `Placed` value, with 0 where nothing is set.
+
+    By the time that the GPU runs, the host may have written to the resources in `filled`, and `memory` has what is
+    known of that. Any other buffer that it allocated starts as zeros.
+
+    Launches with one `encoder` term share an encoder. `barriers` are those encoded since the launch before this one in
+    the run, and `loops` the summarized loops around it, outermost first.
     """
 
     stack: tuple[Step, ...]
@@ -112,6 +174,12 @@ class Launch:
     facts: list[UsedFact] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
     memory: dict[Term, Value] | None = None
+    filled: tuple[Term, ...] = ()
+    textures: Record = field(default_factory=lambda: Record({}, t.ZERO))
+    encoder: Term = OUTER_ENCODER
+    concurrent: Term = t.FALSE
+    barriers: tuple[Barrier, ...] = ()
+    loops: tuple[HostLoop, ...] = ()
 
     @property
     def at(self) -> Location:
@@ -120,8 +188,8 @@ class Launch:
 
 def rewritten(launch: Launch, change: Callable[[Term], Term]) -> Launch:
     """A copy of the launch with `change` applied to each of its terms."""
-    names = ("condition", "pipeline", "grid", "indirect", "threads", "bindings", "scratch", "memory")
-    parts = map_terms({name: getattr(launch, name) for name in names}, change)
+    parts = map_terms({name: part for name, part in vars(launch).items() if name != "stack"}, change)
+    del parts["facts"]
     return replace(launch, **parts, facts=[replace(fact, holds=change(fact.holds)) for fact in launch.facts])
 
 

@@ -7,9 +7,13 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from gridcheck.ir import nodes as ir
-from gridcheck.ir.types import IntType
+from gridcheck.ir.types import SIZE, IntType
 from gridcheck.records.launch import Launch
+from gridcheck.records.resources import Allocation
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.rewrite import map_branches
 from gridcheck.symbolic.terms import Term
+from gridcheck.symbolic.values import child
 
 if TYPE_CHECKING:
     from gridcheck.symbolic.evaluator.memory import Gap, Memory
@@ -33,17 +37,39 @@ class HostRun:
     """`launches` are in program order. A condition includes its facts and, once specialized, its `axioms`.
 
     `memory` reads copied bytes by layout, and its `origins` say why each LOST symbol is unknown. `quotients` maps a
-    division to its numerator and divisor as written, and `lengths` a buffer to its size in bytes.
+    division to its numerator and divisor as written, and a buffer that is not in `allocations` came from outside.
     """
 
     entry: ir.Function
     launches: list[Launch]
     memory: Memory
     quotients: dict[Term, tuple[Term, Term]] = field(default_factory=dict)
-    lengths: dict[Term, Term] = field(default_factory=dict)
+    allocations: dict[Term, Allocation] = field(default_factory=dict)
     enums: dict[Term, IntType] = field(default_factory=dict)
     tensors: dict[Term, TensorShape] = field(default_factory=dict)
     axioms: dict[Term, tuple[Term, ...]] = field(default_factory=dict)  # each with the terms that it is about
     siblings: Callable[[], list[Launch]] = list  # the other launches, in the terms of a specialized one
     parameters: frozenset[Term] = frozenset()  # the handles that stand for the arguments of `entry`
     stopped: Gap | None = None  # why the evaluation ended early
+    device_limits: tuple[Term, ...] = ()  # the inputs that the device chooses, and not a caller
+
+    @property
+    def lengths(self) -> dict[Term, Term]:
+        return {buffer: made.length for buffer, made in self.allocations.items()}
+
+    def length_of(self, buffer: Term) -> Term:
+        """In bytes. For a buffer from outside, it is the input that the host's own checks of its length are about."""
+
+        def of_one(leaf: Term) -> Term:
+            if leaf in self.allocations:
+                return self.allocations[leaf].length
+            length = self.memory.typed(child(leaf, "length"), SIZE)
+            assert isinstance(length, Term)
+            return length
+
+        return map_branches(buffer, of_one)
+
+    def fenced(self, earlier: Launch, later: Launch, resource: Term, is_texture: bool = False) -> Term:
+        """The condition that a barrier on the resource lies between two of the `launches`."""
+        between = self.launches[self.launches.index(earlier) + 1 : self.launches.index(later) + 1]
+        return t.any_of(barrier.fences(resource, is_texture) for launch in between for barrier in launch.barriers)

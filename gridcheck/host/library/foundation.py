@@ -123,3 +123,32 @@ def _enumerate(host: HostEvaluator, call: Invocation) -> Value:
 
         host.branch(t.both(held, t.negate(host.condition_of(host.load(stop, BOOL)))), visit, lambda: None)
     return None
+
+
+@model("object", "alloc", "new", "functionDescriptor")
+@model("string", "alloc", "new")
+@model("sequence", "alloc", "new")
+@model("map", "alloc", "new")
+def _allocate(host: HostEvaluator, call: Invocation) -> Value:
+    made = call.result.target if isinstance(call.result, PointerType) else None
+    if not isinstance(made, RecordType) or made.library:
+        return host.allocated(RecordType("object", "object", None), Record({0: t.ZERO}))
+    instance = host.allocated(made, Record({0: t.ZERO}))
+    initializers = host.program.named(f"{made.name}::init") if call.function.short_name == "new" else []
+    if not initializers:
+        return instance
+    return host.dispatch(Invocation(initializers[0], instance, [], [], call.result, call.at, made))
+
+
+@model("object", "init", "retain", "autorelease", "self")
+@model("sequence", "init", "initWithCapacity:", "retain", "autorelease")
+@model("map", "init", "initWithCapacity:", "retain", "autorelease")
+@model("string", "retain", "autorelease")
+def _itself(host: HostEvaluator, call: Invocation) -> Value:
+    return call.receiver
+
+
+@model("object", "release", "setLabel", "setLabel:", "endEncoding", "lock", "unlock", "drain")
+@model("string", "release")
+def _nothing(host: HostEvaluator, call: Invocation) -> Value:
+    return None

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from gridcheck.host.metal.encoders import ENCODER, as_buffer, put_slot
+from gridcheck.host.metal.buffers import as_buffer
+from gridcheck.host.metal.encoders import put_slot, set_part
 from gridcheck.host.models import model
 from gridcheck.ir.types import OtherType
 from gridcheck.records.launch import BufferSlice, Placed
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.calls import Invocation
 from gridcheck.symbolic.rewrite import mentions, symbols
-from gridcheck.symbolic.values import Pointer, Record, Value
+from gridcheck.symbolic.values import Pointer, Record, Value, handle
 
 if TYPE_CHECKING:
     from gridcheck.host.evaluator import HostEvaluator
@@ -36,7 +37,7 @@ def _argument_table(host: HostEvaluator, table: Value) -> Pointer:
 @model("object", "setArgumentTable", "setArgumentTable:")
 def _set_table(host: HostEvaluator, call: Invocation) -> Value:
     """The table is read when the dispatch is made."""
-    host.store(Pointer(ENCODER, ("bindings",), _ANY), _ANY, _argument_table(host, call.arguments[0]))
+    set_part(host, call.receiver, "bindings", _argument_table(host, call.arguments[0]))
     return None
 
 
@@ -51,3 +52,8 @@ def _set_address(host: HostEvaluator, call: Invocation) -> Value:
     slot = host.integer(call.arguments[-1])
     put_slot(host, _argument_table(host, call.receiver), slot, Placed(bound, host.site_step()))
     return None
+
+
+@model("object", "newArgumentTable", "newArgumentTableWithDescriptor:error:")
+def _new_table(host: HostEvaluator, call: Invocation) -> Value:
+    return handle(host.fresh_name("an argument table"), t.INPUT, nullable=False)

@@ -1,16 +1,32 @@
-"""What the host writes into Metal buffers, kept piece by piece. This is how an indirect grid gets its value."""
+"""Models of Metal's buffers. What the host writes into one is kept piece by piece, as for an indirect grid."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
-from gridcheck.ir.types import Type
+from gridcheck.host.models import model
+from gridcheck.ir.types import SIZE, IntType, Type
 from gridcheck.records.launch import Placed
+from gridcheck.records.resources import Allocation
 from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.evaluator.calls import Invocation
 from gridcheck.symbolic.evaluator.memory import Memory
+from gridcheck.symbolic.rewrite import map_branches
 from gridcheck.symbolic.terms import Term
-from gridcheck.symbolic.values import Address, Bytes, Record, Value, alternatives, merge
+from gridcheck.symbolic.values import (
+    Address,
+    Bytes,
+    Choice,
+    Pointer,
+    Record,
+    Value,
+    alternatives,
+    child,
+    handle,
+    map_choices,
+    merge,
+)
 
 if TYPE_CHECKING:
     from gridcheck.host.evaluator import HostEvaluator
@@ -34,7 +50,20 @@ def _length(piece: Value) -> int:
     return max(lengths, default=0)
 
 
+def note_filled(host: HostEvaluator, resource: Hashable) -> None:
+    if isinstance(resource, Term):
+        host.filled.update((leaf, None) for _, leaf in alternatives(resource) if isinstance(leaf, Term))
+
+
+def forget_contents(host: HostEvaluator, buffer: Hashable) -> None:
+    """Code that is not followed may have written anything into it."""
+    note_filled(host, buffer)
+    if (cell := contents_cell(buffer)) in host.state.heap or cell in host.lasting:
+        host.state.heap[cell] = Record({}, t.ZERO)
+
+
 def write_buffer(host: HostEvaluator, address: Address, piece: Bytes) -> None:
+    note_filled(host, address.region)
     cell = contents_cell(address.region)
     old = host.cell(cell)
     start = address.offset.value
@@ -61,3 +90,40 @@ def read_buffer(
                     result = merge(t.both(held, chosen), memory.read_bytes(copied, inside, type_), result)
                     writer = placed
     return result, writer
+
+
+def as_buffer(host: HostEvaluator, value: Value) -> Term:
+    if isinstance(value, Choice):
+        value = map_choices(value, lambda leaf: as_buffer(host, leaf))
+    if isinstance(value, Pointer) and isinstance(value.root, Term):
+        return value.root
+    return value if isinstance(value, Term) else host.lost_handle("a buffer")
+
+
+@model("object", "newBuffer", "newBufferWithLength:options:", "newBufferWithBytes:length:options:")
+@model("object", "newBufferWithBytesNoCopy:length:options:deallocator:")
+def _new_buffer(host: HostEvaluator, call: Invocation) -> Value:
+    buffer = handle(host.fresh_name("a new buffer"), t.INPUT, nullable=False)
+    filled = not isinstance(call.types[0], IntType)
+    length = host.integer(call.arguments[filled])
+    host.allocations[buffer] = Allocation(length, host.site_step())
+    if filled:
+        write_buffer(host, Address(buffer, t.ZERO), host.bytes_from(call.arguments[0], length))
+    return buffer
+
+
+@model("object", "length")
+def _buffer_length(host: HostEvaluator, call: Invocation) -> Value:
+    def of_one(buffer: Term) -> Term:
+        made = host.allocations.get(buffer)
+        return made.length if made else host.integer(host.typed(child(buffer, "length"), SIZE))
+
+    return map_branches(as_buffer(host, call.receiver), of_one)
+
+
+@model("object", "contents")
+def _buffer_contents(host: HostEvaluator, call: Invocation) -> Value:
+    result: Value = None
+    for held, buffer in alternatives(as_buffer(host, call.receiver)):
+        result = merge(held, Address(buffer, t.ZERO), result)
+    return result

@@ -1,49 +1,101 @@
-"""Models of Metal's buffers and encoders, in Objective-C and in metal-cpp."""
+"""Models of Metal's encoders and of what is bound to them, in Objective-C and in metal-cpp."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from gridcheck.host.metal.buffers import contents_cell, write_buffer
+from gridcheck.host.metal.buffers import as_buffer
 from gridcheck.host.models import model
-from gridcheck.ir.types import SIZE, IntType, OtherType, PointerType, RecordType
+from gridcheck.ir.types import SIZE, IntType, OtherType, PointerType, Type
 from gridcheck.records.launch import (
+    OUTER_ENCODER,
+    Barrier,
     BufferSlice,
     Launch,
     Placed,
     Step,
-    Triple,
 )
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.calls import Invocation
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import (
-    Address,
-    Choice,
     Key,
     Pointer,
     Record,
     Value,
     alternatives,
-    child,
     handle,
     is_handle,
     map_choices,
     merge,
-    pointed_at,
 )
 
 if TYPE_CHECKING:
     from gridcheck.host.evaluator import HostEvaluator
 
-ENCODER = "encoder"  # One heap cell serves all encoders: code sets up a dispatch and makes it before starting another.
-_MAX_SLOTS = 31
+TABLES = ("bindings", "textures", "scratch")
+_MAX_SLOTS = 128
 _ANY = OtherType("object")
+_OBJECTS = PointerType(_ANY)
+
+Cell = tuple[str, Term]
+_OUTER: Cell = ("encoder", OUTER_ENCODER)
+
+
+def is_encoder_cell(cell: Hashable) -> bool:
+    return isinstance(cell, tuple) and cell[0] == _OUTER[0]
 
 
 def fresh_encoder() -> Record:
-    return Record({"pipeline": t.ZERO, "bindings": Record({}, t.ZERO), "scratch": Record({}, t.ZERO)})
+    return Record({"pipeline": t.ZERO, **{name: Record({}, t.ZERO) for name in TABLES}})
+
+
+@dataclass
+class Encoders:
+    """Which heap cell holds the state of each encoder.
+
+    One that is made in view, or is a parameter of its own, has a cell to itself. All that are read from the caller's
+    objects share one, and a handle that was lost stands for the encoder last used.
+    """
+
+    cells: dict[Term, Cell] = field(default_factory=dict)
+    concurrent: dict[Cell, Term] = field(default_factory=dict)
+    barriers: list[tuple[int, Barrier]] = field(default_factory=list)  # each with the number of launches before it
+    latest: Cell = _OUTER
+
+    def start_over(self) -> None:
+        self.cells = dict.fromkeys(self.cells, _OUTER)
+        self.latest = _OUTER
+        self.barriers.clear()
+
+
+def cells_of(host: HostEvaluator, encoder: Value) -> list[tuple[Term, Cell]]:
+    """The cells that an encoder may have, each with its condition. None stands for the one last used."""
+    known = host.encoders
+    found: dict[Cell, Term] = {}
+    for held, leaf in alternatives(host.narrowed(as_buffer(host, encoder))) if encoder is not None else ():
+        if isinstance(leaf, Term) and leaf is not t.ZERO:
+            if leaf not in known.cells:
+                rival = leaf in host.parameters and not host.parameters.isdisjoint(known.cells)
+                known.cells[leaf] = known.latest if leaf.kinds & t.LOST else ("encoder", leaf) if rival else _OUTER
+            found[known.cells[leaf]] = t.either(found.get(known.cells[leaf], t.FALSE), held)
+    known.latest = next(iter(found), known.latest)
+    return [(held, cell) for cell, held in found.items()] or [(t.TRUE, known.latest)]
+
+
+def part_of(host: HostEvaluator, encoder: Value, name: str) -> Value:
+    result: Value = None
+    for held, cell in reversed(cells_of(host, encoder)):
+        result = merge(held, host.follow(cell, (name,)), result)
+    return result
+
+
+def set_part(host: HostEvaluator, encoder: Value, name: str, value: Value) -> None:
+    """A variable that holds one of several encoders has replaced the others, so all are given the same state."""
+    for _, cell in cells_of(host, encoder):
+        host.store(Pointer(cell, (name,), _ANY), _ANY, value)
 
 
 class ComputedSlot(NamedTuple):
@@ -87,95 +139,88 @@ def put_slot(host: HostEvaluator, cell: Pointer, index: Term, value: Value) -> N
     host.store(cell, _ANY, Record({**table.items, **changed}, table.rest))  # type: ignore[dict-item]
 
 
-def bind(host: HostEvaluator, table: str, index: Value, value: Value) -> None:
-    put_slot(host, Pointer(ENCODER, (table,), _ANY), host.integer(index), Placed(value, host.site_step()))
+def _put(host: HostEvaluator, encoder: Value, table: str, index: Value, value: Value) -> None:
+    set_part(host, encoder, table, part_of(host, encoder, table))
+    place = Pointer(host.encoders.latest, (table,), _ANY)
+    put_slot(host, place, host.integer(index), value)
+    set_part(host, encoder, table, host.follow(place.root, place.path))
+
+
+def bind(host: HostEvaluator, encoder: Value, table: str, index: Value, value: Value) -> None:
+    _put(host, encoder, table, index, Placed(value, host.site_step()))
+
+
+def table_of(host: HostEvaluator, encoder: Value, name: str) -> Record:
+    table = part_of(host, encoder, name)
+    table = host.follow(table.root, table.path) if isinstance(table, Pointer) else table
+    return table if isinstance(table, Record) else Record({}, host.lost_handle("the encoder's bindings"))
 
 
 def doubt_unset_slots(host: HostEvaluator, reason: str) -> None:
-    """Code that is not followed may have set any slot that is still empty."""
-    for name in ("bindings", "scratch"):
-        table = _table(host, host.cell(ENCODER), name)
-        host.store(Pointer(ENCODER, (name,), _ANY), _ANY, _doubted(host, table, reason))
+    """Code that is not followed may have set any slot that is still empty, and may have placed a barrier."""
+    for cell in dict.fromkeys((_OUTER, *host.encoders.cells.values())):
+        for name in TABLES if cell is _OUTER or cell in host.state.heap else ():
+            if isinstance(table := host.follow(cell, (name,)), Record):
+                host.store(Pointer(cell, (name,), _ANY), _ANY, doubted(host, table, reason))
+    if host.encoders.concurrent:
+        _add_barrier(host, Barrier(host.unknown_condition(reason), host.site_step()))
 
 
-def _doubted(host: HostEvaluator, table: Record, reason: str) -> Record:
+def doubted(host: HostEvaluator, table: Record, reason: str) -> Record:
     return Record(table.items, host.lost_handle(reason)) if table.rest is t.ZERO else table
-
-
-def as_buffer(host: HostEvaluator, value: Value) -> Term:
-    if isinstance(value, Choice):
-        value = map_choices(value, lambda leaf: as_buffer(host, leaf))
-    if isinstance(value, Pointer) and isinstance(value.root, Term):
-        return value.root
-    return value if isinstance(value, Term) else host.lost_handle("a buffer")
-
-
-@model("object", "alloc", "new", "functionDescriptor")
-@model("string", "alloc", "new")
-@model("sequence", "alloc", "new")
-@model("map", "alloc", "new")
-def _allocate(host: HostEvaluator, call: Invocation) -> Value:
-    made = call.result.target if isinstance(call.result, PointerType) else None
-    if not isinstance(made, RecordType) or made.library:
-        return host.allocated(RecordType("object", "object", None), Record({0: t.ZERO}))
-    instance = host.allocated(made, Record({0: t.ZERO}))
-    initializers = host.program.named(f"{made.name}::init") if call.function.short_name == "new" else []
-    if not initializers:
-        return instance
-    return host.dispatch(Invocation(initializers[0], instance, [], [], call.result, call.at, made))
-
-
-@model("object", "init", "retain", "autorelease", "self")
-@model("sequence", "init", "initWithCapacity:", "retain", "autorelease")
-@model("map", "init", "initWithCapacity:", "retain", "autorelease")
-@model("string", "retain", "autorelease")
-def _itself(host: HostEvaluator, call: Invocation) -> Value:
-    return call.receiver
-
-
-@model("object", "release", "setLabel", "setLabel:", "endEncoding", "lock", "unlock", "drain")
-@model("string", "release")
-def _nothing(host: HostEvaluator, call: Invocation) -> Value:
-    return None
-
-
-@model("object", "newArgumentTable", "newArgumentTableWithDescriptor:error:")
-def _new_table(host: HostEvaluator, call: Invocation) -> Value:
-    return handle(host.fresh_name("an argument table"), t.INPUT, nullable=False)
-
-
-@model("object", "newBuffer", "newBufferWithLength:options:", "newBufferWithBytes:length:options:")
-@model("object", "newBufferWithBytesNoCopy:length:options:deallocator:")
-def _new_buffer(host: HostEvaluator, call: Invocation) -> Value:
-    buffer = handle(host.fresh_name("a new buffer"), t.INPUT, nullable=False)
-    filled = not isinstance(call.types[0], IntType)
-    length = host.lengths[buffer] = host.integer(call.arguments[filled])
-    if filled:
-        write_buffer(host, Address(buffer, t.ZERO), host.bytes_from(call.arguments[0], length))
-    return buffer
-
-
-@model("object", "length")
-def _buffer_length(host: HostEvaluator, call: Invocation) -> Value:
-    buffer = as_buffer(host, call.receiver)
-    return host.lengths.get(buffer) or host.typed(child(buffer, "length"), SIZE)
-
-
-@model("object", "contents")
-def _buffer_contents(host: HostEvaluator, call: Invocation) -> Value:
-    result: Value = None
-    for held, buffer in alternatives(as_buffer(host, call.receiver)):
-        result = merge(held, Address(buffer, t.ZERO), result)
-    return result
 
 
 @model("object", "computeCommandEncoder", "computeCommandEncoderWithDescriptor:")
 @model("object", "computeCommandEncoderWithDispatchType:")
 def _new_encoder(host: HostEvaluator, call: Invocation) -> Value:
-    # A wrapper that opens its encoder on first use would otherwise lose its bindings on one of its paths.
-    if host.state.path == host.frame_path():
-        host.state.heap[ENCODER] = fresh_encoder()
-    return handle("an encoder", t.INPUT, nullable=False)
+    encoder = handle(host.fresh_name("an encoder"), t.INPUT, nullable=False)
+    # One that a wrapper opens on first use takes the place of the caller's.
+    on_first_use = any(map(is_null_test, host.state.path[len(host.frame_path()) :][-1:]))
+    cell = host.encoders.latest = host.encoders.cells[encoder] = _OUTER if on_first_use else ("encoder", encoder)
+    if call.arguments and not on_first_use:
+        kind = call.arguments[0]
+        if not isinstance(call.types[0], IntType):
+            kind = host.typed(host.member(host.load(kind, _ANY), "dispatchType"), SIZE)
+        host.encoders.concurrent[cell] = t.truth(host.integer(kind))
+    return encoder
+
+
+def _add_barrier(host: HostEvaluator, barrier: Barrier) -> None:
+    held = t.both(host.state.condition, barrier.condition)
+    host.encoders.barriers.append((len(host.launches), replace(barrier, condition=held)))
+
+
+@model("object", "memoryBarrier", "memoryBarrierWithScope:", "memoryBarrierWithResources:count:")
+def _barrier(host: HostEvaluator, call: Invocation) -> Value:
+    barrier, last = Barrier(t.TRUE, host.site_step()), host.integer(call.arguments[-1]).value
+    if last is not None and len(call.arguments) == 1:
+        barrier = replace(barrier, buffers=bool(last & 1), textures=bool(last & 2))
+    elif last is not None and last <= _MAX_SLOTS:
+        listed = tuple(as_buffer(host, each) for each in items_at(host, call.arguments[0], last))
+        barrier = replace(barrier, buffers=False, textures=False, resources=listed)
+    _add_barrier(host, barrier)
+    return None
+
+
+def items_at(host: HostEvaluator, pointer: Value, count: int, type_: Type = _OBJECTS) -> list[Value]:
+    return [host.load(host.moved(pointer, t.const(index), type_), type_) for index in range(count)]
+
+
+def range_in(host: HostEvaluator, call: Invocation, index: int) -> tuple[Term, Term]:
+    """The start and the length of an argument that is an `NSRange`."""
+    span = host.operand(call, index)
+    first, count = (host.integer(host.typed(host.member(span, name), SIZE)) for name in ("location", "length"))
+    return first, count
+
+
+def bind_range(host: HostEvaluator, call: Invocation, table: str, values: Callable[[int], list[Value]]) -> None:
+    """Sets the slots in the range that is the call's last argument."""
+    first, count = range_in(host, call, len(call.arguments) - 1)
+    if count.value is None or count.lo > _MAX_SLOTS:
+        bind(host, call.receiver, table, first + host.integer(host.unknown(SIZE, "a range of bindings")), None)
+        return
+    for index, value in enumerate(values(count.lo)):
+        bind(host, call.receiver, table, first + index, value)
 
 
 @model("object", "setComputePipelineState", "setComputePipelineState:")
@@ -189,19 +234,14 @@ def _set_pipeline(host: HostEvaluator, call: Invocation) -> Value:
         result = merge(held, leaf, result)
     if real and len(real) < len(options):
         host.state.assume(host.state.decide(t.any_of(held for held, _ in real)))
-    host.store(Pointer(ENCODER, ("pipeline",), _ANY), _ANY, result)
+    set_part(host, call.receiver, "pipeline", result)
     return None
 
 
 @model("object", "setBuffer", "setBuffer:offset:atIndex:", "setKernelBuffer", "setKernelBuffer:offset:atIndex:")
 def _set_buffer(host: HostEvaluator, call: Invocation) -> Value:
     buffer, offset = as_buffer(host, call.arguments[0]), host.integer(call.arguments[1])
-    bind(host, "bindings", call.arguments[-1], BufferSlice(buffer, offset))
-    return None
-
-
-@model("object", "setTexture", "setTexture:atIndex:", "setSamplerState", "setSamplerState:atIndex:")
-def _set_other(host: HostEvaluator, call: Invocation) -> Value:
+    bind(host, call.receiver, "bindings", call.arguments[-1], BufferSlice(buffer, offset))
     return None
 
 
@@ -212,23 +252,20 @@ def _set_offset(host: HostEvaluator, call: Invocation) -> Value:
             return replace(placed.value, offset=host.integer(call.arguments[0]))
         return host.lost_handle("a moved binding")
 
-    old = host.follow(ENCODER, ("bindings", host.integer(call.arguments[-1])))
-    bind(host, "bindings", call.arguments[-1], map_choices(old, moved))
+    old = host.member(part_of(host, call.receiver, "bindings"), host.integer(call.arguments[-1]))
+    bind(host, call.receiver, "bindings", call.arguments[-1], map_choices(old, moved))
     return None
 
 
 @model("object", "setBuffers", "setBuffers:offsets:withRange:")
 def _set_buffers(host: HostEvaluator, call: Invocation) -> Value:
-    span = host.operand(call, 2)
-    first, count = (host.integer(host.typed(host.member(span, name), SIZE)) for name in ("location", "length"))
-    if count.value is None or count.lo > _MAX_SLOTS:
-        bind(host, "bindings", first + host.integer(host.unknown(SIZE, "a range of bindings")), None)
-        return None
-    for index in range(count.lo):
-        pointer = PointerType(_ANY)
-        buffer = host.load(host.moved(call.arguments[0], t.const(index), pointer), pointer)
-        offset = host.load(host.moved(call.arguments[1], t.const(index), SIZE), SIZE)
-        bind(host, "bindings", first + index, BufferSlice(as_buffer(host, buffer), host.integer(offset)))
+    def slices(count: int) -> list[Value]:
+        pairs = zip(
+            items_at(host, call.arguments[0], count), items_at(host, call.arguments[1], count, SIZE), strict=True
+        )
+        return [BufferSlice(as_buffer(host, buffer), host.integer(offset)) for buffer, offset in pairs]
+
+    bind_range(host, call, "bindings", slices)
     return None
 
 
@@ -241,74 +278,14 @@ def _set_bytes(host: HostEvaluator, call: Invocation) -> Value:
     length = host.integer(call.arguments[1])
     if length is t.ZERO and host.state.path and is_null_test(host.state.path[-1]):
         # "A buffer, or else bytes" with neither: the caller gave a null buffer, which is not the launch's fault.
-        put_slot(host, Pointer(ENCODER, ("bindings",), _ANY), host.integer(call.arguments[-1]), None)
+        _put(host, call.receiver, "bindings", call.arguments[-1], None)
         return None
     copied = map_choices(host.narrowed(call.arguments[0]), lambda leaf: host.bytes_from(leaf, length))
-    bind(host, "bindings", call.arguments[-1], copied)
+    bind(host, call.receiver, "bindings", call.arguments[-1], copied)
     return None
 
 
 @model("object", "setThreadgroupMemoryLength", "setThreadgroupMemoryLength:atIndex:")
 def _set_scratch(host: HostEvaluator, call: Invocation) -> Value:
-    bind(host, "scratch", call.arguments[1], host.integer(call.arguments[0]))
+    bind(host, call.receiver, "scratch", call.arguments[1], host.integer(call.arguments[0]))
     return None
-
-
-def _size(host: HostEvaluator, call: Invocation, index: int) -> Triple:
-    size = host.operand(call, index)
-    x, y, z = (host.integer(host.typed(host.member(size, name), SIZE)) for name in ("width", "height", "depth"))
-    return x, y, z
-
-
-def _table(host: HostEvaluator, encoder: Value, name: str) -> Record:
-    table = host.member(encoder, name)
-    table = host.follow(table.root, table.path) if isinstance(table, Pointer) else table
-    return table if isinstance(table, Record) else Record({}, host.lost_handle("the encoder's bindings"))
-
-
-@model("object", "dispatchThreadgroups", "dispatchThreadgroups:threadsPerThreadgroup:")
-@model("object", "concurrentDispatchThreadgroups", "concurrentDispatchThreadgroups:threadsPerThreadgroup:")
-@model("object", "concurrentDispatchThreads", "concurrentDispatchThreads:threadsPerThreadgroup:")
-@model("object", "dispatchThreads", "dispatchThreads:threadsPerThreadgroup:")
-@model("object", "dispatchThreadgroupsWithIndirectBuffer:indirectBufferOffset:threadsPerThreadgroup:")
-def _dispatch(host: HostEvaluator, call: Invocation) -> Value:
-    indirect = None
-    if len(call.arguments) == 3:
-        indirect = BufferSlice(as_buffer(host, call.arguments[0]), host.integer(call.arguments[1]))
-    encoder = host.cell(ENCODER)
-    bindings, scratch = _table(host, encoder, "bindings"), _table(host, encoder, "scratch")
-    gaps = [gap for gap in host.gaps if host.state.decide(t.all_of(gap.path)) is not t.FALSE]
-    if gaps:
-        bindings, scratch = _doubted(host, bindings, gaps[0].reason), _doubted(host, scratch, gaps[0].reason)
-    launch = Launch(
-        stack=host.stack(),
-        condition=host.state.condition,
-        pipeline=host.narrowed(host.member(encoder, "pipeline")),
-        grid=None if indirect else _size(host, call, 0),
-        indirect=indirect,
-        threads=_size(host, call, len(call.arguments) - 1),
-        counts_threads="ispatchThreadgroups" not in call.function.short_name,
-        bindings=bindings,
-        scratch=scratch,
-        facts=host.facts_here(bindings),
-        gaps=gaps,
-    )
-    host.launches.append(launch)
-    host.computed_before[launch] = list(host.computed_slots)
-    return None
-
-
-@model("object", "commit")
-def _commit(host: HostEvaluator, call: Invocation) -> Value:
-    settle_memory(host)
-    return None
-
-
-def settle_memory(host: HostEvaluator) -> None:
-    """The GPU reads buffers when the commands run, so a host write after encoding still counts."""
-    prefix = contents_cell(None)[0]
-    cells = {*host.state.heap, *host.lasting}
-    memory = {pointed_at(cell[1]): host.cell(cell) for cell in cells if isinstance(cell, tuple) and cell[0] == prefix}
-    for launch in host.launches:
-        if launch.memory is None:
-            launch.memory = dict(sorted(memory.items(), key=lambda item: item[0].rank))

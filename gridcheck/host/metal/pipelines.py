@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from functools import partial
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from gridcheck.host.library.strings import as_text
+from gridcheck.host.metal.descriptors import describe, described, described_number
+from gridcheck.host.metal.encoders import range_in
 from gridcheck.host.models import NotModelled, model
 from gridcheck.ir.metal import SIMD_WIDTH
 from gridcheck.ir.types import SIZE, VOID, IntType, OtherType, PointerType, RecordType
@@ -13,9 +15,10 @@ from gridcheck.records.launch import (
     MAX_THREADS,
     PIPELINE_LIMIT,
     PRECOMPILED,
+    Constant,
     Library,
     Pipeline,
-    Placed,
+    Promises,
 )
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import floor_mod
@@ -37,8 +40,26 @@ if TYPE_CHECKING:
     from gridcheck.host.evaluator import HostEvaluator
 
 MAX_THREADGROUP_MEMORY = 32768
-# Bytes in each scalar MTLDataType.
-_DATA_TYPE_SIZES = {3: 4, 16: 2, 29: 4, 33: 4, 37: 2, 41: 2, 45: 1, 49: 1, 53: 1, 81: 8, 85: 8, 121: 2}
+# Each scalar MTLDataType with its size in bytes. Its vectors of two, three and four follow it.
+_SCALARS = {
+    3: ("float", 4),
+    16: ("half", 2),
+    29: ("int", 4),
+    33: ("uint", 4),
+    37: ("short", 2),
+    41: ("ushort", 2),
+    45: ("char", 1),
+    49: ("uchar", 1),
+    53: ("bool", 1),
+    81: ("long", 8),
+    85: ("ulong", 8),
+    121: ("bfloat", 2),
+}
+_DATA_TYPES = {
+    number + step: (name + suffix, size * lanes)
+    for number, (name, size) in _SCALARS.items()
+    for step, (suffix, lanes) in enumerate((("", 1), ("2", 2), ("3", 4), ("4", 4)))
+}
 _MAX_CONSTANTS = 64
 _ANY = OtherType("object")
 
@@ -65,7 +86,7 @@ def _system_object(host: HostEvaluator, call: Invocation) -> Value:
 
 def _macro_lines(host: HostEvaluator, options: Value) -> Text:
     """The macros of a library's compile options, as the lines that would define them."""
-    macros = _property(host, options, "macros") if isinstance(options, Pointer) else None
+    macros = described(host, options, "preprocessorMacros") if isinstance(options, Pointer) else None
     table = host.load(macros, _ANY) if isinstance(macros, Pointer) else None
     lines = Text()
     for held, entry in table.items if isinstance(table, Sequence) else ():
@@ -75,30 +96,6 @@ def _macro_lines(host: HostEvaluator, options: Value) -> Text:
         line = literal_text("#define ") + as_text(host, name) + literal_text(" ") + body + literal_text("\n")
         lines += either_text(held, line, Text())
     return lines
-
-
-def _property(host: HostEvaluator, target: Value, name: str) -> Value:
-    return host.member(host.load(target, _ANY), name)
-
-
-def _store_property(host: HostEvaluator, call: Invocation, name: str) -> Value:
-    target = host.pointer_to(call.receiver, _ANY)
-    if isinstance(target, Pointer):
-        host.store(Pointer(target.root, (*target.path, name), _ANY), _ANY, call.arguments[0])
-    return None
-
-
-def _set_property(name: str, *selectors: str) -> None:
-    model("object", *selectors)(partial(_store_property, name=name))
-
-
-_set_property("macros", "setPreprocessorMacros", "setPreprocessorMacros:")
-_set_property("name", "setName", "setName:")
-_set_property("constants", "setConstantValues:")
-_set_property("library", "setLibrary", "setLibrary:")
-_set_property("descriptor", "setComputeFunctionDescriptor", "setComputeFunctionDescriptor:")
-_set_property("descriptor", "setFunctionDescriptor", "setFunctionDescriptor:")
-_set_property("function", "setComputeFunction", "setComputeFunction:")
 
 
 def constant_table(host: HostEvaluator, values: Value) -> Value:
@@ -123,12 +120,11 @@ def _set_constant(host: HostEvaluator, call: Invocation) -> Value:
 @model("object", "setConstantValues", "setConstantValues:type:withRange:")
 def _set_constants(host: HostEvaluator, call: Invocation) -> Value:
     if len(call.arguments) == 1:  # a descriptor's setter has the same name in metal-cpp
-        return _store_property(host, call, "constants")
-    target, span = host.pointer_to(call.receiver, _ANY), host.operand(call, 2)
-    first, count = (host.integer(host.typed(host.member(span, name), SIZE)) for name in ("location", "length"))
+        return describe(host, call, "constantValues")
+    target, (first, count) = host.pointer_to(call.receiver, _ANY), range_in(host, call, 2)
     if not isinstance(target, Pointer):
         raise NotModelled
-    size = _DATA_TYPE_SIZES.get(host.integer(call.arguments[1]).value or 0)
+    _, size = _DATA_TYPES.get(host.integer(call.arguments[1]).value or 0, (None, None))
     table = constant_table(host, target)
     if size is None or count.value is None or count.lo > _MAX_CONSTANTS:
         table = Record({}, host.lost_handle("a range of function constants"))
@@ -141,12 +137,13 @@ def _set_constants(host: HostEvaluator, call: Invocation) -> Value:
 
 
 def with_constant(host: HostEvaluator, table: Value, pointer: Value, data_type: Value, key: Value) -> Value:
-    size = _DATA_TYPE_SIZES.get(host.integer(data_type).value or 0)
+    name, size = _DATA_TYPES.get(host.integer(data_type).value or 0, (None, None))
     slot = key.literal if isinstance(key, Text) else host.integer(key).value
     if not isinstance(table, Record) or slot is None:
         return Record({}, host.lost_handle("a function constant at a computed index"))
     length = t.const(size) if size else host.integer(host.unknown(SIZE, "the size of a function constant"))
-    return Record({**table.items, slot: Placed(host.bytes_from(pointer, length), host.site_step())}, table.rest)
+    constant = Constant(host.bytes_from(pointer, length), host.site_step(), name)
+    return Record({**table.items, slot: constant}, table.rest)
 
 
 @model("object", "newFunction", "newFunctionWithName:", "newFunctionWithName:constantValues:error:")
@@ -155,15 +152,15 @@ def _new_function(host: HostEvaluator, call: Invocation) -> Value:
     first = call.types[0].target if isinstance(call.types[0], PointerType) else call.types[0]
     name, values = call.arguments[0], call.arguments[1] if len(call.arguments) == 3 else None
     if isinstance(first, RecordType) and "Descriptor" in first.name:
-        name, values = _property(host, name, "name"), _property(host, name, "constants")
+        name, values = described(host, name, "name"), described(host, name, "constantValues")
     return host.new_pipeline(as_text(host, name), constant_table(host, values), call.receiver, host.cache_key())
 
 
 def _described_function(host: HostEvaluator, descriptor: Value, constants: Value) -> Value:
     """In Metal 4 a descriptor names a function of a library, or gives constants to another descriptor."""
-    if isinstance(inner := _property(host, descriptor, "descriptor"), Pointer):
-        return _described_function(host, inner, _property(host, descriptor, "constants"))
-    name, library = as_text(host, _property(host, descriptor, "name")), _property(host, descriptor, "library")
+    if isinstance(inner := described(host, descriptor, "functionDescriptor"), Pointer):
+        return _described_function(host, inner, described(host, descriptor, "constantValues"))
+    name, library = as_text(host, described(host, descriptor, "name")), described(host, descriptor, "library")
     return host.new_pipeline(name, constant_table(host, constants), library, host.cache_key())
 
 
@@ -175,8 +172,18 @@ def _described_function(host: HostEvaluator, descriptor: Value, constants: Value
 def _new_pipeline(host: HostEvaluator, call: Invocation) -> Value:
     source = call.arguments[0]
     if call.function.name.startswith("MTL4"):
-        return _described_function(host, _property(host, source, "descriptor"), None)
-    return _property(host, source, "function") if isinstance(source, Pointer) else source
+        made = _described_function(host, described(host, source, "computeFunctionDescriptor"), None)
+    elif isinstance(source, Pointer):
+        made = described(host, source, "computeFunction")
+    else:
+        return source
+    required = described(host, source, "requiredThreadsPerThreadgroup")
+    x, y, z = (host.integer(host.typed(host.member(required, side), SIZE)) for side in ("width", "height", "depth"))
+    whole = t.truth(described_number(host, source, "threadGroupSizeIsMultipleOfThreadExecutionWidth"))
+    promises = Promises(
+        described_number(host, source, "maxTotalThreadsPerThreadgroup"), whole, (x, y, z), host.site_step()
+    )
+    return map_choices(made, lambda leaf: replace(leaf, promises=promises) if isinstance(leaf, Pipeline) else leaf)
 
 
 @model("object", "newComputePipelineStateWithFunction:completionHandler:")
@@ -199,7 +206,18 @@ def _static_memory(host: HostEvaluator, call: Invocation) -> Value:
 @model("object", "maxTotalThreadsPerThreadgroup")
 def _thread_limit(host: HostEvaluator, call: Invocation) -> Value:
     host.axioms[t.equal(floor_mod(PIPELINE_LIMIT, t.const(SIMD_WIDTH)), 0)] = (PIPELINE_LIMIT,)
-    return host.given.get("maxTotalThreadsPerThreadgroup", PIPELINE_LIMIT)
+    limit = host.given.get("maxTotalThreadsPerThreadgroup") or _device_chosen(host, PIPELINE_LIMIT)
+
+    def of_one(pipeline: Value) -> Value:
+        asked = pipeline.promises.max_threads if isinstance(pipeline, Pipeline) else t.ZERO
+        return t.ite(t.truth(asked), t.minimum(asked, limit), limit)
+
+    return map_choices(host.narrowed(call.receiver), of_one)
+
+
+def _device_chosen(host: HostEvaluator, symbol: Term) -> Term:
+    host.device_limits[symbol] = None
+    return symbol
 
 
 @model("object", "threadExecutionWidth")
@@ -214,7 +232,7 @@ def _memory_limit(host: HostEvaluator, call: Invocation) -> Value:
 
 @model("object", "maxBufferLength", "recommendedMaxWorkingSetSize")
 def _memory_size(host: HostEvaluator, call: Invocation) -> Value:
-    return t.symbol(call.function.short_name, 1 << 28, 1 << 40, t.INPUT)
+    return _device_chosen(host, t.symbol(call.function.short_name, 1 << 28, 1 << 40, t.INPUT))
 
 
 @model("object", "name", "architecture")
@@ -240,7 +258,7 @@ def _probe(host: HostEvaluator, call: Invocation) -> Value:
     if isinstance(family, Term) and isinstance(call.types[0], IntType):
         label = next((label for label, value in call.types[0].enumerators if value == family.value), family.value)
         name += f"({label})"
-    return host.integer_input(name, IntType(1, False), t.INPUT, ())
+    return _device_chosen(host, host.integer_input(name, IntType(1, False), t.INPUT, ()))
 
 
 def listed_constants(host: HostEvaluator, entries: Value) -> Value:

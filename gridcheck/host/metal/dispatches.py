@@ -1,0 +1,85 @@
+"""Models of the calls that launch a kernel, each of which records a `Launch`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from gridcheck.host.metal.buffers import as_buffer, contents_cell
+from gridcheck.host.metal.encoders import (
+    TABLES,
+    cells_of,
+    doubted,
+    part_of,
+    table_of,
+)
+from gridcheck.host.models import model
+from gridcheck.ir.types import SIZE
+from gridcheck.records.launch import BufferSlice, Launch, Triple
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.evaluator.calls import Invocation
+from gridcheck.symbolic.values import Value, pointed_at
+
+if TYPE_CHECKING:
+    from gridcheck.host.evaluator import HostEvaluator
+
+
+def _size(host: HostEvaluator, call: Invocation, index: int) -> Triple:
+    size = host.operand(call, index)
+    x, y, z = (host.integer(host.typed(host.member(size, name), SIZE)) for name in ("width", "height", "depth"))
+    return x, y, z
+
+
+@model("object", "dispatchThreadgroups", "dispatchThreadgroups:threadsPerThreadgroup:")
+@model("object", "concurrentDispatchThreadgroups", "concurrentDispatchThreadgroups:threadsPerThreadgroup:")
+@model("object", "concurrentDispatchThreads", "concurrentDispatchThreads:threadsPerThreadgroup:")
+@model("object", "dispatchThreads", "dispatchThreads:threadsPerThreadgroup:")
+@model("object", "dispatchThreadgroupsWithIndirectBuffer:indirectBufferOffset:threadsPerThreadgroup:")
+def _dispatch(host: HostEvaluator, call: Invocation) -> Value:
+    indirect = None
+    if len(call.arguments) == 3:
+        indirect = BufferSlice(as_buffer(host, call.arguments[0]), host.integer(call.arguments[1]))
+    encoder = call.receiver
+    tables = [table_of(host, encoder, name) for name in TABLES]
+    gaps = [gap for gap in host.gaps if host.state.decide(t.all_of(gap.path)) is not t.FALSE]
+    bindings, textures, scratch = (doubted(host, table, gaps[0].reason) if gaps else table for table in tables)
+    cells, known = cells_of(host, encoder), host.encoders
+    identity = cells[0][1][1]
+    for held, cell in cells[1:]:
+        identity = t.ite(held, cell[1], identity)
+    launch = Launch(
+        stack=host.stack(),
+        condition=host.state.condition,
+        pipeline=host.narrowed(part_of(host, encoder, "pipeline")),
+        grid=None if indirect else _size(host, call, 0),
+        indirect=indirect,
+        threads=_size(host, call, len(call.arguments) - 1),
+        counts_threads="ispatchThreadgroups" not in call.function.short_name,
+        bindings=bindings,
+        scratch=scratch,
+        facts=host.facts_here(bindings),
+        gaps=gaps,
+        textures=textures,
+        encoder=identity,
+        concurrent=t.any_of(t.both(held, known.concurrent.get(cell, t.FALSE)) for held, cell in cells),
+        barriers=tuple(barrier for before, barrier in known.barriers if before == len(host.launches)),
+    )
+    host.launches.append(launch)
+    host.computed_before[launch] = list(host.computed_slots)
+    return None
+
+
+@model("object", "commit")
+def _commit(host: HostEvaluator, call: Invocation) -> Value:
+    settle_memory(host)
+    return None
+
+
+def settle_memory(host: HostEvaluator) -> None:
+    """The GPU reads buffers when the commands run, so a host write after encoding still counts."""
+    prefix = contents_cell(None)[0]
+    cells = {*host.state.heap, *host.lasting}
+    memory = {pointed_at(cell[1]): host.cell(cell) for cell in cells if isinstance(cell, tuple) and cell[0] == prefix}
+    for launch in host.launches:
+        if launch.memory is None:
+            launch.memory = dict(sorted(memory.items(), key=lambda item: item[0].rank))
+            launch.filled = tuple(host.filled)
