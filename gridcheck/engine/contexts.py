@@ -12,12 +12,12 @@ from gridcheck.engine.places import Placement, calls_to, placements
 from gridcheck.engine.tasks import Task
 from gridcheck.host.driver import evaluate
 from gridcheck.host.focus import Focus
-from gridcheck.host.specialize import specialize
 from gridcheck.ir import nodes as ir
 from gridcheck.project.knowledge import Knowledge
 from gridcheck.proof.verdict.outcome import Judgement, Outcome, unknown, worst
 from gridcheck.records.launch import Step
 from gridcheck.records.run import HostRun
+from gridcheck.records.specialize import specialize
 from gridcheck.report.rules import CORE_RULES, RULES
 from gridcheck.symbolic.evaluator.memory import Gap, Memory
 

@@ -51,7 +51,7 @@ def apply_meaning(host: HostEvaluator, meaning: schema.Meaning, call: Invocation
         subjects = tuple(symbols(*terms_in(_typed_members(host, result, call.result))))
         for formula in meaning.always:
             for part in t.conjuncts(formulas.condition(formula)):
-                host.axioms[part] = (*host.axioms.get(part, ()), *subjects)
+                host.inputs.axioms[part] = (*host.inputs.axioms.get(part, ()), *subjects)
     if bound := meaning.binds:
         memory = BufferSlice(as_buffer(host, formulas.value(bound.buffer)), formulas.integer(bound.offset))
         bind(host, None, "bindings", formulas.integer(bound.index), memory)

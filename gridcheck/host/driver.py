@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
+from gridcheck.budget import allowance
 from gridcheck.host.evaluator import HostEvaluator
 from gridcheck.host.focus import Focus, launching_calls
 from gridcheck.host.metal.dispatches import settle_memory
@@ -15,6 +16,7 @@ from gridcheck.host.writers import nodes_of
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import RecordType
 from gridcheck.project.knowledge import Knowledge
+from gridcheck.records.inputs import HostMemory
 from gridcheck.records.launch import Launch, rewritten
 from gridcheck.records.run import HostRun
 from gridcheck.symbolic import terms as t
@@ -28,23 +30,29 @@ from gridcheck.symbolic.values import map_terms
 if TYPE_CHECKING:
     from gridcheck.frontend.host.program import HostProgram
 
+_Host = TypeVar("_Host", bound=HostEvaluator)
 _MAX_SIGN_RERUNS = 3
 _MAX_SETUPS_TRIED = 8
 
 
-def evaluate(
+def evaluate(program: HostProgram, knowledge: Knowledge, function: ir.Function, focus: Focus) -> HostRun:
+    """Pass a launch through `specialize` before judging it."""
+    return record_of(run_with(program, knowledge, function, focus, HostEvaluator), function)
+
+
+def run_with(
     program: HostProgram,
     knowledge: Knowledge,
     function: ir.Function,
     focus: Focus,
-    evaluator: Callable[[HostProgram, Knowledge, Focus], HostEvaluator] = HostEvaluator,
-) -> HostRun:
-    """Pass a launch through `specialize` before judging it."""
+    evaluator: Callable[[HostProgram, Knowledge, Focus], _Host],
+) -> _Host:
+    """The evaluator that got furthest, of those that ran the function after one set-up or another."""
     focus = replace(focus, wanted=focus.wanted | {function.key})
 
     required = _required_values(program, knowledge, function, focus) if focus.goal else t.TRUE
 
-    def attempt(setup: Setup) -> HostEvaluator:
+    def attempt(setup: Setup) -> _Host:
         for _ in range(_MAX_SIGN_RERUNS):
             signed = len(focus.signed)
             host = evaluator(program, knowledge, replace(focus, singletons=setup.singletons))
@@ -86,7 +94,7 @@ def evaluate(
         other = attempt(fuller)
         if len(other.launches) >= len(host.launches) and missing_objects(other) <= missing_objects(host):
             host = other
-    return _result(host, function)
+    return host
 
 
 def _has_holes(launch: Launch, knowledge: Knowledge) -> bool:
@@ -103,12 +111,13 @@ def _required_values(program: HostProgram, knowledge: Knowledge, function: ir.Fu
         scout = HostEvaluator(
             program, knowledge, Focus(frozenset([function.key]), focus.wrappers, focus.skipped, scouting=True)
         )
-        _run(scout, function, t.TRUE)
+        with allowance("evaluating a caller"):
+            _run(scout, function, t.TRUE)
         return [scout] if scout.stopped is None else []
 
     for scout in program.remembered(("scout", function, knowledge, focus.wrappers, focus.skipped), explore):
         arrivals = scout.arrivals.get(focus.goal, [])
-        known = (symbol for symbol in scout.enums if arrivals and all(symbol in domains for domains in arrivals))
+        known = (symbol for symbol in scout.inputs.enums if arrivals and all(symbol in domains for domains in arrivals))
         return t.all_of(
             is_one_of(symbol, tuple(sorted({value for domains in arrivals for value in domains[symbol]})))
             for symbol in known
@@ -126,13 +135,14 @@ def _set_up(host: HostEvaluator, setup: Setup) -> None:
             host.program, host.knowledge, Focus(frozenset(), own.wrappers, own.skipped, own.singletons)
         )
         shared.owner = host.owner
-        run_setup(shared, setup)
+        with allowance("evaluating the set-up"):
+            run_setup(shared, setup)
         return [shared]
 
     if type(host) is HostEvaluator:
         question = (setup, host.knowledge, host.owner, own.wrappers, own.skipped)
         (shared,) = host.program.remembered(question, run)
-        if own.signed.isdisjoint(shared.inputs):
+        if own.signed.isdisjoint(shared.inputs.known):
             return host.resume(shared)
     return run_setup(host, setup)
 
@@ -148,7 +158,7 @@ def _run(host: HostEvaluator, function: ir.Function, required: Term) -> None:
     settle_memory(host)
 
 
-def _result(host: HostEvaluator, function: ir.Function) -> HostRun:
+def record_of(host: HostEvaluator, function: ir.Function) -> HostRun:
     resolve = host.resolver()
     for launch in host.launches:
         for computed in host.computed_before[launch]:
@@ -160,12 +170,12 @@ def _result(host: HostEvaluator, function: ir.Function) -> HostRun:
     return HostRun(
         function,
         launches,
-        host,
+        HostMemory(host.inputs, host.origins, host.serial),
         quotients,
         map_terms(host.allocations, resolve),
-        host.enums,
+        host.inputs.enums,
         {resolve(buffer): shape.changed(resolve) for buffer, shape in host.tensors.items()},
-        axioms={resolve(axiom): tuple(map(resolve, subjects)) for axiom, subjects in host.axioms.items()},
+        axioms={resolve(axiom): tuple(map(resolve, subjects)) for axiom, subjects in host.inputs.axioms.items()},
         parameters=frozenset(host.parameters),
         stopped=host.stopped,
         device_limits=tuple(host.device_limits),

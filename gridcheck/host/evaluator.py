@@ -14,7 +14,7 @@ from gridcheck.host.focus import Focus
 from gridcheck.host.formulas import Typed
 from gridcheck.host.library import algorithms, foundation, libc, loops, maps, strings, substrings, variadics  # noqa: F401
 from gridcheck.host.metal import argument_tables, dispatches, encoders, pipelines, textures  # noqa: F401
-from gridcheck.host.metal.buffers import contents_cell, read_buffer, write_buffer
+from gridcheck.host.metal.buffers import contents_cell, write_buffer
 from gridcheck.host.models import family_of
 from gridcheck.host.objects import Objects, may_hold_pipeline
 from gridcheck.host.unknown_calls import holds_encoder
@@ -22,8 +22,9 @@ from gridcheck.host.writers import Slot, is_ever_written, only_releases, writers
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import FloatType, IntType, OtherType, PointerType, RecordType, ReferenceType, Type
 from gridcheck.project.knowledge import Knowledge
-from gridcheck.records.launch import THIS, HostLoop, Launch, Pipeline, Step, UsedFact, comes_from
-from gridcheck.records.resources import Allocation, Texture
+from gridcheck.records.inputs import Inputs
+from gridcheck.records.launch import THIS, HostLoop, Launch, Pipeline, Step, UsedFact, comes_from, is_null_test
+from gridcheck.records.resources import Allocation, Texture, read_buffer
 from gridcheck.records.run import TensorShape
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.calls import Invocation
@@ -31,7 +32,7 @@ from gridcheck.symbolic.evaluator.expressions import Frame
 from gridcheck.symbolic.evaluator.induction import made_since, trip_count
 from gridcheck.symbolic.evaluator.loops import Checkpoint, Round, _Pass
 from gridcheck.symbolic.evaluator.memory import Gap
-from gridcheck.symbolic.evaluator.state import State, is_one_of
+from gridcheck.symbolic.evaluator.state import State
 from gridcheck.symbolic.rewrite import Rewriter, branches, mentions, symbols
 from gridcheck.symbolic.show import show
 from gridcheck.symbolic.terms import Term
@@ -75,7 +76,6 @@ _KEPT_FROM_SETUP = (
         "lasting",
         "_initial_values",
         "definitions",
-        "axioms",
         "quotients",
     ),
     *(
@@ -83,8 +83,6 @@ _KEPT_FROM_SETUP = (
         "textures",
         "filled",
         "device_limits",
-        "enums",
-        "inputs",
         "fields",
         "overwritten",
         "rival_objects",
@@ -116,7 +114,6 @@ class HostEvaluator(Objects):
         self.computed_slots: list[encoders.ComputedSlot] = []
         self.computed_before: dict[Launch, list[encoders.ComputedSlot]] = {}
         self.logs += [self.launches, self.queued, self.computed_slots]
-        self.axioms: dict[Term, tuple[Term, ...]] = {}  # what always holds, with the terms that it is about
         self.quotients: dict[Term, tuple[Term, Term]] = {}  # each division's numerator and divisor, as written
         self.allocations: dict[Term, Allocation] = {}
         self.textures: dict[Term, Texture] = {}  # those made here, and views
@@ -127,8 +124,7 @@ class HostEvaluator(Objects):
         self.tensors: dict[Term, TensorShape] = {}
         self.owners: dict[Term, Typed] = {}  # the tensor that each buffer belongs to
         self.tensor_facts: dict[Term, list[tuple[Fact, Term, list[Term]]]] = {}
-        self.enums: dict[Term, IntType] = {}
-        self.inputs: dict[tuple[str, tuple[Term, ...]], Term] = {}
+        self.inputs = Inputs(knowledge, focus.signed)
         self.parameters: set[Term] = set()
         self.pointers: set[Term] = set()  # the parameters that are no numbers
         self.closures: dict[ir.Function, None] = {}
@@ -159,7 +155,7 @@ class HostEvaluator(Objects):
         """Go on from where another evaluator finished a set-up, leaving that one as it is."""
         for name in _KEPT_FROM_SETUP:
             setattr(self, name, copy(getattr(other, name)))
-        self.state = other.state.copy()
+        self.inputs, self.state = self.inputs.continuing(other.inputs), other.state.copy()
 
     def enter(self, function: ir.Function, prefix: str = "") -> None:
         """Run a function on unknown arguments, each named after its parameter."""
@@ -218,38 +214,19 @@ class HostEvaluator(Objects):
         return t.all_of(self.state.path[pending[0] :]) if pending else t.TRUE
 
     def integer_input(self, name: str, type_: IntType, kind: int, parts: tuple[Term, ...]) -> Term:
-        known = self.inputs.get((name, parts))
-        if known is None:
-            known = self.inputs[name, parts] = self._new_input(name, type_, kind, parts)
-        return known
-
-    def _new_input(self, name: str, type_: IntType, kind: int, parts: tuple[Term, ...]) -> Term:
-        path = show(handle(name, kind, parts))
-        low, high = type_.lowest if (name, parts) in self.focus.signed else 0, type_.highest
-        values = sorted({value for _, value in type_.enumerators})
-        if values:
-            low, high = values[0], values[-1]
-        if declared := self.knowledge.range_of(path):
-            low, high = max(declared[0], type_.lowest), min(declared[1], type_.highest)
-        symbol = t.symbol(name, low, high, kind, parts)
-        if values:
-            self.enums[symbol] = type_
-            flags = all(value & (value - 1) == 0 for value in values) and len(values) > 3
-            if len(values) <= high - low and not flags:
-                self.axioms[is_one_of(symbol, tuple(values))] = (symbol,)
-        return symbol
+        return self.inputs.integer(name, type_, kind, parts)
 
     def enum_of(self, value: Term) -> IntType | None:
         """The enum that the code has read a handle as, or another member of the same name."""
         name = next((leaf.args[0] for leaf in branches(value) if leaf.op == "sym"), None)
-        return next((type_ for symbol, type_ in self.enums.items() if symbol.args[0] == name), None)
+        return next((type_ for symbol, type_ in self.inputs.enums.items() if symbol.args[0] == name), None)
 
     def settled_by_range(self, difference: Term) -> None:
         """An input is taken to be non-negative until the code shows that it expects otherwise."""
         found = symbols(difference)
-        if len(found) == 1 and found[0].lo == 0 and abs(difference.lo) <= 1 and found[0] not in self.enums:
+        if len(found) == 1 and found[0].lo == 0 and abs(difference.lo) <= 1 and found[0] not in self.inputs.enums:
             key = found[0].args[:2]
-            if key in self.inputs and self.knowledge.range_of(show(found[0])) is None:
+            if key in self.inputs.known and self.knowledge.range_of(show(found[0])) is None:
                 self.focus.signed.add(key)
 
     def divided(self, quotient: Term, numerator: Term, divisor: Term) -> Term:
@@ -469,7 +446,7 @@ class HostEvaluator(Objects):
         if not self.setting_up or statement.otherwise is not None or not goes_on_after(statement.then):
             return super()._run_if(statement)
         condition = self.state.decide(self.test(statement.condition))
-        first_use = encoders.is_null_test(condition) and condition.args[0] in self.fields
+        first_use = is_null_test(condition) and condition.args[0] in self.fields
         self.branch(t.TRUE if first_use else condition, lambda: self.execute(statement.then), lambda: None)
         return None
 

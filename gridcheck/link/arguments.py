@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from gridcheck.host.metal.buffers import read_buffer
 from gridcheck.ir.types import IntType
 from gridcheck.records.footprint import Argument, Footprint
 from gridcheck.records.launch import BufferSlice, Launch, Pipeline, Placed, Step
+from gridcheck.records.resources import read_buffer
 from gridcheck.records.run import HostRun
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import Rewriter

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from gridcheck.host.metal.buffers import read_buffer
 from gridcheck.ir.types import UINT
 from gridcheck.link.arguments import options
 from gridcheck.records.footprint import Call
 from gridcheck.records.launch import AXES, BufferSlice, Launch
+from gridcheck.records.resources import read_buffer
 from gridcheck.records.run import HostRun
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.solver import Solver

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
-from gridcheck.host.specialize import specialize
 from gridcheck.link.arguments import Arguments
 from gridcheck.link.indirect import Grid
 from gridcheck.link.names.target import Target
@@ -14,6 +13,7 @@ from gridcheck.link.threads import Threads, launched
 from gridcheck.records.footprint import IDS, LAUNCH_SIZES, Footprint
 from gridcheck.records.launch import Launch, Pipeline
 from gridcheck.records.run import HostRun
+from gridcheck.records.specialize import specialize
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import Rewriter, assuming, branches, operands, subterms
 from gridcheck.symbolic.solver import Solver

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from gridcheck.checks.judge import Judge
 from gridcheck.engine.places import Placement
-from gridcheck.host.specialize import specialize
 from gridcheck.kernel.table import Kernel
 from gridcheck.planner import geometry
 from gridcheck.planner.models import PlannedLaunch
@@ -22,6 +21,7 @@ from gridcheck.proof.verdict.outcome import Outcome
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.records.launch import AXES, Pipeline, Step
 from gridcheck.records.run import HostRun
+from gridcheck.records.specialize import specialize
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import ceil_div
 from gridcheck.symbolic.solver import Solver

@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from gridcheck.errors import GridcheckError
-from gridcheck.host.driver import evaluate
+from gridcheck.host.driver import record_of, run_with
 from gridcheck.host.evaluator import HostEvaluator
 from gridcheck.host.focus import Focus
 from gridcheck.host.library.strings import as_text
@@ -23,7 +23,7 @@ from gridcheck.symbolic.evaluator.calls import Invocation
 from gridcheck.symbolic.show import show
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import pattern
-from gridcheck.symbolic.values import Value, handle
+from gridcheck.symbolic.values import Value
 
 if TYPE_CHECKING:
     from gridcheck.frontend.host.program import HostProgram
@@ -93,6 +93,7 @@ class Trial(HostEvaluator):
     def __init__(self, program: HostProgram, knowledge: Knowledge, focus: Focus, *, known: Given) -> None:
         super().__init__(program, knowledge, focus)
         self.known = known
+        self.inputs.supply = self._supplied
         self.met: dict[str, IntType] = {}
         self.locals: dict[str, dict[str, None]] = {}
         self.copies: dict[str, str] = {}
@@ -122,13 +123,9 @@ class Trial(HostEvaluator):
     def _number(self, name: str, type_: IntType) -> Term:
         return t.const(as_integer(name, self.known.values[name], type_))
 
-    def integer_input(self, name: str, type_: IntType, kind: int, parts: tuple[Term, ...]) -> Term:
-        known = self.inputs.get((name, parts))
-        if known is None and not kind & (t.LOST | t.DATA):
-            given = self.meet(show(handle(name, kind, parts)), type_)
-            if given is not None and given in self.known.values:
-                known = self.inputs[name, parts] = self._number(given, type_)
-        return known or super().integer_input(name, type_, kind, parts)
+    def _supplied(self, path: str, type_: IntType) -> Term | None:
+        given = self.meet(path, type_)
+        return self._number(given, type_) if given is not None and given in self.known.values else None
 
     def _run_declare(self, declare: ir.Declare) -> None:
         super()._run_declare(declare)
@@ -226,6 +223,5 @@ class Trial(HostEvaluator):
 
 def run_trial(program: HostProgram, knowledge: Knowledge, function: ir.Function, given: Given) -> tuple[HostRun, Trial]:
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
-    run = evaluate(program, knowledge, function, Focus(), partial(Trial, known=given))
-    assert isinstance(run.memory, Trial)
-    return run, run.memory
+    trial = run_with(program, knowledge, function, Focus(), partial(Trial, known=given))
+    return record_of(trial, function), trial

@@ -34,7 +34,8 @@ def _names_pattern(globs: tuple[str, ...]) -> re.Pattern[str]:
 class Knowledge:
     """Of two declarations that match, the earlier wins; the user's config comes first."""
 
-    def __init__(self, configs: Sequence[Config] = ()) -> None:
+    def __init__(self, configs: Sequence[Config] = (), exhaustive: bool = False) -> None:
+        self.exhaustive = exhaustive  # whether every kernel of a large template is followed
         self.facts = [fact for config in configs for fact in config.facts]
         self.tensors = [tensor for config in configs for tensor in config.tensors]
         self.entries = [entry for config in configs for entry in config.entries]

@@ -7,12 +7,24 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from gridcheck.ir.nodes import Location
+from gridcheck.ir.types import Type
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.memory import Gap
 from gridcheck.symbolic.rewrite import subterms, symbols
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Text, either_text
-from gridcheck.symbolic.values import Choice, Object, Record, Sequence, Value, alternatives, handle, map_terms, merge
+from gridcheck.symbolic.values import (
+    Choice,
+    Object,
+    Record,
+    Sequence,
+    Value,
+    alternatives,
+    handle,
+    is_handle,
+    map_terms,
+    merge,
+)
 
 AXES = "xyz"
 MAX_THREADS = 1024
@@ -71,6 +83,7 @@ class Pipeline(Object):
     key: Text | None = None
     queued: tuple[Step, ...] = ()
     promises: Promises = Promises()
+    specialized: Term = t.TRUE  # whether it was made with constant values, even none
 
     def joined(self, condition: Term, other: Pipeline) -> Value:
         if self.queued != other.queued:
@@ -79,7 +92,8 @@ class Pipeline(Object):
         constants = merge(condition, self.constants, other.constants)
         library = merge(condition, self.library, other.library)
         name, promises = either_text(condition, self.name, other.name), self.promises.either(condition, other.promises)
-        return Pipeline(name, constants, library, self.made, key, self.queued, promises)
+        specialized = t.choose(condition, self.specialized, other.specialized)
+        return Pipeline(name, constants, library, self.made, key, self.queued, promises, specialized)
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,9 +118,9 @@ class Placed(Object):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Constant(Placed):
-    """A function constant's bytes. `data_type` is the declared type as a kernel spells it, such as `uint`, if known."""
+    """A function constant's bytes. `data_type` is the type that the host declared, if that is known."""
 
-    data_type: str | None = None
+    data_type: Type | None = None
 
     def joined(self, condition: Term, other: Placed) -> Value:
         same = isinstance(other, Constant) and self.data_type == other.data_type
@@ -153,7 +167,8 @@ class Launch:
     """One dispatch, on the paths where `condition` holds.
 
     `pipeline` may be a choice, or a handle if it is unknown. `grid` is None when `indirect` holds it. `bindings`,
-    `textures` and `scratch` (threadgroup memory lengths) map an index to a `Placed` value, with 0 where nothing is set.
+    `textures`, `samplers` and `scratch` (threadgroup memory lengths) map an index to a `Placed` value, with 0 where
+    nothing is set. `encoded` has such a table, by id, for each buffer that an argument encoder filled.
 
     By the time that the GPU runs, the host may have written to the resources in `filled`, and `memory` has what is
     known of that. Any other buffer that it allocated starts as zeros.
@@ -176,6 +191,8 @@ class Launch:
     memory: dict[Term, Value] | None = None
     filled: tuple[Term, ...] = ()
     textures: Record = field(default_factory=lambda: Record({}, t.ZERO))
+    samplers: Record = field(default_factory=lambda: Record({}, t.ZERO))
+    encoded: dict[Term, Value] = field(default_factory=dict)
     encoder: Term = OUTER_ENCODER
     concurrent: Term = t.FALSE
     barriers: tuple[Barrier, ...] = ()
@@ -233,3 +250,7 @@ def _in_kept_queue(size: Term) -> bool:
     """Whether it is read from a record in a container that is itself a field, as in `stream.jobs[i].grid`."""
     steps = "".join(part.args[0][0] for part in subterms([size]) if part.op == "sym" and part.args[0][0] in ".[")
     return ".[." in steps
+
+
+def is_null_test(condition: Term) -> bool:
+    return condition.op == "eq" and is_handle(condition.args[0])

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from gridcheck.records.launch import Step
+from gridcheck.ir.types import Type
+from gridcheck.records.launch import BufferSlice, Placed, Step
 from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.evaluator.memory import Memory
+from gridcheck.symbolic.rewrite import mentions, symbols
 from gridcheck.symbolic.terms import Term
-from gridcheck.symbolic.values import Object
+from gridcheck.symbolic.values import Bytes, Object, Record, Value, alternatives, merge
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,3 +39,30 @@ class Texture(Object):
     level: Term = t.ZERO
     first_slice: Term = t.ZERO
     made: Step | None = None
+
+
+def gpu_address(buffer: Term) -> Term:
+    return t.symbol(".gpuAddress()", 1, 1 << 48, t.INPUT, (buffer,))
+
+
+def slice_at(address: Term) -> BufferSlice | None:
+    """The place in a buffer that a GPU address is, if it is one."""
+    starts = [symbol for symbol in symbols(address) if symbol.parts and symbol is gpu_address(symbol.parts[0])]
+    if len(starts) != 1 or mentions(address - starts[0], starts[0]):
+        return None
+    return BufferSlice(starts[0].parts[0], address - starts[0])
+
+
+def read_buffer(
+    memory: Memory, contents: Value, offset: Term, type_: Type, otherwise: Value
+) -> tuple[Value, Placed | None]:
+    """What the host left at an offset, or `otherwise` on the paths where it wrote nothing; and the write."""
+    result, writer = otherwise, None
+    for start, piece in contents.items.items() if isinstance(contents, Record) and offset.value is not None else ():
+        inside = offset - int(start)
+        for held, placed in alternatives(piece) if inside.lo >= 0 else ():
+            for chosen, copied in alternatives(placed.value) if isinstance(placed, Placed) else ():
+                if isinstance(copied, Bytes) and isinstance(placed, Placed) and inside.lo < copied.length.hi:
+                    result = merge(t.both(held, chosen), memory.read_bytes(copied, inside, type_), result)
+                    writer = placed
+    return result, writer

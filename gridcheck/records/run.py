@@ -4,19 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import SIZE, IntType
+from gridcheck.records.inputs import HostMemory, Inputs
 from gridcheck.records.launch import Launch
 from gridcheck.records.resources import Allocation
 from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.evaluator.memory import Gap
 from gridcheck.symbolic.rewrite import map_branches
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import child
-
-if TYPE_CHECKING:
-    from gridcheck.symbolic.evaluator.memory import Gap, Memory
 
 
 @dataclass(frozen=True)
@@ -36,13 +34,13 @@ class TensorShape:
 class HostRun:
     """`launches` are in program order. A condition includes its facts and, once specialized, its `axioms`.
 
-    `memory` reads copied bytes by layout, and its `origins` say why each LOST symbol is unknown. `quotients` maps a
-    division to its numerator and divisor as written, and a buffer that is not in `allocations` came from outside.
+    `quotients` maps a division to its numerator and divisor as written. A buffer
+    that is not in `allocations` came from outside.
     """
 
     entry: ir.Function
     launches: list[Launch]
-    memory: Memory
+    memory: HostMemory = field(default_factory=lambda: HostMemory(Inputs(), {}, 0))
     quotients: dict[Term, tuple[Term, Term]] = field(default_factory=dict)
     allocations: dict[Term, Allocation] = field(default_factory=dict)
     enums: dict[Term, IntType] = field(default_factory=dict)

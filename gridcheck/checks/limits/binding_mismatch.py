@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from gridcheck.host.metal.encoders import is_null_test
 from gridcheck.ir.types import BOOL, ArrayType, FloatType, IntType, RecordType, Type, VectorType
 from gridcheck.link.arguments import Option, constant_options, options
 from gridcheck.link.pairing import Pairing
@@ -15,6 +14,7 @@ from gridcheck.proof.verdict.outcome import Outcome, proved, unknown, worst
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.proof.verdict.witness import not_empty
 from gridcheck.records.footprint import Access, Region
+from gridcheck.records.launch import is_null_test
 from gridcheck.report.models import Place, Severity
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.memory import components

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from gridcheck.engine.cache.folder import digest_bytes
-from gridcheck.host.evaluator import HostEvaluator
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import Field, IntType, RecordType
 from gridcheck.kernel.library import Instance
@@ -151,11 +150,10 @@ def _whole(walk: _Walk, with_code: bool) -> Fingerprint:
 def of_run(run: HostRun) -> Fingerprint:
     """All that the rules can read of an evaluation. Judging adds to its inputs, so take this first."""
     host, body = run.memory, run.entry.body
-    assert isinstance(host, HostEvaluator)
     own = [getattr(run, name) for name in _field_names(HostRun) if name not in ("entry", "memory", "siblings")]
     origins = {name: (gap.at, gap.reason) for name, gap in host.origins.items()}
     names = [parameter.name for parameter in body.parameters] if body else []
-    return _whole(_spelled((own, origins, names, host.serial, host.inputs, host.focus.signed)), with_code=False)
+    return _whole(_spelled((own, origins, names, host.serial, host.inputs.known, host.inputs.signed)), with_code=False)
 
 
 def of_instance(instance: Instance) -> Fingerprint:

@@ -19,7 +19,6 @@ from gridcheck.engine.cache.snapshot import Snapshot
 from gridcheck.engine.places import Placement
 from gridcheck.engine.tasks import Memo
 from gridcheck.frontend.metal.sources import metal_sources
-from gridcheck.host.specialize import specialize
 from gridcheck.ir.nodes import Location
 from gridcheck.kernel.table import Kernel
 from gridcheck.link.names.target import Link
@@ -28,6 +27,7 @@ from gridcheck.proof.verdict.outcome import Judgement
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.records.launch import Pipeline
 from gridcheck.records.run import HostRun
+from gridcheck.records.specialize import specialize
 from gridcheck.symbolic.values import alternatives
 
 _CONDITIONAL = re.compile(r"^[ \t]*#[ \t]*(?:el)?if.*", re.MULTILINE)

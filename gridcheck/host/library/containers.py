@@ -17,6 +17,7 @@ from gridcheck.ir.types import (
     ReferenceType,
     Type,
 )
+from gridcheck.records.inputs import PRODUCT
 from gridcheck.records.launch import Pipeline
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import exact_quotient
@@ -45,7 +46,6 @@ from gridcheck.symbolic.values import (
 if TYPE_CHECKING:
     from gridcheck.host.evaluator import HostEvaluator
 
-PRODUCT = "product()"
 _MAX_LISTED = 64
 OBJECT = PointerType(OtherType("void"))
 

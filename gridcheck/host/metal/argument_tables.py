@@ -9,21 +9,20 @@ from gridcheck.host.metal.encoders import put_slot, set_part
 from gridcheck.host.models import model
 from gridcheck.ir.types import OtherType
 from gridcheck.records.launch import BufferSlice, Placed
+from gridcheck.records.resources import gpu_address, slice_at
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.calls import Invocation
-from gridcheck.symbolic.rewrite import mentions, symbols
 from gridcheck.symbolic.values import Pointer, Record, Value, handle
 
 if TYPE_CHECKING:
     from gridcheck.host.evaluator import HostEvaluator
 
-_ADDRESS = ".gpuAddress()"
 _ANY = OtherType("object")
 
 
 @model("object", "gpuAddress")
 def _gpu_address(host: HostEvaluator, call: Invocation) -> Value:
-    return t.symbol(_ADDRESS, 1, 1 << 48, t.INPUT, (as_buffer(host, call.receiver),))
+    return gpu_address(as_buffer(host, call.receiver))
 
 
 def _argument_table(host: HostEvaluator, table: Value) -> Pointer:
@@ -43,12 +42,8 @@ def _set_table(host: HostEvaluator, call: Invocation) -> Value:
 
 @model("object", "setAddress", "setAddress:atIndex:")
 def _set_address(host: HostEvaluator, call: Invocation) -> Value:
-    address = host.integer(call.arguments[0])
-    starts = [symbol for symbol in symbols(address) if symbol.args[0] == _ADDRESS]
-    if len(starts) == 1 and not mentions(address - starts[0], starts[0]):
-        bound = BufferSlice(starts[0].args[1][0], address - starts[0])
-    else:
-        bound = BufferSlice(host.lost_handle("a buffer that is given by its address"), t.ZERO)
+    bound = slice_at(host.integer(call.arguments[0]))
+    bound = bound or BufferSlice(host.lost_handle("a buffer that is given by its address"), t.ZERO)
     slot = host.integer(call.arguments[-1])
     put_slot(host, _argument_table(host, call.receiver), slot, Placed(bound, host.site_step()))
     return None

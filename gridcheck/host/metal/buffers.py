@@ -6,12 +6,11 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
 from gridcheck.host.models import model
-from gridcheck.ir.types import SIZE, IntType, Type
+from gridcheck.ir.types import SIZE, IntType
 from gridcheck.records.launch import Placed
 from gridcheck.records.resources import Allocation
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.calls import Invocation
-from gridcheck.symbolic.evaluator.memory import Memory
 from gridcheck.symbolic.rewrite import map_branches
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import (
@@ -75,21 +74,6 @@ def write_buffer(host: HostEvaluator, address: Address, piece: Bytes) -> None:
     kept = {at: item for at, item in old.items.items() if not start <= int(at) <= int(at) + _length(item) <= end}
     kept.pop(start, None)
     host.state.heap[cell] = Record({**kept, start: Placed(piece, host.stack()[-1])}, t.ZERO)
-
-
-def read_buffer(
-    memory: Memory, contents: Value, offset: Term, type_: Type, otherwise: Value
-) -> tuple[Value, Placed | None]:
-    """What the host left at an offset, or `otherwise` on the paths where it wrote nothing; and the write."""
-    result, writer = otherwise, None
-    for start, piece in contents.items.items() if isinstance(contents, Record) and offset.value is not None else ():
-        inside = offset - int(start)
-        for held, placed in alternatives(piece) if inside.lo >= 0 else ():
-            for chosen, copied in alternatives(placed.value) if isinstance(placed, Placed) else ():
-                if isinstance(copied, Bytes) and isinstance(placed, Placed) and inside.lo < copied.length.hi:
-                    result = merge(t.both(held, chosen), memory.read_bytes(copied, inside, type_), result)
-                    writer = placed
-    return result, writer
 
 
 def as_buffer(host: HostEvaluator, value: Value) -> Term:

@@ -9,6 +9,7 @@ from gridcheck.host.metal.encoders import (
     TABLES,
     cells_of,
     doubted,
+    encoded_cell,
     part_of,
     table_of,
 )
@@ -17,6 +18,7 @@ from gridcheck.ir.types import SIZE
 from gridcheck.records.launch import BufferSlice, Launch, Triple
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.calls import Invocation
+from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import Value, pointed_at
 
 if TYPE_CHECKING:
@@ -41,7 +43,9 @@ def _dispatch(host: HostEvaluator, call: Invocation) -> Value:
     encoder = call.receiver
     tables = [table_of(host, encoder, name) for name in TABLES]
     gaps = [gap for gap in host.gaps if host.state.decide(t.all_of(gap.path)) is not t.FALSE]
-    bindings, textures, scratch = (doubted(host, table, gaps[0].reason) if gaps else table for table in tables)
+    bindings, textures, samplers, scratch = (
+        doubted(host, table, gaps[0].reason) if gaps else table for table in tables
+    )
     cells, known = cells_of(host, encoder), host.encoders
     identity = cells[0][1][1]
     for held, cell in cells[1:]:
@@ -59,6 +63,7 @@ def _dispatch(host: HostEvaluator, call: Invocation) -> Value:
         facts=host.facts_here(bindings),
         gaps=gaps,
         textures=textures,
+        samplers=samplers,
         encoder=identity,
         concurrent=t.any_of(t.both(held, known.concurrent.get(cell, t.FALSE)) for held, cell in cells),
         barriers=tuple(barrier for before, barrier in known.barriers if before == len(host.launches)),
@@ -76,10 +81,12 @@ def _commit(host: HostEvaluator, call: Invocation) -> Value:
 
 def settle_memory(host: HostEvaluator) -> None:
     """The GPU reads buffers when the commands run, so a host write after encoding still counts."""
-    prefix = contents_cell(None)[0]
-    cells = {*host.state.heap, *host.lasting}
-    memory = {pointed_at(cell[1]): host.cell(cell) for cell in cells if isinstance(cell, tuple) and cell[0] == prefix}
-    for launch in host.launches:
-        if launch.memory is None:
-            launch.memory = dict(sorted(memory.items(), key=lambda item: item[0].rank))
-            launch.filled = tuple(host.filled)
+    unsettled = [launch for launch in host.launches if launch.memory is None]
+    memory, encoded = (_by_buffer(host, cell(None)[0]) if unsettled else {} for cell in (contents_cell, encoded_cell))
+    for launch in unsettled:
+        launch.memory, launch.encoded, launch.filled = memory, encoded, tuple(host.filled)
+
+
+def _by_buffer(host: HostEvaluator, kind: str) -> dict[Term, Value]:
+    cells = (cell for cell in {*host.state.heap, *host.lasting} if isinstance(cell, tuple) and cell[0] == kind)
+    return {pointed_at(cell[1]): host.cell(cell) for cell in sorted(cells, key=lambda cell: cell[1].rank)}

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from gridcheck.host.metal.buffers import as_buffer
+from gridcheck.host.metal.buffers import as_buffer, note_filled
 from gridcheck.host.models import model
 from gridcheck.ir.types import SIZE, IntType, OtherType, PointerType, Type
 from gridcheck.records.launch import (
@@ -16,6 +16,7 @@ from gridcheck.records.launch import (
     Launch,
     Placed,
     Step,
+    is_null_test,
 )
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.calls import Invocation
@@ -27,7 +28,6 @@ from gridcheck.symbolic.values import (
     Value,
     alternatives,
     handle,
-    is_handle,
     map_choices,
     merge,
 )
@@ -35,7 +35,7 @@ from gridcheck.symbolic.values import (
 if TYPE_CHECKING:
     from gridcheck.host.evaluator import HostEvaluator
 
-TABLES = ("bindings", "textures", "scratch")
+TABLES = ("bindings", "textures", "samplers", "scratch")
 _MAX_SLOTS = 128
 _ANY = OtherType("object")
 _OBJECTS = PointerType(_ANY)
@@ -63,6 +63,7 @@ class Encoders:
     cells: dict[Term, Cell] = field(default_factory=dict)
     concurrent: dict[Cell, Term] = field(default_factory=dict)
     barriers: list[tuple[int, Barrier]] = field(default_factory=list)  # each with the number of launches before it
+    filling: dict[Term, Term] = field(default_factory=dict)  # the buffer of each argument encoder
     latest: Cell = _OUTER
 
     def start_over(self) -> None:
@@ -147,7 +148,50 @@ def _put(host: HostEvaluator, encoder: Value, table: str, index: Value, value: V
 
 
 def bind(host: HostEvaluator, encoder: Value, table: str, index: Value, value: Value) -> None:
-    _put(host, encoder, table, index, Placed(value, host.site_step()))
+    placed = Placed(value, host.site_step())
+    if (filling := _argument_buffer(host, encoder)) is None:
+        _put(host, encoder, table, index, placed)
+    else:
+        put_slot(host, Pointer(encoded_cell(filling), (), _ANY), host.integer(index), placed)
+
+
+def encoded_cell(buffer: Hashable) -> tuple[str, Hashable]:
+    """The heap cell for what an argument encoder has put in a buffer."""
+    return ("encoded", buffer)
+
+
+def _argument_buffer(host: HostEvaluator, encoder: Value) -> Term | None:
+    """The buffer that is being filled, if this is an argument encoder."""
+    return host.encoders.filling.get(as_buffer(host, encoder)) if encoder and host.encoders.filling else None
+
+
+@model("object", "setArgumentBuffer", "setArgumentBuffer:offset:", "setArgumentBuffer:startOffset:arrayElement:")
+def _set_argument_buffer(host: HostEvaluator, call: Invocation) -> Value:
+    buffer = as_buffer(host, call.arguments[0])
+    note_filled(host, buffer)
+    if any(host.integer(place) is not t.ZERO for place in call.arguments[1:]):
+        host.state.heap[encoded_cell(buffer)] = Record({}, host.lost_handle("arguments encoded at an offset"))
+        buffer = host.lost_handle("a part of an argument buffer")
+    elif host.cell(encoded_cell(buffer)) is None:
+        host.state.heap[encoded_cell(buffer)] = Record(
+            {}, t.ZERO if buffer in host.allocations else host.lost_handle("arguments encoded earlier")
+        )
+    host.encoders.filling[as_buffer(host, call.receiver)] = buffer
+    return None
+
+
+@model("object", "setSamplerState", "setSamplerState:atIndex:", "setSamplerState:lodMinClamp:lodMaxClamp:atIndex:")
+def _set_sampler(host: HostEvaluator, call: Invocation) -> Value:
+    bind(host, call.receiver, "samplers", call.arguments[-1], as_buffer(host, call.arguments[0]))
+    return None
+
+
+@model("object", "setAccelerationStructure", "setIntersectionFunctionTable", "setVisibleFunctionTable")
+@model("object", "setAccelerationStructure:atBufferIndex:", "setIntersectionFunctionTable:atBufferIndex:")
+@model("object", "setVisibleFunctionTable:atBufferIndex:")
+def _set_in_buffer_slot(host: HostEvaluator, call: Invocation) -> Value:
+    bind(host, call.receiver, "bindings", call.arguments[-1], BufferSlice(as_buffer(host, call.arguments[0]), t.ZERO))
+    return None
 
 
 def table_of(host: HostEvaluator, encoder: Value, name: str) -> Record:
@@ -267,10 +311,6 @@ def _set_buffers(host: HostEvaluator, call: Invocation) -> Value:
 
     bind_range(host, call, "bindings", slices)
     return None
-
-
-def is_null_test(condition: Term) -> bool:
-    return condition.op == "eq" and is_handle(condition.args[0])
 
 
 @model("object", "setBytes", "setBytes:length:atIndex:")

@@ -10,7 +10,18 @@ from gridcheck.host.metal.descriptors import describe, described, described_numb
 from gridcheck.host.metal.encoders import range_in
 from gridcheck.host.models import NotModelled, model
 from gridcheck.ir.metal import SIMD_WIDTH
-from gridcheck.ir.types import SIZE, VOID, IntType, OtherType, PointerType, RecordType
+from gridcheck.ir.types import (
+    BOOL,
+    SIZE,
+    VOID,
+    FloatType,
+    IntType,
+    OtherType,
+    PointerType,
+    RecordType,
+    Type,
+    VectorType,
+)
 from gridcheck.records.launch import (
     MAX_THREADS,
     PIPELINE_LIMIT,
@@ -40,25 +51,19 @@ if TYPE_CHECKING:
     from gridcheck.host.evaluator import HostEvaluator
 
 MAX_THREADGROUP_MEMORY = 32768
-# Each scalar MTLDataType with its size in bytes. Its vectors of two, three and four follow it.
-_SCALARS = {
-    3: ("float", 4),
-    16: ("half", 2),
-    29: ("int", 4),
-    33: ("uint", 4),
-    37: ("short", 2),
-    41: ("ushort", 2),
-    45: ("char", 1),
-    49: ("uchar", 1),
-    53: ("bool", 1),
-    81: ("long", 8),
-    85: ("ulong", 8),
-    121: ("bfloat", 2),
+# Each scalar MTLDataType. Its vectors of two, three and four follow it.
+_SCALARS: dict[int, IntType | FloatType] = {
+    3: FloatType(4),
+    16: FloatType(2),
+    121: FloatType(2),
+    53: BOOL,
+    **{number: IntType(bits, True) for number, bits in ((29, 32), (37, 16), (45, 8), (81, 64))},
+    **{number: IntType(bits, False) for number, bits in ((33, 32), (41, 16), (49, 8), (85, 64))},
 }
-_DATA_TYPES = {
-    number + step: (name + suffix, size * lanes)
-    for number, (name, size) in _SCALARS.items()
-    for step, (suffix, lanes) in enumerate((("", 1), ("2", 2), ("3", 4), ("4", 4)))
+_DATA_TYPES: dict[int | None, Type] = {
+    number + lanes - 1: scalar if lanes == 1 else VectorType(scalar, lanes, scalar.size * (4 if lanes == 3 else lanes))
+    for number, scalar in _SCALARS.items()
+    for lanes in (1, 2, 3, 4)
 }
 _MAX_CONSTANTS = 64
 _ANY = OtherType("object")
@@ -124,7 +129,7 @@ def _set_constants(host: HostEvaluator, call: Invocation) -> Value:
     target, (first, count) = host.pointer_to(call.receiver, _ANY), range_in(host, call, 2)
     if not isinstance(target, Pointer):
         raise NotModelled
-    _, size = _DATA_TYPES.get(host.integer(call.arguments[1]).value or 0, (None, None))
+    size = _DATA_TYPES.get(host.integer(call.arguments[1]).value, VOID).size
     table = constant_table(host, target)
     if size is None or count.value is None or count.lo > _MAX_CONSTANTS:
         table = Record({}, host.lost_handle("a range of function constants"))
@@ -137,12 +142,13 @@ def _set_constants(host: HostEvaluator, call: Invocation) -> Value:
 
 
 def with_constant(host: HostEvaluator, table: Value, pointer: Value, data_type: Value, key: Value) -> Value:
-    name, size = _DATA_TYPES.get(host.integer(data_type).value or 0, (None, None))
+    declared = _DATA_TYPES.get(host.integer(data_type).value)
+    size = declared and declared.size
     slot = key.literal if isinstance(key, Text) else host.integer(key).value
     if not isinstance(table, Record) or slot is None:
         return Record({}, host.lost_handle("a function constant at a computed index"))
     length = t.const(size) if size else host.integer(host.unknown(SIZE, "the size of a function constant"))
-    constant = Constant(host.bytes_from(pointer, length), host.site_step(), name)
+    constant = Constant(host.bytes_from(pointer, length), host.site_step(), declared)
     return Record({**table.items, slot: constant}, table.rest)
 
 
@@ -153,7 +159,8 @@ def _new_function(host: HostEvaluator, call: Invocation) -> Value:
     name, values = call.arguments[0], call.arguments[1] if len(call.arguments) == 3 else None
     if isinstance(first, RecordType) and "Descriptor" in first.name:
         name, values = described(host, name, "name"), described(host, name, "constantValues")
-    return host.new_pipeline(as_text(host, name), constant_table(host, values), call.receiver, host.cache_key())
+    made = host.new_pipeline(as_text(host, name), constant_table(host, values), call.receiver, host.cache_key())
+    return replace(made, specialized=t.FALSE) if len(call.arguments) == 1 else made
 
 
 def _described_function(host: HostEvaluator, descriptor: Value, constants: Value) -> Value:
@@ -205,7 +212,7 @@ def _static_memory(host: HostEvaluator, call: Invocation) -> Value:
 
 @model("object", "maxTotalThreadsPerThreadgroup")
 def _thread_limit(host: HostEvaluator, call: Invocation) -> Value:
-    host.axioms[t.equal(floor_mod(PIPELINE_LIMIT, t.const(SIMD_WIDTH)), 0)] = (PIPELINE_LIMIT,)
+    host.inputs.axioms[t.equal(floor_mod(PIPELINE_LIMIT, t.const(SIMD_WIDTH)), 0)] = (PIPELINE_LIMIT,)
     limit = host.given.get("maxTotalThreadsPerThreadgroup") or _device_chosen(host, PIPELINE_LIMIT)
 
     def of_one(pipeline: Value) -> Value:

@@ -8,14 +8,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from gridcheck.host.library.containers import PRODUCT
-from gridcheck.ir.types import IntType
+from gridcheck.records.inputs import is_product
 from gridcheck.records.launch import PIPELINE_LIMIT, Launch, rewritten
 from gridcheck.records.run import HostRun
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import exact_quotient
-from gridcheck.symbolic.evaluator.memory import Memory
 from gridcheck.symbolic.rewrite import Rewriter, assuming, mentions, subterms, symbols
+from gridcheck.symbolic.roles import Role
 from gridcheck.symbolic.show import show
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import is_handle, map_terms, terms_in
@@ -24,18 +23,6 @@ _MAX_ROUNDS = 60
 _UNBOUNDED = 1 << 40
 
 Change = Callable[[Term], Term]
-
-
-class _View(Memory):
-    """Reads copied bytes as the evaluator would, in the terms of one launch."""
-
-    def __init__(self, source: Memory, change: Change) -> None:
-        super().__init__()
-        self._source, self._change = source, change
-        self.origins, self.serial, self.at = source.origins, source.serial, source.at
-
-    def integer_input(self, name: str, type_: IntType, kind: int, parts: tuple[Term, ...]) -> Term:
-        return self._change(self._source.integer_input(name, type_, kind, parts))
 
 
 def specialize(run: HostRun, launch: Launch, only_if: Term = t.TRUE) -> tuple[HostRun, Launch]:
@@ -66,7 +53,7 @@ def specialize(run: HostRun, launch: Launch, only_if: Term = t.TRUE) -> tuple[Ho
         siblings=lambda: [
             rewritten(other, change) for other in (*run.siblings(), *run.launches) if other is not launch
         ],
-        memory=_View(run.memory, change),
+        memory=run.memory.changed(change),
         quotients={quotient: pair for quotient, pair in quotients.items() if quotient.op != "const"},
         allocations={change(buffer): made for buffer, made in map_terms(run.allocations, change).items()},
         device_limits=tuple(limit for limit in map(change, run.device_limits) if limit.op == "sym"),
@@ -204,21 +191,21 @@ def _without_common_factors(zero: Term) -> Term:
 def _replaceability(symbol: Term, run: HostRun) -> tuple[bool, int, str]:
     """The shorter name stays, except that the product of a derived shape says more than that of its source."""
     name = show(symbol)
-    return symbol not in run.enums, -len(name) if symbol.args[0] == PRODUCT else len(name), name
+    return symbol not in run.enums, -len(name) if is_product(symbol) else len(name), name
 
 
 def _factored(run: HostRun, steps: list[Rewriter]) -> dict[Term, Term]:
     """The product of a shape is a multiple of the dimensions that the code divides it by."""
     divisors: dict[Term, dict[Term, Term]] = {}
     for pair in run.quotients.values():
-        if not any(s.args[0] == PRODUCT for s in symbols(pair[0])):
+        if not any(is_product(s) for s in symbols(pair[0])):
             continue
         for step in steps:
             pair = (step(pair[0]), step(pair[1]))
         whole, factors = pair[0], [pair[1]]
         while whole.op == "div":
             whole, factors = whole.args[0], [*factors, whole.args[1]]
-        if whole.op == "sym" and whole.args[0] == PRODUCT:
+        if is_product(whole):
             chosen = divisors.setdefault(whole, {})
             for atom in (atom for factor in factors for monomial in t.polynomial(factor) for atom in monomial):
                 index = _index_in(atom, whole.args[1][0])
@@ -231,7 +218,7 @@ def _index_in(atom: Term, container: Term) -> Term | None:
     """The position of an item of the container, which may be read only if it exists: `n > 1 ? shape[n - 2] : 1`."""
     if atom.op == "ite" and atom.args[2] is t.ONE:
         atom = atom.args[1]
-    return atom.args[1][1] if atom.op == "sym" and atom.args[0] == "[]" and atom.args[1][0] is container else None
+    return atom.args[1][1] if atom.role is Role.ELEMENT and atom.args[1][0] is container else None
 
 
 def _multiple(whole: Term, divisor: Term) -> Term:
