@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from gridcheck.report.models import Assumption, Finding, ReliedFact, Status, Verdict
 from gridcheck.report.rules import CORE_RULES
 
-_WORST_FIRST: tuple[Verdict, ...] = ("failed", "unknown", "proved", "n/a")
+_WORST_FIRST: tuple[Verdict, ...] = ("failed", "unknown", "tested", "proved", "n/a")
 
 
 @dataclass
