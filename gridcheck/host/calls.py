@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import re
-from typing import TYPE_CHECKING
 
+from gridcheck.host.core import HostCore
 from gridcheck.host.declared import apply_meaning
 from gridcheck.host.effects import is_chore, is_sprawling, makes_objects
-from gridcheck.host.focus import launching_calls, overrides
+from gridcheck.host.focus import launching_calls
 from gridcheck.host.formulas import NotApplicable
 from gridcheck.host.library.containers import is_short_range
 from gridcheck.host.models import CONSTRUCTOR, NotModelled, family_of, find_model
@@ -27,9 +27,6 @@ from gridcheck.symbolic.values import (
     handle,
 )
 
-if TYPE_CHECKING:
-    from gridcheck.host.evaluator import HostEvaluator
-
 CALL_STEPS = 6_000  # statements that one call off the way to a launch may take before it counts as unknown
 CALLER_STEPS = 5_000  # after which a caller of the launching function allows each other call only these
 HURRIED_CALL_STEPS = 150
@@ -39,10 +36,10 @@ _LISTED = "listed"  # marks an algorithm whose body is worth running only over a
 _CONVERSION = re.compile(r"operator [\w:]")
 
 
-def dispatch(host: HostEvaluator, call: Invocation) -> Value:
+def dispatch(host: HostCore, call: Invocation) -> Value:
     function = call.function
     if host.focus.scouting:
-        host.arrivals.setdefault(function.key, []).append(host.state.domains)
+        host.skipping.arrivals.setdefault(function.key, []).append(host.state.domains)
     if meaning := host.knowledge.meaning(function.name, function.parameter_names):
         try:
             return unknown_call(host, call) if meaning.opaque else apply_meaning(host, meaning, call)
@@ -71,7 +68,7 @@ def dispatch(host: HostEvaluator, call: Invocation) -> Value:
     if alias:
         return unknown_call(host, call)
     if _is_skipped(host, function):
-        host.skipped_any = True
+        host.skipping.skipped_a_launcher = True
         return unknown_call(host, call)
     if _is_query(host, function) and (options := overriding(host, call)) is not None:
         return _call_one_of(host, call, options) if options else unknown_call(host, call)
@@ -81,14 +78,14 @@ def dispatch(host: HostEvaluator, call: Invocation) -> Value:
     return _call_any(host, call, [found for found in definitions if host.can_inline(found)])
 
 
-def _is_query(host: HostEvaluator, function: ir.Function) -> bool:
+def _is_query(host: HostCore, function: ir.Function) -> bool:
     """Whether it is asked for a value, such as a tile or a name. A profile says itself what its methods mean."""
     leads_on = function.key in host.focus.wanted or function.key in host.focus.wrappers
     made = function.short_name.startswith("init")
     return function.result.size is not None and not (leads_on or made or host.knowledge.entries or host.focus.scouting)
 
 
-def _call_one_of(host: HostEvaluator, call: Invocation, options: list[tuple[Term, ir.Function]]) -> Value:
+def _call_one_of(host: HostCore, call: Invocation, options: list[tuple[Term, ir.Function]]) -> Value:
     (held, first), *others = options
     if not host.can_inline(first):
         return unknown_call(host, call)
@@ -98,33 +95,33 @@ def _call_one_of(host: HostEvaluator, call: Invocation, options: list[tuple[Term
     return host.branch(held, lambda: host.call_defined(call, first), lambda: _call_one_of(host, call, others))
 
 
-def _is_skipped(host: HostEvaluator, function: ir.Function) -> bool:
+def _is_skipped(host: HostCore, function: ir.Function) -> bool:
     entry = host.frames[1].function if len(host.frames) > 1 else None
     if entry is not None and entry.key == function.key and launching_calls(entry, host.focus.wrappers):
         return True  # it is being evaluated for all arguments already
     if function.key not in host.focus.skipped or function.key in host.focus.wanted:
         return False
     # Without a profile to say otherwise, it may use or replace what has been bound for a later launch.
-    bound = host.follow(host.encoders.latest, ("bindings",))
+    bound = host.follow(host.metal.encoders.latest, ("bindings",))
     if isinstance(bound, Record) and bound.items and not host.knowledge.entries:
         return False
     return function.body is None or bool(launching_calls(function, host.focus.wrappers))
 
 
-def _note_queued(host: HostEvaluator, name: str, call: Invocation) -> None:
+def _note_queued(host: HostCore, name: str, call: Invocation) -> None:
     if name in ("push_back", "emplace_back") and call.arguments:
         item = host.operand(call, 0)
         if isinstance(item, Record) and holds_pipeline(item):
             host.queued.append(None)
 
 
-def _metal_override(host: HostEvaluator, virtual: ir.Function) -> list[ir.Function]:
+def _metal_override(host: HostCore, virtual: ir.Function) -> list[ir.Function]:
     """An interface over several back ends stands for the one that is written with Metal."""
-    found = [f for f in host.program.defined_with_metal(virtual.short_name) if overrides(f.key, virtual)]
+    found = [f for f in host.program.defined_with_metal(virtual.short_name) if f.slot == virtual.slot]
     return found if len(found) == 1 and not _is_skipped(host, found[0]) else []
 
 
-def _is_followed(host: HostEvaluator, function: ir.Function) -> bool:
+def _is_followed(host: HostCore, function: ir.Function) -> bool:
     if function.key in host.focus.wanted or function.key in host.focus.wrappers:
         return True
     if function.body is None:
@@ -138,7 +135,7 @@ def _is_followed(host: HostEvaluator, function: ir.Function) -> bool:
     return _is_static_call(host, function)
 
 
-def _is_static_call(host: HostEvaluator, function: ir.Function) -> bool:
+def _is_static_call(host: HostCore, function: ir.Function) -> bool:
     """A virtual method is followed only within its own class, or where it leads to the launch."""
     caller = host.frame.function
     if not function.virtual:
@@ -146,7 +143,7 @@ def _is_static_call(host: HostEvaluator, function: ir.Function) -> bool:
     return caller is not None and caller.name.rpartition("::")[0] == function.name.rpartition("::")[0]
 
 
-def _call_any(host: HostEvaluator, call: Invocation, definitions: list[ir.Function]) -> Value:
+def _call_any(host: HostCore, call: Invocation, definitions: list[ir.Function]) -> Value:
     """With several definitions, the build picks one. All functions of one file go together."""
     if len(definitions) < 2:
         return host.call_defined(call, definitions[0]) if definitions else unknown_call(host, call)
@@ -155,7 +152,7 @@ def _call_any(host: HostEvaluator, call: Invocation, definitions: list[ir.Functi
     return host.branch(t.truth(built), lambda: host.call_defined(call, first), lambda: _call_any(host, call, others))
 
 
-def follow(host: HostEvaluator, call: Invocation, function: ir.Function) -> Value:
+def follow(host: HostCore, call: Invocation, function: ir.Function) -> Value:
     """Runs one of the project's own functions, unless that costs more than it can tell."""
     assert function.body is not None
     if function.key in host.focus.wanted or function.key in host.focus.wrappers:
@@ -180,7 +177,7 @@ def follow(host: HostEvaluator, call: Invocation, function: ir.Function) -> Valu
     if host.focus.scouting:
         return unknown_call(host, call)
     hurried = _is_hurried(host)
-    if hurried and function.key in host.too_long_for_a_caller:
+    if hurried and function.key in host.skipping.too_long_for_a_caller:
         return unknown_call(host, call)
     before, limit, state = host.checkpoint(), host.step_limit, host.state
     allowed = limit if host.setting_up else HURRIED_CALL_STEPS if hurried else CALL_STEPS
@@ -192,19 +189,19 @@ def follow(host: HostEvaluator, call: Invocation, function: ir.Function) -> Valu
             raise
         host.roll_back(before)
         host.state = state.become(host.state)
-        (host.too_long_for_a_caller if hurried else host.focus.too_long).add(function.key)
+        (host.skipping.too_long_for_a_caller if hurried else host.focus.too_long).add(function.key)
         return unknown_call(host, call)
     finally:
         host.step_limit = limit
 
 
-def _is_hurried(host: HostEvaluator) -> bool:
+def _is_hurried(host: HostCore) -> bool:
     """Whether a caller of the launching function has used up what it may spend on its other calls."""
-    if not host.focus.goal or host.setting_up or host.steps - host.first_step < CALLER_STEPS:
+    if not host.focus.goal or host.setting_up or host.steps - host.skipping.first_step < CALLER_STEPS:
         return False
     running = (frame.function for frame in host.frames if frame.function)
     return not any(launching_calls(function, host.focus.wrappers) for function in running)
 
 
-def _is_chore(host: HostEvaluator, function: ir.Function) -> bool:
+def _is_chore(host: HostCore, function: ir.Function) -> bool:
     return is_chore(host.program, function) and not (host.setting_up and makes_objects(host.program, function))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
+from gridcheck.host.core import HostCore
 from gridcheck.host.formulas import Formulas, NotApplicable, Typed, given
 from gridcheck.host.library.strings import as_text
 from gridcheck.host.metal.buffers import as_buffer
@@ -21,13 +22,12 @@ from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import Record, Sequence, Value, alternatives, handle, terms_in
 
 if TYPE_CHECKING:
-    from gridcheck.host.evaluator import HostEvaluator
     from gridcheck.project import schema
 
 Names = dict[str, Callable[[], Typed]]
 
 
-def apply_meaning(host: HostEvaluator, meaning: schema.Meaning, call: Invocation) -> Value:
+def apply_meaning(host: HostCore, meaning: schema.Meaning, call: Invocation) -> Value:
     function = call.function
 
     def reader(index: int) -> Callable[[], Typed]:
@@ -71,7 +71,7 @@ def apply_meaning(host: HostEvaluator, meaning: schema.Meaning, call: Invocation
     return host.returned(call, result)
 
 
-def _typed_members(host: HostEvaluator, value: Value, type_: Type) -> Value:
+def _typed_members(host: HostCore, value: Value, type_: Type) -> Value:
     if not isinstance(value, Record) or not isinstance(type_, RecordType):
         return value
     return Record({member.name: host.typed(value.get(member.name), member.type) for member in type_.fields})
@@ -84,7 +84,7 @@ def _as_result(value: Value, type_: Type) -> Value:
     return value
 
 
-def _pipeline(host: HostEvaluator, declared: schema.Pipeline, formulas: Formulas) -> Pipeline:
+def _pipeline(host: HostCore, declared: schema.Pipeline, formulas: Formulas) -> Pipeline:
     name = as_text(host, formulas.value(declared.kernel))
     key = as_text(host, formulas.value(declared.key)) if declared.key else None
     constants = formulas.value(declared.constants) if declared.constants else t.ZERO
@@ -92,7 +92,7 @@ def _pipeline(host: HostEvaluator, declared: schema.Pipeline, formulas: Formulas
     return host.new_pipeline(name, listed_constants(host, constants), library, key)
 
 
-def _names_in(host: HostEvaluator, frame: Frame) -> Names:
+def _names_in(host: HostCore, frame: Frame) -> Names:
     def reader(pointer: Value, type_: Type) -> Callable[[], Typed]:
         type_ = type_.target if isinstance(type_, ReferenceType) else type_
         return lambda: (host.load(pointer, type_), type_)
@@ -112,7 +112,7 @@ def _scope(fact: schema.Fact, formulas: Formulas) -> Term:
         return t.FALSE
 
 
-def _stated(host: HostEvaluator, fact: schema.Fact, formulas: Formulas, scope: Term) -> Iterator[UsedFact]:
+def _stated(host: HostCore, fact: schema.Fact, formulas: Formulas, scope: Term) -> Iterator[UsedFact]:
     when = host.state.decide(scope)
     if when is t.FALSE:
         return
@@ -125,7 +125,7 @@ def _stated(host: HostEvaluator, fact: schema.Fact, formulas: Formulas, scope: T
             yield UsedFact(fact.name, fact.source, holds)
 
 
-def function_facts(host: HostEvaluator) -> Iterator[UsedFact]:
+def function_facts(host: HostCore) -> Iterator[UsedFact]:
     for frame in list(host.frames):
         facts = host.knowledge.facts_in(frame.function.name) if frame.function else []
         formulas = Formulas(host, _names_in(host, frame) if facts else {})
@@ -133,7 +133,7 @@ def function_facts(host: HostEvaluator) -> Iterator[UsedFact]:
             yield from _stated(host, fact, formulas, _scope(fact, formulas))
 
 
-def tensor_facts(host: HostEvaluator, bindings: Record) -> Iterator[UsedFact]:
+def tensor_facts(host: HostCore, bindings: Record) -> Iterator[UsedFact]:
     if not host.knowledge.tensor_facts:
         return
     bound = (
@@ -144,20 +144,20 @@ def tensor_facts(host: HostEvaluator, bindings: Record) -> Iterator[UsedFact]:
         for _, buffer in alternatives(placed.value.buffer)
     )
     for buffer in dict.fromkeys(bound):
-        if isinstance(buffer, Term) and buffer in host.owners:
-            formulas = Formulas(host, {"t": given(host.owners[buffer])})
+        if isinstance(buffer, Term) and buffer in host.declared.owners:
+            formulas = Formulas(host, {"t": given(host.declared.owners[buffer])})
             for fact, scope, tested in _facts_of(host, buffer, formulas):
                 # Of a tensor that the code has not looked at, every case would apply and none would help.
                 if all(symbol in host.state.domains for symbol in tested):
                     yield from _stated(host, fact, formulas, scope)
 
 
-def _facts_of(host: HostEvaluator, buffer: Term, formulas: Formulas) -> list[tuple[schema.Fact, Term, list[Term]]]:
+def _facts_of(host: HostCore, buffer: Term, formulas: Formulas) -> list[tuple[schema.Fact, Term, list[Term]]]:
     """The facts about a buffer's tensor, each with its `when` and the symbols of that."""
-    if buffer not in host.tensor_facts:
-        type_ = host.owners[buffer][1]
+    if buffer not in host.declared.facts:
+        type_ = host.declared.owners[buffer][1]
         record = type_.target if isinstance(type_, PointerType) else type_
         name = record.name if isinstance(record, RecordType) else ""
         scopes = ((fact, _scope(fact, formulas)) for fact in host.knowledge.tensor_facts if name_matches(name, fact.of))
-        host.tensor_facts[buffer] = [(fact, scope, symbols(scope)) for fact, scope in scopes]
-    return host.tensor_facts[buffer]
+        host.declared.facts[buffer] = [(fact, scope, symbols(scope)) for fact, scope in scopes]
+    return host.declared.facts[buffer]

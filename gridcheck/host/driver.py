@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeVar
+from functools import partial
+from typing import TypeVar
 
 from gridcheck.budget import allowance
 from gridcheck.host.evaluator import HostEvaluator
@@ -14,6 +15,7 @@ from gridcheck.host.metal.encoders import blur_computed
 from gridcheck.host.setup import Setup, missing_objects, possible_setups, run_setup, with_settings
 from gridcheck.host.writers import nodes_of
 from gridcheck.ir import nodes as ir
+from gridcheck.ir.program import Program
 from gridcheck.ir.types import RecordType
 from gridcheck.project.knowledge import Knowledge
 from gridcheck.records.inputs import HostMemory
@@ -27,25 +29,22 @@ from gridcheck.symbolic.evaluator.statements import OutOfSteps
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import map_terms
 
-if TYPE_CHECKING:
-    from gridcheck.frontend.host.program import HostProgram
-
 _Host = TypeVar("_Host", bound=HostEvaluator)
 _MAX_SIGN_RERUNS = 3
 _MAX_SETUPS_TRIED = 8
 
 
-def evaluate(program: HostProgram, knowledge: Knowledge, function: ir.Function, focus: Focus) -> HostRun:
+def evaluate(program: Program, knowledge: Knowledge, function: ir.Function, focus: Focus) -> HostRun:
     """Pass a launch through `specialize` before judging it."""
     return record_of(run_with(program, knowledge, function, focus, HostEvaluator), function)
 
 
 def run_with(
-    program: HostProgram,
+    program: Program,
     knowledge: Knowledge,
     function: ir.Function,
     focus: Focus,
-    evaluator: Callable[[HostProgram, Knowledge, Focus], _Host],
+    evaluator: Callable[[Program, Knowledge, Focus], _Host],
 ) -> _Host:
     """The evaluator that got furthest, of those that ran the function after one set-up or another."""
     focus = replace(focus, wanted=focus.wanted | {function.key})
@@ -71,10 +70,12 @@ def run_with(
         focus = replace(focus, deferred=deferred)
         host = attempt(setup)
     # An earlier launch may have written the grid, or left bindings that a later one relies on.
-    if host.skipped_any and any(launch.indirect or _has_holes(launch, knowledge) for launch in host.launches):
+    if host.skipping.skipped_a_launcher and any(
+        launch.indirect or _has_holes(launch, knowledge) for launch in host.metal.launches
+    ):
         focus = replace(focus, skipped=frozenset())
         host = attempt(setup)
-    setup = Setup(reader=function.key if any(launch.indirect for launch in host.launches) else "")
+    setup = Setup(reader=function.key if any(launch.indirect for launch in host.metal.launches) else "")
     hopeless: set[Setup] = set()
     tried: set[Setup] = set()
     while focus.set_up and (missing := missing_objects(host)):
@@ -84,7 +85,7 @@ def run_with(
                 other = attempt(candidate)
                 if other.rival_objects or other.setup_failed:
                     hopeless.add(candidate)
-                if other.launches and missing_objects(other) < missing:
+                if other.metal.launches and missing_objects(other) < missing:
                     host, setup = other, candidate
                     break
         else:
@@ -92,7 +93,7 @@ def run_with(
     # A profile says what the state of its engine can be.
     if focus.set_up and not knowledge.entries and (fuller := with_settings(host, function, setup)) != setup:
         other = attempt(fuller)
-        if len(other.launches) >= len(host.launches) and missing_objects(other) <= missing_objects(host):
+        if len(other.metal.launches) >= len(host.metal.launches) and missing_objects(other) <= missing_objects(host):
             host = other
     return host
 
@@ -102,7 +103,7 @@ def _has_holes(launch: Launch, knowledge: Knowledge) -> bool:
     return not knowledge.entries and (not slots or any(index not in slots for index in range(len(slots))))
 
 
-def _required_values(program: HostProgram, knowledge: Knowledge, function: ir.Function, focus: Focus) -> Term:
+def _required_values(program: Program, knowledge: Knowledge, function: ir.Function, focus: Focus) -> Term:
     """The enum values with which a caller can reach the goal. Knowing them from the start skips most of a switch."""
 
     def explore() -> list[HostEvaluator]:
@@ -116,7 +117,7 @@ def _required_values(program: HostProgram, knowledge: Knowledge, function: ir.Fu
         return [scout] if scout.stopped is None else []
 
     for scout in program.remembered(("scout", function, knowledge, focus.wrappers, focus.skipped), explore):
-        arrivals = scout.arrivals.get(focus.goal, [])
+        arrivals = scout.skipping.arrivals.get(focus.goal, [])
         known = (symbol for symbol in scout.inputs.enums if arrivals and all(symbol in domains for domains in arrivals))
         return t.all_of(
             is_one_of(symbol, tuple(sorted({value for domains in arrivals for value in domains[symbol]})))
@@ -160,10 +161,12 @@ def _run(host: HostEvaluator, function: ir.Function, required: Term) -> None:
 
 def record_of(host: HostEvaluator, function: ir.Function) -> HostRun:
     resolve = host.resolver()
-    for launch in host.launches:
-        for computed in host.computed_before[launch]:
+    for launch in host.metal.launches:
+        for computed in host.metal.computed_before[launch]:
             blur_computed(launch, computed, resolve(computed.position).lo)
-    launches = [rewritten(launch, resolve) for launch in host.launches] if host.definitions else host.launches
+    launches = (
+        [rewritten(launch, resolve) for launch in host.metal.launches] if host.definitions else host.metal.launches
+    )
     for launch in launches:
         launch.condition = t.all_of([launch.condition, *(fact.holds for fact in launch.facts)])
     quotients = {resolve(quotient): (resolve(a), resolve(b)) for quotient, (a, b) in host.quotients.items()}
@@ -172,11 +175,13 @@ def record_of(host: HostEvaluator, function: ir.Function) -> HostRun:
         launches,
         HostMemory(host.inputs, host.origins, host.serial),
         quotients,
-        map_terms(host.allocations, resolve),
+        map_terms(host.metal.allocations, resolve),
         host.inputs.enums,
-        {resolve(buffer): shape.changed(resolve) for buffer, shape in host.tensors.items()},
+        {resolve(buffer): shape.changed(resolve) for buffer, shape in host.declared.shapes.items()},
         axioms={resolve(axiom): tuple(map(resolve, subjects)) for axiom, subjects in host.inputs.axioms.items()},
         parameters=frozenset(host.parameters),
+        arguments=host.arguments,
         stopped=host.stopped,
-        device_limits=tuple(host.device_limits),
+        wraps=partial(map_terms, tuple(host.wraps), resolve),
+        device_limits=tuple(host.metal.device_limits),
     )

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from functools import cache
 from operator import or_
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from gridcheck.host.kinds import is_buffer, record_in
 from gridcheck.host.models import family_of
 from gridcheck.host.writers import nodes_of
 from gridcheck.ir import nodes as ir
-from gridcheck.ir.types import BOOL, PointerType, RecordType, ReferenceType, Type
-
-if TYPE_CHECKING:
-    from gridcheck.frontend.host.program import HostProgram
+from gridcheck.ir.program import Program
+from gridcheck.ir.types import BOOL, PointerType, RecordType
 
 _DEPTH = 5
 _PIPELINE_MAKERS = ("newFunction", "newComputePipeline")
@@ -35,7 +34,7 @@ def _callees(function: ir.Function) -> list[ir.Function]:
     return list(dict.fromkeys([*(node.function for node in nodes if isinstance(node, ir.Call)), *constructors]))
 
 
-def _traits(program: HostProgram, function: ir.Function, depth: int) -> _Traits:
+def _traits(program: Program, function: ir.Function, depth: int) -> _Traits:
     if function.library:
         launches = any(name in function.name.rpartition("::")[0] for name in _LAUNCH_CLASSES)
         return _Traits(
@@ -61,12 +60,12 @@ def _traits(program: HostProgram, function: ir.Function, depth: int) -> _Traits:
     return program.remembered(("traits", function, depth), gather)[0]
 
 
-def makes_objects(program: HostProgram, function: ir.Function) -> bool:
+def makes_objects(program: Program, function: ir.Function) -> bool:
     """Whether a pipeline or a buffer may be made within the function."""
     return _makes(program, function, (*_PIPELINE_MAKERS, "newBuffer"), _DEPTH)
 
 
-def makes_pipelines(program: HostProgram, function: ir.Function) -> bool:
+def makes_pipelines(program: Program, function: ir.Function) -> bool:
     return _makes(program, function, _PIPELINE_MAKERS, _DEPTH)
 
 
@@ -74,7 +73,7 @@ def can_throw(function: ir.Function) -> bool:
     return any(isinstance(node, ir.Throw) for node in nodes_of(function)) or any(f.noreturn for f in _callees(function))
 
 
-def _makes(program: HostProgram, function: ir.Function, makers: tuple[str, ...], depth: int) -> bool:
+def _makes(program: Program, function: ir.Function, makers: tuple[str, ...], depth: int) -> bool:
     if function.library:
         return function.short_name.startswith(makers)
 
@@ -90,21 +89,11 @@ def _makes(program: HostProgram, function: ir.Function, makers: tuple[str, ...],
     return program.remembered((makers, function, depth), search)[0]
 
 
-def _record_of(type_: Type) -> RecordType | None:
-    target = type_.target if isinstance(type_, PointerType | ReferenceType) else type_
-    return target if isinstance(target, RecordType) else None
-
-
-def is_buffer(type_: Type) -> bool:
-    record = _record_of(type_)
-    return record is not None and record.library and "Buffer" in record.name and "Command" not in record.name
-
-
 def _takes_only_data(function: ir.Function) -> bool:
-    return function.owner is None and all(is_buffer(each) or not _record_of(each) for each in function.parameter_types)
+    return function.owner is None and all(is_buffer(each) or not record_in(each) for each in function.parameter_types)
 
 
-def is_sprawling(program: HostProgram, function: ir.Function) -> bool:
+def is_sprawling(program: Program, function: ir.Function) -> bool:
     """Whether it leads to so many loops that following it would only run out of steps."""
 
     def count() -> list[bool]:
@@ -122,7 +111,7 @@ def is_sprawling(program: HostProgram, function: ir.Function) -> bool:
     return program.remembered(("sprawling", function), count)[0]
 
 
-def is_chore(program: HostProgram, function: ir.Function) -> bool:
+def is_chore(program: Program, function: ir.Function) -> bool:
     """Whether it loops, and yet can only yield some buffer or nothing. Following it costs much and tells nothing."""
     yields_buffer = is_buffer(function.result)
     if not yields_buffer and not (

@@ -24,6 +24,7 @@ class Focus:
     scouting: bool = False  # only find the enum values with which each function is called
     set_up: bool = True  # whether to look for the functions that fill the fields and globals that are read
     deferred: frozenset[ir.Function] = frozenset()  # closures that launch, and that nothing in view calls
+    slots: frozenset[str] = frozenset()  # of the wrappers, so that a call to what one overrides counts too
     too_long: set[str] = field(default_factory=set)  # functions that ran out of steps
     signed: set[tuple[str, tuple[Term, ...]]] = field(default_factory=set)  # inputs that the code tests for sign
 

@@ -9,6 +9,7 @@ from functools import cache
 from keyword import iskeyword
 from typing import TYPE_CHECKING
 
+from gridcheck.host.core import HostCore
 from gridcheck.host.library.containers import product_of, same_items, size_of
 from gridcheck.host.library.strings import as_text, texts_equal
 from gridcheck.ir.types import (
@@ -36,7 +37,6 @@ from gridcheck.symbolic.text import Text, literal_text
 from gridcheck.symbolic.values import Choice, Pointer, Record, Sequence, Value, alternatives, handle, map_choices, merge
 
 if TYPE_CHECKING:
-    from gridcheck.host.evaluator import HostEvaluator
     from gridcheck.project.schema import Tensor
 
 Typed = tuple[Value, Type]
@@ -57,7 +57,7 @@ class NotApplicable(Exception):
 
 
 class Formulas:
-    def __init__(self, host: HostEvaluator, names: Mapping[str, Callable[[], Typed]], depth: int = 0) -> None:
+    def __init__(self, host: HostCore, names: Mapping[str, Callable[[], Typed]], depth: int = 0) -> None:
         self._depth = depth
         self._paths: dict[str, Typed] = {}
         self._host = host
@@ -260,9 +260,9 @@ class Formulas:
             buffer = t.ZERO if leaf is t.ZERO else _applied("buffer()", (host.identity(leaf),))
             result = merge(held, buffer, result)
             if declared is not None and leaf is not t.ZERO:
-                host.owners[buffer] = (leaf, type_)
+                host.declared.owners[buffer] = (leaf, type_)
                 with suppress(NotApplicable):
-                    host.tensors[buffer] = Formulas(host, {"t": given((leaf, type_))})._shape(declared)
+                    host.declared.shapes[buffer] = Formulas(host, {"t": given((leaf, type_))})._shape(declared)
         return result
 
     def _shape(self, declared: Tensor) -> TensorShape:
@@ -284,16 +284,16 @@ class Formulas:
         # It runs apart from the path, so that its own checks do not narrow that, and its result can be kept.
         domains = {v: host.state.domains[v] for v in values if isinstance(v, Term) and v in host.state.domains}
         question = (name, tuple(values), tuple(domains.items()))
-        if question not in host.code_results:
+        if question not in host.declared.code_results:
             saved = host.state, host.at
             host.state = State(dict(host.state.heap), domains=domains)
             try:
-                host.code_results[question] = host.dispatch(
+                host.declared.code_results[question] = host.dispatch(
                     Invocation(function, None, values, types, function.result, host.at)
                 )
             finally:
                 host.state, host.at = saved
-        return host.code_results[question], function.result
+        return host.declared.code_results[question], function.result
 
 
 @cache

@@ -5,15 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING
 
+from gridcheck.host.machine import MetalMachine
 from gridcheck.symbolic.evaluator.calls import Invocation
 from gridcheck.symbolic.values import Value
 
-if TYPE_CHECKING:
-    from gridcheck.host.evaluator import HostEvaluator
-
-Model = Callable[["HostEvaluator", Invocation], Value]
+Model = Callable[[MetalMachine, Invocation], Value]
 CONSTRUCTOR = "<constructor>"
 
 
@@ -33,6 +30,8 @@ _FAMILIES = [
     ("object", r"(MTL4?|NS)(::)?\w+|id|id<.*>"),
     ("free", r"|std|fmt|std::ranges|NS|MTL"),
 ]
+
+
 _models: dict[tuple[str, str], Model] = {}
 
 

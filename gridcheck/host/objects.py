@@ -6,15 +6,19 @@ from collections.abc import Hashable
 from dataclasses import replace
 from itertools import islice, product
 
+from gridcheck.host.core import HostCore
+from gridcheck.host.effects import failing_returns, goes_on_after
 from gridcheck.host.focus import Focus
-from gridcheck.host.models import family_of
-from gridcheck.host.writers import Slot
+from gridcheck.host.kinds import has_metal_object, is_collection_of_objects, is_table, may_hold_pipeline
+from gridcheck.host.writers import Slot, is_ever_written, only_releases, writers
 from gridcheck.ir import nodes as ir
-from gridcheck.ir.types import ArrayType, PointerType, RecordType, Type
-from gridcheck.records.launch import THIS, Pipeline, holds_pipeline
+from gridcheck.ir.program import Program
+from gridcheck.ir.types import PointerType, RecordType, Type
+from gridcheck.project.knowledge import Knowledge
+from gridcheck.records.launch import THIS, Pipeline, comes_from, holds_pipeline, is_null_test
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.evaluator.calls import Evaluator, Invocation
-from gridcheck.symbolic.evaluator.memory import as_key
+from gridcheck.symbolic.evaluator.calls import Invocation
+from gridcheck.symbolic.evaluator.memory import GapKind, as_key
 from gridcheck.symbolic.rewrite import symbols
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Decimal, text_of
@@ -34,48 +38,20 @@ from gridcheck.symbolic.values import (
 )
 
 
-def _is_table(type_: Type) -> bool:
-    target = type_.target if isinstance(type_, PointerType) else type_
-    if isinstance(target, RecordType):
-        return target.name == "std::array" or family_of(target.name) in ("sequence", "map")
-    return isinstance(target, ArrayType | PointerType)
-
-
-def _is_collection_of_objects(type_: Type) -> bool:
-    """Objective-C's, whose types do not say what they hold."""
-    return isinstance(type_, PointerType) and _is_table(type_) and getattr(type_.target, "name", "").startswith("NS")
-
-
-def may_hold_pipeline(type_: Type, depth: int = 4) -> bool:
-    inner = type_.target if isinstance(type_, PointerType) else type_.element if isinstance(type_, ArrayType) else None
-    if inner is not None or not isinstance(type_, RecordType):
-        return inner is not None and may_hold_pipeline(inner, depth)
-    parts = (*type_.arguments, *(member.type for member in type_.fields)) if depth else ()
-    return "ComputePipelineState" in type_.spelling or any(may_hold_pipeline(part, depth - 1) for part in parts)
-
-
-def _has_metal_object(record: RecordType) -> bool:
-    targets = (member.type.target for member in record.fields if isinstance(member.type, PointerType))
-    return any(
-        isinstance(target, RecordType) and "MTL" in target.name and "Buffer" not in target.name for target in targets
-    )
-
-
-class Objects(Evaluator):
-    def __init__(self, focus: Focus) -> None:
-        super().__init__()
-        self.focus = focus
+class Objects(HostCore):
+    def __init__(self, program: Program, knowledge: Knowledge, focus: Focus) -> None:
+        super().__init__(program, knowledge, focus)
+        self.queue_slots: dict[Hashable, dict[Term, int]] = {}  # for each array that a set-up appends to
         self.owner = ""  # the class of the function that is being evaluated
         self.fields: dict[Term, Slot] = {}  # the field or global that a handle was read from
         self.instances: dict[str, set[Term]] = {}  # the unknown objects of each record that were looked into
         self.holders: list[Term] = []  # the fields and globals that were read and whose types have room for a pipeline
         self.tables: set[Slot] = set()
         self.engines: set[str] = set()  # records that hold an engine's state, as opposed to its arguments
-        self.overwritten: set[Value] = set()  # handles whose place was given a pipeline: cached copies of it
         self.rival_objects: set[Term] = set()
         self.pipelines_kept: set[Hashable] = set()  # the places that were given one
         self.earlier_pipelines: set[Hashable] = set()  # the same, before the current function of a set-up
-        self.replaced_pipeline = self.setting_up = False
+        self.replaced_pipeline = False
         self._pipelines_stored = 0
         self._latest_instance: dict[str, Value] = {}
         self._filled_through: dict[Hashable, Value] = {}
@@ -88,6 +64,58 @@ class Objects(Evaluator):
             return self.singleton(cell[1])
         return super().initial(cell)
 
+    def global_value(self, variable: ir.Global) -> Value:
+        defined = variable if variable.defined else self.program.global_definition(variable) or variable
+        if defined.defined and defined.initializer and (defined.const or not is_ever_written(self.program, defined)):
+            return self.evaluate_apart(defined.initializer, defined.type)
+        if defined.defined and self._is_set_on_first_use(defined):
+            return self.evaluate_apart(defined.initializer, defined.type) if defined.initializer else t.ZERO
+        value = handle(variable.name.rpartition("::")[2], t.INPUT)
+        self.fields[value] = Slot("", variable.name, variable.at.path)
+        if may_hold_pipeline(variable.type):
+            self.holders.append(value)
+        return value
+
+    def _is_set_on_first_use(self, variable: ir.Global) -> bool:
+        """Whether it is a pointer that only the running set-up writes, which is then being run for the first time."""
+        if not self.setting_up or not isinstance(variable.type, PointerType) or not may_hold_pipeline(variable.type):
+            return False
+        running = {frame.function.key for frame in self.frames if frame.function}
+        found = writers(self.program, Slot("", variable.name, variable.at.path))
+        return bool(found) and all(each.key in running or only_releases(each) for each in found)
+
+    def _is_in_queue(self, field: Pointer) -> bool:
+        """Whether it is a field of an item that has been added to a list."""
+        item = field.path[-2] if len(field.path) > 1 and field.path[-1] != "second" else None
+        return (isinstance(item, str) and item.startswith("#")) or (field.root, field.path[:-2]) in self.queue_slots
+
+    def element(self, array: Value, outer: Type, index: Term, inner: Type) -> Value:
+        """A set-up that appends to an array of launches, at a count that it keeps, is given the next free place."""
+        counted = (
+            self.setting_up and index.value is None and not index.kinds & (t.PENDING | t.LOST) and not index.finite
+        )
+        records = counted and isinstance(inner, RecordType) and not comes_from(index, self.parameters - self.pointers)
+        if records and isinstance(array, Pointer) and isinstance(array.root, tuple):
+            slots = self.queue_slots.setdefault((array.root, array.path), {})
+            index = t.const(slots.setdefault(index, len(slots)))
+        return super().element(array, outer, index, inner)
+
+    def _run_if(self, statement: ir.If) -> None:
+        """A set-up is run as if for the first time, so `if (!device) open();` opens it."""
+        if not self.setting_up or statement.otherwise is not None or not goes_on_after(statement.then):
+            return super()._run_if(statement)
+        condition = self.state.decide(self.test(statement.condition))
+        first_use = is_null_test(condition) and condition.args[0] in self.fields
+        self.branch(t.TRUE if first_use else condition, lambda: self.execute(statement.then), lambda: None)
+        return None
+
+    def _run_return(self, statement: ir.Return) -> None:
+        """A set-up is taken to succeed."""
+        if self.setting_up and len(self.frames) == 2 and statement in failing_returns(self.frame.function):
+            self.state.alive = False
+        else:
+            super()._run_return(statement)
+
     def field(self, record: Value, outer: Type, name: str, fallback: Type) -> Value:
         if isinstance(record, Term) and is_handle(record):
             self.state.learn(t.truth(record))  # or the access would be undefined
@@ -99,14 +127,14 @@ class Objects(Evaluator):
         pointer = super().field(record, outer, name, fallback)
         if isinstance(pointer, Pointer):
             held = self.follow(pointer.root, pointer.path)
-            if isinstance(held, Term) and is_handle(held) and held not in self.fields and held.args[1]:
+            if isinstance(held, Term) and is_handle(held) and held not in self.fields and held.parts:
                 self.fields[held] = Slot(outer.name, name)
-                if may_hold_pipeline(fallback) or _is_collection_of_objects(fallback):
+                if may_hold_pipeline(fallback) or is_collection_of_objects(fallback):
                     self.holders.append(held)
-                if _is_table(fallback):
+                if is_table(fallback):
                     self.tables.add(Slot(outer.name, name))
-                self.instances.setdefault(outer.name, set()).add(pointed_at(held.args[1][0]))
-                if held.args[1][0] is THIS or _has_metal_object(outer):
+                self.instances.setdefault(outer.name, set()).add(pointed_at(held.parts[0]))
+                if held.parts[0] is THIS or has_metal_object(outer):
                     self.engines.add(outer.name)
         return pointer
 
@@ -119,6 +147,10 @@ class Objects(Evaluator):
         return value
 
     def store(self, pointer: Value, type_: Type, value: Value) -> None:
+        if isinstance(value, Pipeline) and isinstance(pointer, Pointer) and self._is_in_queue(pointer):
+            value = replace(value, queued=self.stack())
+        if isinstance(value, Term) and value in self.metal.allocations and _outlasts_the_call(pointer):
+            self.metal.allocations[value] = replace(self.metal.allocations[value], kept=True)
         kept = isinstance(pointer, Pointer) and isinstance(pointer.root, Term | tuple)
         if kept and isinstance(pointer, Pointer) and not isinstance(value, Term) and holds_pipeline(value):
             self._pipelines_stored += 1
@@ -143,12 +175,6 @@ class Objects(Evaluator):
                 array = self.follow(pointer.root, pointer.path[:depth])
                 if isinstance(array, Term) and is_handle(array) and not self.setting_up:
                     self.containers.add(array)
-
-    def owned_by(self, item: Value) -> list[Pointer]:
-        """The objects made here that a pointer, or a smart pointer, leads to and that hold a pipeline."""
-        parts = item.items.values() if isinstance(item, Record) and len(item.items) == 1 else [item]
-        made = (part for part in parts if isinstance(part, Pointer) and isinstance(part.root, int))
-        return [pointer for pointer in made if holds_pipeline(self.cell(pointer.root))]
 
     def _with_slot_as_key(self, pointer: Pointer, old: Value, value: Value) -> Value:
         """A variable or an array that is filled on first use is a cache, and the index is its key."""
@@ -177,7 +203,7 @@ class Objects(Evaluator):
             for key, item in new.items.items():
                 self._note_overwritten(self.member(old, as_key(key)), item)
         else:
-            self.overwritten.update(leaf for _, leaf in alternatives(old) if isinstance(leaf, Term))
+            self.caches.overwritten.update(leaf for _, leaf in alternatives(old) if isinstance(leaf, Term))
 
     def inline(self, call: Invocation, function: ir.Function, closure: Closure | None = None) -> Value:
         stored = self._pipelines_stored
@@ -192,8 +218,8 @@ class Objects(Evaluator):
         """A function that searches a list, and else adds a new pipeline to it, finds what it would have made."""
 
         def is_hit(leaf: Value) -> bool:
-            gap = self.origins.get(leaf.args[0]) if isinstance(leaf, Term) and leaf.op == "sym" else None
-            return gap is not None and "loop" in gap.reason
+            gap = self.origin(leaf)
+            return gap is not None and gap.kind is not GapKind.OTHER
 
         options = alternatives(result)
         if not any(is_hit(leaf) for _, leaf in options) or not holds_pipeline(result):
@@ -202,6 +228,14 @@ class Objects(Evaluator):
         for held, leaf in options:
             made = made if is_hit(leaf) else merge(held, leaf, made)
         return made
+
+
+def _outlasts_the_call(pointer: Value) -> bool:
+    """Whether it points into a global, or to a field of an object that was there before."""
+    if not isinstance(pointer, Pointer):
+        return False
+    in_field = isinstance(pointer.root, Term) and any(isinstance(key, str) for key in pointer.path)
+    return in_field or isinstance(pointer.root, tuple)
 
 
 def _spelled_out(path: tuple[Key, ...]) -> list[tuple[Key, ...]]:

@@ -10,9 +10,10 @@ from dataclasses import dataclass, replace
 
 from gridcheck.host.effects import makes_objects, makes_pipelines
 from gridcheck.host.evaluator import HostEvaluator
+from gridcheck.host.kinds import may_hold_pipeline
+from gridcheck.host.library.containers import owned_by
 from gridcheck.host.metal.buffers import contents_cell
-from gridcheck.host.metal.encoders import is_encoder_cell
-from gridcheck.host.objects import may_hold_pipeline
+from gridcheck.host.metal.state import is_encoder_cell
 from gridcheck.host.writers import Slot, constructors, homes_of, nodes_of, only_releases, slots_in, users, writers
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import BOOL, IntType, PointerType, RecordType
@@ -22,6 +23,7 @@ from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.state import State
 from gridcheck.symbolic.evaluator.statements import OutOfSteps
 from gridcheck.symbolic.rewrite import Rewriter, assuming, subterms, symbols
+from gridcheck.symbolic.roles import Role
 from gridcheck.symbolic.show import show
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Wildcard, all_parts
@@ -64,13 +66,13 @@ def _unresolved(host: HostEvaluator, launch: Launch) -> Iterator[Term]:
     yield from (symbol for symbol in symbols(*terms_in(launch.pipeline), kinds=t.LOST) if symbol in host.rival_objects)
     for _, pipeline in alternatives(launch.pipeline):
         if isinstance(pipeline, Term):
-            yield from [pipeline] if pipeline.value is None else host.missed_caches
+            yield from [pipeline] if pipeline.value is None else host.caches.missed
         elif isinstance(pipeline, Pipeline) and not host.knowledge.entries:
             unknown = (part.handle for part in all_parts(pipeline.name) if isinstance(part, Wildcard))
             yield from (each for each in unknown if each not in host.parameters)
     yield from _queue_of(host, launch)
     for _, buffer in alternatives(launch.indirect.buffer) if launch.indirect else ():
-        if isinstance(buffer, Term) and buffer.value is None and buffer not in host.allocations:
+        if isinstance(buffer, Term) and buffer.value is None and buffer not in host.metal.allocations:
             yield buffer
 
 
@@ -79,25 +81,25 @@ def _queue_of(host: HostEvaluator, launch: Launch) -> list[Term]:
     bare = [size for size in launch.grid or () if size.op == "sym"]
     if len(bare) < 2 or host.knowledge.entries:
         return []
-    items = ({part for part in subterms([size]) if part.op == "sym" and part.args[0] == "[]"} for size in bare)
+    items = ({part for part in subterms([size]) if part.role is Role.ELEMENT} for size in bare)
     shared = (item for item in set.intersection(*items) if item.kinds & t.HANDLE)
-    return sorted((held for item in shared if (held := pointed_at(item.args[1][0])) in host.fields), key=show)
+    return sorted((held for item in shared if (held := pointed_at(item.parts[0])) in host.fields), key=show)
 
 
 def missing_objects(host: HostEvaluator) -> int:
     """How many launches lack a pipeline, a whole name or an indirect buffer."""
-    if not host.launches:
-        return bool(host.missed_caches)
+    if not host.metal.launches:
+        return bool(host.caches.missed)
     return sum(next(_unresolved(host, launch), None) is not None for launch in _relevant(host))
 
 
 def _relevant(host: HostEvaluator) -> list[Launch]:
     """Those of the function under study. Others matter only if they may write its grid."""
     wanted, wrappers = host.focus.wanted, host.focus.wrappers
-    if any(launch.indirect for launch in host.launches):
-        return host.launches
-    own = [each for each in host.launches if each.stack[-1].key in wanted or each.stack[-1].key in wrappers]
-    return own or host.launches
+    if any(launch.indirect for launch in host.metal.launches):
+        return host.metal.launches
+    own = [each for each in host.metal.launches if each.stack[-1].key in wanted or each.stack[-1].key in wrappers]
+    return own or host.metal.launches
 
 
 def _slots(host: HostEvaluator, handles: list[Term]) -> list[Slot]:
@@ -109,7 +111,7 @@ def _slots(host: HostEvaluator, handles: list[Term]) -> list[Slot]:
 
 def _is_alone(host: HostEvaluator, record: str) -> bool:
     instances = host.instances.get(record, set())
-    is_item = any(part.op == "sym" and part.args[0] == "[]" for part in subterms(instances))
+    is_item = any(part.role is Role.ELEMENT for part in subterms(instances))
     return len(instances) < 2 and not is_item and not host.knowledge.is_described(record)
 
 
@@ -120,9 +122,9 @@ def possible_setups(host: HostEvaluator, entry: ir.Function, known: Setup, hopel
     on_the_way = set(_slots(host, handles))
     for_pipelines = {host.fields[holder] for holder in host.holders}
     if not handles or any(handle.kinds & t.LOST for handle in handles):  # the search for it left no trail
-        handles += [*host.missed_caches, *host.holders]
-    queues = {host.fields[held] for launch in host.launches for held in _queue_of(host, launch)}
-    setup_needs_buffers = any(launch.indirect for launch in host.launches)
+        handles += [*host.caches.missed, *host.holders]
+    queues = {host.fields[held] for launch in host.metal.launches for held in _queue_of(host, launch)}
+    setup_needs_buffers = any(launch.indirect for launch in host.metal.launches)
 
     def ways_to_fill(slot: Slot) -> Iterator[Setup | None]:
         """One for the slot's writers, one for their callers and so on, with None where these make nothing."""
@@ -157,9 +159,11 @@ def possible_setups(host: HostEvaluator, entry: ir.Function, known: Setup, hopel
 
 def with_settings(host: HostEvaluator, entry: ir.Function, known: Setup) -> Setup:
     """Adds the one function that sets each number which the launches read from the engine's own state."""
-    parts = tuple((each.condition, each.pipeline, each.grid, each.threads, each.bindings) for each in host.launches)
+    parts = tuple(
+        (each.condition, each.pipeline, each.grid, each.threads, each.bindings) for each in host.metal.launches
+    )
     numbers = [symbol for symbol in symbols(*terms_in(parts)) if not symbol.kinds & (t.HANDLE | t.LOST)]
-    handles = [handle(symbol.args[0], symbol.args[4], symbol.args[1]) for symbol in numbers]
+    handles = [handle(symbol.name, symbol.own_kinds, symbol.parts) for symbol in numbers]
     for slot in _slots(host, handles):
         if not slot.record or slot.record in host.engines:
             functions = writers(host.program, slot) or (constructors(host.program, slot.record) if slot.record else [])
@@ -202,10 +206,10 @@ def run_setup(host: HostEvaluator, setup: Setup) -> None:
         if host.steps > _ALL_SETUP_STEPS:
             host.focus.too_long.add(function.key)
         elif function.key not in ran and not only_releases(function):
-            before, made = host.checkpoint(), host.pipelines_made + len(host.allocations)
+            before, made = host.checkpoint(), host.pipelines_made + len(host.metal.allocations)
             host.inlined = set()
             _run_one(host, function, _SETTING_STEPS if function in setup.settings else _SETUP_STEPS)
-            made_objects = host.pipelines_made + len(host.allocations) > made
+            made_objects = host.pipelines_made + len(host.metal.allocations) > made
             if host.state.alive and (
                 made_objects or setup.queues or function.constructor or function in setup.settings
             ):
@@ -216,10 +220,10 @@ def run_setup(host: HostEvaluator, setup: Setup) -> None:
     host.setup_failed = not host.focus.too_long.isdisjoint(function.key for function in setup.functions)
     host.setting_up, host.step_limit = False, host.steps + limit
     host.gaps.clear()
-    host.computed_slots.clear()
-    host.launches.clear()
+    host.metal.computed_slots.clear()
+    host.metal.launches.clear()
     host.parameters.clear()
-    host.missed_caches.clear()
+    host.caches.missed.clear()
     host.instances.clear()
     _keep_what_lasts(host, ran, setup)
 
@@ -260,7 +264,7 @@ def _may_fill_buffer(function: ir.Function) -> bool:
 def _without_unknown_items(host: HostEvaluator, value: Value, is_queue: bool) -> Value:
     """A list of pipelines or of launches, whose writers have all run. None for anything else."""
     if isinstance(value, Sequence):
-        owns = any(host.owned_by(item) for _, item in value.items)
+        owns = any(owned_by(host, item) for _, item in value.items)
         return replace(value, rest=None) if value.items and (is_queue or owns or holds_pipeline(value)) else None
     if isinstance(value, Record) and is_queue and value.items:
         return Record(value.items)
@@ -274,7 +278,7 @@ def _keep_what_lasts(host: HostEvaluator, ran: set[str], setup: Setup) -> None:
 
     def holds_objects(value: Value) -> bool:
         return holds_pipeline(value) or any(
-            isinstance(leaf, Pointer) or leaf in host.allocations
+            isinstance(leaf, Pointer) or leaf in host.metal.allocations
             for _, leaf in alternatives(value)
             if isinstance(leaf, Pointer | Term)
         )
@@ -325,5 +329,5 @@ def _keep_what_lasts(host: HostEvaluator, ran: set[str], setup: Setup) -> None:
     for cell in stale:
         del host.lasting[cell]
     host.state.heap = {}
-    host.encoders.start_over()
-    host.allocations = {buffer: replace(made, kept=True) for buffer, made in host.allocations.items()}
+    host.metal.encoders.start_over()
+    host.metal.allocations = {buffer: replace(made, kept=True) for buffer, made in host.metal.allocations.items()}

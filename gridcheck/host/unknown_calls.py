@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from gridcheck.host.core import HostCore
 from gridcheck.host.focus import launching_calls
+from gridcheck.host.kinds import holds_encoder
 from gridcheck.host.metal.buffers import forget_contents
 from gridcheck.host.metal.encoders import doubt_unset_slots
 from gridcheck.host.writers import locals_written_by, nodes_of
@@ -12,19 +12,17 @@ from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import IntType, OtherType, PointerType, RecordType, ReferenceType, Type
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.calls import Invocation
+from gridcheck.symbolic.evaluator.memory import Gap
 from gridcheck.symbolic.rewrite import symbols
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Text
 from gridcheck.symbolic.values import Address, Closure, Derived, Pointer, Sequence, Value, handle
 
-if TYPE_CHECKING:
-    from gridcheck.host.evaluator import HostEvaluator
-
 _WHOLE = PointerType(OtherType("void"))
 _READING_MESSAGES = ("NSArray", "NSDictionary", "NSString", "NSSet")  # whose methods leave a mutable one unchanged
 
 
-def unknown_call(host: HostEvaluator, call: Invocation) -> Value:
+def unknown_call(host: HostCore, call: Invocation) -> Value:
     function = call.function
     reason = f"the call to {function.name.removeprefix('std::')}"
     host.at = call.at
@@ -42,12 +40,12 @@ def unknown_call(host: HostEvaluator, call: Invocation) -> Value:
         host.state.assume(host.unknown_condition(reason, parts=parts))  # it may be a check that throws
     if function.const and call.receiver is not None and len(numbers) == len(call.arguments):
         value = handle(f".{function.short_name}()", t.LOST, (host.identity(call.receiver), *numbers))
-        host.origins[value.args[0]] = host.origins[host.lost_handle(reason).args[0]]
+        host.origins[value.name] = Gap(host.at, reason)
         return host.returned(call, host.typed(value, call.result))
     return host.returned(call, host.unknown(call.result, reason, parts=parts))
 
 
-def _may_change_receiver(host: HostEvaluator, call: Invocation) -> bool:
+def _may_change_receiver(host: HostCore, call: Invocation) -> bool:
     function, receiver = call.function, call.receiver
     if function.const or not isinstance(receiver, Pointer) or isinstance(receiver.root, Term):
         return False
@@ -59,16 +57,7 @@ def _may_change_receiver(host: HostEvaluator, call: Invocation) -> bool:
     )
 
 
-def holds_encoder(type_: Type, depth: int = 0) -> bool:
-    while isinstance(type_, PointerType | ReferenceType):
-        type_ = type_.target
-    if not isinstance(type_, RecordType):
-        return False
-    members = type_.fields if depth else ()
-    return "ComputeCommandEncoder" in type_.spelling or any(holds_encoder(each.type, depth - 1) for each in members)
-
-
-def _may_bind(host: HostEvaluator, call: Invocation) -> bool:
+def _may_bind(host: HostCore, call: Invocation) -> bool:
     """Whether it is given an encoder or, if it is code that could not be followed, an object that holds one."""
     function = call.function
     unread = function.key in host.focus.too_long or bool(function.body and function.body.damage)
@@ -76,7 +65,7 @@ def _may_bind(host: HostEvaluator, call: Invocation) -> bool:
     return any(holds_encoder(type_, depth) for type_ in (call.receiver_type, *call.types))
 
 
-def _forget_callbacks(host: HostEvaluator, call: Invocation, reason: str) -> None:
+def _forget_callbacks(host: HostCore, call: Invocation, reason: str) -> None:
     """The callee may run a closure that it is given, any number of times."""
     for index, type_ in enumerate(call.types):
         given = host.operand(call, index) if isinstance(type_, RecordType | PointerType) else None
@@ -90,7 +79,7 @@ def _forget_callbacks(host: HostEvaluator, call: Invocation, reason: str) -> Non
             doubt_unset_slots(host, reason)
 
 
-def forget_outputs(host: HostEvaluator, call: Invocation, reason: str) -> None:
+def forget_outputs(host: HostCore, call: Invocation, reason: str) -> None:
     for argument, declared in zip(call.arguments, call.function.parameter_types, strict=False):
         if isinstance(declared, PointerType | ReferenceType) and not declared.const:
             forget(host, argument, declared.target, reason)
@@ -109,7 +98,7 @@ def forget_outputs(host: HostEvaluator, call: Invocation, reason: str) -> None:
                 forget_contents(host, argument)
 
 
-def forget(host: HostEvaluator, pointer: Value, type_: Type, reason: str) -> None:
+def forget(host: HostCore, pointer: Value, type_: Type, reason: str) -> None:
     if isinstance(pointer, Address):
         forget_contents(host, pointer.region)
     elif isinstance(pointer, Pointer) and not isinstance(pointer.root, Term):

@@ -2,43 +2,23 @@
 
 from __future__ import annotations
 
-import re
-from typing import TYPE_CHECKING
-
-from gridcheck.host.focus import overrides
+from gridcheck.host.core import HostCore
 from gridcheck.ir import nodes as ir
+from gridcheck.ir.program import Program
 from gridcheck.ir.types import IntType, RecordType
-from gridcheck.project.text import mask, read_source
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.calls import Invocation
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import Pointer
 
-if TYPE_CHECKING:
-    from gridcheck.frontend.host.program import HostProgram
-    from gridcheck.host.evaluator import HostEvaluator
-
 _MAX_CLASSES = 8
 
 
-def _subclasses(program: HostProgram, base: str) -> list[str]:
-    """Read from the text, since they may be in files that nothing else needs parsed."""
-    head = re.compile(
-        rf"\b(?:class|struct)\s+(\w+)(?:\s+final)?\s*:(?!:)[^{{;<]*\b{base}\b(?!\s*::)|@interface\s+(\w+)\s*:\s*{base}\b"
-    )
-
-    def search() -> list[str]:
-        texts = (mask(read_source(path)) for path in program.files_naming(base))
-        return sorted({found[1] or found[2] for text in texts for found in head.finditer(text)})
-
-    return program.remembered(("subclasses", base), search)
-
-
-def _lineages(program: HostProgram, base: str) -> dict[str, tuple[str, ...]]:
+def _lineages(program: Program, base: str) -> dict[str, tuple[str, ...]]:
     """The class and each that derives from it, with the chain from each up to the base."""
     found: dict[str, tuple[str, ...]] = {base: (base,)}
     for name in (pending := [base]):
-        for child in _subclasses(program, name) if len(found) <= _MAX_CLASSES else ():
+        for child in program.subclasses(name) if len(found) <= _MAX_CLASSES else ():
             if child not in found:
                 found[child] = (child, *found[name])
                 pending.append(child)
@@ -49,10 +29,10 @@ def _last_word(type_: RecordType) -> str:
     return type_.name.rpartition("::")[2]
 
 
-def overriding(host: HostEvaluator, call: Invocation) -> list[tuple[Term, ir.Function]] | None:
+def overriding(host: HostCore, call: Invocation) -> list[tuple[Term, ir.Function]] | None:
     """Each definition that the call may reach and when. None if nothing overrides it, and empty if too much does."""
     function, receiver, program = call.function, host.narrowed(call.receiver), host.program
-    is_message = function.key.startswith("-[")
+    is_message = function.message
     if not (function.virtual or is_message) or not isinstance(function.owner, RecordType):
         return None
     caller = host.frame.function
@@ -67,7 +47,7 @@ def overriding(host: HostEvaluator, call: Invocation) -> list[tuple[Term, ir.Fun
 
     def defined_in(name: str) -> list[ir.Function]:
         named = program.named(f"{name}::{function.short_name}")
-        return [each for each in named if is_message or overrides(each.key, function)]
+        return [each for each in named if each.slot == function.slot]
 
     reached = {name: next((f for each in chain for f in defined_in(each)), None) for name, chain in lineages.items()}
     static = _last_word(receiver.type) if isinstance(receiver.type, RecordType) else base

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from gridcheck.ir import nodes as ir
+from gridcheck.ir.program import Program
 from gridcheck.ir.types import PointerType, RecordType, ReferenceType, Type
 from gridcheck.ir.walk import Node, walk
-
-if TYPE_CHECKING:
-    from gridcheck.frontend.host.program import HostProgram
 
 _READING_METHODS = frozenset(("find", "end", "at", "count", "contains", "size", "empty", "c_str", "length", "get"))
 _WRITING_MESSAGES = ("set", "add", "insert", "remove", "replace", "append")
@@ -36,19 +34,19 @@ def _spellings(slot: Slot) -> list[str]:
     return [word, bare, f"set{bare[:1].upper()}{bare[1:]}"] if slot.record and bare not in ("", word) else [word]
 
 
-def homes_of(program: HostProgram, slot: Slot) -> list[str]:
+def homes_of(program: Program, slot: Slot) -> list[str]:
     """The files that may declare the slot."""
     if not slot.record:
         return [slot.path]
     return sorted({path for word in _spellings(slot) for path in program.files_naming(word, _last_word(slot.record))})
 
 
-def users(program: HostProgram, slot: Slot) -> list[ir.Function]:
+def users(program: Program, slot: Slot) -> list[ir.Function]:
     homes = homes_of(program, slot)
     return [function for word in _spellings(slot) for function in program.functions_naming(word, homes)]
 
 
-def writers(program: HostProgram, slot: Slot) -> list[ir.Function]:
+def writers(program: Program, slot: Slot) -> list[ir.Function]:
     """The functions that assign the slot or a part of it, or hand out a way to."""
     # A braced record writes its fields without naming them.
     words = [*_spellings(slot), *filter(None, [_last_word(slot.record)])]
@@ -58,11 +56,11 @@ def writers(program: HostProgram, slot: Slot) -> list[ir.Function]:
     return list({(function.key, function.at): function for function in found}.values())
 
 
-def constructors(program: HostProgram, record: str) -> list[ir.Function]:
+def constructors(program: Program, record: str) -> list[ir.Function]:
     return [function for function in program.named(f"{record}::{_last_word(record)}") if function.constructor]
 
 
-def is_ever_written(program: HostProgram, variable: ir.Global) -> bool:
+def is_ever_written(program: Program, variable: ir.Global) -> bool:
     return any(writers(program, Slot("", variable.name, path)) for path in _declaring(program, variable))
 
 
@@ -80,7 +78,7 @@ def only_releases(function: ir.Function) -> bool:
     )
 
 
-def _declaring(program: HostProgram, variable: ir.Global) -> list[str]:
+def _declaring(program: Program, variable: ir.Global) -> list[str]:
     local_to_file = variable.at.path in variable.key
     return [variable.at.path] if local_to_file else program.files_naming(_last_word(variable.name))
 
@@ -160,7 +158,7 @@ def _targets(node: Node, result: Type) -> Iterator[ir.Expr]:
 
 def _may_change_receiver(function: ir.Function) -> bool:
     name = function.short_name
-    if function.key.startswith("-["):
+    if function.message:
         return name.startswith(_WRITING_MESSAGES)
     return not function.const and not (function.library and (name in _READING_METHODS or name.startswith("operator[")))
 

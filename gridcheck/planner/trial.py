@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from gridcheck.errors import GridcheckError
 from gridcheck.host.driver import record_of, run_with
@@ -14,6 +15,7 @@ from gridcheck.host.evaluator import HostEvaluator
 from gridcheck.host.focus import Focus
 from gridcheck.host.library.strings import as_text
 from gridcheck.ir import nodes as ir
+from gridcheck.ir.program import Program
 from gridcheck.ir.types import UINT, IntType, RecordType, ReferenceType, Type
 from gridcheck.planner.settings import Setting, as_integer
 from gridcheck.project.knowledge import Knowledge, name_matches, path_matches
@@ -24,9 +26,6 @@ from gridcheck.symbolic.show import show
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import pattern
 from gridcheck.symbolic.values import Value
-
-if TYPE_CHECKING:
-    from gridcheck.frontend.host.program import HostProgram
 
 THREAD_LIMIT = "maxTotalThreadsPerThreadgroup"
 _RECURSION_LIMIT = 20_000
@@ -90,7 +89,7 @@ class Trial(HostEvaluator):
     no symbol can stand for it. `unfollowed` functions were too long or too damaged to run.
     """
 
-    def __init__(self, program: HostProgram, knowledge: Knowledge, focus: Focus, *, known: Given) -> None:
+    def __init__(self, program: Program, knowledge: Knowledge, focus: Focus, *, known: Given) -> None:
         super().__init__(program, knowledge, focus)
         self.known = known
         self.inputs.supply = self._supplied
@@ -106,7 +105,7 @@ class Trial(HostEvaluator):
         self._parameter_names: set[str] = set()
         self._decided = True
         if THREAD_LIMIT in known.values:
-            self.given[THREAD_LIMIT] = self._number(THREAD_LIMIT, UINT)
+            self.metal.given[THREAD_LIMIT] = self._number(THREAD_LIMIT, UINT)
             self.used.add(THREAD_LIMIT)
 
     def enter(self, function: ir.Function, prefix: str = "") -> None:
@@ -137,7 +136,7 @@ class Trial(HostEvaluator):
         if self.replaced and variable.decided_as is not None:
             now = self.integer(self.load(place, variable.type))
             if now.value != variable.decided_as:
-                where = f"{self.program.tree.relative(variable.at.path)}:{variable.at.line}"
+                where = f"{os.path.basename(variable.at.path)}:{variable.at.line}"
                 raise GridcheckError(
                     f"the constant `{variable.name}` at {where} picks a branch; change it in the source"
                 )
@@ -221,7 +220,7 @@ class Trial(HostEvaluator):
         return pattern(text) if any(isinstance(part, str) for part in text.parts) else ""
 
 
-def run_trial(program: HostProgram, knowledge: Knowledge, function: ir.Function, given: Given) -> tuple[HostRun, Trial]:
+def run_trial(program: Program, knowledge: Knowledge, function: ir.Function, given: Given) -> tuple[HostRun, Trial]:
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
     trial = run_with(program, knowledge, function, Focus(), partial(Trial, known=given))
     return record_of(trial, function), trial

@@ -11,6 +11,7 @@ from gridcheck.ir.types import Type
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.memory import Gap
 from gridcheck.symbolic.rewrite import subterms, symbols
+from gridcheck.symbolic.roles import Role
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Text, either_text
 from gridcheck.symbolic.values import (
@@ -34,6 +35,7 @@ PIPELINE_LIMIT = t.symbol("pipeline limit", 256, MAX_THREADS, t.INPUT)
 PRECOMPILED = handle("a precompiled library", t.INPUT, nullable=False)
 THIS = handle("this", t.INPUT, nullable=False)
 OUTER_ENCODER = handle("the caller's encoder", t.INPUT, nullable=False)
+_MEMBERS = (Role.FIELD, Role.METHOD)
 
 Triple = tuple[Term, Term, Term]
 
@@ -238,18 +240,18 @@ def grid_is_given(launch: Launch, parameters: Collection[Term]) -> bool:
 def replays_record(launch: Launch, parameters: Collection[Term]) -> bool:
     """Whether the pipeline and the grid come in one record, which is an argument or an item of one."""
     pipeline = launch.pipeline
-    if not isinstance(pipeline, Term) or pipeline.op != "sym" or not pipeline.args[0].startswith("."):
+    if not isinstance(pipeline, Term) or pipeline.role not in _MEMBERS:
         return False
-    record, numbers = pipeline.args[1], [symbol for symbol in symbols(*_sizes(launch)) if symbol is not PIPELINE_LIMIT]
+    record, numbers = pipeline.parts, [symbol for symbol in symbols(*_sizes(launch)) if symbol is not PIPELINE_LIMIT]
     in_record = bool(numbers) and all(comes_from(number, record) and not _in_kept_queue(number) for number in numbers)
-    is_item = any(part.args[0] == "[]" for part in subterms(record) if part.op == "sym")
+    is_item = any(part.role is Role.ELEMENT for part in subterms(record))
     return in_record and comes_from(pipeline, parameters) and (is_item or grid_is_given(launch, parameters))
 
 
 def _in_kept_queue(size: Term) -> bool:
     """Whether it is read from a record in a container that is itself a field, as in `stream.jobs[i].grid`."""
-    steps = "".join(part.args[0][0] for part in subterms([size]) if part.op == "sym" and part.args[0][0] in ".[")
-    return ".[." in steps
+    is_member = [part.role in _MEMBERS for part in subterms([size]) if part.role in (*_MEMBERS, Role.ELEMENT)]
+    return any(is_member[index : index + 3] == [True, False, True] for index in range(len(is_member)))
 
 
 def is_null_test(condition: Term) -> bool:

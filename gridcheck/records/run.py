@@ -15,6 +15,7 @@ from gridcheck.symbolic.evaluator.memory import Gap
 from gridcheck.symbolic.rewrite import map_branches
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import child
+from gridcheck.symbolic.wraps import Wrap
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,9 @@ class HostRun:
     axioms: dict[Term, tuple[Term, ...]] = field(default_factory=dict)  # each with the terms that it is about
     siblings: Callable[[], list[Launch]] = list  # the other launches, in the terms of a specialized one
     parameters: frozenset[Term] = frozenset()  # the handles that stand for the arguments of `entry`
+    arguments: dict[Term, tuple[ir.Function, int]] = field(default_factory=dict)  # the same with set-ups', and whose
     stopped: Gap | None = None  # why the evaluation ended early
+    wraps: Callable[[], tuple[Wrap, ...]] = tuple  # worked out on demand, since there can be thousands
     device_limits: tuple[Term, ...] = ()  # the inputs that the device chooses, and not a caller
 
     @property

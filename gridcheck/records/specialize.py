@@ -50,6 +50,7 @@ def specialize(run: HostRun, launch: Launch, only_if: Term = t.TRUE) -> tuple[Ho
         run,
         launches=[*(rewritten(other, change) for other in earlier), own],
         axioms={},
+        wraps=lambda: map_terms(run.wraps(), change),
         siblings=lambda: [
             rewritten(other, change) for other in (*run.siblings(), *run.launches) if other is not launch
         ],
@@ -208,7 +209,7 @@ def _factored(run: HostRun, steps: list[Rewriter]) -> dict[Term, Term]:
         if is_product(whole):
             chosen = divisors.setdefault(whole, {})
             for atom in (atom for factor in factors for monomial in t.polynomial(factor) for atom in monomial):
-                index = _index_in(atom, whole.args[1][0])
+                index = _index_in(atom, whole.parts[0])
                 if index is not None and all(t.equal(index, other) is t.FALSE for other in chosen):
                     chosen[index] = atom
     return {whole: _multiple(whole, t.product(chosen.values())) for whole, chosen in divisors.items() if chosen}
@@ -218,7 +219,7 @@ def _index_in(atom: Term, container: Term) -> Term | None:
     """The position of an item of the container, which may be read only if it exists: `n > 1 ? shape[n - 2] : 1`."""
     if atom.op == "ite" and atom.args[2] is t.ONE:
         atom = atom.args[1]
-    return atom.args[1][1] if atom.role is Role.ELEMENT and atom.args[1][0] is container else None
+    return atom.parts[1] if atom.role is Role.ELEMENT and atom.parts[0] is container else None
 
 
 def _multiple(whole: Term, divisor: Term) -> Term:
@@ -245,7 +246,7 @@ def _tighter_ranges(condition: Term) -> dict[Term, Term]:
                 else:
                     bounds[symbol] = (max(low, -constant), high) if sign > 0 else (low, min(high, constant))
     return {
-        symbol: t.symbol(symbol.args[0], low, high, symbol.args[4], symbol.args[1])
+        symbol: t.symbol(symbol.name, low, high, symbol.own_kinds, symbol.parts)
         for symbol, (low, high) in bounds.items()
         if low <= high and (low, high) != (symbol.lo, symbol.hi)
     }

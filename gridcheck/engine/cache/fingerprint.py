@@ -150,10 +150,11 @@ def _whole(walk: _Walk, with_code: bool) -> Fingerprint:
 def of_run(run: HostRun) -> Fingerprint:
     """All that the rules can read of an evaluation. Judging adds to its inputs, so take this first."""
     host, body = run.memory, run.entry.body
-    own = [getattr(run, name) for name in _field_names(HostRun) if name not in ("entry", "memory", "siblings")]
+    own = [getattr(run, name) for name in _field_names(HostRun) if name not in ("entry", "memory", "siblings", "wraps")]
     origins = {name: (gap.at, gap.reason) for name, gap in host.origins.items()}
     names = [parameter.name for parameter in body.parameters] if body else []
-    return _whole(_spelled((own, origins, names, host.serial, host.inputs.known, host.inputs.signed)), with_code=False)
+    inputs = (host.serial, host.inputs.known, host.inputs.signed)
+    return _whole(_spelled((own, origins, names, inputs, run.wraps())), with_code=False)
 
 
 def of_instance(instance: Instance) -> Fingerprint:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from gridcheck.host.library.containers import OBJECT, between, own_value, product_of, set_own, size_of
+from gridcheck.host.machine import Machine
 from gridcheck.host.models import CONSTRUCTOR, NotModelled, model
 from gridcheck.ir.types import (
     BOOL,
@@ -23,17 +22,14 @@ from gridcheck.symbolic.values import (
     map_choices,
 )
 
-if TYPE_CHECKING:
-    from gridcheck.host.evaluator import HostEvaluator
-
 
 @model("free", "__unset")
-def _unset(host: HostEvaluator, call: Invocation) -> Value:
+def _unset(host: Machine, call: Invocation) -> Value:
     return None
 
 
 @model("free", "__held")
-def _alternative(host: HostEvaluator, call: Invocation) -> Value:
+def _alternative(host: Machine, call: Invocation) -> Value:
     """Where a variant keeps one of its alternatives."""
     name, type_ = f"alternative {host.integer(call.arguments[1]).lo}", getattr(call.result, "target", OBJECT)
     return map_choices(
@@ -43,28 +39,28 @@ def _alternative(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("free", "__hold")
-def _hold(host: HostEvaluator, call: Invocation) -> Value:
+def _hold(host: Machine, call: Invocation) -> Value:
     host.store(call.arguments[0], call.types[1], call.arguments[1])
     return None
 
 
 @model("callable", CONSTRUCTOR, "operator=")
-def _wrap_callable(host: HostEvaluator, call: Invocation) -> Value:
+def _wrap_callable(host: Machine, call: Invocation) -> Value:
     return set_own(host, call, host.operand(call, 0) if call.arguments else t.ZERO)
 
 
 @model("callable", "<conversion>")
-def _is_set(host: HostEvaluator, call: Invocation) -> Value:
+def _is_set(host: Machine, call: Invocation) -> Value:
     return host.condition_of(own_value(host, call))
 
 
 @model("callable", "operator()")
-def _call_wrapped(host: HostEvaluator, call: Invocation) -> Value:
+def _call_wrapped(host: Machine, call: Invocation) -> Value:
     places = [a if call.by_reference(i) else host.temporary(call.types[i], a) for i, a in enumerate(call.arguments)]
     return host.returned(call, host.call_value(own_value(host, call), places, call.types, call.result))
 
 
-def _listed(host: HostEvaluator, call: Invocation) -> tuple[Pointer, Sequence]:
+def _listed(host: Machine, call: Invocation) -> tuple[Pointer, Sequence]:
     first = host.operand(call, 0)
     items = between(host, first, host.operand(call, 1)) if len(call.arguments) > 2 else None
     if not isinstance(first, Pointer) or not isinstance(items, Sequence) or items.rest or items.repeats:
@@ -73,7 +69,7 @@ def _listed(host: HostEvaluator, call: Invocation) -> tuple[Pointer, Sequence]:
 
 
 @model("free", "find", "find_if", "any_of", "all_of", "none_of", "count")
-def _search(host: HostEvaluator, call: Invocation) -> Value:
+def _search(host: Machine, call: Invocation) -> Value:
     first, items = _listed(host, call)
     name, wanted = call.function.short_name, host.operand(call, 2)
 
@@ -95,7 +91,7 @@ def _search(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("free", "accumulate")
-def _accumulate(host: HostEvaluator, call: Invocation) -> Value:
+def _accumulate(host: Machine, call: Invocation) -> Value:
     multiplies = len(call.types) > 3 and isinstance(call.types[3], RecordType) and "multiplies" in call.types[3].name
     if not isinstance(call.result, IntType) or (len(call.types) > 3 and not multiplies):
         raise NotModelled

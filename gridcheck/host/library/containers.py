@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from gridcheck.host.library.strings import as_text
+from gridcheck.host.machine import Machine
 from gridcheck.host.models import CONSTRUCTOR, NotModelled, family_of, model
 from gridcheck.ir.types import (
     LONG,
@@ -18,11 +18,11 @@ from gridcheck.ir.types import (
     Type,
 )
 from gridcheck.records.inputs import PRODUCT
-from gridcheck.records.launch import Pipeline
+from gridcheck.records.launch import Pipeline, holds_pipeline
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import exact_quotient
 from gridcheck.symbolic.evaluator.calls import Invocation
-from gridcheck.symbolic.evaluator.memory import MAX_EDITS
+from gridcheck.symbolic.evaluator.memory import MAX_EDITS, GapKind
 from gridcheck.symbolic.rewrite import map_branches
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import (
@@ -43,9 +43,6 @@ from gridcheck.symbolic.values import (
     merge,
 )
 
-if TYPE_CHECKING:
-    from gridcheck.host.evaluator import HostEvaluator
-
 _MAX_LISTED = 64
 OBJECT = PointerType(OtherType("void"))
 
@@ -55,7 +52,7 @@ def argument_type(call: Invocation, index: int) -> Type:
     return owner.arguments[index] if isinstance(owner, RecordType) and index < len(owner.arguments) else OBJECT
 
 
-def own_value(host: HostEvaluator, call: Invocation) -> Value:
+def own_value(host: Machine, call: Invocation) -> Value:
     if isinstance(call.receiver, Sequence):
         return call.receiver
     own = host.narrowed(host.load(call.receiver, call.receiver_type))
@@ -64,12 +61,12 @@ def own_value(host: HostEvaluator, call: Invocation) -> Value:
     return own
 
 
-def set_own(host: HostEvaluator, call: Invocation, value: Value) -> Value:
+def set_own(host: Machine, call: Invocation, value: Value) -> Value:
     host.store(call.receiver, call.receiver_type, value)
     return call.receiver
 
 
-def as_sequence(host: HostEvaluator, value: Value) -> Sequence:
+def as_sequence(host: Machine, value: Value) -> Sequence:
     if isinstance(value, Sequence):
         return value
     if isinstance(value, Record) and not value.items:
@@ -79,7 +76,7 @@ def as_sequence(host: HostEvaluator, value: Value) -> Sequence:
     return Sequence((), value if isinstance(value, Term) else host.lost_handle("a container"))
 
 
-def size_of(host: HostEvaluator, value: Value) -> Term:
+def size_of(host: Machine, value: Value) -> Term:
     if isinstance(value, Choice):
         return host.integer(map_choices(value, lambda leaf: size_of(host, leaf)))
     if isinstance(value, Bytes):
@@ -92,11 +89,11 @@ def size_of(host: HostEvaluator, value: Value) -> Term:
         return value.split + size_of(host, value.second)
     sequence = as_sequence(host, value)
     if sequence.repeats:
-        return length_of(host.lost_handle("a container filled by a loop"))
+        return length_of(host.lost_handle("a container filled by a loop", GapKind.LOOP_STATE))
     return t.total(held for held, _ in sequence.items) + (length_of(sequence.rest) if sequence.rest else 0)
 
 
-def product_of(host: HostEvaluator, value: Value) -> Term:
+def product_of(host: Machine, value: Value) -> Term:
     """The product of a container's items. That of unknown items is a symbol, the same for every copy."""
     if isinstance(value, Choice):
         return host.integer(map_choices(value, lambda leaf: product_of(host, leaf)))
@@ -110,12 +107,12 @@ def product_of(host: HostEvaluator, value: Value) -> Term:
     if isinstance(value, Slice):
         return _product_of_slice(host, value)
     sequence = as_sequence(host, value)
-    rest = host.lost_handle("a container filled by a loop") if sequence.repeats else sequence.rest
+    rest = host.lost_handle("a container filled by a loop", GapKind.LOOP_STATE) if sequence.repeats else sequence.rest
     unknown = t.ONE if rest is None else map_branches(rest, lambda leaf: _unknown_product(host, leaf))
     return unknown * t.product(t.ite(held, _number(host, item), t.ONE) for held, item in sequence.items)
 
 
-def _product_of_slice(host: HostEvaluator, part: Slice) -> Term:
+def _product_of_slice(host: Machine, part: Slice) -> Term:
     end = part.start + part.length
     before, after = part.start.value, (size_of(host, part.base) - end).value
     if before is None or after is None or not 0 <= before + after <= _MAX_LISTED:
@@ -126,15 +123,15 @@ def _product_of_slice(host: HostEvaluator, part: Slice) -> Term:
     )
 
 
-def _unknown_product(host: HostEvaluator, container: Term) -> Term:
+def _unknown_product(host: Machine, container: Term) -> Term:
     return t.ONE if container.value == 0 else host.integer_input(PRODUCT, LONG, 0, (container,))
 
 
-def _number(host: HostEvaluator, item: Value) -> Term:
+def _number(host: Machine, item: Value) -> Term:
     return host.integer(host.typed(item, LONG))
 
 
-def same_items(host: HostEvaluator, left: Value, right: Value) -> Term:
+def same_items(host: Machine, left: Value, right: Value) -> Term:
     """Two unknown containers are equal when their handles are."""
     if isinstance(left, Choice):
         return t.truth(host.integer(map_choices(left, lambda leaf: same_items(host, leaf, right))))
@@ -150,13 +147,13 @@ def same_items(host: HostEvaluator, left: Value, right: Value) -> Term:
 
 
 @model("sequence", "operator==", "operator!=")
-def _compare(host: HostEvaluator, call: Invocation) -> Value:
+def _compare(host: Machine, call: Invocation) -> Value:
     sides = [host.operand(call, index) for index in range(len(call.arguments))]
     same = same_items(host, own_value(host, call) if len(sides) == 1 else sides[0], sides[-1])
     return same if call.function.short_name == "operator==" else t.negate(same)
 
 
-def between(host: HostEvaluator, first: Value, last: Value) -> Value:
+def between(host: Machine, first: Value, last: Value) -> Value:
     """What lies between two pointers: listed items, or bytes if they are read as another type."""
     if isinstance(first, Choice) and isinstance(last, Choice) and first.condition is last.condition:
         return merge(
@@ -184,14 +181,14 @@ def between(host: HostEvaluator, first: Value, last: Value) -> Value:
     return Sequence(tuple((t.less(t.const(i), count), item) for i, item in enumerate(items)))
 
 
-def is_short_range(host: HostEvaluator, call: Invocation) -> bool:
+def is_short_range(host: Machine, call: Invocation) -> bool:
     """Whether an algorithm's first two arguments bound a few items."""
     first = host.narrowed(call.arguments[0])
     distance = host.distance(host.narrowed(call.arguments[1]), first)
     return isinstance(first, Pointer) and distance is not None and distance.hi <= _MAX_LISTED * (first.type.size or 1)
 
 
-def _filled(host: HostEvaluator, call: Invocation, count: Term, item: Value) -> Value:
+def _filled(host: Machine, call: Invocation, count: Term, item: Value) -> Value:
     if count.value is not None and count.lo <= _MAX_LISTED and argument_type(call, 0).size != 1:
         return Sequence(((t.TRUE, item),) * count.lo)
     return Slice(host.lost_handle("a container of computed length"), t.ZERO, count)
@@ -199,7 +196,7 @@ def _filled(host: HostEvaluator, call: Invocation, count: Term, item: Value) -> 
 
 @model("sequence", CONSTRUCTOR, "operator=", "assign", "clear", "removeAllObjects")
 @model("map", CONSTRUCTOR, "operator=", "clear", "removeAllObjects")
-def _assign(host: HostEvaluator, call: Invocation) -> Value:
+def _assign(host: Machine, call: Invocation) -> Value:
     types = [type_ for type_ in call.types if not (isinstance(type_, RecordType) and "allocator" in type_.name)]
     if not types:
         return set_own(host, call, Sequence())
@@ -224,21 +221,21 @@ def _assign(host: HostEvaluator, call: Invocation) -> Value:
 
 @model("sequence", "reserve", "shrink_to_fit")
 @model("map", "reserve")
-def _keep(host: HostEvaluator, call: Invocation) -> Value:
+def _keep(host: Machine, call: Invocation) -> Value:
     return None
 
 
 @model("sequence", "size", "count")
-def _size(host: HostEvaluator, call: Invocation) -> Value:
+def _size(host: Machine, call: Invocation) -> Value:
     return size_of(host, own_value(host, call))
 
 
 @model("sequence", "empty")
-def _empty(host: HostEvaluator, call: Invocation) -> Value:
+def _empty(host: Machine, call: Invocation) -> Value:
     return t.equal(size_of(host, own_value(host, call)), 0)
 
 
-def _element(host: HostEvaluator, call: Invocation, index: Key) -> Value:
+def _element(host: Machine, call: Invocation, index: Key) -> Value:
     receiver = (
         host.temporary(call.receiver_type, call.receiver) if isinstance(call.receiver, Sequence) else call.receiver
     )
@@ -253,7 +250,7 @@ def _element(host: HostEvaluator, call: Invocation, index: Key) -> Value:
 
 
 @model("sequence", "operator[]", "at", "front", "back", "objectAtIndex:", "objectAtIndexedSubscript:")
-def _at(host: HostEvaluator, call: Invocation) -> Value:
+def _at(host: Machine, call: Invocation) -> Value:
     name = call.function.short_name
     index: Key = host.integer(host.operand(call, 0)) if call.arguments else t.ZERO
     sequence = own_value(host, call)
@@ -267,7 +264,7 @@ def _at(host: HostEvaluator, call: Invocation) -> Value:
     return pointer if isinstance(call.function.result, ReferenceType) else host.load(pointer, call.result)
 
 
-def _any_item(host: HostEvaluator, sequence: Sequence, position: Key) -> Value:
+def _any_item(host: Machine, sequence: Sequence, position: Key) -> Value:
     """Some item of a container that a loop filled: the same one each time that a position is read."""
     count = len(sequence.items) + (sequence.rest is not None)
     if (sequence, position) not in host.picked_items:
@@ -281,17 +278,17 @@ def _any_item(host: HostEvaluator, sequence: Sequence, position: Key) -> Value:
 
 
 @model("sequence", "data", "begin", "cbegin", "end", "cend")
-def _iterator(host: HostEvaluator, call: Invocation) -> Value:
+def _iterator(host: Machine, call: Invocation) -> Value:
     return _element(host, call, size_of(host, own_value(host, call)) if "end" in call.function.short_name else t.ZERO)
 
 
-def _marked_as_queued(host: HostEvaluator, value: Value) -> Value:
+def _marked_as_queued(host: Machine, value: Value) -> Value:
     if isinstance(value, Record):
         return Record({key: _marked_pipeline(host, item) for key, item in value.items.items()}, value.rest)
     return value
 
 
-def _marked_pipeline(host: HostEvaluator, value: Value) -> Value:
+def _marked_pipeline(host: Machine, value: Value) -> Value:
     if isinstance(value, Pipeline):
         return replace(value, queued=host.stack())
     if isinstance(value, Choice):
@@ -299,7 +296,7 @@ def _marked_pipeline(host: HostEvaluator, value: Value) -> Value:
     return _marked_as_queued(host, value)
 
 
-def built(host: HostEvaluator, call: Invocation, type_: Type, first: int) -> Value:
+def built(host: Machine, call: Invocation, type_: Type, first: int) -> Value:
     """The object that `emplace` makes from its arguments."""
     given = range(first, len(call.arguments))
     if not given:
@@ -323,7 +320,7 @@ def built(host: HostEvaluator, call: Invocation, type_: Type, first: int) -> Val
     return host.lost_handle("an object built in place")
 
 
-def _append(host: HostEvaluator, call: Invocation, item: Value) -> None:
+def _append(host: Machine, call: Invocation, item: Value) -> None:
     def longer(old: Value) -> Value:
         if isinstance(old, Derived) and edit_count(old) < MAX_EDITS:
             return Edited(old, size_of(host, old), 0, (item,))
@@ -338,15 +335,15 @@ def _append(host: HostEvaluator, call: Invocation, item: Value) -> None:
 
 
 @model("sequence", "push_back", "emplace_back", "push", "addObject:")
-def _push_back(host: HostEvaluator, call: Invocation) -> Value:
+def _push_back(host: Machine, call: Invocation) -> Value:
     item = _marked_as_queued(host, built(host, call, argument_type(call, 0), 0))
-    for pointer in host.owned_by(item):
+    for pointer in owned_by(host, item):
         host.state.heap[pointer.root] = _marked_as_queued(host, host.cell(pointer.root))
     _append(host, call, item)
     return _element(host, call, _last_key(host, call)) if isinstance(call.function.result, ReferenceType) else None
 
 
-def _last_key(host: HostEvaluator, call: Invocation) -> Key:
+def _last_key(host: Machine, call: Invocation) -> Key:
     """The last item by its name where it has one, so that a store to it leaves the other items known."""
     own = own_value(host, call)
     named = isinstance(own, Sequence) and own.items and own.items[-1][0] is host.since_loop_start()
@@ -354,7 +351,7 @@ def _last_key(host: HostEvaluator, call: Invocation) -> Key:
 
 
 @model("sequence", "insert")
-def _insert(host: HostEvaluator, call: Invocation) -> Value:
+def _insert(host: Machine, call: Invocation) -> Value:
     position, own = host.operand(call, 0), own_value(host, call)
     if len(call.arguments) == 3 and isinstance(call.types[1], PointerType):
         added = between(host, host.operand(call, 1), host.operand(call, 2))
@@ -378,7 +375,7 @@ def _insert(host: HostEvaluator, call: Invocation) -> Value:
 
 
 def _edit(
-    host: HostEvaluator, call: Invocation, own: Value, at: Key, removed: int, added: tuple[tuple[Term, Value], ...]
+    host: Machine, call: Invocation, own: Value, at: Key, removed: int, added: tuple[tuple[Term, Value], ...]
 ) -> None:
     """Replace `removed` items at a position."""
     if not isinstance(at, Term):
@@ -400,7 +397,7 @@ def _edit(
 
 
 @model("sequence", "erase")
-def _erase(host: HostEvaluator, call: Invocation) -> Value:
+def _erase(host: Machine, call: Invocation) -> Value:
     position = host.operand(call, 0)
     if len(call.arguments) != 1 or not isinstance(position, Pointer) or not position.path:
         raise NotModelled
@@ -409,27 +406,27 @@ def _erase(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("sequence", "pop_back")
-def _pop_back(host: HostEvaluator, call: Invocation) -> Value:
+def _pop_back(host: Machine, call: Invocation) -> Value:
     own = own_value(host, call)
     _edit(host, call, own, size_of(host, own) - 1, 1, ())
     return None
 
 
 @model("sequence", "pop_front", "pop")
-def _pop_front(host: HostEvaluator, call: Invocation) -> Value:
+def _pop_front(host: Machine, call: Invocation) -> Value:
     _edit(host, call, own_value(host, call), t.ZERO, 1, ())
     return None
 
 
 @model("sequence", "setObject:atIndexedSubscript:")
-def _set_item(host: HostEvaluator, call: Invocation) -> Value:
+def _set_item(host: Machine, call: Invocation) -> Value:
     own, index = own_value(host, call), host.integer(call.arguments[1])
     _edit(host, call, own, index, int(index is not size_of(host, own)), ((t.TRUE, call.arguments[0]),))
     return None
 
 
 @model("sequence", "resize")
-def _resize(host: HostEvaluator, call: Invocation) -> Value:
+def _resize(host: Machine, call: Invocation) -> Value:
     if size_of(host, own_value(host, call)) is not t.ZERO:
         raise NotModelled
     item = host.operand(call, 1) if len(call.arguments) > 1 else t.ZERO
@@ -439,6 +436,13 @@ def _resize(host: HostEvaluator, call: Invocation) -> Value:
 @model("sequence", "arrayWithObjects:", "array", "arrayWithCapacity:")
 @model("set", "setWithObjects:")
 @model("map", "dictionary", "dictionaryWithCapacity:")
-def _new_collection(host: HostEvaluator, call: Invocation) -> Value:
+def _new_collection(host: Machine, call: Invocation) -> Value:
     items = call.arguments if call.function.short_name.endswith("WithObjects:") else []
     return host.allocated(call.result, Record({0: Sequence(tuple((t.TRUE, i) for i in items if i is not t.ZERO))}))
+
+
+def owned_by(host: Machine, item: Value) -> list[Pointer]:
+    """The objects made here that a pointer, or a smart pointer, leads to and that hold a pipeline."""
+    parts = item.items.values() if isinstance(item, Record) and len(item.items) == 1 else [item]
+    made = (part for part in parts if isinstance(part, Pointer) and isinstance(part.root, int))
+    return [pointer for pointer in made if holds_pipeline(host.cell(pointer.root))]

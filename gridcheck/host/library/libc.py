@@ -5,10 +5,9 @@ from __future__ import annotations
 import math
 import re
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from gridcheck.host.library.strings import as_text
-from gridcheck.host.metal.buffers import write_buffer
+from gridcheck.host.machine import Machine
 from gridcheck.host.models import NotModelled, model
 from gridcheck.ir.types import ArrayType, FloatType, IntType, OtherType, PointerType, RecordType, Type
 from gridcheck.symbolic import terms as t
@@ -17,15 +16,12 @@ from gridcheck.symbolic.evaluator.calls import Invocation
 from gridcheck.symbolic.text import Wildcard, expansions, literal_text
 from gridcheck.symbolic.values import FLOAT, Address, Logarithm, Pointer, Ratio, Record, Value, handle, merge
 
-if TYPE_CHECKING:
-    from gridcheck.host.evaluator import HostEvaluator
-
 _MAX_COPIED = 64  # items; a longer array is kept as bytes
 _RAW = OtherType("allocated memory")
 
 
 @model("free", "min", "max")
-def _extreme(host: HostEvaluator, call: Invocation) -> Value:
+def _extreme(host: Machine, call: Invocation) -> Value:
     if len(call.arguments) != 2 or not isinstance(call.result, IntType):
         raise NotModelled
     a, b = (host.observed(host.integer(host.operand(call, index)), call.result) for index in (0, 1))
@@ -33,7 +29,7 @@ def _extreme(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("free", "abs", "labs", "llabs")
-def _absolute(host: HostEvaluator, call: Invocation) -> Value:
+def _absolute(host: Machine, call: Invocation) -> Value:
     if not isinstance(call.result, IntType):
         return FLOAT
     number = host.integer(call.arguments[0])
@@ -41,7 +37,7 @@ def _absolute(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("free", "ceil", "ceilf", "floor", "floorf")
-def _rounded(host: HostEvaluator, call: Invocation) -> Value:
+def _rounded(host: Machine, call: Invocation) -> Value:
     value = host.converted(call.arguments[0], call.types[0], FloatType(8))
     if isinstance(call.arguments[0], Logarithm):
         return Ratio(call.arguments[0].rounded(up=call.function.short_name.startswith("ceil")), t.ONE)
@@ -54,7 +50,7 @@ def _rounded(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("free", "round", "roundf", "lround", "lroundf", "llround", "trunc", "truncf")
-def _already_whole(host: HostEvaluator, call: Invocation) -> Value:
+def _already_whole(host: Machine, call: Invocation) -> Value:
     value = host.converted(call.arguments[0], call.types[0], FloatType(8))
     if not isinstance(value, Ratio) or value.denominator is not t.ONE:
         raise NotModelled
@@ -62,13 +58,13 @@ def _already_whole(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("free", "log2", "log2f")
-def _logarithm(host: HostEvaluator, call: Invocation) -> Value:
+def _logarithm(host: Machine, call: Invocation) -> Value:
     value = host.converted(call.arguments[0], call.types[0], FloatType(8))
     return Logarithm(value.numerator) if isinstance(value, Ratio) and value.denominator is t.ONE else FLOAT
 
 
 @model("free", "pow", "powf", "exp2", "exp2f")
-def _power(host: HostEvaluator, call: Invocation) -> Value:
+def _power(host: Machine, call: Invocation) -> Value:
     *bases, exponent = (
         host.converted(v, type_, FloatType(8)) for v, type_ in zip(call.arguments, call.types, strict=True)
     )
@@ -79,7 +75,7 @@ def _power(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("free", "bit_ceil", "bit_floor", "bit_width", "__builtin_clz", "__builtin_clzl", "__builtin_clzll")
-def _bits(host: HostEvaluator, call: Invocation) -> Value:
+def _bits(host: Machine, call: Invocation) -> Value:
     name, number = call.function.short_name, host.integer(call.arguments[0])
     exponent = Logarithm(number).rounded(up=name == "bit_ceil")
     if "clz" in name:
@@ -89,21 +85,21 @@ def _bits(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("free", "gcd")
-def _common_divisor(host: HostEvaluator, call: Invocation) -> Value:
+def _common_divisor(host: Machine, call: Invocation) -> Value:
     a, b = (host.integer(argument) for argument in call.arguments)
     if a.value is not None and b.value is not None:
         return t.const(math.gcd(a.lo, b.lo))
     lost = host.lost_handle("a greatest common divisor")
-    return t.symbol(lost.args[0], 1, max(-a.lo, a.hi, -b.lo, b.hi), t.LOST, (a, b))
+    return t.symbol(lost.name, 1, max(-a.lo, a.hi, -b.lo, b.hi), t.LOST, (a, b))
 
 
 @model("free", "__builtin_expect")
-def _expected(host: HostEvaluator, call: Invocation) -> Value:
+def _expected(host: Machine, call: Invocation) -> Value:
     return call.arguments[0]
 
 
 @model("free", "getenv")
-def _getenv(host: HostEvaluator, call: Invocation) -> Value:
+def _getenv(host: Machine, call: Invocation) -> Value:
     name = as_text(host, call.arguments[0]).literal
     if name is None:
         raise NotModelled
@@ -113,7 +109,7 @@ def _getenv(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("free", "atoi", "atol", "atoll", "strtol", "strtoul", "strtoll", "strtoull", "stoi", "stol", "stoul")
-def _parse_integer(host: HostEvaluator, call: Invocation) -> Value:
+def _parse_integer(host: Machine, call: Invocation) -> Value:
     text = as_text(host, call.arguments[0])
     if text.literal is not None and isinstance(call.result, IntType):
         digits = re.match(r"\s*[-+]?[0-9]{1,30}", text.literal)
@@ -124,7 +120,7 @@ def _parse_integer(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("free", "sscanf")
-def _scan(host: HostEvaluator, call: Invocation) -> Value:
+def _scan(host: Machine, call: Invocation) -> Value:
     """Numbers that are read out of one of a few known strings, as a tile is out of its kernel's name."""
     texts, format_ = expansions(as_text(host, call.arguments[0]), t.MAX_CASES), as_text(host, call.arguments[1]).literal
     pieces = re.split(r"%(?:l|ll|z|h)?[du]", format_ or "%")
@@ -142,12 +138,12 @@ def _scan(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("free", "malloc", "calloc", "aligned_alloc")
-def _allocate(host: HostEvaluator, call: Invocation) -> Value:
+def _allocate(host: Machine, call: Invocation) -> Value:
     zeroed = call.function.short_name == "calloc"
     return host.allocated(_RAW, Record({}, t.ZERO if zeroed else None))
 
 
-def given_a_type(host: HostEvaluator, pointer: Value, type_: Type) -> Value:
+def given_a_type(host: Machine, pointer: Value, type_: Type) -> Value:
     """Memory from `malloc` has the type of the first pointer that it is converted to."""
     if not isinstance(pointer, Pointer) or pointer.type != _RAW or pointer.offset is not t.ZERO or not type_.size:
         return pointer
@@ -157,7 +153,7 @@ def given_a_type(host: HostEvaluator, pointer: Value, type_: Type) -> Value:
 
 
 @model("free", "fread", "read", "pread")
-def _read_file(host: HostEvaluator, call: Invocation) -> Value:
+def _read_file(host: Machine, call: Invocation) -> Value:
     """A number or a record that is read whole from a file is an input."""
     target = host.narrowed(call.arguments[call.function.short_name != "fread"]) if len(call.arguments) > 2 else None
     name = target.path[-1] if isinstance(target, Pointer) and target.path else "a file's value"
@@ -175,21 +171,21 @@ def _read_file(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("free", "free", "printf", "fprintf", "puts", "fputs", "fflush", "NSLog", "CFRelease", "print", "println")
-def _no_effect(host: HostEvaluator, call: Invocation) -> Value:
+def _no_effect(host: Machine, call: Invocation) -> Value:
     return host.unknown(call.result, f"the result of {call.function.short_name}")
 
 
 @model("free", "CFRetain", "CFBridgingRetain", "CFBridgingRelease", "_Block_copy")
-def _same_object(host: HostEvaluator, call: Invocation) -> Value:
+def _same_object(host: Machine, call: Invocation) -> Value:
     return call.arguments[0]
 
 
 @model("free", "memcpy", "memmove")
-def _copy_memory(host: HostEvaluator, call: Invocation) -> Value:
+def _copy_memory(host: Machine, call: Invocation) -> Value:
     target, length = host.narrowed(call.arguments[0]), host.integer(call.arguments[2])
     source = host.bytes_from(call.arguments[1], length)
     if isinstance(target, Address):
-        write_buffer(host, target, source)
+        host.store(target, source.type, source)
     elif isinstance(target, Pointer) and target.offset is t.ZERO and length.value == target.type.size != 1:
         same = isinstance(source.type, RecordType) and source.type.size == length.value and source.offset is t.ZERO
         host.store(target, target.type, source.value if same else host.read_bytes(source, t.ZERO, target.type))
@@ -212,7 +208,7 @@ def _copy_memory(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("free", "memset")
-def _fill_memory(host: HostEvaluator, call: Invocation) -> Value:
+def _fill_memory(host: Machine, call: Invocation) -> Value:
     target, length = host.narrowed(call.arguments[0]), host.integer(call.arguments[2])
     if host.integer(call.arguments[1]).value != 0:
         raise NotModelled

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from gridcheck.host.effects import can_throw, is_buffer, makes_objects, makes_pipelines, stores_in_map
+from gridcheck.host.effects import can_throw, makes_objects, makes_pipelines, stores_in_map
+from gridcheck.host.kinds import is_buffer, may_hold_pipeline
 from gridcheck.host.library.containers import OBJECT, argument_type, as_sequence, built, own_value, set_own
 from gridcheck.host.library.strings import as_text
+from gridcheck.host.machine import MetalMachine
 from gridcheck.host.models import CONSTRUCTOR, NotModelled, family_of, model
-from gridcheck.host.objects import may_hold_pipeline
 from gridcheck.ir.types import (
     FloatType,
     IntType,
@@ -35,13 +35,10 @@ from gridcheck.symbolic.values import (
     pointed_at,
 )
 
-if TYPE_CHECKING:
-    from gridcheck.host.evaluator import HostEvaluator
-
 _MAX_NAMES = 256
 
 
-def _key(host: HostEvaluator, value: Value, type_: Type) -> Value:
+def _key(host: MetalMachine, value: Value, type_: Type) -> Value:
     target = type_.target if isinstance(type_, PointerType) else type_
     if isinstance(value, Text) or (isinstance(target, RecordType) and family_of(target.name) == "string"):
         return as_text(host, value)
@@ -63,7 +60,7 @@ def _same_key(left: Value, right: Value) -> Term:
     return t.TRUE if left == right else t.FALSE
 
 
-def _typed(host: HostEvaluator, key: Value, type_: Type) -> Value:
+def _typed(host: MetalMachine, key: Value, type_: Type) -> Value:
     """A key with each of its members read as its type."""
     if not isinstance(type_, RecordType) or not isinstance(key, Record | Term):
         return host.typed(key, type_)
@@ -97,13 +94,13 @@ def _holds_objects(type_: Type) -> bool:
 
 def _holds_data(call: Invocation) -> bool:
     """Whether its values are buffers, or records with a buffer and no room for a pipeline."""
-    type_ = call.result if call.function.key.startswith("-[") else argument_type(call, 1)
+    type_ = call.result if call.function.message else argument_type(call, 1)
     target = type_.target if isinstance(type_, PointerType) else type_
     members = [member.type for member in target.fields] if isinstance(target, RecordType) else []
     return any(map(is_buffer, (type_, *members))) and not may_hold_pipeline(type_)
 
 
-def _may_fill(host: HostEvaluator) -> bool:
+def _may_fill(host: MetalMachine) -> bool:
     """Whether the function that looks something up would make it on a miss."""
     reader = host.frame.function
     return (
@@ -113,7 +110,7 @@ def _may_fill(host: HostEvaluator) -> bool:
     )
 
 
-def _kept_under_its_name(host: HostEvaluator, entry: Value, stored: Value) -> Pipeline | None:
+def _kept_under_its_name(host: MetalMachine, entry: Value, stored: Value) -> Pipeline | None:
     """The pipeline that a loop over a library's names stored, which stands for that of any name."""
     key = as_text(host, host.member(entry, "first"))
     pipelines = (leaf for _, leaf in alternatives(stored) if isinstance(leaf, Pipeline))
@@ -126,7 +123,7 @@ def _is_any_name(pipeline: Pipeline) -> bool:
     return plain and len(pipeline.name.parts) == 1 and isinstance(pipeline.name.parts[0], Wildcard)
 
 
-def _asked_by_name(host: HostEvaluator, table: Sequence, key: Value) -> Pipeline | None:
+def _asked_by_name(host: MetalMachine, table: Sequence, key: Value) -> Pipeline | None:
     """The pipeline that a key names, in a table of plain pipelines that are each kept under their own name."""
     if not isinstance(key, Text) or table.repeats or table.rest is not None or not table.items:
         return None
@@ -142,7 +139,7 @@ def _asked_by_name(host: HostEvaluator, table: Sequence, key: Value) -> Pipeline
     return replace(first, name=key, key=None) if isinstance(first, Pipeline) else None
 
 
-def _absent_entry(host: HostEvaluator, present: Value, key: Value) -> Value:
+def _absent_entry(host: MetalMachine, present: Value, key: Value) -> Value:
     """For a table of records that are kept under their pipelines' names, one that stands for a name it lacks."""
     if (
         not isinstance(present, Record)
@@ -157,13 +154,13 @@ def _absent_entry(host: HostEvaluator, present: Value, key: Value) -> Value:
     return None
 
 
-def _is_filled_here(host: HostEvaluator) -> bool:
+def _is_filled_here(host: MetalMachine) -> bool:
     """Whether a miss may be followed by making the pipeline, here or in a caller."""
     running = (frame.function for frame in host.frames[-2:] if frame.function)
     return host.setting_up or any(makes_pipelines(host.program, function) for function in running)
 
 
-def _look_up_by_name(host: HostEvaluator, call: Invocation, table: Sequence, named: Pipeline) -> tuple[Term, Value]:
+def _look_up_by_name(host: MetalMachine, call: Invocation, table: Sequence, named: Pipeline) -> tuple[Term, Value]:
     """Where a miss has no fallback, the name counts as found, so that it is still held against the kernels."""
     matches = [(held, _same_key(named.name, host.member(entry, "first"))) for held, entry in table.items]
     found, absent = t.any_of(t.both(*each) for each in matches), t.negate(t.any_of(same for _, same in matches))
@@ -175,7 +172,7 @@ def _look_up_by_name(host: HostEvaluator, call: Invocation, table: Sequence, nam
         host.gaps.append(Gap(call.at, reason, host.state.path))
     if absent is t.TRUE or method == "at" or (reader is not None and can_throw(reader)):
         return t.either(found, absent), named
-    host.last_miss = merge(absent, named, t.ZERO)
+    host.caches.last_miss = merge(absent, named, t.ZERO)
     return found, named
 
 
@@ -185,7 +182,7 @@ def _is_cache(call: Invocation) -> bool:
     return not fixed and _holds_objects(argument_type(call, 1))
 
 
-def _lookup(host: HostEvaluator, call: Invocation, key: Value) -> tuple[Term, Value]:
+def _lookup(host: MetalMachine, call: Invocation, key: Value) -> tuple[Term, Value]:
     """Whether the key is present, and its value. A cache is taken to miss, since a hit gives what a miss made."""
     table = as_sequence(host, own_value(host, call))
     found = t.FALSE
@@ -194,13 +191,13 @@ def _lookup(host: HostEvaluator, call: Invocation, key: Value) -> tuple[Term, Va
         data = _holds_data(call)
         if _holds_objects(argument_type(call, 1)) and (not data or _may_fill(host)):
             if not data:
-                host.missed_caches.append(pointed_at(table.rest))
+                host.caches.missed.append(pointed_at(table.rest))
         else:
             parts = (table.rest, host.identity(key))
             found, value = t.truth(t.symbol(".contains()", 0, 1, 0, parts)), handle("[]", 0, parts)
     if _is_cache(call) and (isinstance(key, Text) or may_hold_pipeline(argument_type(call, 1))):
         spelled = _spelled(key)
-        host.last_lookup = None if spelled is None else (spelled, host.frames[-2:])
+        host.caches.last_lookup = None if spelled is None else (spelled, host.frames[-2:])
     if named := _asked_by_name(host, table, key):
         return _look_up_by_name(host, call, table, named)
     for held, entry in table.items:
@@ -215,14 +212,14 @@ def _lookup(host: HostEvaluator, call: Invocation, key: Value) -> tuple[Term, Va
     return found, value
 
 
-def _given_key(host: HostEvaluator, call: Invocation, index: int = 0) -> Value:
+def _given_key(host: MetalMachine, call: Invocation, index: int = 0) -> Value:
     declared = argument_type(call, 0)
     if isinstance(declared, RecordType) and family_of(declared.name) == "string":
         return as_text(host, call.arguments[index])
     return _typed(host, _key(host, host.operand(call, index), call.types[index]), declared)
 
 
-def _put(host: HostEvaluator, call: Invocation, key: Value, value: Value) -> Value:
+def _put(host: MetalMachine, call: Invocation, key: Value, value: Value) -> Value:
     """Add an entry, and return a pointer to it."""
     if isinstance(either := host.narrowed(host.pointer_to(call.receiver, call.receiver_type)), Choice):
         # Merging the tables first would double the entries with each addition.
@@ -239,14 +236,14 @@ def _put(host: HostEvaluator, call: Invocation, key: Value, value: Value) -> Val
 
 
 @model("map", "find")
-def _find(host: HostEvaluator, call: Invocation) -> Value:
+def _find(host: MetalMachine, call: Invocation) -> Value:
     key = _given_key(host, call)
     found, value = _lookup(host, call, key)
     entry = host.temporary(RecordType("std::pair", "pair", None), Record({"first": key, "second": value}), owned=False)
     return merge(found, entry, t.ZERO)
 
 
-def in_key_order(host: HostEvaluator, table: Value) -> Value:
+def in_key_order(host: MetalMachine, table: Value) -> Value:
     """The entries of a std::map as a loop meets them, if its keys are constants."""
     if not isinstance(table, Sequence) or table.rest is not None or table.repeats:
         return table
@@ -261,7 +258,7 @@ def in_key_order(host: HostEvaluator, table: Value) -> Value:
 
 
 @model("map", "lower_bound", "upper_bound")
-def _bound(host: HostEvaluator, call: Invocation) -> Value:
+def _bound(host: MetalMachine, call: Invocation) -> Value:
     table, key = in_key_order(host, own_value(host, call)), _given_key(host, call)
     if not isinstance(table, Sequence) or table.rest is not None or table.repeats or not isinstance(key, Term):
         raise NotModelled
@@ -277,19 +274,19 @@ def _bound(host: HostEvaluator, call: Invocation) -> Value:
 
 @model("map", "end", "cend")
 @model("set", "end", "cend")
-def _map_end(host: HostEvaluator, call: Invocation) -> Value:
+def _map_end(host: MetalMachine, call: Invocation) -> Value:
     return t.ZERO
 
 
 @model("map", "count", "contains")
-def _contains(host: HostEvaluator, call: Invocation) -> Value:
+def _contains(host: MetalMachine, call: Invocation) -> Value:
     if not call.arguments:
         raise NotModelled
     return _lookup(host, call, _given_key(host, call))[0]
 
 
 @model("set", CONSTRUCTOR)
-def _new_set(host: HostEvaluator, call: Invocation) -> Value:
+def _new_set(host: MetalMachine, call: Invocation) -> Value:
     """Only one that is listed, in order, is followed, so that a loop over it sees what the program sees."""
     items = host.operand(call, 0) if len(call.arguments) == 1 else None
     if not isinstance(items, Sequence):
@@ -303,7 +300,7 @@ def _new_set(host: HostEvaluator, call: Invocation) -> Value:
 
 @model("set", "count", "contains", "find", "containsObject:")
 @model("sequence", "containsObject:")
-def _has_member(host: HostEvaluator, call: Invocation) -> Value:
+def _has_member(host: MetalMachine, call: Invocation) -> Value:
     own = own_value(host, call)
     if not call.arguments or not isinstance(own, Sequence) or own.rest is not None or own.repeats:
         raise NotModelled
@@ -317,7 +314,7 @@ def _has_member(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("map", "at", "objectForKey:", "objectForKeyedSubscript:", "valueForKey:")
-def _value_for(host: HostEvaluator, call: Invocation) -> Value:
+def _value_for(host: MetalMachine, call: Invocation) -> Value:
     key = _given_key(host, call)
     found, value = _lookup(host, call, key)
     if call.function.short_name == "at" and (absent := _absent_entry(host, value, key)) is not None:
@@ -328,7 +325,7 @@ def _value_for(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("map", "operator[]")
-def _slot(host: HostEvaluator, call: Invocation) -> Value:
+def _slot(host: MetalMachine, call: Invocation) -> Value:
     key = _given_key(host, call)
     found, value = _lookup(host, call, key)
     if found is t.TRUE and isinstance(value, Pipeline) and not _is_filled_here(host):
@@ -338,13 +335,13 @@ def _slot(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("map", "setObject:forKey:", "setObject:forKeyedSubscript:", "setValue:forKey:")
-def _set_object(host: HostEvaluator, call: Invocation) -> Value:
+def _set_object(host: MetalMachine, call: Invocation) -> Value:
     _put(host, call, _given_key(host, call, 1), call.arguments[0])
     return None
 
 
 @model("map", "insert", "emplace", "try_emplace", "insert_or_assign")
-def _emplace(host: HostEvaluator, call: Invocation) -> Value:
+def _emplace(host: MetalMachine, call: Invocation) -> Value:
     if len(call.arguments) == 1 and call.function.short_name != "try_emplace":
         pair = host.operand(call, 0)
         key, value = _key(host, host.member(pair, "first"), argument_type(call, 0)), host.member(pair, "second")
@@ -357,7 +354,7 @@ def _emplace(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("map", "dictionaryWithKeysAndObjects:")
-def _new_dictionary(host: HostEvaluator, call: Invocation) -> Value:
+def _new_dictionary(host: MetalMachine, call: Invocation) -> Value:
     keys = [_key(host, key, type_) for key, type_ in zip(call.arguments[::2], call.types[::2], strict=True)]
     entries = zip(keys, call.arguments[1::2], strict=True)
     items = tuple((t.TRUE, Record({"first": key, "second": value})) for key, value in entries)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from gridcheck.host.machine import MetalMachine
 from gridcheck.host.metal.buffers import as_buffer
 from gridcheck.host.metal.encoders import put_slot, set_part
 from gridcheck.host.models import model
@@ -14,18 +13,15 @@ from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.calls import Invocation
 from gridcheck.symbolic.values import Pointer, Record, Value, handle
 
-if TYPE_CHECKING:
-    from gridcheck.host.evaluator import HostEvaluator
-
 _ANY = OtherType("object")
 
 
 @model("object", "gpuAddress")
-def _gpu_address(host: HostEvaluator, call: Invocation) -> Value:
+def _gpu_address(host: MetalMachine, call: Invocation) -> Value:
     return gpu_address(as_buffer(host, call.receiver))
 
 
-def _argument_table(host: HostEvaluator, table: Value) -> Pointer:
+def _argument_table(host: MetalMachine, table: Value) -> Pointer:
     """A table may hold anything that was set before this function ran."""
     cell = ("argument table", host.identity(table))
     if host.cell(cell) is None:
@@ -34,14 +30,14 @@ def _argument_table(host: HostEvaluator, table: Value) -> Pointer:
 
 
 @model("object", "setArgumentTable", "setArgumentTable:")
-def _set_table(host: HostEvaluator, call: Invocation) -> Value:
+def _set_table(host: MetalMachine, call: Invocation) -> Value:
     """The table is read when the dispatch is made."""
     set_part(host, call.receiver, "bindings", _argument_table(host, call.arguments[0]))
     return None
 
 
 @model("object", "setAddress", "setAddress:atIndex:")
-def _set_address(host: HostEvaluator, call: Invocation) -> Value:
+def _set_address(host: MetalMachine, call: Invocation) -> Value:
     bound = slice_at(host.integer(call.arguments[0]))
     bound = bound or BufferSlice(host.lost_handle("a buffer that is given by its address"), t.ZERO)
     slot = host.integer(call.arguments[-1])
@@ -50,5 +46,5 @@ def _set_address(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("object", "newArgumentTable", "newArgumentTableWithDescriptor:error:")
-def _new_table(host: HostEvaluator, call: Invocation) -> Value:
+def _new_table(host: MetalMachine, call: Invocation) -> Value:
     return handle(host.fresh_name("an argument table"), t.INPUT, nullable=False)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING
 
+from gridcheck.host.machine import MetalMachine
 from gridcheck.host.models import model
 from gridcheck.ir.types import SIZE, IntType
 from gridcheck.records.launch import Placed
@@ -27,9 +27,6 @@ from gridcheck.symbolic.values import (
     merge,
 )
 
-if TYPE_CHECKING:
-    from gridcheck.host.evaluator import HostEvaluator
-
 _MAX_PIECES = 64
 
 
@@ -49,19 +46,19 @@ def _length(piece: Value) -> int:
     return max(lengths, default=0)
 
 
-def note_filled(host: HostEvaluator, resource: Hashable) -> None:
+def note_filled(host: MetalMachine, resource: Hashable) -> None:
     if isinstance(resource, Term):
-        host.filled.update((leaf, None) for _, leaf in alternatives(resource) if isinstance(leaf, Term))
+        host.metal.filled.update((leaf, None) for _, leaf in alternatives(resource) if isinstance(leaf, Term))
 
 
-def forget_contents(host: HostEvaluator, buffer: Hashable) -> None:
+def forget_contents(host: MetalMachine, buffer: Hashable) -> None:
     """Code that is not followed may have written anything into it."""
     note_filled(host, buffer)
     if (cell := contents_cell(buffer)) in host.state.heap or cell in host.lasting:
         host.state.heap[cell] = Record({}, t.ZERO)
 
 
-def write_buffer(host: HostEvaluator, address: Address, piece: Bytes) -> None:
+def write_buffer(host: MetalMachine, address: Address, piece: Bytes) -> None:
     note_filled(host, address.region)
     cell = contents_cell(address.region)
     old = host.cell(cell)
@@ -76,7 +73,7 @@ def write_buffer(host: HostEvaluator, address: Address, piece: Bytes) -> None:
     host.state.heap[cell] = Record({**kept, start: Placed(piece, host.stack()[-1])}, t.ZERO)
 
 
-def as_buffer(host: HostEvaluator, value: Value) -> Term:
+def as_buffer(host: MetalMachine, value: Value) -> Term:
     if isinstance(value, Choice):
         value = map_choices(value, lambda leaf: as_buffer(host, leaf))
     if isinstance(value, Pointer) and isinstance(value.root, Term):
@@ -86,27 +83,27 @@ def as_buffer(host: HostEvaluator, value: Value) -> Term:
 
 @model("object", "newBuffer", "newBufferWithLength:options:", "newBufferWithBytes:length:options:")
 @model("object", "newBufferWithBytesNoCopy:length:options:deallocator:")
-def _new_buffer(host: HostEvaluator, call: Invocation) -> Value:
+def _new_buffer(host: MetalMachine, call: Invocation) -> Value:
     buffer = handle(host.fresh_name("a new buffer"), t.INPUT, nullable=False)
     filled = not isinstance(call.types[0], IntType)
     length = host.integer(call.arguments[filled])
-    host.allocations[buffer] = Allocation(length, host.site_step())
+    host.metal.allocations[buffer] = Allocation(length, host.site_step())
     if filled:
         write_buffer(host, Address(buffer, t.ZERO), host.bytes_from(call.arguments[0], length))
     return buffer
 
 
 @model("object", "length")
-def _buffer_length(host: HostEvaluator, call: Invocation) -> Value:
+def _buffer_length(host: MetalMachine, call: Invocation) -> Value:
     def of_one(buffer: Term) -> Term:
-        made = host.allocations.get(buffer)
+        made = host.metal.allocations.get(buffer)
         return made.length if made else host.integer(host.typed(child(buffer, "length"), SIZE))
 
     return map_branches(as_buffer(host, call.receiver), of_one)
 
 
 @model("object", "contents")
-def _buffer_contents(host: HostEvaluator, call: Invocation) -> Value:
+def _buffer_contents(host: MetalMachine, call: Invocation) -> Value:
     result: Value = None
     for held, buffer in alternatives(as_buffer(host, call.receiver)):
         result = merge(held, Address(buffer, t.ZERO), result)

@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING
 
+from gridcheck.host.machine import MetalMachine
 from gridcheck.host.models import model
 from gridcheck.ir.types import SIZE, OtherType, RecordType
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.calls import Invocation
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import Pointer, Record, Value
-
-if TYPE_CHECKING:
-    from gridcheck.host.evaluator import HostEvaluator
-
 
 _ANY = OtherType("object")
 _PROPERTIES = (
@@ -25,15 +21,15 @@ _PROPERTIES = (
 )
 
 
-def described(host: HostEvaluator, descriptor: Value, name: str) -> Value:
+def described(host: MetalMachine, descriptor: Value, name: str) -> Value:
     return host.member(host.load(descriptor, _ANY), name)
 
 
-def described_number(host: HostEvaluator, descriptor: Value, name: str) -> Term:
+def described_number(host: MetalMachine, descriptor: Value, name: str) -> Term:
     return host.integer(host.typed(described(host, descriptor, name), SIZE))
 
 
-def describe(host: HostEvaluator, call: Invocation, name: str) -> Value:
+def describe(host: MetalMachine, call: Invocation, name: str) -> Value:
     target = host.pointer_to(call.receiver, _ANY)
     if isinstance(target, Pointer):
         host.store(Pointer(target.root, (*target.path, name), _ANY), _ANY, host.operand(call, 0))
@@ -47,5 +43,5 @@ model("object", "setConstantValues:")(partial(describe, name="constantValues"))
 
 
 @model("object", "computePassDescriptor")
-def new_descriptor(host: HostEvaluator, call: Invocation) -> Value:
+def new_descriptor(host: MetalMachine, call: Invocation) -> Value:
     return host.allocated(RecordType("object", "object", None), Record({0: t.ZERO}))

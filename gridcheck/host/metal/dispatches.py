@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from gridcheck.host.machine import MetalMachine
 from gridcheck.host.metal.buffers import as_buffer, contents_cell
 from gridcheck.host.metal.encoders import (
-    TABLES,
     cells_of,
     doubted,
     encoded_cell,
     part_of,
     table_of,
 )
+from gridcheck.host.metal.state import TABLES
 from gridcheck.host.models import model
 from gridcheck.ir.types import SIZE
 from gridcheck.records.launch import BufferSlice, Launch, Triple
@@ -21,11 +20,8 @@ from gridcheck.symbolic.evaluator.calls import Invocation
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import Value, pointed_at
 
-if TYPE_CHECKING:
-    from gridcheck.host.evaluator import HostEvaluator
 
-
-def _size(host: HostEvaluator, call: Invocation, index: int) -> Triple:
+def _size(host: MetalMachine, call: Invocation, index: int) -> Triple:
     size = host.operand(call, index)
     x, y, z = (host.integer(host.typed(host.member(size, name), SIZE)) for name in ("width", "height", "depth"))
     return x, y, z
@@ -36,7 +32,7 @@ def _size(host: HostEvaluator, call: Invocation, index: int) -> Triple:
 @model("object", "concurrentDispatchThreads", "concurrentDispatchThreads:threadsPerThreadgroup:")
 @model("object", "dispatchThreads", "dispatchThreads:threadsPerThreadgroup:")
 @model("object", "dispatchThreadgroupsWithIndirectBuffer:indirectBufferOffset:threadsPerThreadgroup:")
-def _dispatch(host: HostEvaluator, call: Invocation) -> Value:
+def _dispatch(host: MetalMachine, call: Invocation) -> Value:
     indirect = None
     if len(call.arguments) == 3:
         indirect = BufferSlice(as_buffer(host, call.arguments[0]), host.integer(call.arguments[1]))
@@ -46,7 +42,7 @@ def _dispatch(host: HostEvaluator, call: Invocation) -> Value:
     bindings, textures, samplers, scratch = (
         doubted(host, table, gaps[0].reason) if gaps else table for table in tables
     )
-    cells, known = cells_of(host, encoder), host.encoders
+    cells, known = cells_of(host, encoder), host.metal.encoders
     identity = cells[0][1][1]
     for held, cell in cells[1:]:
         identity = t.ite(held, cell[1], identity)
@@ -66,27 +62,27 @@ def _dispatch(host: HostEvaluator, call: Invocation) -> Value:
         samplers=samplers,
         encoder=identity,
         concurrent=t.any_of(t.both(held, known.concurrent.get(cell, t.FALSE)) for held, cell in cells),
-        barriers=tuple(barrier for before, barrier in known.barriers if before == len(host.launches)),
+        barriers=tuple(barrier for before, barrier in known.barriers if before == len(host.metal.launches)),
     )
-    host.launches.append(launch)
-    host.computed_before[launch] = list(host.computed_slots)
+    host.metal.launches.append(launch)
+    host.metal.computed_before[launch] = list(host.metal.computed_slots)
     return None
 
 
 @model("object", "commit")
-def _commit(host: HostEvaluator, call: Invocation) -> Value:
+def _commit(host: MetalMachine, call: Invocation) -> Value:
     settle_memory(host)
     return None
 
 
-def settle_memory(host: HostEvaluator) -> None:
+def settle_memory(host: MetalMachine) -> None:
     """The GPU reads buffers when the commands run, so a host write after encoding still counts."""
-    unsettled = [launch for launch in host.launches if launch.memory is None]
+    unsettled = [launch for launch in host.metal.launches if launch.memory is None]
     memory, encoded = (_by_buffer(host, cell(None)[0]) if unsettled else {} for cell in (contents_cell, encoded_cell))
     for launch in unsettled:
-        launch.memory, launch.encoded, launch.filled = memory, encoded, tuple(host.filled)
+        launch.memory, launch.encoded, launch.filled = memory, encoded, tuple(host.metal.filled)
 
 
-def _by_buffer(host: HostEvaluator, kind: str) -> dict[Term, Value]:
+def _by_buffer(host: MetalMachine, kind: str) -> dict[Term, Value]:
     cells = (cell for cell in {*host.state.heap, *host.lasting} if isinstance(cell, tuple) and cell[0] == kind)
     return {pointed_at(cell[1]): host.cell(cell) for cell in sorted(cells, key=lambda cell: cell[1].rank)}

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import replace
 
+from gridcheck.host.machine import MetalMachine
 from gridcheck.host.metal.buffers import as_buffer, note_filled
+from gridcheck.host.metal.state import OUTER_CELL, TABLES, ComputedSlot, EncoderCell
 from gridcheck.host.models import model
 from gridcheck.ir.types import SIZE, IntType, OtherType, PointerType, Type
 from gridcheck.records.launch import (
-    OUTER_ENCODER,
     Barrier,
     BufferSlice,
     Launch,
@@ -22,7 +22,6 @@ from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.calls import Invocation
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import (
-    Key,
     Pointer,
     Record,
     Value,
@@ -32,80 +31,36 @@ from gridcheck.symbolic.values import (
     merge,
 )
 
-if TYPE_CHECKING:
-    from gridcheck.host.evaluator import HostEvaluator
-
-TABLES = ("bindings", "textures", "samplers", "scratch")
 _MAX_SLOTS = 128
 _ANY = OtherType("object")
 _OBJECTS = PointerType(_ANY)
 
-Cell = tuple[str, Term]
-_OUTER: Cell = ("encoder", OUTER_ENCODER)
 
-
-def is_encoder_cell(cell: Hashable) -> bool:
-    return isinstance(cell, tuple) and cell[0] == _OUTER[0]
-
-
-def fresh_encoder() -> Record:
-    return Record({"pipeline": t.ZERO, **{name: Record({}, t.ZERO) for name in TABLES}})
-
-
-@dataclass
-class Encoders:
-    """Which heap cell holds the state of each encoder.
-
-    One that is made in view, or is a parameter of its own, has a cell to itself. All that are read from the caller's
-    objects share one, and a handle that was lost stands for the encoder last used.
-    """
-
-    cells: dict[Term, Cell] = field(default_factory=dict)
-    concurrent: dict[Cell, Term] = field(default_factory=dict)
-    barriers: list[tuple[int, Barrier]] = field(default_factory=list)  # each with the number of launches before it
-    filling: dict[Term, Term] = field(default_factory=dict)  # the buffer of each argument encoder
-    latest: Cell = _OUTER
-
-    def start_over(self) -> None:
-        self.cells = dict.fromkeys(self.cells, _OUTER)
-        self.latest = _OUTER
-        self.barriers.clear()
-
-
-def cells_of(host: HostEvaluator, encoder: Value) -> list[tuple[Term, Cell]]:
+def cells_of(host: MetalMachine, encoder: Value) -> list[tuple[Term, EncoderCell]]:
     """The cells that an encoder may have, each with its condition. None stands for the one last used."""
-    known = host.encoders
-    found: dict[Cell, Term] = {}
+    known = host.metal.encoders
+    found: dict[EncoderCell, Term] = {}
     for held, leaf in alternatives(host.narrowed(as_buffer(host, encoder))) if encoder is not None else ():
         if isinstance(leaf, Term) and leaf is not t.ZERO:
             if leaf not in known.cells:
                 rival = leaf in host.parameters and not host.parameters.isdisjoint(known.cells)
-                known.cells[leaf] = known.latest if leaf.kinds & t.LOST else ("encoder", leaf) if rival else _OUTER
+                known.cells[leaf] = known.latest if leaf.kinds & t.LOST else ("encoder", leaf) if rival else OUTER_CELL
             found[known.cells[leaf]] = t.either(found.get(known.cells[leaf], t.FALSE), held)
     known.latest = next(iter(found), known.latest)
     return [(held, cell) for cell, held in found.items()] or [(t.TRUE, known.latest)]
 
 
-def part_of(host: HostEvaluator, encoder: Value, name: str) -> Value:
+def part_of(host: MetalMachine, encoder: Value, name: str) -> Value:
     result: Value = None
     for held, cell in reversed(cells_of(host, encoder)):
         result = merge(held, host.follow(cell, (name,)), result)
     return result
 
 
-def set_part(host: HostEvaluator, encoder: Value, name: str, value: Value) -> None:
+def set_part(host: MetalMachine, encoder: Value, name: str, value: Value) -> None:
     """A variable that holds one of several encoders has replaced the others, so all are given the same state."""
     for _, cell in cells_of(host, encoder):
         host.store(Pointer(cell, (name,), _ANY), _ANY, value)
-
-
-class ComputedSlot(NamedTuple):
-    """A store at an index whose range is known only once the loops around it are summarized."""
-
-    table: Key
-    position: Term
-    before: Record
-    lost: Term
 
 
 def _set_at(slot: Value) -> set[Step]:
@@ -123,13 +78,13 @@ def blur_computed(launch: Launch, computed: ComputedSlot, lowest: int) -> None:
     setattr(launch, str(computed.table), Record(kept, computed.lost))
 
 
-def put_slot(host: HostEvaluator, cell: Pointer, index: Term, value: Value) -> None:
+def put_slot(host: MetalMachine, cell: Pointer, index: Term, value: Value) -> None:
     """Set one slot of a table whose index may be a choice among constants."""
     cases = t.value_cases(index)
     table = host.follow(cell.root, cell.path)
     table = Record({}, table) if isinstance(table, Term) else table
     if isinstance(table, Record) and not cases:
-        host.computed_slots.append(
+        host.metal.computed_slots.append(
             ComputedSlot(cell.path[0], index, table, host.lost_handle("a binding at a computed index"))
         )
         return
@@ -140,14 +95,14 @@ def put_slot(host: HostEvaluator, cell: Pointer, index: Term, value: Value) -> N
     host.store(cell, _ANY, Record({**table.items, **changed}, table.rest))  # type: ignore[dict-item]
 
 
-def _put(host: HostEvaluator, encoder: Value, table: str, index: Value, value: Value) -> None:
+def _put(host: MetalMachine, encoder: Value, table: str, index: Value, value: Value) -> None:
     set_part(host, encoder, table, part_of(host, encoder, table))
-    place = Pointer(host.encoders.latest, (table,), _ANY)
+    place = Pointer(host.metal.encoders.latest, (table,), _ANY)
     put_slot(host, place, host.integer(index), value)
     set_part(host, encoder, table, host.follow(place.root, place.path))
 
 
-def bind(host: HostEvaluator, encoder: Value, table: str, index: Value, value: Value) -> None:
+def bind(host: MetalMachine, encoder: Value, table: str, index: Value, value: Value) -> None:
     placed = Placed(value, host.site_step())
     if (filling := _argument_buffer(host, encoder)) is None:
         _put(host, encoder, table, index, placed)
@@ -160,13 +115,15 @@ def encoded_cell(buffer: Hashable) -> tuple[str, Hashable]:
     return ("encoded", buffer)
 
 
-def _argument_buffer(host: HostEvaluator, encoder: Value) -> Term | None:
+def _argument_buffer(host: MetalMachine, encoder: Value) -> Term | None:
     """The buffer that is being filled, if this is an argument encoder."""
-    return host.encoders.filling.get(as_buffer(host, encoder)) if encoder and host.encoders.filling else None
+    return (
+        host.metal.encoders.filling.get(as_buffer(host, encoder)) if encoder and host.metal.encoders.filling else None
+    )
 
 
 @model("object", "setArgumentBuffer", "setArgumentBuffer:offset:", "setArgumentBuffer:startOffset:arrayElement:")
-def _set_argument_buffer(host: HostEvaluator, call: Invocation) -> Value:
+def _set_argument_buffer(host: MetalMachine, call: Invocation) -> Value:
     buffer = as_buffer(host, call.arguments[0])
     note_filled(host, buffer)
     if any(host.integer(place) is not t.ZERO for place in call.arguments[1:]):
@@ -174,14 +131,14 @@ def _set_argument_buffer(host: HostEvaluator, call: Invocation) -> Value:
         buffer = host.lost_handle("a part of an argument buffer")
     elif host.cell(encoded_cell(buffer)) is None:
         host.state.heap[encoded_cell(buffer)] = Record(
-            {}, t.ZERO if buffer in host.allocations else host.lost_handle("arguments encoded earlier")
+            {}, t.ZERO if buffer in host.metal.allocations else host.lost_handle("arguments encoded earlier")
         )
-    host.encoders.filling[as_buffer(host, call.receiver)] = buffer
+    host.metal.encoders.filling[as_buffer(host, call.receiver)] = buffer
     return None
 
 
 @model("object", "setSamplerState", "setSamplerState:atIndex:", "setSamplerState:lodMinClamp:lodMaxClamp:atIndex:")
-def _set_sampler(host: HostEvaluator, call: Invocation) -> Value:
+def _set_sampler(host: MetalMachine, call: Invocation) -> Value:
     bind(host, call.receiver, "samplers", call.arguments[-1], as_buffer(host, call.arguments[0]))
     return None
 
@@ -189,53 +146,55 @@ def _set_sampler(host: HostEvaluator, call: Invocation) -> Value:
 @model("object", "setAccelerationStructure", "setIntersectionFunctionTable", "setVisibleFunctionTable")
 @model("object", "setAccelerationStructure:atBufferIndex:", "setIntersectionFunctionTable:atBufferIndex:")
 @model("object", "setVisibleFunctionTable:atBufferIndex:")
-def _set_in_buffer_slot(host: HostEvaluator, call: Invocation) -> Value:
+def _set_in_buffer_slot(host: MetalMachine, call: Invocation) -> Value:
     bind(host, call.receiver, "bindings", call.arguments[-1], BufferSlice(as_buffer(host, call.arguments[0]), t.ZERO))
     return None
 
 
-def table_of(host: HostEvaluator, encoder: Value, name: str) -> Record:
+def table_of(host: MetalMachine, encoder: Value, name: str) -> Record:
     table = part_of(host, encoder, name)
     table = host.follow(table.root, table.path) if isinstance(table, Pointer) else table
     return table if isinstance(table, Record) else Record({}, host.lost_handle("the encoder's bindings"))
 
 
-def doubt_unset_slots(host: HostEvaluator, reason: str) -> None:
+def doubt_unset_slots(host: MetalMachine, reason: str) -> None:
     """Code that is not followed may have set any slot that is still empty, and may have placed a barrier."""
-    for cell in dict.fromkeys((_OUTER, *host.encoders.cells.values())):
-        for name in TABLES if cell is _OUTER or cell in host.state.heap else ():
+    for cell in dict.fromkeys((OUTER_CELL, *host.metal.encoders.cells.values())):
+        for name in TABLES if cell is OUTER_CELL or cell in host.state.heap else ():
             if isinstance(table := host.follow(cell, (name,)), Record):
                 host.store(Pointer(cell, (name,), _ANY), _ANY, doubted(host, table, reason))
-    if host.encoders.concurrent:
+    if host.metal.encoders.concurrent:
         _add_barrier(host, Barrier(host.unknown_condition(reason), host.site_step()))
 
 
-def doubted(host: HostEvaluator, table: Record, reason: str) -> Record:
+def doubted(host: MetalMachine, table: Record, reason: str) -> Record:
     return Record(table.items, host.lost_handle(reason)) if table.rest is t.ZERO else table
 
 
 @model("object", "computeCommandEncoder", "computeCommandEncoderWithDescriptor:")
 @model("object", "computeCommandEncoderWithDispatchType:")
-def _new_encoder(host: HostEvaluator, call: Invocation) -> Value:
+def _new_encoder(host: MetalMachine, call: Invocation) -> Value:
     encoder = handle(host.fresh_name("an encoder"), t.INPUT, nullable=False)
     # One that a wrapper opens on first use takes the place of the caller's.
     on_first_use = any(map(is_null_test, host.state.path[len(host.frame_path()) :][-1:]))
-    cell = host.encoders.latest = host.encoders.cells[encoder] = _OUTER if on_first_use else ("encoder", encoder)
+    cell = host.metal.encoders.latest = host.metal.encoders.cells[encoder] = (
+        OUTER_CELL if on_first_use else ("encoder", encoder)
+    )
     if call.arguments and not on_first_use:
         kind = call.arguments[0]
         if not isinstance(call.types[0], IntType):
             kind = host.typed(host.member(host.load(kind, _ANY), "dispatchType"), SIZE)
-        host.encoders.concurrent[cell] = t.truth(host.integer(kind))
+        host.metal.encoders.concurrent[cell] = t.truth(host.integer(kind))
     return encoder
 
 
-def _add_barrier(host: HostEvaluator, barrier: Barrier) -> None:
+def _add_barrier(host: MetalMachine, barrier: Barrier) -> None:
     held = t.both(host.state.condition, barrier.condition)
-    host.encoders.barriers.append((len(host.launches), replace(barrier, condition=held)))
+    host.metal.encoders.barriers.append((len(host.metal.launches), replace(barrier, condition=held)))
 
 
 @model("object", "memoryBarrier", "memoryBarrierWithScope:", "memoryBarrierWithResources:count:")
-def _barrier(host: HostEvaluator, call: Invocation) -> Value:
+def _barrier(host: MetalMachine, call: Invocation) -> Value:
     barrier, last = Barrier(t.TRUE, host.site_step()), host.integer(call.arguments[-1]).value
     if last is not None and len(call.arguments) == 1:
         barrier = replace(barrier, buffers=bool(last & 1), textures=bool(last & 2))
@@ -246,18 +205,18 @@ def _barrier(host: HostEvaluator, call: Invocation) -> Value:
     return None
 
 
-def items_at(host: HostEvaluator, pointer: Value, count: int, type_: Type = _OBJECTS) -> list[Value]:
+def items_at(host: MetalMachine, pointer: Value, count: int, type_: Type = _OBJECTS) -> list[Value]:
     return [host.load(host.moved(pointer, t.const(index), type_), type_) for index in range(count)]
 
 
-def range_in(host: HostEvaluator, call: Invocation, index: int) -> tuple[Term, Term]:
+def range_in(host: MetalMachine, call: Invocation, index: int) -> tuple[Term, Term]:
     """The start and the length of an argument that is an `NSRange`."""
     span = host.operand(call, index)
     first, count = (host.integer(host.typed(host.member(span, name), SIZE)) for name in ("location", "length"))
     return first, count
 
 
-def bind_range(host: HostEvaluator, call: Invocation, table: str, values: Callable[[int], list[Value]]) -> None:
+def bind_range(host: MetalMachine, call: Invocation, table: str, values: Callable[[int], list[Value]]) -> None:
     """Sets the slots in the range that is the call's last argument."""
     first, count = range_in(host, call, len(call.arguments) - 1)
     if count.value is None or count.lo > _MAX_SLOTS:
@@ -268,11 +227,13 @@ def bind_range(host: HostEvaluator, call: Invocation, table: str, values: Callab
 
 
 @model("object", "setComputePipelineState", "setComputePipelineState:")
-def _set_pipeline(host: HostEvaluator, call: Invocation) -> Value:
-    given = map_choices(host.narrowed(call.arguments[0]), lambda leaf: host.last_miss if leaf is t.ZERO else leaf)
-    options, host.last_miss = alternatives(given), t.ZERO
+def _set_pipeline(host: MetalMachine, call: Invocation) -> Value:
+    given = map_choices(
+        host.narrowed(call.arguments[0]), lambda leaf: host.caches.last_miss if leaf is t.ZERO else leaf
+    )
+    options, host.caches.last_miss = alternatives(given), t.ZERO
     # A cached pipeline is the one that the other path makes, and a null one would have stopped the program.
-    real = [(held, leaf) for held, leaf in options if leaf is not t.ZERO and leaf not in host.overwritten]
+    real = [(held, leaf) for held, leaf in options if leaf is not t.ZERO and leaf not in host.caches.overwritten]
     result: Value = None
     for held, leaf in real or options:
         result = merge(held, leaf, result)
@@ -283,14 +244,14 @@ def _set_pipeline(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("object", "setBuffer", "setBuffer:offset:atIndex:", "setKernelBuffer", "setKernelBuffer:offset:atIndex:")
-def _set_buffer(host: HostEvaluator, call: Invocation) -> Value:
+def _set_buffer(host: MetalMachine, call: Invocation) -> Value:
     buffer, offset = as_buffer(host, call.arguments[0]), host.integer(call.arguments[1])
     bind(host, call.receiver, "bindings", call.arguments[-1], BufferSlice(buffer, offset))
     return None
 
 
 @model("object", "setBufferOffset", "setBufferOffset:atIndex:")
-def _set_offset(host: HostEvaluator, call: Invocation) -> Value:
+def _set_offset(host: MetalMachine, call: Invocation) -> Value:
     def moved(placed: Value) -> Value:
         if isinstance(placed, Placed) and isinstance(placed.value, BufferSlice):
             return replace(placed.value, offset=host.integer(call.arguments[0]))
@@ -302,7 +263,7 @@ def _set_offset(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("object", "setBuffers", "setBuffers:offsets:withRange:")
-def _set_buffers(host: HostEvaluator, call: Invocation) -> Value:
+def _set_buffers(host: MetalMachine, call: Invocation) -> Value:
     def slices(count: int) -> list[Value]:
         pairs = zip(
             items_at(host, call.arguments[0], count), items_at(host, call.arguments[1], count, SIZE), strict=True
@@ -314,7 +275,7 @@ def _set_buffers(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("object", "setBytes", "setBytes:length:atIndex:")
-def _set_bytes(host: HostEvaluator, call: Invocation) -> Value:
+def _set_bytes(host: MetalMachine, call: Invocation) -> Value:
     length = host.integer(call.arguments[1])
     if length is t.ZERO and host.state.path and is_null_test(host.state.path[-1]):
         # "A buffer, or else bytes" with neither: the caller gave a null buffer, which is not the launch's fault.
@@ -326,6 +287,6 @@ def _set_bytes(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("object", "setThreadgroupMemoryLength", "setThreadgroupMemoryLength:atIndex:")
-def _set_scratch(host: HostEvaluator, call: Invocation) -> Value:
+def _set_scratch(host: MetalMachine, call: Invocation) -> Value:
     bind(host, call.receiver, "scratch", call.arguments[1], host.integer(call.arguments[0]))
     return None

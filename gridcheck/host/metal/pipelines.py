@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
+from gridcheck.host.effects import stores_in_map
 from gridcheck.host.library.strings import as_text
+from gridcheck.host.machine import MetalMachine
 from gridcheck.host.metal.descriptors import describe, described, described_number
 from gridcheck.host.metal.encoders import range_in
 from gridcheck.host.models import NotModelled, model
@@ -47,9 +48,6 @@ from gridcheck.symbolic.values import (
     merge,
 )
 
-if TYPE_CHECKING:
-    from gridcheck.host.evaluator import HostEvaluator
-
 MAX_THREADGROUP_MEMORY = 32768
 # Each scalar MTLDataType. Its vectors of two, three and four follow it.
 _SCALARS: dict[int, IntType | FloatType] = {
@@ -70,7 +68,7 @@ _ANY = OtherType("object")
 
 
 @model("object", "newLibrary", "newLibraryWithSource:options:error:")
-def _new_library(host: HostEvaluator, call: Invocation) -> Value:
+def _new_library(host: MetalMachine, call: Invocation) -> Value:
     if call.function.short_name == "newLibrary" and len(call.arguments) < 3:
         return PRECOMPILED
     return Library(_macro_lines(host, call.arguments[1]) + as_text(host, call.arguments[0]))
@@ -78,18 +76,18 @@ def _new_library(host: HostEvaluator, call: Invocation) -> Value:
 
 @model("object", "newDefaultLibrary", "newDefaultLibraryWithBundle:error:", "newLibraryWithURL:error:")
 @model("object", "newLibraryWithFile:error:", "newLibraryWithData:error:")
-def _load_library(host: HostEvaluator, call: Invocation) -> Value:
+def _load_library(host: MetalMachine, call: Invocation) -> Value:
     return PRECOMPILED
 
 
 @model("free", "MTLCreateSystemDefaultDevice", "CreateSystemDefaultDevice")
 @model("object", "newCommandQueue", "commandBuffer", "commandBufferWithUnretainedReferences", "device")
-def _system_object(host: HostEvaluator, call: Invocation) -> Value:
+def _system_object(host: MetalMachine, call: Invocation) -> Value:
     """Making one is taken to succeed, since nothing is launched otherwise."""
     return handle(call.function.short_name + "()", t.INPUT, nullable=False)
 
 
-def _macro_lines(host: HostEvaluator, options: Value) -> Text:
+def _macro_lines(host: MetalMachine, options: Value) -> Text:
     """The macros of a library's compile options, as the lines that would define them."""
     macros = described(host, options, "preprocessorMacros") if isinstance(options, Pointer) else None
     table = host.load(macros, _ANY) if isinstance(macros, Pointer) else None
@@ -103,7 +101,7 @@ def _macro_lines(host: HostEvaluator, options: Value) -> Text:
     return lines
 
 
-def constant_table(host: HostEvaluator, values: Value) -> Value:
+def constant_table(host: MetalMachine, values: Value) -> Value:
     """A copy of what a function-constant object holds now."""
     if isinstance(values, Choice):
         return map_choices(values, lambda leaf: constant_table(host, leaf))
@@ -112,7 +110,7 @@ def constant_table(host: HostEvaluator, values: Value) -> Value:
 
 
 @model("object", "setConstantValue", "setConstantValue:type:atIndex:", "setConstantValue:type:withName:")
-def _set_constant(host: HostEvaluator, call: Invocation) -> Value:
+def _set_constant(host: MetalMachine, call: Invocation) -> Value:
     target = host.pointer_to(call.receiver, _ANY)
     if not isinstance(target, Pointer):
         raise NotModelled
@@ -123,7 +121,7 @@ def _set_constant(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("object", "setConstantValues", "setConstantValues:type:withRange:")
-def _set_constants(host: HostEvaluator, call: Invocation) -> Value:
+def _set_constants(host: MetalMachine, call: Invocation) -> Value:
     if len(call.arguments) == 1:  # a descriptor's setter has the same name in metal-cpp
         return describe(host, call, "constantValues")
     target, (first, count) = host.pointer_to(call.receiver, _ANY), range_in(host, call, 2)
@@ -141,7 +139,7 @@ def _set_constants(host: HostEvaluator, call: Invocation) -> Value:
     return None
 
 
-def with_constant(host: HostEvaluator, table: Value, pointer: Value, data_type: Value, key: Value) -> Value:
+def with_constant(host: MetalMachine, table: Value, pointer: Value, data_type: Value, key: Value) -> Value:
     declared = _DATA_TYPES.get(host.integer(data_type).value)
     size = declared and declared.size
     slot = key.literal if isinstance(key, Text) else host.integer(key).value
@@ -154,21 +152,21 @@ def with_constant(host: HostEvaluator, table: Value, pointer: Value, data_type: 
 
 @model("object", "newFunction", "newFunctionWithName:", "newFunctionWithName:constantValues:error:")
 @model("object", "newFunctionWithDescriptor:error:")
-def _new_function(host: HostEvaluator, call: Invocation) -> Value:
+def _new_function(host: MetalMachine, call: Invocation) -> Value:
     first = call.types[0].target if isinstance(call.types[0], PointerType) else call.types[0]
     name, values = call.arguments[0], call.arguments[1] if len(call.arguments) == 3 else None
     if isinstance(first, RecordType) and "Descriptor" in first.name:
         name, values = described(host, name, "name"), described(host, name, "constantValues")
-    made = host.new_pipeline(as_text(host, name), constant_table(host, values), call.receiver, host.cache_key())
+    made = host.new_pipeline(as_text(host, name), constant_table(host, values), call.receiver, _cache_key(host))
     return replace(made, specialized=t.FALSE) if len(call.arguments) == 1 else made
 
 
-def _described_function(host: HostEvaluator, descriptor: Value, constants: Value) -> Value:
+def _described_function(host: MetalMachine, descriptor: Value, constants: Value) -> Value:
     """In Metal 4 a descriptor names a function of a library, or gives constants to another descriptor."""
     if isinstance(inner := described(host, descriptor, "functionDescriptor"), Pointer):
         return _described_function(host, inner, described(host, descriptor, "constantValues"))
     name, library = as_text(host, described(host, descriptor, "name")), described(host, descriptor, "library")
-    return host.new_pipeline(name, constant_table(host, constants), library, host.cache_key())
+    return host.new_pipeline(name, constant_table(host, constants), library, _cache_key(host))
 
 
 @model("object", "newComputePipelineState", "newComputePipelineStateWithFunction:error:")
@@ -176,7 +174,7 @@ def _described_function(host: HostEvaluator, descriptor: Value, constants: Value
 @model("object", "newComputePipelineStateWithDescriptor:options:reflection:error:")
 @model("object", "newComputePipelineStateWithDescriptor:error:")
 @model("object", "newComputePipelineStateWithDescriptor:compilerTaskOptions:error:")
-def _new_pipeline(host: HostEvaluator, call: Invocation) -> Value:
+def _new_pipeline(host: MetalMachine, call: Invocation) -> Value:
     source = call.arguments[0]
     if call.function.name.startswith("MTL4"):
         made = _described_function(host, described(host, source, "computeFunctionDescriptor"), None)
@@ -196,7 +194,7 @@ def _new_pipeline(host: HostEvaluator, call: Invocation) -> Value:
 @model("object", "newComputePipelineStateWithFunction:completionHandler:")
 @model("object", "newComputePipelineStateWithFunction:options:completionHandler:")
 @model("object", "newComputePipelineStateWithDescriptor:options:completionHandler:")
-def _new_pipeline_later(host: HostEvaluator, call: Invocation) -> Value:
+def _new_pipeline_later(host: MetalMachine, call: Invocation) -> Value:
     """The program must wait for the handler before it can launch."""
     pointer = PointerType(_ANY)
     results = [host.temporary(pointer, value) for value in (_new_pipeline(host, call), t.ZERO, t.ZERO)]
@@ -205,15 +203,15 @@ def _new_pipeline_later(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("object", "staticThreadgroupMemoryLength")
-def _static_memory(host: HostEvaluator, call: Invocation) -> Value:
+def _static_memory(host: MetalMachine, call: Invocation) -> Value:
     lost = host.lost_handle("a pipeline's own threadgroup memory")
-    return t.symbol(lost.args[0], 0, MAX_THREADGROUP_MEMORY, t.LOST)
+    return t.symbol(lost.name, 0, MAX_THREADGROUP_MEMORY, t.LOST)
 
 
 @model("object", "maxTotalThreadsPerThreadgroup")
-def _thread_limit(host: HostEvaluator, call: Invocation) -> Value:
+def _thread_limit(host: MetalMachine, call: Invocation) -> Value:
     host.inputs.axioms[t.equal(floor_mod(PIPELINE_LIMIT, t.const(SIMD_WIDTH)), 0)] = (PIPELINE_LIMIT,)
-    limit = host.given.get("maxTotalThreadsPerThreadgroup") or _device_chosen(host, PIPELINE_LIMIT)
+    limit = host.metal.given.get("maxTotalThreadsPerThreadgroup") or _device_chosen(host, PIPELINE_LIMIT)
 
     def of_one(pipeline: Value) -> Value:
         asked = pipeline.promises.max_threads if isinstance(pipeline, Pipeline) else t.ZERO
@@ -222,28 +220,28 @@ def _thread_limit(host: HostEvaluator, call: Invocation) -> Value:
     return map_choices(host.narrowed(call.receiver), of_one)
 
 
-def _device_chosen(host: HostEvaluator, symbol: Term) -> Term:
-    host.device_limits[symbol] = None
+def _device_chosen(host: MetalMachine, symbol: Term) -> Term:
+    host.metal.device_limits[symbol] = None
     return symbol
 
 
 @model("object", "threadExecutionWidth")
-def _simd_width(host: HostEvaluator, call: Invocation) -> Value:
+def _simd_width(host: MetalMachine, call: Invocation) -> Value:
     return t.const(SIMD_WIDTH)
 
 
 @model("object", "maxThreadgroupMemoryLength")
-def _memory_limit(host: HostEvaluator, call: Invocation) -> Value:
+def _memory_limit(host: MetalMachine, call: Invocation) -> Value:
     return t.const(MAX_THREADGROUP_MEMORY)
 
 
 @model("object", "maxBufferLength", "recommendedMaxWorkingSetSize")
-def _memory_size(host: HostEvaluator, call: Invocation) -> Value:
+def _memory_size(host: MetalMachine, call: Invocation) -> Value:
     return _device_chosen(host, t.symbol(call.function.short_name, 1 << 28, 1 << 40, t.INPUT))
 
 
 @model("object", "name", "architecture")
-def _name(host: HostEvaluator, call: Invocation) -> Value:
+def _name(host: MetalMachine, call: Invocation) -> Value:
     receiver = host.narrowed(call.receiver)
     if isinstance(receiver, Pipeline):
         return receiver.name
@@ -253,13 +251,13 @@ def _name(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("object", "maxThreadsPerThreadgroup")
-def _device_limit(host: HostEvaluator, call: Invocation) -> Value:
+def _device_limit(host: MetalMachine, call: Invocation) -> Value:
     return Record(dict.fromkeys(("width", "height", "depth"), t.const(MAX_THREADS)))
 
 
 @model("object", "supportsFamily", "supportsFamily:", "hasUnifiedMemory", "respondsToSelector:")
 @model("object", "isLowPower", "lowPower", "supportsFeatureSet", "supportsFeatureSet:")
-def _probe(host: HostEvaluator, call: Invocation) -> Value:
+def _probe(host: MetalMachine, call: Invocation) -> Value:
     family = call.arguments[0] if call.arguments else None
     name = call.function.short_name.rstrip(":")
     if isinstance(family, Term) and isinstance(call.types[0], IntType):
@@ -268,7 +266,7 @@ def _probe(host: HostEvaluator, call: Invocation) -> Value:
     return _device_chosen(host, host.integer_input(name, IntType(1, False), t.INPUT, ()))
 
 
-def listed_constants(host: HostEvaluator, entries: Value) -> Value:
+def listed_constants(host: MetalMachine, entries: Value) -> Value:
     """A constant table from a container of (pointer, data type, index) tuples."""
     if isinstance(entries, Choice):
         return map_choices(entries, lambda leaf: listed_constants(host, leaf))
@@ -282,3 +280,10 @@ def listed_constants(host: HostEvaluator, entries: Value) -> Value:
             return Record({}, host.lost_handle("function constants"))
         table = merge(held, with_constant(host, table, *entry.items.values()), table)
     return table
+
+
+def _cache_key(host: MetalMachine) -> Text | None:
+    """The key that has just missed, if a function that looked it up, and will store under it, is still running."""
+    key, frames = host.caches.last_lookup or (None, [])
+    running = (frame.function for frame in frames if frame.function and frame in host.frames)
+    return key if any(map(stores_in_map, running)) else None

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from gridcheck.host.machine import MetalMachine
 from gridcheck.host.metal.buffers import as_buffer, note_filled
 from gridcheck.host.metal.descriptors import described_number
 from gridcheck.host.metal.encoders import (
@@ -21,10 +20,6 @@ from gridcheck.symbolic.evaluator.calls import Invocation
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import Logarithm, Record, Value, alternatives, handle, merge, pointed_at
 
-if TYPE_CHECKING:
-    from gridcheck.host.evaluator import HostEvaluator
-
-
 _MAX_SIDE = 16384
 # Each property, with its field in `Texture` and the most that Metal allows.
 _SIZES = {
@@ -36,16 +31,16 @@ _SIZES = {
 }
 
 
-def _texture(host: HostEvaluator, held: Term) -> Texture:
-    if held in host.textures:
-        return host.textures[held]
+def _texture(host: MetalMachine, held: Term) -> Texture:
+    if held in host.metal.textures:
+        return host.metal.textures[held]
     width, height, depth, slices, levels = (
         t.symbol(f".{name}", 1, most, 0, (pointed_at(held),)) for name, (_, most) in _SIZES.items()
     )
     return Texture(held, width, height, depth, slices, levels)
 
 
-def _textures(host: HostEvaluator, value: Value) -> list[tuple[Term, Texture | None]]:
+def _textures(host: MetalMachine, value: Value) -> list[tuple[Term, Texture | None]]:
     """What a value may be, with None for null."""
     leaves = alternatives(host.narrowed(as_buffer(host, value)))
     return [
@@ -53,15 +48,15 @@ def _textures(host: HostEvaluator, value: Value) -> list[tuple[Term, Texture | N
     ]
 
 
-def _named(host: HostEvaluator, texture: Texture | None) -> Term:
+def _named(host: MetalMachine, texture: Texture | None) -> Term:
     made = handle(host.fresh_name("a new texture"), t.INPUT, nullable=False)
     if texture is not None:
-        host.textures[made] = texture
+        host.metal.textures[made] = texture
     return made
 
 
 @model("object", "texture2DDescriptor", "texture2DDescriptorWithPixelFormat:width:height:mipmapped:")
-def _flat_descriptor(host: HostEvaluator, call: Invocation) -> Value:
+def _flat_descriptor(host: MetalMachine, call: Invocation) -> Value:
     width, height = map(host.integer, call.arguments[1:3])
     mipmapped = host.condition_of(call.arguments[3])
     levels = t.ONE if mipmapped is t.FALSE else Logarithm(t.maximum(width, height)).rounded(up=False) + 1
@@ -71,11 +66,11 @@ def _flat_descriptor(host: HostEvaluator, call: Invocation) -> Value:
 
 @model("object", "newTexture", "newTextureWithDescriptor:", "newTextureWithDescriptor:offset:bytesPerRow:")
 @model("object", "newTextureWithDescriptor:offset:", "newTextureWithDescriptor:iosurface:plane:")
-def _new_texture(host: HostEvaluator, call: Invocation) -> Value:
+def _new_texture(host: MetalMachine, call: Invocation) -> Value:
     sizes = (described_number(host, call.arguments[0], name) for name in _SIZES)
     width, height, depth, slices, levels = (t.ONE if size is t.ZERO else size for size in sizes)
     made = _named(host, None)
-    host.textures[made] = Texture(made, width, height, depth, slices, levels, made=host.site_step())
+    host.metal.textures[made] = Texture(made, width, height, depth, slices, levels, made=host.site_step())
     if len(call.arguments) == 3:  # it shares the memory of a buffer or a surface
         note_filled(host, made)
     return made
@@ -84,7 +79,7 @@ def _new_texture(host: HostEvaluator, call: Invocation) -> Value:
 @model("object", "newTextureView", "newTextureViewWithPixelFormat:")
 @model("object", "newTextureViewWithPixelFormat:textureType:levels:slices:")
 @model("object", "newTextureViewWithPixelFormat:textureType:levels:slices:swizzle:")
-def _new_view(host: HostEvaluator, call: Invocation) -> Value:
+def _new_view(host: MetalMachine, call: Invocation) -> Value:
     result: Value = None
     for held, whole in _textures(host, call.receiver):
         view = whole
@@ -99,7 +94,7 @@ def _new_view(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("object", *_SIZES)
-def _size(host: HostEvaluator, call: Invocation) -> Value:
+def _size(host: MetalMachine, call: Invocation) -> Value:
     owner, name = call.function.name.rpartition("::")[0], call.function.short_name
     if "Texture" not in owner:
         raise NotModelled
@@ -114,13 +109,13 @@ def _size(host: HostEvaluator, call: Invocation) -> Value:
 
 @model("object", "replaceRegion", "replaceRegion:mipmapLevel:withBytes:bytesPerRow:")
 @model("object", "replaceRegion:mipmapLevel:slice:withBytes:bytesPerRow:bytesPerImage:")
-def _fill(host: HostEvaluator, call: Invocation) -> Value:
+def _fill(host: MetalMachine, call: Invocation) -> Value:
     for _, texture in _textures(host, call.receiver):
         note_filled(host, texture and texture.identity)
     return None
 
 
-def _bound(host: HostEvaluator, value: Value) -> Value:
+def _bound(host: MetalMachine, value: Value) -> Value:
     result: Value = None
     for held, texture in _textures(host, value):
         result = merge(held, texture or t.ZERO, result)
@@ -128,13 +123,13 @@ def _bound(host: HostEvaluator, value: Value) -> Value:
 
 
 @model("object", "setTexture", "setTexture:atIndex:")
-def _set_texture(host: HostEvaluator, call: Invocation) -> Value:
+def _set_texture(host: MetalMachine, call: Invocation) -> Value:
     bind(host, call.receiver, "textures", call.arguments[-1], _bound(host, call.arguments[0]))
     return None
 
 
 @model("object", "setTextures", "setTextures:withRange:")
-def _set_textures(host: HostEvaluator, call: Invocation) -> Value:
+def _set_textures(host: MetalMachine, call: Invocation) -> Value:
     bind_range(
         host, call, "textures", lambda count: [_bound(host, each) for each in items_at(host, call.arguments[0], count)]
     )

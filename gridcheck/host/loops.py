@@ -1,0 +1,127 @@
+"""The layer of the host evaluator that decides which loops are unrolled, and records those around a launch."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from gridcheck.host.focus import Focus
+from gridcheck.host.library import foundation, loops, maps
+from gridcheck.host.objects import Objects
+from gridcheck.ir import nodes as ir
+from gridcheck.ir.program import Program
+from gridcheck.ir.types import PointerType, RecordType
+from gridcheck.project.knowledge import Knowledge
+from gridcheck.records.launch import HostLoop, Launch
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.evaluator.induction import made_since, trip_count
+from gridcheck.symbolic.evaluator.loops import Checkpoint, Round, _Pass
+from gridcheck.symbolic.evaluator.memory import GapKind
+from gridcheck.symbolic.evaluator.state import State
+from gridcheck.symbolic.rewrite import Rewriter, mentions, symbols
+from gridcheck.symbolic.show import show
+from gridcheck.symbolic.terms import Term
+from gridcheck.symbolic.values import Value, map_terms
+
+SUMMARY_STEPS = 40  # what summarizing a loop costs, in statements
+MAX_ROUNDS = 70
+LOOP_STEPS = 2_000
+MAX_REPEATED_LAUNCHES = 8
+
+
+@dataclass
+class _Unrolling:
+    """The counters at the start of a loop, and how far its test was from failing."""
+
+    steps: int
+    pipelines: int
+    geometric: bool
+    first_distance: int | None = None
+
+
+class HostLoops(Objects):
+    def __init__(self, program: Program, knowledge: Knowledge, focus: Focus) -> None:
+        super().__init__(program, knowledge, focus)
+        self._unrolling = _Unrolling(0, 0, False)
+        self._loop_launches = 0  # how many there were before the innermost summarized loop
+
+    def _unroll(self, round_: Round, before: Checkpoint, geometric: bool) -> bool:
+        outer, self._unrolling = self._unrolling, _Unrolling(self.steps, self.pipelines_made, geometric)
+        try:
+            return super()._unroll(round_, before, geometric)
+        finally:
+            self._unrolling = outer
+
+    def worth_unrolling(self, before: Checkpoint, rounds: int) -> bool:
+        """A loop that launches is unrolled only if it is short, and another if it is cheap or makes pipelines."""
+        loop, distance = self._unrolling, self.last_compared.value
+        if rounds == 0:
+            loop.first_distance = distance
+            return True
+        total = rounds
+        if distance is not None and loop.first_distance not in (None, distance) and not loop.geometric:
+            total += abs(distance) * rounds // abs(distance - (loop.first_distance or 0))
+        if any(len(log) > length for log, length in before.lengths if log is self.metal.launches or log is self.queued):
+            return distance is not None and total <= MAX_REPEATED_LAUNCHES
+        cheap = total <= MAX_ROUNDS and (self.steps - loop.steps) * total // rounds <= LOOP_STEPS
+        return (cheap or loop.pipelines < self.pipelines_made) and super().worth_unrolling(before, rounds)
+
+    def after_loop(self, cell: Hashable, before: Value, last: Value, counter: Term) -> Value:
+        if not (isinstance(cell, tuple) and cell[0] == "contents") or counter.value is not None:
+            return None
+        # What stays in a buffer was written by the last iteration, which need not be the one that is being checked.
+        other = t.symbol(self.fresh_name("last " + show(counter)), counter.lo, counter.hi, t.INPUT)
+        resolve, rename = self.resolver(), Rewriter({counter: other})
+        result: Value = map_terms(last, lambda term: rename(resolve(term)))
+        return result
+
+    def summarize(self, round_: Round) -> bool:
+        self.steps += SUMMARY_STEPS
+        entry, serial, earlier = self.state.copy(), self.serial, len(self.metal.launches)
+        outer, self._loop_launches = self._loop_launches, earlier
+        try:
+            exact = super().summarize(round_)
+        finally:
+            self._loop_launches = outer
+        if self._sized_by_lost_values(self.metal.launches[earlier:], serial):
+            self._run_first_round(round_, entry)
+        return exact
+
+    def _leave(self, done: _Pass, entry: State, serial: int, final: Rewriter, counter: Term, held: Term) -> None:
+        if counter.value is None and (inside := self.metal.launches[self._loop_launches :]):
+            tests = (part for part in t.conjuncts(self.resolver()(held)) if mentions(part, counter))
+            loop = HostLoop(counter, None if done.breaks else trip_count(tests, counter), self.at)
+            for launch in inside:
+                launch.loops = (loop, *launch.loops)
+        super()._leave(done, entry, serial, final, counter, held)
+
+    def _sized_by_lost_values(self, launches: list[Launch], serial: int) -> bool:
+        sizes = map(self.resolver(), (size for each in launches for size in (*(each.grid or ()), *each.threads)))
+        lost = (symbol for symbol in symbols(*sizes, kinds=t.LOST) if made_since(symbol, serial))
+        return any(gap and gap.kind is GapKind.LOOP_NUMBER for gap in map(self.origin, lost))
+
+    def _run_first_round(self, round_: Round, entry: State) -> None:
+        """For its launches alone. Its values are exact, so a witness may rest on them."""
+        state, self.state, returns = self.state, entry, len(self.frame.returns)
+        self.state.assume(self.state.decide(round_.test()))
+        if self.state.alive:
+            self._iterate(round_)
+        del self.frame.returns[returns:]
+        self.state = state
+
+    def _run_foreach(self, loop: ir.ForEach) -> None:
+        if isinstance(held := loop.sequence.type, PointerType):  # Objective-C's `for ... in`
+            items = foundation.enumerated(self, self.value(loop.sequence), held.target)
+            self.for_each_choice(items, lambda leaf: self._visit_items(loop, None, held.target, leaf))
+        elif isinstance(held, RecordType) and held.name == "std::map":
+            place = self.place(loop.sequence)
+            ordered = maps.in_key_order(self, table := self.load(place, held))
+            if ordered is not table:
+                self.store(place, held, ordered)
+            self.for_each_choice(ordered, lambda leaf: self._visit_items(loop, place, held, leaf))
+        elif not loops.product_over_items(self, loop):
+            super()._run_foreach(loop)
+
+    def _run_loop(self, loop: ir.Loop) -> None:
+        if not any(idiom(self, loop) for idiom in loops.LOOPS):
+            super()._run_loop(loop)
