@@ -1,15 +1,15 @@
 """The values of a kernel's built-in parameters."""
 
-from gridcheck.ir import metal
+from gridcheck.ir.metal import SIMD_WIDTH
 from gridcheck.records import footprint as f
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import ceil_div, floor_div, floor_mod
 from gridcheck.symbolic.terms import Term
 
-SIMD_WIDTH = t.const(metal.SIMD_WIDTH)
+_LANES = t.const(SIMD_WIDTH)
 _QUAD_WIDTH = t.const(4)
-LANE = floor_mod(f.FLAT, SIMD_WIDTH)
-SIMD_GROUP = floor_div(f.FLAT, SIMD_WIDTH)
+LANE = floor_mod(f.FLAT, _LANES)
+SIMD_GROUP = floor_div(f.FLAT, _LANES)
 QUAD_LANE = floor_mod(f.FLAT, _QUAD_WIDTH)
 
 _VALUES: dict[str, tuple[Term, ...]] = {
@@ -25,10 +25,10 @@ _VALUES: dict[str, tuple[Term, ...]] = {
     "simdgroup_index_in_threadgroup": (SIMD_GROUP,),
     "thread_index_in_quadgroup": (QUAD_LANE,),
     "quadgroup_index_in_threadgroup": (floor_div(f.FLAT, _QUAD_WIDTH),),
-    "threads_per_simdgroup": (SIMD_WIDTH,),
-    "thread_execution_width": (SIMD_WIDTH,),
-    "simdgroups_per_threadgroup": (ceil_div(t.product(f.GROUP_SIZE), SIMD_WIDTH),),
-    "dispatch_simdgroups_per_threadgroup": (ceil_div(t.product(f.ASKED_GROUP_SIZE), SIMD_WIDTH),),
+    "threads_per_simdgroup": (_LANES,),
+    "thread_execution_width": (_LANES,),
+    "simdgroups_per_threadgroup": (ceil_div(t.product(f.GROUP_SIZE), _LANES),),
+    "dispatch_simdgroups_per_threadgroup": (ceil_div(t.product(f.ASKED_GROUP_SIZE), _LANES),),
     "quadgroups_per_threadgroup": (ceil_div(t.product(f.GROUP_SIZE), _QUAD_WIDTH),),
 }
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from gridcheck.ir import nodes as ir
+from gridcheck.ir.metal import SIMD_WIDTH
 from gridcheck.ir.types import INT, IntType, PointerType, RecordType, ReferenceType, Type, VectorType
-from gridcheck.kernel.builtins import LANE, QUAD_LANE, SIMD_GROUP, SIMD_WIDTH
+from gridcheck.kernel.builtins import LANE, QUAD_LANE, SIMD_GROUP
+from gridcheck.kernel.recorder import Recorder
 from gridcheck.records.footprint import GROUP
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.calls import Invocation
@@ -18,17 +19,14 @@ from gridcheck.symbolic.rewrite import Rewriter, symbols
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import FLOAT, Address, Object, Record, Value
 
-if TYPE_CHECKING:
-    from gridcheck.kernel.evaluator import KernelEvaluator
-
-Model = Callable[["KernelEvaluator", Invocation], Value]
-_MODELS: dict[str, Model] = {}
+NativeModel = Callable[[Recorder, Invocation], Value]
+_MODELS: dict[str, NativeModel] = {}
 _FRAGMENT = 8
 _DYNAMIC = 0xFFFF
 
 
 @dataclass(frozen=True, slots=True)
-class _View(Object):
+class _TensorView(Object):
     """A tensor over memory. Strides are in elements."""
 
     data: Value
@@ -44,24 +42,22 @@ class _Tile(Object):
     extents: tuple[int, ...]
 
 
-def _model(*names: str) -> Callable[[Model], Model]:
-    def register(model: Model) -> Model:
+def _model(*names: str) -> Callable[[NativeModel], NativeModel]:
+    def register(model: NativeModel) -> NativeModel:
         _MODELS.update(dict.fromkeys(names, model))
         return model
 
     return register
 
 
-def find(function: ir.Function) -> Model | None:
+def find(function: ir.Function) -> NativeModel | None:
     name = function.name.removeprefix("metal::").removeprefix("fast::").removeprefix("precise::")
     if name.startswith("atomic_") and name.endswith("_explicit"):
         return _atomic
-    if name.startswith("texture") and function.short_name in ("write", "atomic_store"):
-        return _texture_write
     return _MODELS.get(name.removeprefix("mpp::tensor_ops::"))
 
 
-def opaque(kernel: KernelEvaluator, call: Invocation) -> Value:
+def opaque(kernel: Recorder, call: Invocation) -> Value:
     """A library function with no model computes on data. It reads what it is given by reference."""
     operands = [kernel.operand(call, index) for index in range(len(call.arguments))]
     numbers = tuple(operand for operand in operands if isinstance(operand, Term) and operand.value is None)
@@ -77,12 +73,12 @@ def opaque(kernel: KernelEvaluator, call: Invocation) -> Value:
     return kernel.returned(call, kernel.unknown(call.result, f"the call to {call.function.short_name}", kind, numbers))
 
 
-def _number(kernel: KernelEvaluator, call: Invocation, index: int) -> Term:
+def _number(kernel: Recorder, call: Invocation, index: int) -> Term:
     return kernel.integer(kernel.operand(call, index))
 
 
-def _lanewise(combine: Callable[..., Term]) -> Model:
-    def model(kernel: KernelEvaluator, call: Invocation) -> Value:
+def _lanewise(combine: Callable[..., Term]) -> NativeModel:
+    def model(kernel: Recorder, call: Invocation) -> Value:
         result = call.result
         element, count = (result.element, result.lanes) if isinstance(result, VectorType) else (result, 1)
         if not isinstance(element, IntType):
@@ -106,7 +102,7 @@ _MODELS.update(
     mul24=_lanewise(lambda a, b: a * b),
     mad24=_lanewise(lambda a, b, c: a * b + c),
     __metal_get_thread_index_in_simdgroup=lambda kernel, call: LANE,
-    __metal_get_simdgroup_size=lambda kernel, call: SIMD_WIDTH,
+    __metal_get_simdgroup_size=lambda kernel, call: t.const(SIMD_WIDTH),
     simd_is_first=lambda kernel, call: t.equal(LANE, 0),
     quad_is_first=lambda kernel, call: t.equal(QUAD_LANE, 0),
     threadgroup_barrier=lambda kernel, call: None,
@@ -115,14 +111,14 @@ _MODELS.update(
 
 
 @_model("any", "all")
-def _reduce_lanes(kernel: KernelEvaluator, call: Invocation) -> Value:
+def _reduce_lanes(kernel: Recorder, call: Invocation) -> Value:
     type_ = call.types[0]
     lanes = kernel.lanes(kernel.operand(call, 0), type_, type_.lanes if isinstance(type_, VectorType) else 1)
     return (t.any_of if call.function.short_name == "any" else t.all_of)(map(kernel.condition_of, lanes))
 
 
 @_model("simd_broadcast_first", "simd_broadcast", "simd_shuffle", "simd_min", "simd_max", "simd_any", "simd_all")
-def _among_lanes(kernel: KernelEvaluator, call: Invocation) -> Value:
+def _among_lanes(kernel: Recorder, call: Invocation) -> Value:
     """A value that the whole SIMD group shares comes back as it is, and a thread's own vote counts."""
     value = kernel.operand(call, 0)
     if isinstance(value, Term) and not value.kinds & (t.DATA | t.LOST | t.PENDING):
@@ -138,7 +134,7 @@ def _pointee(type_: Type) -> Type:
     return type_.target if isinstance(type_, PointerType) else type_
 
 
-def _touch(kernel: KernelEvaluator, pointer: Value, type_: Type, store: bool, atomic: bool = False) -> None:
+def _touch(kernel: Recorder, pointer: Value, type_: Type, store: bool, atomic: bool = False) -> None:
     def touch(leaf: Value) -> Value:
         if isinstance(leaf, Address):
             kernel.touch(leaf, type_, store, atomic=atomic)
@@ -149,23 +145,18 @@ def _touch(kernel: KernelEvaluator, pointer: Value, type_: Type, store: bool, at
     kernel.for_each_choice(pointer, touch)
 
 
-def _atomic(kernel: KernelEvaluator, call: Invocation) -> Value:
+def _atomic(kernel: Recorder, call: Invocation) -> Value:
     name = call.function.short_name
     _touch(kernel, call.arguments[0], _pointee(call.types[0]), "_load_" not in name, "_store_" not in name)
     return None if call.function.result.size is None else kernel.unknown(call.result, "an atomic value", t.DATA)
 
 
-def _texture_write(kernel: KernelEvaluator, call: Invocation) -> Value:
-    kernel.gaps.append(Gap(call.at, "the kernel writes a texture, and only buffers are followed"))
-    return None
-
-
-def _element_index(kernel: KernelEvaluator, name: str, count: int) -> Term:
+def _element_index(kernel: Recorder, name: str, count: int) -> Term:
     return t.symbol(kernel.fresh_name(name), 0, count - 1, t.THREAD)
 
 
 @_model("simdgroup_load", "simdgroup_store")
-def _move_fragment(kernel: KernelEvaluator, call: Invocation) -> Value:
+def _move_fragment(kernel: Recorder, call: Invocation) -> Value:
     element = _pointee(call.types[1])
     x, y = (kernel.integer(lane) for lane in kernel.lanes(kernel.operand(call, 3), call.types[3], 2))
     row, column = (_element_index(kernel, name, _FRAGMENT) for name in ("fragment row", "fragment column"))
@@ -180,7 +171,7 @@ def _template_numbers(type_: Type) -> list[int]:
 
 
 @_model("extents::extents")
-def _extents(kernel: KernelEvaluator, call: Invocation) -> Value:
+def _extents(kernel: Recorder, call: Invocation) -> Value:
     given = [_number(kernel, call, index) for index in range(len(call.arguments))]
     sizes = given or [t.const(number) for number in _template_numbers(call.receiver_type)]
     kernel.store(call.receiver, call.receiver_type, Record(dict(enumerate(sizes))))
@@ -194,21 +185,21 @@ def _terms(value: Value) -> list[Term]:
 
 
 @_model("tensor::tensor")
-def _tensor(kernel: KernelEvaluator, call: Invocation) -> Value:
+def _tensor(kernel: Recorder, call: Invocation) -> Value:
     if len(call.arguments) >= 2:
         extents = _terms(kernel.operand(call, 1))
         dense = [t.product(extents[:axis]) for axis in range(len(extents))]
         strides = _terms(kernel.operand(call, 2)) if len(call.arguments) > 2 else dense
         if extents and len(strides) == len(extents):
-            view = _View(call.arguments[0], _pointee(call.types[0]), tuple(extents), tuple(strides))
+            view = _TensorView(call.arguments[0], _pointee(call.types[0]), tuple(extents), tuple(strides))
             kernel.store(call.receiver, call.receiver_type, view)
     return None
 
 
 @_model("tensor::slice", "tensor::static_slice")
-def _slice(kernel: KernelEvaluator, call: Invocation) -> Value:
+def _slice(kernel: Recorder, call: Invocation) -> Value:
     view = kernel.load(call.receiver, call.receiver_type)
-    if not isinstance(view, _View) or len(call.arguments) != len(view.extents):
+    if not isinstance(view, _TensorView) or len(call.arguments) != len(view.extents):
         return kernel.lost_handle("a slice of a tensor")
     origin = [_number(kernel, call, index) for index in range(len(view.extents))]
     data = kernel.moved(view.data, t.total(a * b for a, b in zip(origin, view.strides, strict=True)), view.element)
@@ -217,10 +208,10 @@ def _slice(kernel: KernelEvaluator, call: Invocation) -> Value:
     static = _template_numbers(call.result)
     for axis, size in enumerate(static if len(static) == len(extents) else ()):
         extents[axis] = t.const(size) if size < 1 << 32 else extents[axis]
-    return _View(data, view.element, tuple(extents), view.strides)
+    return _TensorView(data, view.element, tuple(extents), view.strides)
 
 
-def _operation_tile(kernel: KernelEvaluator, call: Invocation) -> Value:
+def _operation_tile(kernel: Recorder, call: Invocation) -> Value:
     numbers = _template_numbers(call.receiver_type)
     if len(numbers) > 1:
         kernel.footprint.simdgroups[numbers[1]] = kernel.calls()[-1]
@@ -231,8 +222,8 @@ def _operation_tile(kernel: KernelEvaluator, call: Invocation) -> Value:
 _MODELS["matmul2d::get_destination_cooperative_tensor"] = _operation_tile
 
 
-def _store_tile(kernel: KernelEvaluator, tile: Value, view: Value) -> None:
-    if not isinstance(tile, _Tile) or not isinstance(view, _View) or len(view.extents) != len(tile.extents):
+def _store_tile(kernel: Recorder, tile: Value, view: Value) -> None:
+    if not isinstance(tile, _Tile) or not isinstance(view, _TensorView) or len(view.extents) != len(tile.extents):
         kernel.stray_store()
         return
     indices = [_element_index(kernel, "tile index", size) for size in tile.extents]
@@ -248,13 +239,13 @@ def _store_tile(kernel: KernelEvaluator, tile: Value, view: Value) -> None:
 
 
 @_model("cooperative_tensor::store")
-def _store_cooperative(kernel: KernelEvaluator, call: Invocation) -> Value:
+def _store_cooperative(kernel: Recorder, call: Invocation) -> Value:
     _store_tile(kernel, kernel.follow_pointer(call.receiver), kernel.operand(call, 0))
     return None
 
 
 @_model("matmul2d::run")
-def _run_matmul(kernel: KernelEvaluator, call: Invocation) -> Value:
+def _run_matmul(kernel: Recorder, call: Invocation) -> Value:
     destination = call.types[2]
     if isinstance(destination, RecordType) and destination.name.endswith("::tensor"):
         _store_tile(kernel, _operation_tile(kernel, call), kernel.operand(call, 2))
@@ -262,6 +253,6 @@ def _run_matmul(kernel: KernelEvaluator, call: Invocation) -> Value:
 
 
 @_model("tensor::set", "tensor::operator[]", "tensor::data_handle", "convolution2d::run")
-def _unfollowed(kernel: KernelEvaluator, call: Invocation) -> Value:
+def _unfollowed(kernel: Recorder, call: Invocation) -> Value:
     kernel.gaps.append(Gap(call.at, f"{call.function.name} is not followed"))
     return kernel.returned(call, kernel.unknown(call.result if call.result.size else INT, "a tensor element", t.DATA))

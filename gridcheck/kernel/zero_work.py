@@ -2,34 +2,15 @@
 
 from __future__ import annotations
 
-import operator
 import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from gridcheck.ir import nodes as ir
+from gridcheck.ir.constants import constant_of
 from gridcheck.ir.types import ArrayType, IntType, RecordType, Type
 from gridcheck.ir.walk import Node, children, walk
 
-_OPERATIONS: dict[str, Callable[[int, int], int]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "&": operator.and_,
-    "|": operator.or_,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "==": operator.eq,
-    "!=": operator.ne,
-    "/": lambda a, b: int(a / b) if b else 0,
-    "%": lambda a, b: a - b * int(a / b) if b else 0,
-    ">>": lambda a, b: a >> min(max(b, 0), 64),
-    "<<": lambda a, b: a << min(max(b, 0), 64),
-    "&&": lambda a, b: bool(a and b),
-    "||": lambda a, b: bool(a or b),
-}
 _BOUND = re.compile(r"\bfor\s*\([^;]*;\s*\w+\s*<\s*(?:\w+::)*(\w+)\s*;")
 
 
@@ -148,23 +129,6 @@ def _always_returns(node: Node | None) -> bool:
     if isinstance(node, ir.Block):
         return bool(node.statements) and _always_returns(node.statements[-1])
     return isinstance(node, ir.Return)
-
-
-def constant_of(node: ir.Expr) -> int | None:
-    if isinstance(node, ir.IntLiteral):
-        return node.value
-    if isinstance(node, ir.Cast) and isinstance(node.type, IntType):
-        return constant_of(node.operand)
-    if isinstance(node, ir.Unary) and node.op == "!" and (value := constant_of(node.operand)) is not None:
-        return int(not value)
-    if isinstance(node, ir.Binary) and node.op in _OPERATIONS:
-        left, right = constant_of(node.left), constant_of(node.right)
-        if left is not None and right is not None:
-            return int(_OPERATIONS[node.op](left, right))
-        known = right if left is None else left
-        if known is not None and node.op == ("||" if known else "&&"):
-            return int(bool(known))
-    return None
 
 
 def _vanishing(node: ir.Expr) -> tuple[int, int] | None:

@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from math import prod
 
-from gridcheck.link.arguments import Arguments
-from gridcheck.link.indirect import Grid
+from gridcheck.link.arguments import Arguments, Option
 from gridcheck.link.names.target import Target
-from gridcheck.link.threads import Threads, launched
-from gridcheck.records.footprint import IDS, LAUNCH_SIZES, Footprint
-from gridcheck.records.launch import Launch, Pipeline
+from gridcheck.link.threads import Grid, Threads, launched
+from gridcheck.records.footprint import IDS, LAUNCH_SIZES, Footprint, Region
+from gridcheck.records.launch import PIPELINE_LIMIT, Launch, Pipeline
 from gridcheck.records.run import HostRun
 from gridcheck.records.specialize import specialize
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.rewrite import Rewriter, assuming, branches, operands, subterms
+from gridcheck.symbolic.rewrite import Rewriter, assuming, branches, operands, substitute, subterms
 from gridcheck.symbolic.solver import Solver
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import alternatives
@@ -53,15 +53,29 @@ class Pairing:
     condition: Term
     settled: dict[Term, Term] = field(default_factory=dict)
     shared: dict[Term, Term] = field(default_factory=dict)  # what each target's own condition makes of a host term
-    any_size: bool = False  # the footprint stands for kernels whose elements have other sizes too
+    any_size: bool = False
+
+    @cached_property
+    def _most_threads(self) -> int:
+        """The most that the pipeline's limit can be, given the kernel's attributes and the pipeline's descriptor."""
+        promised = self.targets[0].pipeline.promises.max_threads.value
+        required = prod(self.footprint.required_threads or [0])
+        return min(filter(None, (PIPELINE_LIMIT.hi, self.footprint.max_threads, promised, required)))
+
+    @cached_property
+    def _fixed_limit(self) -> dict[Term, Term]:
+        return {PIPELINE_LIMIT: t.const(self._most_threads)} if self._most_threads <= PIPELINE_LIMIT.lo else {}
 
     @cached_property
     def context(self) -> Term:
-        return t.both(self.launch.condition, self.condition)
+        context = t.both(self.launch.condition, self.condition)
+        if self._fixed_limit:
+            return substitute(context, self._fixed_limit)
+        return t.both(context, t.less(PIPELINE_LIMIT, self._most_threads + 1))
 
     @cached_property
     def narrow(self) -> Callable[[Term], Term]:
-        known = {**pins(self.condition), **self.settled}
+        known = {**pins(self.condition), **self._fixed_limit, **self.settled}
         first, rest = Rewriter(self.shared), Rewriter(known, after=lambda term: known.get(term, term))
         return (lambda term: rest(first(term))) if self.shared else rest
 
@@ -73,6 +87,10 @@ class Pairing:
 
     def bind(self, term: Term) -> Term:
         return self.narrow(self.arguments.bind(term))
+
+    def held(self, region: Region) -> list[Option]:
+        """What the host may give the kernel for a region, on the inputs of this pairing."""
+        return [option for option in self.arguments.held(region) if self.narrow(option.condition) is not t.FALSE]
 
     @cached_property
     def grid(self) -> tuple[Term, ...]:
@@ -143,9 +161,9 @@ def specialized(pairing: Pairing) -> Pairing | None:
     pipelines = [leaf for _, leaf in alternatives(launch.pipeline) if isinstance(leaf, Pipeline)]
     if len(pipelines) != 1 or launch.grid is None or launch.condition is t.FALSE:
         return None
-    arguments = Arguments(run, launch, pipelines[0], pairing.footprint)
-    parts = (run, launch, Grid(launch.grid), pairing.solver, pairing.footprint, arguments, pairing.targets, t.TRUE)
-    return Pairing(*parts, any_size=pairing.any_size)
+    grid = Grid(launch.grid, word=pairing.launched_grid.word)
+    arguments = Arguments(run, launch, pipelines[0], pairing.footprint, grid.word)
+    return Pairing(run, launch, grid, pairing.solver, pairing.footprint, arguments, pairing.targets, t.TRUE)
 
 
 def open_choice(terms: Iterable[Term], most: int = _FEW_VALUES) -> Term | None:

@@ -1,4 +1,4 @@
-"""Shares one analysis between the specializations of a kernel that differ only in what no output index depends on."""
+"""Picks the kernels that stand for the others, where a template has too many to follow."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from functools import cache
 
 from gridcheck.kernel.table import Kernel
 
-ALL_UP_TO = 6
+_USUALLY_WHOLE = 6
 _FEW_NAMES = 3
 _NUMBER = re.compile(r"\b\d")
 _SCALAR = re.compile(r"\b(?:(?:u?int|b?float)(8|16|32|64)_t|u?(char|short|int|long)|(half|bfloat|float))\b")
@@ -32,9 +32,6 @@ def representatives(family: list[Kernel], shapes: Callable[[list[Kernel]], list[
     Template arguments are varied one at a time. Those that change what is written are *deciding*, and every
     combination of them is analysed. Scalar types of one size count as one, until two of them are seen to differ.
     """
-    if len(family) <= ALL_UP_TO:
-        shapes(family)
-        return {kernel: kernel for kernel in family}
     first, probes = family[0], _neighbours(family)
     known = dict(zip([first, *probes], shapes([first, *probes]), strict=True))
     distant = sorted(family, key=lambda kernel: -len(_differences(kernel, first)))
@@ -57,7 +54,7 @@ def representatives(family: list[Kernel], shapes: Callable[[list[Kernel]], list[
 
 def first_needed(family: list[Kernel]) -> list[Kernel]:
     """The kernels that are sure to be analysed, so that they can be instantiated together."""
-    return family if len(family) <= ALL_UP_TO else [family[0], *_neighbours(family), *varied(family)[:ALL_UP_TO]]
+    return [family[0], *_neighbours(family), *varied(family)[:_USUALLY_WHOLE]]
 
 
 def varied(kernels: list[Kernel]) -> list[Kernel]:

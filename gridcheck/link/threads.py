@@ -2,20 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from gridcheck.ir.types import IntType
 from gridcheck.records import footprint as f
-from gridcheck.records.launch import AXES
+from gridcheck.records.launch import AXES, BufferSlice
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import ceil_div, exact_quotient
 from gridcheck.symbolic.terms import Term
 
 _MOST_PER_AXIS = 1 << 32
 
+WordReader = Callable[[BufferSlice, IntType, Term], Term]
 
-class Variable(NamedTuple):
+
+@dataclass(frozen=True)
+class Grid:
+    """What earlier launches make of this one. `writers` has, for an axis of an indirect grid, the line that wrote it.
+
+    `word` gives a word of a buffer as this launch finds it, from the value that it had before any kernel ran.
+    """
+
+    sizes: tuple[Term, ...]
+    writers: dict[str, f.KernelLine] = field(default_factory=dict)
+    word: WordReader = lambda place, type_, initial: initial
+
+
+class ThreadVariable(NamedTuple):
     """A value in `[0, size)`. A `grid` variable counts threadgroups or, if `single`, threads. `fold` is a remainder."""
 
     role: Literal["grid", "local", "fold", "loop"]
@@ -37,10 +52,10 @@ class Threads:
     """`ids` also has the launch's sizes. `extra` is what partial threadgroups add to the variables' own ranges."""
 
     ids: dict[Term, Term] = field(default_factory=dict)
-    variables: dict[Term, Variable] = field(default_factory=dict)
+    variables: dict[Term, ThreadVariable] = field(default_factory=dict)
     extra: Term = t.TRUE
 
-    def add(self, name: str, variable: Variable, at_least: int = 2) -> Term:
+    def add(self, name: str, variable: ThreadVariable, at_least: int = 2) -> Term:
         # A variable with one value stays a symbol, so that the index still shows how far it would step.
         symbol = t.symbol(name, 0, min(max(variable.size.hi, at_least), _MOST_PER_AXIS) - 1, t.THREAD)
         self.variables[symbol] = variable
@@ -63,13 +78,15 @@ def launched(grid: Sequence[Term], group: Sequence[Term], counts_threads: bool, 
         total = count if counts_threads else count * width
         size = width
         if f.POSITION[axis] in used and not {f.GROUP[axis], f.LOCAL[axis], f.FLAT, f.GROUP_SIZE[axis]} & {*used}:
-            position = Variable("grid", total, name, counts_threads, t.ONE if counts_threads else width, groups=count)
+            position = ThreadVariable(
+                "grid", total, name, counts_threads, t.ONE if counts_threads else width, groups=count
+            )
             ids[f.POSITION[axis]] = threads.add(f"position {name}", position)
         else:
-            index = ids[f.GROUP[axis]] = threads.add(f"threadgroup {name}", Variable("grid", groups, name))
+            index = ids[f.GROUP[axis]] = threads.add(f"threadgroup {name}", ThreadVariable("grid", groups, name))
             local = t.ZERO
             if f.LOCAL[axis] in used or (width.value != 1 and not _only_flat(used, group)):
-                local = threads.add(f"thread {name}", Variable("local", width, name))
+                local = threads.add(f"thread {name}", ThreadVariable("local", width, name))
             ids[f.LOCAL[axis]], ids[f.POSITION[axis]] = local, index * width + local
             if whole is None:
                 threads.extra = t.both(threads.extra, t.less(index * width + local, count))
@@ -78,7 +95,7 @@ def launched(grid: Sequence[Term], group: Sequence[Term], counts_threads: bool, 
         ids.update({f.GROUP_SIZE[axis]: size, f.ASKED_GROUP_SIZE[axis]: width})
         ids.update({f.GROUP_COUNT[axis]: groups, f.GRID_SIZE[axis]: total})
     if f.FLAT in used and _only_flat(used, group):
-        ids[f.FLAT] = threads.add("thread", Variable("local", t.product(group), AXES), f.FLAT.hi + 1)
+        ids[f.FLAT] = threads.add("thread", ThreadVariable("local", t.product(group), AXES), f.FLAT.hi + 1)
         if sizes != list(group):
             threads.extra = t.both(threads.extra, t.less(ids[f.FLAT], t.product(sizes)))
     elif f.FLAT in used:

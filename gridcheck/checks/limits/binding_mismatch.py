@@ -1,188 +1,235 @@
-"""binding-mismatch: a buffer index, an argument's size or layout, or a function constant differs between the sides."""
+"""binding-mismatch: what the host binds is not what the kernel declares, or is something that Metal refuses."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
-from gridcheck.ir.types import BOOL, ArrayType, FloatType, IntType, RecordType, Type, VectorType
-from gridcheck.link.arguments import Option, constant_options, options
+from gridcheck.checks.limits import function_constants
+from gridcheck.checks.limits.layouts import misread
+from gridcheck.checks.limits.reach import compiled_in, host_place, reached
+from gridcheck.link.arguments import Option, is_empty, launch_tables, options
 from gridcheck.link.pairing import Pairing
 from gridcheck.proof.coverage.wording import kernel_places
 from gridcheck.proof.layout.guards import without_data
 from gridcheck.proof.verdict.obligations import Obligation, discharge
 from gridcheck.proof.verdict.outcome import Outcome, proved, unknown, worst
 from gridcheck.proof.verdict.subject import Subject
-from gridcheck.proof.verdict.witness import not_empty
-from gridcheck.records.footprint import Access, Region
-from gridcheck.records.launch import is_null_test
-from gridcheck.report.models import Place, Severity
+from gridcheck.records.footprint import Access, Footprint, Region, Space
+from gridcheck.records.launch import BufferSlice, is_null_test
+from gridcheck.records.resources import Texture
+from gridcheck.report.models import Severity
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.evaluator.memory import components
+from gridcheck.symbolic.division import floor_mod
 from gridcheck.symbolic.rewrite import symbols
+from gridcheck.symbolic.solver import Model
 from gridcheck.symbolic.terms import Term
-from gridcheck.symbolic.values import Bytes, Record, alternatives
+from gridcheck.symbolic.values import Bytes
 
 RULE = "binding-mismatch"
-_MOST_SCALARS = 256
-
-Scalar = tuple[str, Type]
+MOST_INLINE_BYTES = 4096
+SLOTS: dict[Space, int] = {"buffer": 31, "texture": 128, "sampler": 16, "scratch": 31}
+_CONSTANT_ALIGNMENT = 4  # the least that any GPU asks of a buffer in the constant address space
 
 
 def check(subject: Subject) -> Outcome:
-    obligations = (each for pairing in subject.pairings.sampled for each in _obligations(subject, pairing))
+    obligations = [*_refused_calls(subject)]
+    for pairing in subject.pairings.sampled:
+        obligations += _bindings(subject, pairing)
+        obligations += function_constants.obligations(subject, pairing)
+    obligations.sort(key=lambda obligation: obligation.severity != "error")
     last = unknown(*subject.obstacle) if subject.obstacle else proved()
-    return worst([discharge(subject, RULE, obligations), last, *_lost_slots(subject)])
+    return worst([discharge(subject, RULE, obligations), last, *_unseen(subject)])
 
 
-def _lost_slots(subject: Subject) -> Iterator[Outcome]:
-    used = {access.region for pairing in subject.pairings.sampled for access in pairing.footprint.accesses}
-    for region in sorted((each for each in used if each.space == "buffer"), key=lambda each: each.index):
-        for option in options(subject.launch.bindings, region.index):
-            if isinstance(option.value, Term) and (reason := subject.lost(option.value)):
-                yield unknown(f"what is bound at buffer({region.index}) depends on {reason}")
+def _unseen(subject: Subject) -> Iterator[Outcome]:
+    for pairing in subject.pairings.sampled:
+        for gap in pairing.footprint.gaps[:1]:
+            yield unknown(f"{gap.reason} at {subject.where(gap.at)}")
+        for region in _guards_by_region(pairing.footprint):
+            for option in pairing.held(region):
+                if isinstance(option.value, Term) and (reason := subject.lost(option.value)):
+                    yield unknown(f"what is bound for {_named(region)} depends on {reason}")
 
 
-def _obligations(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
-    by_region: dict[Region, list[Access]] = {}
-    for access in pairing.footprint.accesses:
-        # The compiler drops a stray read of an optional parameter together with the code that would use it.
-        if access.region.space == "buffer" and (access.guard.kinds & t.CONSTANT or not access.region.optional):
-            by_region.setdefault(access.region, []).append(access)
-    for region, accesses in by_region.items():
-        for option in options(subject.launch.bindings, region.index):
-            if pairing.narrow(option.condition) is not t.FALSE:
-                yield from _slot(subject, pairing, region, accesses, option)
-    yield from _constants(subject, pairing)
+def _attribute(space: Space, index: int | str) -> str:
+    return f"{'threadgroup' if space == 'scratch' else space}({index})"
 
 
-def _reached(pairing: Pairing, held: Term, guards: list[Term], any_data: bool = False) -> Term:
-    """Some thread gets to one of the accesses. The simplest are enough to show it."""
-    simplest = sorted(guards, key=lambda guard: len(t.conjuncts(guard)) + 8 * bool(guard.kinds & (t.DATA | t.LOST)))[:3]
-    domain, bound = pairing.on_threads(*simplest)
-    return t.all_of([held, domain, t.any_of(map(without_data, bound) if any_data else bound), not_empty(pairing.grid)])
+def _named(region: Region) -> str:
+    place = f"in buffer({region.index})" if region.holder else f"at {_attribute(region.space, region.index)}"
+    return f"`{region.name}` {place}"
 
 
-def _slot(
-    subject: Subject, pairing: Pairing, region: Region, accesses: list[Access], option: Option
-) -> Iterator[Obligation]:
-    where = f"`{region.name}` at buffer({region.index})"
-    places = [subject.place(region.at, pairing.footprint.function, f"declares {where}")]
-    if option.at is not None:
-        places.append(subject.place(option.at.at, option.at.function, "bound here"))
-
-    def fault(message: str, advice: str, using: list[Access], severity: Severity = "error") -> Obligation:
-        # What the kernel would read from this slot is not known, and may be anything.
-        read = {
-            s for s in pairing.footprint.arguments_in(using) if pairing.footprint.arguments[s.args[0]].region == region
-        }
-        guards = [t.all_of(p for p in t.conjuncts(access.guard) if read.isdisjoint(symbols(p))) for access in using]
-        any_data = isinstance(option.value, Bytes) or any(access.store for access in using)
-        reached = _reached(pairing, option.condition, guards, any_data)
-        return Obligation(reached, message, [option.condition], advice, pairing, places, severity, any_count=True)
-
-    if option.value is t.ZERO:
-        # A slot that is skipped for a null buffer is empty only if a caller passes one.
-        skipped = any(map(is_null_test, t.conjuncts(option.condition)))
-        message = f"the kernel uses {where}, and nothing is bound there"
-        yield fault(message, "bind it at that index", accesses, "warning" if skipped else "error")
-    elif isinstance(copied := option.value, Bytes):
-        if stores := [access for access in accesses if access.store]:
-            yield fault(f"the kernel writes {where}, where the host passes a copy of bytes", "bind a buffer", stores)
-        elif problem := _layout_problem(region, accesses, copied):
-            message, using, severity = problem
-            yield fault(f"{where}: {message}", "declare the same type on both sides", using, severity)
+def _refused_calls(subject: Subject) -> Iterator[Obligation]:
+    """What Metal refuses whatever the kernel is."""
+    launch = subject.launch
+    for space, table in launch_tables(launch).items():
+        for index in table.items:
+            for option in options(table, index):
+                places, own = host_place(subject, option, "bound here")
+                call = Obligation(option.condition, "", [option.condition], "", None, places, in_kernel=own)
+                if isinstance(index, int) and index >= SLOTS[space] and option.at is not None:
+                    message = f"{_attribute(space, index)} is bound, and Metal's last is {SLOTS[space] - 1}"
+                    yield replace(call, message=message, help="use a lower index on both sides", severity="error")
+                elif isinstance(option.value, Bytes):
+                    yield _too_long(call, index, option.value.length)
 
 
-def scalars(type_: Type, start: int = 0, name: str = "") -> dict[int, Scalar]:
-    """Each number in a type by its byte offset. A union has no single layout, and gives none."""
-    if isinstance(type_, IntType | FloatType):
-        return {start: (name, type_)}
-    found: dict[int, Scalar] = {}
-    if isinstance(type_, ArrayType) and type_.length is None and type_.element.size:
-        type_ = ArrayType(type_.element, min(8, _MOST_SCALARS), None)
-    if not (isinstance(type_, RecordType) and type_.union):
-        for key, inner, offset in components(type_)[:_MOST_SCALARS]:
-            found.update(scalars(inner, start + offset, key if isinstance(key, str) else name))
-    return found
-
-
-def _describe(type_: Type) -> str:
-    return (
-        f"{'a float' if isinstance(type_, FloatType) else 'an integer'} of {type_.size} byte{'s' * (type_.size != 1)}"
+def _too_long(call: Obligation, index: int | str, length: Term) -> Obligation:
+    return replace(
+        call,
+        violated=t.both(call.violated, t.less(t.const(MOST_INLINE_BYTES), length)),
+        message=lambda model: (
+            f"{model(length)} bytes are passed inline at buffer({index}), and Metal takes {MOST_INLINE_BYTES} at most"
+        ),
+        about=[*call.about, length],
+        help="put them in a buffer",
+        severity="error" if length.finite else None,
+        quiet=True,
+        provable=False,
     )
 
 
-def _layout_problem(region: Region, accesses: list[Access], copied: Bytes) -> tuple[str, list[Access], Severity] | None:
-    if copied.offset.value is None or (
-        isinstance(region.type, IntType) and region.type.size == 1 and not region.single
-    ):
-        return None
-    given = scalars(copied.type, -copied.offset.lo)
-    for offset, (name, wanted) in scalars(region.type).items():
-        using = [a for a in accesses if a.offset.value is not None and a.offset.lo <= offset < a.offset.lo + a.size]
-        using += [a for a in accesses if a.offset.value is None and not region.single]
-        what = f"`{name}`" if name else "it"
-        if not using:
-            continue
-        if copied.length.value and offset + (wanted.size or 0) > copied.length.lo:
-            return (
-                f"the kernel reads {what} up to byte {offset + (wanted.size or 0)}, and gets {copied.length.lo}",
-                using,
-                "error",
+def _guards_by_region(footprint: Footprint) -> dict[Region, list[Term]]:
+    uses = [(access.region, access.guard) for access in footprint.accesses if access.region.in_device]
+    uses += [(use.needed, use.guard) for use in footprint.uses if isinstance(use.needed, Region)]
+    guards = defaultdict(list)
+    for region, guard in uses:
+        # The compiler drops a stray read of an optional parameter together with the code that would use it.
+        if guard.kinds & t.CONSTANT or not region.optional:
+            guards[region].append(guard)
+    return guards
+
+
+def _bindings(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
+    footprint = pairing.footprint
+    for region in footprint.regions:
+        if region.space in SLOTS and region.index >= SLOTS[region.space]:
+            message = f"the kernel declares {_named(region)}, and Metal's last is {SLOTS[region.space] - 1}"
+            places = [subject.place(region.at, footprint.function, "declared here")]
+            yield Obligation(t.TRUE, message, [], "use a lower index on both sides", pairing, places, "error", True)
+    for region, guards in _guards_by_region(footprint).items():
+        accesses = [access for access in footprint.accesses if access.region == region]
+        for option in pairing.held(region):
+            yield from _Binding(subject, pairing, region, guards, accesses, option).obligations()
+
+
+@dataclass
+class _Binding:
+    """One thing that may be bound for a region. Metal checks it at the dispatch, whatever the threads go on to do."""
+
+    subject: Subject
+    pairing: Pairing
+    region: Region
+    guards: list[Term]
+    accesses: list[Access]
+    option: Option
+
+    def obligations(self) -> Iterator[Obligation]:
+        value = self.option.value
+        if is_empty(value):
+            yield from self._empty()
+        elif isinstance(value, Bytes):
+            yield from self._inline(value)
+        elif isinstance(value, BufferSlice):
+            yield from self._slice(value)
+        elif isinstance(value, Texture):
+            yield from self._levels(value)
+
+    def _fault(
+        self, when: Term, message: str | Callable[[Model], str], advice: str, severity: Severity | None = None
+    ) -> Obligation:
+        """Without a `severity`, it is left to the callers unless the code bounds what `when` depends on."""
+        held, function = self.option.condition, self.pairing.footprint.function
+        declared = self.subject.place(self.region.at, function, f"declares {_named(self.region)}")
+        bound, own = host_place(self.subject, self.option, "bound here")
+        when = self.pairing.narrow(when)
+        goal = when if when is t.FALSE else t.all_of([held, when, compiled_in(self.pairing, self.guards)])
+        severity = severity or ("error" if when.value is not None else None)
+        places = [*bound, declared] if own else [declared, *bound]
+        return Obligation(goal, message, [held, when], advice, self.pairing, places, severity, own, quiet=not severity)
+
+    def _empty(self) -> Iterator[Obligation]:
+        region, arguments = self.region, self.pairing.footprint.arguments.values()
+        tested = any(argument.presence and argument.region == region for argument in arguments)
+        if tested and (self.option.at is not None or region.space == "texture"):
+            return  # the host passes nil, and the kernel asks whether it did
+        # A slot that is skipped for a null buffer is empty only if a caller passes one.
+        skipped = any(map(is_null_test, t.conjuncts(self.option.condition)))
+        message = (
+            f"the kernel uses {_named(region)}, and {'nothing' if self.option.at is None else 'nil'} is bound there"
+        )
+        advice = "bind something at that index, or remove its use with a function constant"
+        fault = self._fault(t.TRUE, message, advice, "warning" if skipped else "error")
+        # Metal does not look into an argument buffer, so there a thread has to get to the use.
+        yield (
+            replace(fault, violated=reached(self.pairing, self.option.condition, self.guards))
+            if region.holder
+            else fault
+        )
+
+    def _inline(self, copied: Bytes) -> Iterator[Obligation]:
+        region, where = self.region, _named(self.region)
+        if region.writable:
+            message = f"{where} is writable, and the host passes a copy of bytes, which is not"
+            stores = any(access.store for access in self.accesses)
+            yield self._fault(t.TRUE, message, "bind a buffer" if stores else "declare it `constant` or `const`")
+        if problem := misread(region, self.accesses, copied):
+            # What the kernel would read from this slot is not known, and may be anything.
+            footprint = self.pairing.footprint
+            own = {s for s in footprint.arguments_in(problem.reads) if footprint.arguments[s.name].region == region}
+            tests = (t.conjuncts(without_data(read.guard)) for read in problem.reads)
+            guards = [t.all_of(test for test in each if own.isdisjoint(symbols(test))) for each in tests]
+            severity: Severity = "warning" if problem.low_half else "error"
+            fault = self._fault(t.TRUE, f"{where}: {problem.message}", "declare the same type on both sides", severity)
+            yield replace(
+                fault, violated=without_data(reached(self.pairing, self.option.condition, guards)), any_count=True
             )
-        if _is_raw(copied.type) or not given:
-            continue
-        if offset not in given:
-            inside = any(at < offset < at + (other.size or 0) for at, (_, other) in given.items())
-            if inside and (isinstance(wanted, FloatType) or isinstance(region.type, RecordType | VectorType)):
-                return f"{what} is at byte {offset} for the kernel, where no field of the host's starts", using, "error"
-            continue
-        other = given[offset][1]
-        if type(other) is not type(wanted) or other.size != wanted.size:
-            message = f"the kernel reads {what} as {_describe(wanted)}, and the host passes {_describe(other)}"
-            # The low half of a wider integer is right for as long as the value fits.
-            low_half = isinstance(other, IntType) and isinstance(wanted, IntType) and other.size > wanted.size
-            if not (low_half and wanted == BOOL) and not _is_half_bits(other, wanted):
-                return message, using, "warning" if low_half and region.single else "error"
-    return None
+        yield self._short(copied.length, "pass the whole type, with its padding")
+
+    def _slice(self, bound: BufferSlice) -> Iterator[Obligation]:
+        region, offset = self.region, self.pairing.narrow(bound.offset)
+        alignment = max(region.type.alignment or 1, _CONSTANT_ALIGNMENT if region.constant else 1)
+        yield self._fault(
+            t.truth(floor_mod(_computed_part(offset), t.const(alignment))),
+            lambda model: f"{_named(region)} is bound at byte {model(offset)}, which is no multiple of {alignment}",
+            f"align the offset to {alignment} bytes",
+        )
+        if region.single and (made := self.subject.run.allocations.get(bound.buffer)) and not offset.kinds:
+            yield self._short(made.length - offset, "allocate the whole type, with its padding")
+
+    def _short(self, length: Term, advice: str) -> Obligation:
+        region, size = self.region, self.region.type.size or 0
+        return self._fault(
+            t.less(length, size), lambda model: f"{_named(region)} takes {size} bytes, and gets {model(length)}", advice
+        )
+
+    def _levels(self, texture: Texture) -> Iterator[Obligation]:
+        for access in self.accesses:
+            if access.texel is not None and access.texel.level.value != 0:
+                yield self._level(access, access.texel.level, texture.levels)
+
+    def _level(self, access: Access, asked: Term, levels: Term) -> Obligation:
+        domain, (level, guard) = self.pairing.on_threads(asked, access.guard)
+        verb = "writes" if access.store else "reads"
+        return Obligation(
+            t.all_of([self.option.condition, domain, guard, t.at_least(level, levels)]),
+            lambda model: (
+                f"the kernel {verb} mip level {model(level)} of `{self.region.name}`, whose last is {model(levels) - 1}"
+            ),
+            [level, levels],
+            "give the texture that many levels, or stop at its last",
+            self.pairing,
+            kernel_places(self.subject, access.calls, f"{verb} `{self.region.name}`"),
+            quiet=True,
+        )
 
 
-def _is_raw(type_: Type) -> bool:
-    """Bytes that the host assembled itself."""
-    return isinstance(type_, ArrayType) and (type_.element.size or 1) == 1
-
-
-def _is_half_bits(host: Type, kernel: Type) -> bool:
-    """Hosts with no 16-bit float keep its bits in an integer."""
-    return isinstance(kernel, FloatType) and kernel.size == host.size == 2
-
-
-def _constants(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
-    footprint, pipeline = pairing.footprint, pairing.targets[0].pipeline
-    tested = {argument.slot for argument in footprint.arguments.values() if argument.presence}
-    for argument in dict.fromkeys(argument for argument, _, _ in footprint.constant_reads):
-        reads = [
-            (guard, call) for other, guard, call in footprint.constant_reads if other is argument or other == argument
-        ]
-        places: list[Place] = kernel_places(subject, [reads[0][1]], f"reads `{argument.label}`")
-        for option in constant_options(pipeline, argument):
-            message = None
-            if option.value is t.ZERO and argument.slot not in tested:
-                message = f"the function constant `{argument.label}` (index {argument.slot}) is used and never set"
-            elif isinstance(option.value, Bytes) and option.value.length.value not in (None, argument.type.size):
-                sizes = f"{argument.type.size} bytes in the kernel and {option.value.length.lo} on the host"
-                message = f"the function constant `{argument.label}` has {sizes}"
-            if message is not None:
-                reached = _reached(pairing, option.condition, [guard for guard, _ in reads])
-                # Metal leaves an unset constant undefined, which in practice reads as zero.
-                severity: Severity = "warning" if option.value is t.ZERO and _sets_others(pairing) else "error"
-                advice = "set it with the kernel's index and type"
-                yield Obligation(reached, message, [option.condition], advice, pairing, places, severity)
-
-
-def _sets_others(pairing: Pairing) -> bool:
-    """Whether every index that the host sets is one that the kernel declares. If not, an index has slipped."""
-    declared = {argument.slot for argument in pairing.footprint.arguments.values() if argument.region is None}
-    tables = [leaf for _, leaf in alternatives(pairing.targets[0].pipeline.constants) if isinstance(leaf, Record)]
-    given = {slot for table in tables for slot in table.items if isinstance(slot, int)}
-    return bool(given) and given <= declared
+def _computed_part(offset: Term) -> Term:
+    """An offset without the numbers of bytes that come from outside and are added as they are."""
+    if offset.op == "ite":
+        return t.ite(offset.args[0], *map(_computed_part, offset.args[1:]))
+    own = t.polynomial(offset).items()
+    return t.from_polynomial({m: c for m, c in own if abs(c) > 1 or all(atom.finite for atom in m)})

@@ -1,11 +1,13 @@
-"""index-overflow: an offset or a remaining count wraps in a narrow type."""
+"""index-overflow: an offset, a count, a thread's position or a grid's size wraps in a narrow type."""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import chain
 
+from gridcheck.ir.types import UINT
 from gridcheck.link.pairing import Pairing
 from gridcheck.proof.coverage.wording import kernel_places
 from gridcheck.proof.layout.evidence import sizes_in
@@ -15,9 +17,11 @@ from gridcheck.proof.verdict.outcome import Outcome, found, proved, unknown, wor
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.proof.verdict.witness import doubt_in, is_bounded, not_empty
 from gridcheck.records.footprint import GROUP, POSITION, Access, Footprint, Narrowing
-from gridcheck.report.models import Finding, Place, Severity
+from gridcheck.records.launch import AXES, BufferSlice
+from gridcheck.report.models import Severity
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.rewrite import subterms, symbols
+from gridcheck.symbolic.rewrite import branches, mentions, subterms, symbols
+from gridcheck.symbolic.roles import Role
 from gridcheck.symbolic.terms import Term
 
 RULE = "index-overflow"
@@ -26,42 +30,62 @@ _MOST_TRIED = 3
 
 def check(subject: Subject) -> Outcome:
     last = unknown(*subject.obstacle) if subject.obstacle else proved()
-    outcome = worst([discharge(subject, RULE, _obligations(subject), most=2), last])
-    if outcome.verdict == "unknown" and not outcome.findings and subject.run.tensors:
-        return _on_large_tensors(subject, stores=True) or _on_large_tensors(subject, stores=False) or outcome
-    return outcome
+    outcome = worst([discharge(subject, RULE, chain(_wide_grids(subject), _obligations(subject)), most=2), last])
+    return worst([outcome, *_on_large_tensors(subject)]) if outcome.verdict == "unknown" else outcome
 
 
-def _on_large_tensors(subject: Subject, stores: bool) -> Outcome | None:
-    """Where tensors are declared, with sizes that nothing bounds, one warning stands for all 32-bit offsets of stores.
+def _wide_grids(subject: Subject) -> Iterator[Obligation]:
+    unit = "threads" if subject.launch.counts_threads else "threadgroups"
+    for axis, size in zip(AXES, subject.launch.grid or (), strict=False):
+        yield _wide_axis(size, f"{unit} along {axis}")
 
-    It lists a line of each function that has one. Another warning stands for the launches in which only reads wrap.
-    """
-    kind, tried = "stores" if stores else "reads", set[Place]()
-    findings: dict[str, Finding] = {}
-    for obligation in _obligations(subject, stores):
-        pairing, goal, place = obligation.pairing, obligation.violated, obligation.places[0]
-        if pairing is None or not obligation.quiet or place in tried or place.function in findings:
-            continue
-        tried.add(place)
-        model = subject.solver.attempt(subject.solver.related(pairing.context, goal), goal)
-        if model is not None and not doubt_in(subject, pairing, goal):
-            findings[place.function] = subject.finding(
-                RULE,
-                "warning",
-                f"offsets of {kind} are computed in 32 bits or fewer, and wrap on tensors whose size nothing bounds",
-                at=place,
-                kernels=pairing.kernels,
-                model=model,
-                about=obligation.about,
-                help="ensure that these tensors have fewer than 2^31 elements, or compute their offsets in 64 bits",
-            )
-        if len(tried) == _MOST_TRIED or (findings and not stores):
-            break
-    if not findings:
-        return None
-    places = [Place(each.path, each.line, each.function, each.label) for each in findings.values()]
-    return found(replace(next(iter(findings.values())), related=places, cause=f"unbounded offsets of {kind}"))
+
+def _wide_axis(size: Term, what: str) -> Obligation:
+    return Obligation(
+        t.less(t.const(UINT.highest), size),
+        lambda model: f"the grid has {model(size)} {what}, and Metal keeps 32 bits of that",
+        [size],
+        "spread the grid over two axes, or refuse such sizes",
+        quiet=True,
+        provable=False,
+    )
+
+
+def _on_large_tensors(subject: Subject) -> Iterator[Outcome]:
+    """A declared tensor may have any size. Each function gets one warning for its stores to such, or else its reads."""
+    tries, warned = Counter[str](), set[str]()
+    for pairing in subject.pairings.sampled:
+        for narrowing, user in _used_narrowings(pairing.footprint):
+            function = narrowing.calls[-1].function
+            if function in warned or tries[function] == _MOST_TRIED or _is_short(narrowing):
+                continue
+            bound = (option.value for option in pairing.held(user.region))
+            buffers = (leaf for each in bound if isinstance(each, BufferSlice) for leaf in branches(each.buffer))
+            if subject.run.tensors.keys().isdisjoint(buffers):
+                continue
+            tries[function] += 1
+            obligation = _obligation(subject, pairing, narrowing, user, _inputs(pairing, narrowing), "warning")
+            goal = obligation.violated
+            model = subject.solver.attempt(subject.solver.related(pairing.context, goal), goal)
+            if model is not None and not doubt_in(subject, pairing, goal):
+                warned.add(function)
+                kind = "stores" if user.store else "reads"
+                finding = subject.finding(
+                    RULE,
+                    "warning",
+                    f"offsets of {kind} are computed in 32 bits or fewer, and wrap on tensors of unbounded size",
+                    at=obligation.places[0],
+                    kernels=pairing.kernels,
+                    model=model,
+                    about=obligation.about,
+                    help="ensure that these tensors have fewer than 2^31 elements, or compute their offsets in 64 bits",
+                )
+                yield found(finding)
+
+
+def _is_short(narrowing: Narrowing) -> bool:
+    """Whether 16 bits hold something that grows with the grid, which passes them at everyday sizes."""
+    return narrowing.parameter is not None or _is_remaining_count(narrowing)
 
 
 def _is_remaining_count(narrowing: Narrowing) -> bool:
@@ -85,39 +109,41 @@ def _sums(term: Term) -> list[frozenset[t.Monomial]]:
 @lru_cache(maxsize=64)
 def _used_narrowings(footprint: Footprint) -> list[tuple[Narrowing, Access]]:
     """Each with an access whose address, or for a short count whose guard, is computed from it. Stores come first."""
-    accesses = [access for access in footprint.accesses if access.region.space == "buffer"]
+    accesses = [access for access in footprint.accesses if access.region.in_device]
     accesses.sort(key=lambda access: (not access.store, len(t.conjuncts(access.guard))))
     found = []
-    for narrowing in (each for each in footprint.narrowings if each.value.kinds & t.THREAD):
+    for narrowing in (each for each in footprint.narrowings if each.value.kinds & t.THREAD or each.parameter):
         wanted, short = t.polynomial(narrowing.value).keys() - {()}, narrowing.type.bits <= 16
         for access in accesses:
-            if any(map(wanted.issubset, _sums(access.offset) + _sums(access.guard) if short else _sums(access.offset))):
+            terms = (access.offset, access.guard) if short else (access.offset,)
+            if narrowing.parameter is not None:
+                used = any(mentions(term, narrowing.value) for term in terms)
+            else:
+                used = any(wanted.issubset(parts) for term in terms for parts in _sums(term))
+            if used:
                 found.append((narrowing, access))
                 break
     return found
 
 
-def _obligations(subject: Subject, stores: bool | None = None) -> Iterator[Obligation]:
-    """`stores` keeps those that a store depends on, or those that none does.
-
-    Without it, one offset on sizes that nothing bounds stands for all such, since each leaves the rule as undecided.
-    """
-    bounded: dict[tuple[Term, Term], bool] = {}
+def _obligations(subject: Subject) -> Iterator[Obligation]:
+    """One offset on sizes that nothing bounds stands for all such, since each leaves the rule as undecided."""
+    bounded = cache(is_bounded)
     undecided = False
     for pairing in subject.pairings.sampled:
         for narrowing, user in _used_narrowings(pairing.footprint):
-            if stores not in (None, user.store):
-                continue
-            sizes = sizes_in(*pairing.on_threads(narrowing.value)[1], *_grid_sizes(pairing, narrowing))
-            inputs = sorted((size for size in sizes if not size.kinds & t.THREAD), key=lambda size: size.rank)
-            keys = [(size, pairing.context) for size in inputs]
-            bounded.update({key: is_bounded(*key) for key in keys if key not in bounded})
-            certain = all(map(bounded.get, keys)) and not subject.facts(*inputs)
-            if undecided and stores is None and not certain and not _is_remaining_count(narrowing):
+            inputs = _inputs(pairing, narrowing)
+            certain = all(bounded(size, pairing.context) for size in inputs) and not subject.facts(*inputs)
+            if undecided and not certain and not _is_short(narrowing):
                 continue
             obligation = _obligation(subject, pairing, narrowing, user, inputs, "error" if certain else "warning")
             undecided |= obligation.quiet and not certain and obligation.violated is not t.FALSE
             yield obligation
+
+
+def _inputs(pairing: Pairing, narrowing: Narrowing) -> list[Term]:
+    sizes = sizes_in(*pairing.on_threads(narrowing.value)[1], *_grid_sizes(pairing, narrowing))
+    return sorted((size for size in sizes if not size.kinds & t.THREAD), key=lambda size: size.rank)
 
 
 def _obligation(
@@ -127,18 +153,21 @@ def _obligation(
     used = user.guard if type_.bits > 16 and _same_loops(user, narrowing) else t.TRUE
     domain, (value, guard, used) = pairing.on_threads(narrowing.value, narrowing.guard, used)
     kind = f"a {type_.bits}-bit {'' if type_.signed else 'unsigned '}integer"
-    counts = _is_remaining_count(narrowing)
-    what = "the remaining count" if counts else f"an index into `{user.region.name}`"
+    what, advice = f"an index into `{user.region.name}`", "compute it in 64 bits, or refuse such sizes"
+    if narrowing.parameter is not None:
+        what, advice = f"`{narrowing.parameter}`", "declare it with 32 bits"
+    elif _is_remaining_count(narrowing):
+        what, advice = "the remaining count", "clamp it before narrowing it"
     return Obligation(
         t.all_of([t.less(t.const(type_.highest), value), domain, guard, used, not_empty(pairing.grid)]),
         lambda model: f"{what} reaches {model(value)}, which does not fit {kind}",
         inputs,
-        "clamp it before narrowing it" if counts else "compute it in 64 bits, or refuse such sizes",
+        advice,
         pairing,
-        kernel_places(subject, narrowing.calls, f"computed as {kind}"),
+        kernel_places(subject, narrowing.calls, f"{'declared' if narrowing.parameter else 'computed'} as {kind}"),
         severity,
         in_kernel=True,
-        quiet=not counts,
+        quiet=not _is_short(narrowing),
         provable=False,
     )
 
@@ -149,7 +178,7 @@ def _same_loops(user: Access, narrowing: Narrowing) -> bool:
 
 def _grid_sizes(pairing: Pairing, narrowing: Narrowing) -> list[Term]:
     used = symbols(narrowing.value)
-    limits = [pairing.bind(s) for s in symbols(narrowing.guard) if s.args[0] in pairing.footprint.arguments]
-    looping = any("#" in symbol.args[0] and symbol.hi > 1 << 16 for symbol in used)
+    limits = [pairing.bind(s) for s in symbols(narrowing.guard) if pairing.footprint.argument(s)]
+    looping = any(symbol.role is Role.MADE and symbol.hi > 1 << 16 for symbol in used)
     axes = [size for size, *ids in zip(pairing.grid, GROUP, POSITION, strict=True) if any(each in used for each in ids)]
     return [*axes, *(limits if looping else ())]

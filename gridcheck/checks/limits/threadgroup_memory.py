@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from gridcheck.checks.limits.reach import can_hold, host_place
 from gridcheck.link.arguments import options
 from gridcheck.link.pairing import Pairing
 from gridcheck.proof.coverage.wording import kernel_places
+from gridcheck.proof.layout.guards import without_data
 from gridcheck.proof.verdict.obligations import Obligation, discharge
 from gridcheck.proof.verdict.outcome import Outcome, unknown, worst
 from gridcheck.proof.verdict.subject import Subject
@@ -16,6 +19,7 @@ from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import floor_mod
 from gridcheck.symbolic.rewrite import symbols
 from gridcheck.symbolic.show import show
+from gridcheck.symbolic.solver import Model
 from gridcheck.symbolic.terms import Term
 
 RULE = "threadgroup-memory"
@@ -41,15 +45,15 @@ def _grains(subject: Subject) -> Iterator[Obligation]:
     for index in subject.launch.scratch.items:
         for option in options(subject.launch.scratch, index):
             if isinstance(length := option.value, Term) and option.at is not None:
+                places, own = host_place(subject, option, "the length is set here")
                 yield Obligation(
                     t.both(option.condition, t.truth(floor_mod(length, t.const(GRAIN)))),
                     lambda model: f"{model(length)} bytes of threadgroup memory are no multiple of {GRAIN}",
                     [length],
                     f"round the length up to a multiple of {GRAIN}",
-                    places=[subject.place(option.at.at, option.at.function, "the length is set here")],
-                    severity="error"
-                    if length.finite or not subject.run.tensors or _by_threads(subject, length)
-                    else None,
+                    places=places,
+                    severity="error" if length.finite or _by_threads(subject, length) else None,
+                    in_kernel=own,
                 )
 
 
@@ -59,7 +63,7 @@ def _by_threads(subject: Subject, length: Term) -> bool:
 
 
 def _sizes(subject: Subject, pairing: Pairing) -> dict[Region, Term]:
-    regions = [region for region in pairing.footprint.regions if region.space != "buffer"]
+    regions = [region for region in pairing.footprint.regions if region.in_threadgroup]
     return {
         r: pairing.narrow(_length(subject, r.index)) if r.space == "scratch" else t.const(r.type.size or 0)
         for r in regions
@@ -80,27 +84,52 @@ def _needs(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
         pairing,
         [subject.place(footprint.at, footprint.function, "uses threadgroup memory")],
     )
-    yield from (obligation for obligation, by_threads in overflows(subject, pairing) if not by_threads)
+    yield from overflows(subject, pairing, by_threads=False)
 
 
-def overflows(subject: Subject, pairing: Pairing) -> Iterator[tuple[Obligation, bool]]:
-    """That each store stays within its array; and whether the array has a slot per thread, so that it limits them."""
+def overflows(subject: Subject, pairing: Pairing, by_threads: bool) -> Iterator[Obligation]:
+    """That each access stays within its array. `by_threads` picks the stores to arrays with a slot for each thread."""
     sizes = _sizes(subject, pairing)
-    for access in pairing.footprint.accesses:
-        if access.store and access.region in sizes and not access.offset.kinds & (t.DATA | t.LOST):
-            by_threads = access.region.space == "shared" and IDS.issuperset(symbols(access.offset))
-            yield _within(subject, pairing, access, sizes[access.region]), by_threads
+    for access in sorted(pairing.footprint.accesses, key=lambda access: not access.store):
+        if access.region in sizes and not access.offset.kinds & (t.DATA | t.LOST):
+            own_slot = access.store and access.region.space == "shared" and IDS.issuperset(symbols(access.offset))
+            size = sizes[access.region]
+            if own_slot == by_threads and (access.offset.lo < 0 or access.offset.hi + access.size > size.lo):
+                yield (_within if access.store else _read_within)(subject, pairing, access, size)
 
 
-def _within(subject: Subject, pairing: Pairing, access: Access, size: Term) -> Obligation:
-    domain, (end, guard) = pairing.on_threads(access.offset + access.size, access.guard)
-    name = access.region.name
+def _within(subject: Subject, pairing: Pairing, access: Access, size: Term, also: Term = t.TRUE) -> Obligation:
+    domain, (start, guard) = pairing.on_threads(access.offset, t.both(access.guard, also))
+    name, verb, end = access.region.name, "writes" if access.store else "reads", start + access.size
+    outside = t.either(t.less(size, end), t.less(start, 0) if access.offset.lo < 0 else t.FALSE)
+
+    def message(model: Model) -> str:
+        if model(start) < 0:
+            return f"the kernel {verb} {-model(start)} bytes before the start of `{name}`"
+        return f"the kernel {verb} up to byte {model(end)} of `{name}`, which has {model(size)}"
+
+    places = kernel_places(subject, access.calls, f"{verb} `{name}`")
+    if access.region.space == "shared":
+        places.append(subject.place(access.region.at, access.calls[0].function, f"`{name}` is sized here"))
+    for option in pairing.held(access.region):
+        places += host_place(subject, option, "the length is set here")[0]
     return Obligation(
-        t.all_of([t.less(size, end), domain, guard, not_empty([*pairing.grid, *pairing.group])]),
-        lambda model: f"the kernel writes up to byte {model(end)} of `{name}`, which has {model(size)}",
+        t.all_of([outside, domain, guard, not_empty([*pairing.grid, *pairing.group])]),
+        message,
         [size, *(s for s in subject.solver.support(end) if not s.kinds & t.THREAD)],
         "size the memory for this kernel's tile and threads",
         pairing,
-        kernel_places(subject, access.calls, f"writes `{name}`"),
+        places,
         quiet=True,
     )
+
+
+def _read_within(subject: Subject, pairing: Pairing, read: Access, size: Term) -> Obligation:
+    """A stray read is only a warning if no thread that makes it goes on to store."""
+    anywhere = _within(subject, pairing, read, size)
+    if not can_hold(pairing, anywhere.violated):
+        return anywhere
+    accesses = pairing.footprint.accesses
+    stores = t.any_of(without_data(each.guard) for each in accesses[accesses.index(read) :] if each.store)
+    harmful = _within(subject, pairing, read, size, stores)
+    return harmful if can_hold(pairing, harmful.violated) else replace(anywhere, severity="warning", quiet=False)

@@ -15,12 +15,15 @@ from gridcheck.proof.layout.guards import bounds, uniform_part
 from gridcheck.proof.verdict.obligations import Obligation, discharge
 from gridcheck.proof.verdict.outcome import Outcome, unknown, worst
 from gridcheck.proof.verdict.subject import Subject
-from gridcheck.records.footprint import FLAT, IDS, LOCAL, Access, Call
+from gridcheck.proof.verdict.witness import not_empty
+from gridcheck.records.footprint import FLAT, IDS, LOCAL, POSITION, Access, KernelLine
 from gridcheck.records.launch import MAX_THREADS, PIPELINE_LIMIT
+from gridcheck.report.models import Place
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.division import exact_quotient
+from gridcheck.symbolic.division import exact_quotient, floor_mod
 from gridcheck.symbolic.rewrite import mentions, substitute, symbols
 from gridcheck.symbolic.show import show
+from gridcheck.symbolic.solver import Model
 from gridcheck.symbolic.terms import Term
 
 RULE = "threadgroup-size"
@@ -84,27 +87,94 @@ def _reads_limit(subject: Subject) -> bool:
 
 def _assumptions(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
     footprint, count = pairing.footprint, t.product(pairing.group)
-    if footprint.max_threads is not None:
-        most = footprint.max_threads
-        yield Obligation(
-            t.less(t.const(most), count),
-            lambda model: f"{model(count)} threads are launched, and the kernel is declared for {most} at most",
-            [count],
-            f"launch at most {most} threads",
-            pairing,
-            [subject.place(footprint.at, footprint.function, f"declared for {most} threads")],
-        )
+    yield from _promises(subject, pairing)
     for simdgroups, call in footprint.simdgroups.items():
         if simdgroups > 1:
             fewer = t.negate(t.equal(count, simdgroups * SIMD_WIDTH))
             yield _assumed(subject, pairing, fewer, count, simdgroups * SIMD_WIDTH, [call])
     yield from _shared_loops(subject, pairing)
     yield from (_skipping(subject, pairing, skip) for skip in skips(pairing))
-    yield from (obligation for obligation, by_threads in overflows(subject, pairing) if by_threads)
+    yield from overflows(subject, pairing, by_threads=True)
+    yield from _unheard_groups(subject, pairing)
+
+
+def _promises(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
+    """What the kernel's attributes and the pipeline's descriptor say of every launch."""
+    footprint, promises = pairing.footprint, pairing.targets[0].pipeline.promises
+    declared = subject.place(footprint.at, footprint.function, "its threads are declared here")
+    required = (*(footprint.required_threads or (0, 0, 0)), 1, 1)[:3]
+    yield from _kept(pairing, "kernel", declared, t.const(footprint.max_threads or 0), tuple(map(t.const, required)))
+    if promises.at is not None:
+        described = subject.place(promises.at.at, promises.at.function, "the pipeline is described here")
+        yield from _kept(pairing, "pipeline", described, promises.max_threads, promises.required_threads)
+        count = t.product(pairing.group)
+        yield Obligation(
+            t.both(promises.whole_simd_groups, t.truth(floor_mod(count, t.const(SIMD_WIDTH)))),
+            lambda model: f"{model(count)} threads are launched on a pipeline that is promised whole SIMD groups",
+            [count],
+            f"round the count up to a multiple of {SIMD_WIDTH}, or drop the promise",
+            pairing,
+            [described],
+        )
+
+
+def _kept(pairing: Pairing, owner: str, at: Place, most: Term, required: Sequence[Term]) -> Iterator[Obligation]:
+    """`most` and `required` are 0 where nothing is declared."""
+    group, count = pairing.group, t.product(pairing.group)
+    yield Obligation(
+        t.both(t.truth(most), t.less(most, count)),
+        lambda model: f"{model(count)} threads are launched, and the {owner} is declared for {model(most)} at most",
+        [count],
+        f"launch at most {show(most)} threads",
+        pairing,
+        [at],
+    )
+
+    def shape(model: Model, sizes: Sequence[Term]) -> str:
+        return " × ".join(str(model(size)) for size in sizes)
+
+    yield Obligation(
+        t.both(t.truth(required[0]), t.negate(t.all_of(map(t.equal, group, required)))),
+        lambda model: f"{shape(model, group)} threads are launched, and the {owner} requires {shape(model, required)}",
+        group,
+        "launch the threadgroup that is required",
+        pairing,
+        [at],
+    )
+
+
+def _unheard_groups(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
+    """SIMD groups exchange values only through memory, so what one reads is lost if none of its threads stores."""
+    accesses, count = pairing.footprint.accesses, t.product(pairing.group)
+    stores = [access.guard for access in accesses if access.store]
+    if count.hi <= SIMD_WIDTH or not stores or pairing.footprint.gaps:
+        return
+    beyond = t.at_least(FLAT, SIMD_WIDTH)
+    if any(IDS.isdisjoint(symbols(guard)) for guard in stores):
+        return
+    domain, (stored,) = pairing.on_threads(t.both(beyond, t.any_of(stores)))
+    if pairing.solver.possible(pairing.context, domain, stored):
+        return
+    next_group = {index: index + SIMD_WIDTH for index in (FLAT, LOCAL[0], POSITION[0])}
+    reads = (each for each in accesses if not each.store and each.region.in_device)
+    if read := next((each for each in reads if substitute(each.offset, next_group) is not each.offset), None):
+        domain, (made,) = pairing.on_threads(t.both(beyond, read.guard))
+        yield Obligation(
+            t.all_of([domain, made, not_empty(pairing.grid)]),
+            lambda model: (
+                f"{model(count)} threads read `{read.region.name}`, and what all but the first {SIMD_WIDTH} "
+                "read never reaches a store"
+            ),
+            [count, *(symbol for symbol in symbols(made) if not symbol.kinds & t.THREAD)],
+            f"a SIMD function spans {SIMD_WIDTH} threads: combine the groups through threadgroup memory",
+            pairing,
+            kernel_places(subject, read.calls, f"reads `{read.region.name}`"),
+            "warning",
+        )
 
 
 def _assumed(
-    subject: Subject, pairing: Pairing, violated: Term, count: Term, assumed: int, calls: Sequence[Call]
+    subject: Subject, pairing: Pairing, violated: Term, count: Term, assumed: int, calls: Sequence[KernelLine]
 ) -> Obligation:
     return Obligation(
         violated,

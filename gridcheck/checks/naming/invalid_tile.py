@@ -12,13 +12,14 @@ from gridcheck.ir.nodes import Location
 from gridcheck.kernel.table import Kernel
 from gridcheck.kernel.zero_work import ZeroFinder
 from gridcheck.link.names.target import Target
+from gridcheck.link.sampling import families
 from gridcheck.project.text import mask
 from gridcheck.proof.verdict.name_witness import doubt, smallest_model
 from gridcheck.proof.verdict.outcome import Outcome, found, not_applicable, proved, unknown, worst
 from gridcheck.proof.verdict.subject import Subject
 
 RULE = "invalid-tile"
-_ALL_UP_TO = 16
+_MOST_TILES = 16
 _ASSERTION = re.compile(r"static.assert(?:ion)? failed(?: due to requirement '(?P<test>.*?)')?(?:: (?P<why>.*))?$")
 
 
@@ -29,7 +30,7 @@ def check(subject: Subject) -> Outcome:
     finder = ZeroFinder(cache(lambda path: mask(subject.library.sources.text(path)).split("\n")))
     causes: dict[tuple[Location, str], list[tuple[Target, str]]] = defaultdict(list)
     outcomes = [unknown(subject.link.reason, subject.link.hint) if subject.link.reason else proved()]
-    for instance in subject.library.instantiate(_tiles(list(targets))):
+    for instance in subject.library.instantiate(_tiles(subject, list(targets))):
         target = targets[instance.kernel]
         if instance.failed_asserts:
             at, message = instance.failed_asserts[0]
@@ -49,19 +50,18 @@ def _assertion(message: str) -> str:
     return " ".join(filter(None, ["does not compile: it fails the static_assert", *details]))
 
 
-def _tiles(kernels: Sequence[Kernel]) -> list[Kernel]:
-    """All of a template's kernels if it has few. Else each set of numbers, or at least each pair of them."""
-    families: dict[object, list[Kernel]] = defaultdict(list)
-    for kernel in kernels:
-        families[kernel.template, kernel.unit, *kernel.defines.items()].append(kernel)
-    return [k for family in families.values() for k in (family if len(family) <= _ALL_UP_TO else _covering(family))]
+def _tiles(subject: Subject, kernels: Sequence[Kernel]) -> list[Kernel]:
+    """All of a template's kernels unless it is sampled. Then each set of numbers, or at least each pair of them."""
+    return [
+        k for each in families(kernels) for k in (each if subject.footprints.follows_whole(each) else _covering(each))
+    ]
 
 
 def _covering(family: list[Kernel]) -> Iterator[Kernel]:
     rows: dict[tuple[tuple[int, str], ...], Kernel] = {}
     for kernel in family:
         rows.setdefault(tuple(item for item in enumerate(kernel.arguments) if item[1][:1].isdecimal()), kernel)
-    if len(rows) <= _ALL_UP_TO:
+    if len(rows) <= _MOST_TILES:
         yield from rows.values()
         return
     pairs = {row: {*itertools.combinations(row, 2), *row} for row in rows}

@@ -12,14 +12,13 @@ from dataclasses import replace
 from gridcheck.ir.nodes import Location
 from gridcheck.kernel.table import Problem
 from gridcheck.link.names.cases import Cases
-from gridcheck.link.names.resolve import input_name
 from gridcheck.link.names.spelling import UNKNOWN, Speller, spelled_by, text_terms
 from gridcheck.link.names.target import Missing
 from gridcheck.proof.verdict.name_witness import doubt, making_places, smallest_model
 from gridcheck.proof.verdict.outcome import Outcome, found, not_applicable, proved, unknown, worst
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.proof.verdict.witness import is_bounded
-from gridcheck.records.launch import Pipeline
+from gridcheck.records.launch import PRECOMPILED, Pipeline
 from gridcheck.report.models import Place, ReliedFact
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import subterms, symbols
@@ -65,10 +64,11 @@ def _judge(subject: Subject, group: list[Missing]) -> Outcome:
     names = _names(subject, certain, offered, name)
     others = f", and so is `{names[1]}`{' among others' if len(names) > 2 else ''}" if len(names) > 1 else ""
     if open_term is not None:
-        spelled = input_name(open_term)
+        spelled = show(open_term)
         value = f"`{spelled}`" if len(spelled) <= _LONGEST_SHOWN else "a number in the name"
         message = f"nothing in view keeps {value} to the values that have a kernel, so `{name}` may be asked for"
-        advice = f"require that {value} is one of {', '.join(map(str, offered))}, or declare it in a [[domain]]"
+        allowed = f"one of {', '.join(map(str, offered))}" if offered else "a value that has a kernel"
+        advice = f"require that {value} is {allowed}, or declare it in a [[domain]]"
     elif first.defined is not None:
         message = f"`{name}` is missing from the source that is compiled for it at run time{others}"
         advice = "add its instantiation to that source"
@@ -101,7 +101,7 @@ def _falls_through(subject: Subject, missing: Missing) -> str | None:
         if own and symbol not in subject.run.enums and not is_bounded(symbol, context):
             listed = t.any_of(test if test.op == "eq" else t.negate(test) for test in own)
             if all(test.op != "ge" for test in own) and not subject.solver.possible(context, listed):
-                return input_name(symbol)
+                return show(symbol)
     return None
 
 
@@ -109,7 +109,7 @@ def _hiding_place(subject: Subject, pipeline: Pipeline, name: str) -> Problem | 
     """Source that the name table could not read, and that may define the name."""
     libraries = [library for _, library in alternatives(pipeline.library)]
     # A library that is kept in a variable may have been compiled from any text.
-    if all(isinstance(library, Term) and "precompiled" not in show(library) for library in libraries):
+    if all(isinstance(library, Term) and library is not PRECOMPILED for library in libraries):
         for stem, path, line in subject.library.sources.open_names:
             if name.startswith(stem):
                 return Problem(Location(path, line), "a kernel is named at run time", True)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from gridcheck.ir import nodes as ir
+from gridcheck.ir.constants import constant_of
 from gridcheck.ir.walk import Node, walk
-from gridcheck.kernel.zero_work import constant_of
 from gridcheck.records.launch import AXES, Launch
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from gridcheck.proof.coverage.defect import Defect
 from gridcheck.proof.verdict.outcome import Outcome, found
 from gridcheck.proof.verdict.subject import Subject
-from gridcheck.records.footprint import Call
+from gridcheck.records.footprint import KernelLine
 from gridcheck.records.launch import AXES
 from gridcheck.report.models import Place
 
@@ -30,7 +30,7 @@ def outcomes_for(subject: Subject, defects: Iterable[Defect], rule: str) -> list
     return [_outcome(subject, defect, rule) for defect in own[:1]]
 
 
-def kernel_places(subject: Subject, calls: Sequence[Call], label: str) -> list[Place]:
+def kernel_places(subject: Subject, calls: Sequence[KernelLine], label: str) -> list[Place]:
     """The line itself, then the calls that lead to it."""
     callers = [subject.place(call.at, call.function, "called from here") for call in reversed(calls[:-1])]
     return [subject.place(calls[-1].at, calls[-1].function, label), *callers]

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 from gridcheck.link.pairing import Pairing
-from gridcheck.link.threads import Variable
+from gridcheck.link.threads import ThreadVariable
 from gridcheck.proof.layout.guards import Bound, bounds, varying_part
 from gridcheck.proof.layout.linearize import Piece, linear_form, linearized
 from gridcheck.proof.layout.numerators import numerators
@@ -56,7 +56,7 @@ def magnitude(term: Term) -> int:
     return sum(c * math.prod(max(min(atom.hi, _LARGE), 2) for atom in monomial) for monomial, c in parts)
 
 
-def shadow(coordinate: Term, variables: dict[Term, Variable]) -> dict[Term, Term]:
+def shadow(coordinate: Term, variables: dict[Term, ThreadVariable]) -> dict[Term, Term]:
     """The coefficient of each variable, looking through a clamp if that is the only place where it occurs."""
     form: dict[Term, Term] = {}
     clamps = []
@@ -206,7 +206,7 @@ def _lane(count: int) -> Term:
 
 def _with_lanes(piece: Piece, unit: int) -> Piece:
     count = piece.access.size // unit
-    lanes = {_lane(count): Variable("loop", t.const(count))} if count > 1 else {}
+    lanes = {_lane(count): ThreadVariable("loop", t.const(count))} if count > 1 else {}
     return replace(_without_idle(piece), variables={**piece.variables, **lanes})
 
 

@@ -8,13 +8,13 @@ from typing import Literal
 
 from gridcheck.ir.types import SIZE
 from gridcheck.link.pairing import Pairing
-from gridcheck.link.threads import Variable
+from gridcheck.link.threads import ThreadVariable
 from gridcheck.proof.layout.dimensions import Dimension, Layout, digits_of, magnitude, shadow
 from gridcheck.proof.layout.guards import Bound, bounds, tests_of_data
 from gridcheck.proof.layout.linearize import Piece, linear_form
 from gridcheck.proof.layout.numerators import Numerator, numerators
 from gridcheck.proof.layout.tensors import buffer_of, read_extents, tile_reads, written_shape
-from gridcheck.records.footprint import Region, is_loaded
+from gridcheck.records.footprint import Region
 from gridcheck.records.launch import PIPELINE_LIMIT
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import ceil_div, exact_quotient, floor_div, floor_mod
@@ -47,9 +47,9 @@ class Evidence:
     `counted` says that data bounds it. `doubt` says why the host's numerator is not accepted as an extent.
     """
 
-    top: Variable | None = None
+    top: ThreadVariable | None = None
     advance: Term = t.ONE
-    variables: list[Variable] = field(default_factory=list)
+    variables: list[ThreadVariable] = field(default_factory=list)
     guards: list[Extent] = field(default_factory=list)
     declared: list[Extent] = field(default_factory=list)
     launched: list[Extent] = field(default_factory=list)
@@ -137,7 +137,7 @@ def _from_guards(evidence: Evidence, dimension: Dimension, layout: Layout, pairi
         ]
         evidence.counted |= bool(counts)
         evidence.tiles_counted |= any(symbol in leading for symbol in symbols(*counts))
-        evidence.looked_up |= any(map(is_loaded, symbols(*counts)))
+        evidence.looked_up |= any(map(pairing.footprint.source_of, symbols(*counts)))
     scaled: dict[Term, tuple[int, bool]] = {}
     implied: set[Term] = set()
     grains: dict[Term, int] = {}
@@ -278,7 +278,7 @@ def _from_launch(
 
 
 def _makes_one(
-    reading: Numerator, top: Variable, pitch: Term | None, pairing: Pairing, sampled: Sequence[Pairing]
+    reading: Numerator, top: ThreadVariable, pitch: Term | None, pairing: Pairing, sampled: Sequence[Pairing]
 ) -> bool:
     """Whether each of the host's tiles gives one item: a tile is read and reduced, or the item is as wide as a tile."""
     if pitch is not None and pitch.value is not None and pitch.value == reading.divisor.value:
@@ -286,7 +286,7 @@ def _makes_one(
     return bool(tile_reads(top, reading.divisor, pairing, sampled))
 
 
-def _counts_rest(reading: Numerator, top: Variable, pairing: Pairing) -> bool:
+def _counts_rest(reading: Numerator, top: ThreadVariable, pairing: Pairing) -> bool:
     """Whether the host divides one size by another to count what is left, such as a batch, and not by a tile."""
     tile_like = reading.divisor.finite or any(reading.divisor is size for size in pairing.group)
     return not tile_like and top.asked is floor_div(*reading) and not reading.divisor.kinds & t.LOST

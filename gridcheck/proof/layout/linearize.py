@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from gridcheck.link.threads import Variable
+from gridcheck.link.threads import ThreadVariable
 from gridcheck.records.footprint import Access
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import ceil_div, exact_quotient, floor_div, floor_mod
@@ -25,7 +25,7 @@ class Piece:
     access: Access
     offset: Term
     guard: Term
-    variables: dict[Term, Variable]
+    variables: dict[Term, ThreadVariable]
     limits: Term
     original: Piece | None = None  # before its variables were changed
 
@@ -38,7 +38,7 @@ class Piece:
         return replace(self, offset=change(self.offset), guard=change(self.guard), limits=change(self.limits))
 
 
-def linear_form(term: Term, variables: dict[Term, Variable]) -> dict[Term, Term] | None:
+def linear_form(term: Term, variables: dict[Term, ThreadVariable]) -> dict[Term, Term] | None:
     """The coefficient of each variable, if nothing else in the term differs between threads."""
     form: dict[Term, Term] = {}
     for monomial, coefficient in t.polynomial(term).items():
@@ -114,12 +114,14 @@ def _split(piece: Piece, symbol: Term, radix: Term, bind: Callable[[Term], Term]
     exact = exact_quotient(old.size, base)
     whole = high * radix + low
     variables = {s: variable for s, variable in piece.variables.items() if s is not symbol}
-    variables[high] = Variable(old.role, exact or ceil_div(old.size, base), old.axes, old.single, rounded=exact is None)
+    variables[high] = ThreadVariable(
+        old.role, exact or ceil_div(old.size, base), old.axes, old.single, rounded=exact is None
+    )
     if (width := exact_quotient(old.width, base)) is not None and old.groups is not None and exact is not None:
         variables[high] = variables[high]._replace(width=width, groups=old.groups)
-    variables[low] = Variable("fold" if old.role == "grid" else old.role, base, old.axes)
+    variables[low] = ThreadVariable("fold" if old.role == "grid" else old.role, base, old.axes)
     if old.role == "loop" and radix.value is None:
-        variables[low] = Variable("fold", base, old.axes)
+        variables[low] = ThreadVariable("fold", base, old.axes)
     if base.value is not None and old.size.value is not None and old.size.lo < base.lo:
         variables[low] = variables[low]._replace(size=old.size)
 
@@ -145,7 +147,7 @@ def _merged(piece: Piece, form: dict[Term, Term], bind: Callable[[Term], Term]) 
             if not any(mentions(term, high) for term in (changed.offset, changed.guard, changed.limits)):
                 variables = {s: variable for s, variable in piece.variables.items() if s not in (low, high)}
                 axes = "".join(sorted({*outer.axes, *(inner.axes if inner.role != "local" else "")}))
-                variables[joined] = Variable(outer.role, outer.size * inner.size, axes, outer.single)
+                variables[joined] = ThreadVariable(outer.role, outer.size * inner.size, axes, outer.single)
                 if outer.role == "grid" and inner.role == "local":
                     variables[joined] = variables[joined]._replace(width=outer.width * inner.size, groups=outer.asked)
                 return replace(changed, variables=variables, limits=t.both(changed.limits, t.at_least(inner.size, 1)))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from gridcheck.link.pairing import Pairing, open_choice, scenarios
-from gridcheck.link.threads import Variable
+from gridcheck.link.threads import ThreadVariable
 from gridcheck.proof.layout.guards import bounds, uniform_part
 from gridcheck.proof.layout.linearize import Piece, linearized
 from gridcheck.proof.layout.numerators import numerators
@@ -142,7 +142,7 @@ def store_cases(pairing: Pairing) -> Iterator[tuple[Pairing, dict[Region, list[P
         for store in stores:
             offset, guard = place(store.offset), place(store.guard)
             loops = [s for s in subterms([offset, guard], t.THREAD) if _is_counter(s) and s not in threads.variables]
-            variables = {**threads.variables, **{s: Variable("loop", t.const(s.hi + 1)) for s in loops}}
+            variables = {**threads.variables, **{s: ThreadVariable("loop", t.const(s.hi + 1)) for s in loops}}
             whole = Piece(store, offset, guard, variables, threads.extra)
             pieces[store.region] += [linearized(piece, case.bind) for piece in _branches(whole, case)]
         yield case, {region: found for region, found in pieces.items() if found}

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from gridcheck.link.arguments import options
 from gridcheck.link.pairing import Pairing
-from gridcheck.link.threads import Variable
+from gridcheck.link.threads import ThreadVariable
 from gridcheck.proof.layout.dimensions import Layout, by_stride
 from gridcheck.proof.layout.guards import uniform_part, without_data
 from gridcheck.records.footprint import GROUP, GROUP_SIZE, POSITION, Access, Region
@@ -47,7 +47,7 @@ def _reads(index: Term, pairing: Pairing, sampled: Sequence[Pairing]) -> Iterato
             yield reader, read
 
 
-def read_extents(variable: Variable, pairing: Pairing, sampled: Sequence[Pairing]) -> list[Term]:
+def read_extents(variable: ThreadVariable, pairing: Pairing, sampled: Sequence[Pairing]) -> list[Term]:
     """The extents of the inputs' dimensions that a whole axis of the grid indexes, with no test and no arithmetic."""
     if variable.role != "grid" or len(variable.axes) != 1 or variable.width.value != 1:
         return []
@@ -66,7 +66,7 @@ def read_extents(variable: Variable, pairing: Pairing, sampled: Sequence[Pairing
     return list(found)
 
 
-def tile_reads(variable: Variable, tile: Term, pairing: Pairing, sampled: Sequence[Pairing]) -> list[Access]:
+def tile_reads(variable: ThreadVariable, tile: Term, pairing: Pairing, sampled: Sequence[Pairing]) -> list[Access]:
     """The reads that advance by `tile` elements, or rows, with each step that the host asks for along an axis."""
     if variable.role != "grid" or len(variable.axes) != 1:
         return []

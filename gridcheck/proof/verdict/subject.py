@@ -11,10 +11,11 @@ from pathlib import Path
 from gridcheck.ir.nodes import Location
 from gridcheck.kernel.library import KernelLibrary
 from gridcheck.link.footprints import Footprints, Pairings
-from gridcheck.link.indirect import Grid, grid_of
+from gridcheck.link.indirect import grid_of
 from gridcheck.link.names.resolve import link
 from gridcheck.link.names.target import Link, Target
 from gridcheck.link.pairing import Pairing
+from gridcheck.link.threads import Grid
 from gridcheck.project.knowledge import Knowledge
 from gridcheck.records.launch import Launch, Step
 from gridcheck.records.run import HostRun
