@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import chain
 
-from gridcheck.ir.types import UINT
+from gridcheck.ir.types import UINT, IntType
 from gridcheck.link.pairing import Pairing
 from gridcheck.proof.coverage.wording import kernel_places
 from gridcheck.proof.layout.evidence import sizes_in
@@ -22,16 +22,55 @@ from gridcheck.report.models import Severity
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import branches, mentions, subterms, symbols
 from gridcheck.symbolic.roles import Role
+from gridcheck.symbolic.show import abridged
 from gridcheck.symbolic.terms import Term
+from gridcheck.symbolic.values import terms_in
+from gridcheck.symbolic.wraps import Wrap, reaching
 
 RULE = "index-overflow"
 _MOST_TRIED = 3
+_LONGEST_SIZE = 60
 
 
 def check(subject: Subject) -> Outcome:
     last = unknown(*subject.obstacle) if subject.obstacle else proved()
-    outcome = worst([discharge(subject, RULE, chain(_wide_grids(subject), _obligations(subject)), most=2), last])
+    outcome = worst(
+        [
+            discharge(subject, RULE, chain(_host_wraps(subject), _wide_grids(subject), _obligations(subject)), most=2),
+            last,
+        ]
+    )
     return worst([outcome, *_on_large_tensors(subject)]) if outcome.verdict == "unknown" else outcome
+
+
+def _host_wraps(subject: Subject) -> Iterator[Obligation]:
+    """The sizes that the host computes for this launch, from inputs that it bounds."""
+    launch, run = subject.launch, subject.run
+    given = terms_in((launch.grid, launch.threads, launch.bindings, launch.scratch))
+    lengths = [run.allocations[part].length for part in subterms(given) if part in run.allocations]
+    for wrap in reaching(run.wraps(), [*given, *lengths]):
+        inputs = sizes_in(wrap.value)
+        if all(is_bounded(size, launch.condition) for size in inputs) and not subject.facts(*inputs):
+            yield _host_wrap(subject, wrap)
+
+
+def _host_wrap(subject: Subject, wrap: Wrap) -> Obligation:
+    kind, size = _described(wrap.type), abridged(wrap.value, _LONGEST_SIZE)
+    return Obligation(
+        wrap.overflows,
+        lambda model: f"`{size}` reaches {model(wrap.value)}, which does not fit {kind} on the host",
+        [wrap.value],
+        "keep it in a wider type, or refuse such sizes",
+        places=[
+            subject.place(wrap.at, subject.site.function, f"{'kept in' if wrap.converted else 'computed as'} {kind}")
+        ],
+        severity="error",
+        in_kernel=True,
+    )
+
+
+def _described(type_: IntType) -> str:
+    return f"a {type_.bits}-bit {'' if type_.signed else 'unsigned '}integer"
 
 
 def _wide_grids(subject: Subject) -> Iterator[Obligation]:
@@ -152,7 +191,7 @@ def _obligation(
     type_ = narrowing.type
     used = user.guard if type_.bits > 16 and _same_loops(user, narrowing) else t.TRUE
     domain, (value, guard, used) = pairing.on_threads(narrowing.value, narrowing.guard, used)
-    kind = f"a {type_.bits}-bit {'' if type_.signed else 'unsigned '}integer"
+    kind = _described(type_)
     what, advice = f"an index into `{user.region.name}`", "compute it in 64 bits, or refuse such sizes"
     if narrowing.parameter is not None:
         what, advice = f"`{narrowing.parameter}`", "declare it with 32 bits"
