@@ -110,7 +110,7 @@ def check_project(project: Project, policy: Policy, options: RunOptions) -> Outc
     if options.jobs is not None and options.jobs < 1:
         raise GridcheckError(f"the number of jobs must be at least 1, not {options.jobs}")
     snapshot = Snapshot(project.tree)
-    return triage(run(project, snapshot, options), snapshot.commented, policy)
+    return triage(run(project, snapshot, options), snapshot.texts_naming_us(), policy)
 
 
 def require_launches(project: Project, outcome: Outcome) -> None:

@@ -88,9 +88,6 @@ class Analyzer:
             self._problems(used.parsed),
             found.wrapper,
             sorted(found.tested),
-            files,
-            sorted(used.identifiers),
-            sorted({path for judgement in found.judgements.values() for path in judgement.kernel_files}),
             sorted(found.through),
         )
 
@@ -131,7 +128,7 @@ class Analyzer:
         lines = launching_calls(function, wrappers)
         if function.body is not None and function.body.damage:
             words = [*DISPATCH_WORDS, *(word for key in wrappers if (word := _word_in(key)))]
-            mentioned = (at for word in words for at in self.program.mentions(word) if at.path == task.path)
+            mentioned = (at for word in words for at in self.program.mentions(word, task.path))
             lines += [at for at in mentioned if function.at.line < at.line <= function.last_line]
         return lines
 

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from gridcheck.engine.analyzer import Analyzer
-from gridcheck.engine.cache.folder import digest
-from gridcheck.engine.cache.memo_store import MemoStore
-from gridcheck.engine.cache.store import Store
+from gridcheck.engine.cache.folder import Cache, digest
+from gridcheck.engine.cache.relocation import lines_in
+from gridcheck.engine.cache.snapshot import Snapshot, Witnessed
+from gridcheck.engine.cache.store import MemoStore, Store, pack
 from gridcheck.engine.pool import Pool, Workers
 from gridcheck.engine.sites import find_launches
 from gridcheck.engine.tasks import Task, TaskResult
 from gridcheck.engine.worker import Lost
 from gridcheck.frontend.metal.sources import metal_sources
 from gridcheck.project.expansion import require_modest_macros
-from gridcheck.project.includes import includers, transitive_includes
+from gridcheck.project.includes import transitive_includes
 from gridcheck.report.models import LaunchResult, Problem, Report
 
 
@@ -35,25 +37,34 @@ class Callers:
     tasks: list[Task]
     strays: list[int]
     problems: list[Problem]
-    files: list[str]
-    identifiers: list[str]
 
 
 _Result = TypeVar("_Result", Callers, TaskResult)
 
 
 class HostRunner:
-    """Parses nothing itself. `repeatable` turns false when a worker dies, since the next run may fare better."""
+    """Parses nothing itself. `shape` is that of the analyzer's name table."""
 
-    def __init__(self, analyzer: Analyzer, store: Store, memos: MemoStore | None, workers: Workers) -> None:
-        self._analyzer = analyzer
+    def __init__(
+        self, analyzer: Analyzer, shape: str, snapshot: Snapshot, cache: Cache | None, workers: Workers
+    ) -> None:
+        self._analyzer, self._shape, self._snapshot = analyzer, shape, snapshot
         self._tree = analyzer.tree
-        self._store, self._memos = store, memos
+        # Who calls whom does not depend on the kernels.
+        self._stores = {
+            Callers: Store(cache, "callers", "", snapshot),
+            TaskResult: Store(cache, "launches", shape, snapshot),
+        }
+        self._memos = MemoStore(cache) if cache else None
         self._pool = Pool(self._work, workers)
         self._problems: list[Problem] = []
         self._unread: list[LaunchResult] = []
         self._lost_files: dict[str, Lost] = {}
-        self.repeatable = True
+
+    def save(self) -> None:
+        for store in (*self._stores.values(), self._memos):
+            if store:
+                store.save()
 
     def report(self) -> Report:
         with self._pool:
@@ -63,16 +74,22 @@ class HostRunner:
         launches = sorted((*found.launches, *unread.values()), key=lambda launch: (launch.path, launch.line))
         return Report(found.findings, launches, [*found.problems, *self._problems])
 
-    def _work(self, job: Search | Task) -> tuple[Callers | TaskResult, str | None]:
+    def _work(self, job: Search | Task) -> tuple[Witnessed[Callers] | Witnessed[TaskResult], Any]:
         """The answer, and a task's memos as they are stored."""
         if isinstance(job, Search):
-            return self._search(job), None
+            return self._snapshot.witness(lambda: self._search(job)), None
         if self._memos is None:
-            return self._analyzer.run(job), None
+            return self._snapshot.witness(lambda: self._analyzer.run(job)), None
         from gridcheck.engine.cache.memos import Memos
 
-        memos = Memos(self._memos.snapshot, self._analyzer.judge, self._memos.shape, self._memos.earlier(job))
-        return self._analyzer.run(job, memos), self._memos.encoded(memos.kept.values())
+        memos = Memos(self._snapshot, self._analyzer.judge, self._shape, self._memos.earlier(_slot(job)))
+        return self._snapshot.witness(lambda: self._cited(self._analyzer.run(job, memos))), pack(memos.kept)
+
+    def _cited(self, result: TaskResult) -> TaskResult:
+        """The table's shape leaves out its lines, so a result must depend on each file whose line it names."""
+        for path, _ in lines_in(result, [self._tree.relative(path) for path in self._snapshot.files]):
+            self._snapshot.disk.content(os.path.normpath(self._tree.root / path))
+        return result
 
     def _search(self, search: Search) -> Callers:
         program = self._analyzer.program
@@ -85,39 +102,30 @@ class HostRunner:
                 for problem in program.problems_of(sorted(used.parsed))
                 if problem.at.path in seen
             ]
-            lines = [at for at in program.mentions(search.short_name) if at.path == search.path] if problems else []
+            lines = program.mentions(search.short_name, search.path) if problems else []
             strays = [at.line for at in lines if not program.function_at(at)]
         # Each task reports the problems in what it read. These matter where they kept a function from being a task.
-        lost = problems if strays else []
-        if search.path in self._tree.host_files and not includers(self._tree, search.path):
-            # What a source file's functions call does not depend on which other sources name the callee.
-            used.files.difference_update(self._analyzer.files_calling(search.short_name))
-            used.identifiers.clear()
-        return Callers(tasks, strays, lost, sorted(used.files | seen), sorted(used.identifiers))
+        return Callers(tasks, strays, problems if strays else [])
 
     def _answers(self, title: str, jobs: Sequence[Search | Task], kind: type[_Result]) -> list[_Result | Lost]:
-        keys = [digest(*astuple(job)) for job in jobs]
+        keys, store = [digest(*astuple(job)) for job in jobs], self._stores[kind]
         known: dict[int, _Result | Lost] = {}
         for index, job in enumerate(jobs):
-            if answer := self._lost_files.get(job.path) or self._store.get(keys[index], kind):
+            if answer := self._lost_files.get(job.path) or store.get(keys[index], kind):
                 known[index] = answer
         missing = [index for index in range(len(jobs)) if index not in known]
         pending = [jobs[index] for index in missing]
         results = self._pool.map(title, pending, [job.path for job in pending])
         for index, outcome in zip(missing, results, strict=True):
-            result, memos = (outcome, None) if isinstance(outcome, Lost) else outcome
-            if self._memos and memos and isinstance(job := jobs[index], Task):
-                self._memos.put(job, memos)
-            self._keep(keys[index], jobs[index].path, result)
-            known[index] = result
+            if isinstance(outcome, Lost):
+                known[index] = outcome
+                continue
+            result, memos = outcome
+            if self._memos and isinstance(job := jobs[index], Task):
+                self._memos.put(_slot(job), memos)
+            store.put(keys[index], result)
+            known[index] = result.value
         return [known[index] for index in range(len(jobs))]
-
-    def _keep(self, key: str, path: str, result: Callers | TaskResult | Lost) -> None:
-        if isinstance(result, Lost):
-            self.repeatable &= not result.died
-        else:
-            kernel_files = result.kernel_files if isinstance(result, TaskResult) else []
-            self._store.put(key, result, (path, *result.files, *kernel_files), result.identifiers)
 
     def _list_tasks(self, short_name: str) -> list[Task]:
         searches = [Search(short_name, path) for path in self._analyzer.files_calling(short_name)]
@@ -126,10 +134,8 @@ class HostRunner:
             path = self._tree.relative(search.path)
             if isinstance(answer, Lost):
                 self._lost_files[search.path] = answer
-                lines = [at.line for at in self._analyzer.program.mentions(short_name) if at.path == search.path]
-                answer = Callers(
-                    [], lines, [Problem(path, 1, f"cannot parse this file: {answer.reason}", True)], [], []
-                )
+                lines = [at.line for at in self._analyzer.program.mentions(short_name, search.path)]
+                answer = Callers([], lines, [interruption(path, 1, f"cannot parse this file: {answer.reason}")])
             tasks += answer.tasks
             self._problems += answer.problems
             for line in answer.strays if search.path not in self._analyzer.tests else ():
@@ -139,16 +145,25 @@ class HostRunner:
 
     def _run_all(self, tasks: list[Task]) -> list[TaskResult]:
         if self._memos:
-            self._memos.keep(tasks)
+            for task in tasks:
+                self._memos.keep(_slot(task))
         answers = self._answers("checking launches", tasks, TaskResult)
         pairs = zip(tasks, answers, strict=True)
         return [self._instead(task, answer) if isinstance(answer, Lost) else answer for task, answer in pairs]
 
     def _instead(self, task: Task, lost: Lost) -> TaskResult:
         path = self._tree.relative(task.path)
-        problem = Problem(path, task.line, f"cannot check {task.name}: {lost.reason}", fatal=lost.died)
+        problem = interruption(path, task.line, f"cannot check {task.name}: {lost.reason}")
         launches = [] if task.path in self._analyzer.tests else [_unknown(path, task.line, task.name, lost.reason)]
         return TaskResult(launches=launches, problems=[problem])
+
+
+def interruption(path: str, line: int, message: str) -> Problem:
+    return Problem(path, line, message, fatal=True, interrupted=True)
+
+
+def _slot(task: Task) -> str:
+    return digest(task.path, task.key, len(task.wrappers))
 
 
 def _unknown(path: str, line: int, function: str, reason: str) -> LaunchResult:

@@ -6,16 +6,14 @@ from itertools import groupby
 
 from gridcheck.engine.analyzer import Analyzer
 from gridcheck.engine.cache.folder import Cache
-from gridcheck.engine.cache.memo_store import MemoStore
 from gridcheck.engine.cache.snapshot import Snapshot
-from gridcheck.engine.cache.store import Store
-from gridcheck.engine.hosts import HostRunner
-from gridcheck.engine.kernels import TableReader, shape
+from gridcheck.engine.hosts import HostRunner, interruption
+from gridcheck.engine.kernels import TableReader
 from gridcheck.engine.pool import Workers
 from gridcheck.frontend.metal.sources import metal_sources
 from gridcheck.kernel.table import KernelTable
 from gridcheck.project.config import Project
-from gridcheck.project.includes import include_graph, transitive_includes
+from gridcheck.project.includes import includers, transitive_includes
 from gridcheck.project.text import find_defect
 from gridcheck.report.models import LaunchResult, Problem, Report, Verdict
 from gridcheck.report.wording import count, places
@@ -24,35 +22,20 @@ _MOST_PER_FILE = 20
 
 
 class Session:
-    """`repeatable` says whether the same input would give the same `report`, which may then be cached whole."""
-
     def __init__(self, project: Project, snapshot: Snapshot, cache: Cache | None, workers: Workers) -> None:
-        self._tree = project.tree
-        self._snapshot = snapshot
+        self._tree = snapshot.tree
         self._ruined: dict[str, str] = {}
-        self._kernels = TableReader(snapshot, cache)
-        table = self._kernels.read(workers)
-        known = shape(table, metal_sources(self._tree)) if cache else ""
-        self._results = Store(cache, "launches", known, snapshot)
-        self._memos = MemoStore(cache, known, snapshot) if cache else None
-        analyzer = Analyzer(project.tree, table, project.knowledge, project.tests)
-        hosts = HostRunner(analyzer, self._results, self._memos, workers)
-        found = hosts.report()
+        self._kernels = TableReader(snapshot, cache, workers)
+        table = self._kernels.table
+        analyzer = Analyzer(self._tree, table, project.knowledge, project.tests)
+        self._hosts = HostRunner(analyzer, self._kernels.shape, snapshot, cache, workers)
+        found = self._hosts.report()
         problems = _distinct([*self._host_problems(found), *self._source_problems(table, found.launches)])
         self.report = _distrusting(replace(found, problems=problems, profiles=list(project.profiles)), self._ruined)
-        self.repeatable = hosts.repeatable and not any(lost.died for lost in self._kernels.lost.values())
-        self.kernel_sources = sorted({unit.path for unit in self._kernels.units})
 
     def save(self) -> None:
         self._kernels.store.save()
-        self._results.save()
-        if self._memos:
-            self._memos.save()
-
-    def files_read(self) -> set[str]:
-        """Every path on whose content, or absence, the report depends."""
-        included = self._snapshot.stamps
-        return {*included, *include_graph(self._tree).probed, *self._kernels.store.files, *self._results.files}
+        self._hosts.save()
 
     def _host_problems(self, found: Report) -> Iterator[Problem]:
         """Sources are also parsed just to look for a definition, and without their build many have errors."""
@@ -65,23 +48,25 @@ class Session:
             yield replace(problem, remote=not matters)
 
     def _source_problems(self, table: KernelTable, launches: list[LaunchResult]) -> Iterator[Problem]:
-        """A file that is not source at all, or that ended a worker, is fatal where a launch may need it."""
+        """A file that is not source at all is fatal where a launch may need it."""
         tree, sources = self._tree, metal_sources(self._tree)
         needed = {path for launch in launches for path in launch.files}
         if not all(launch.kernels for launch in launches):
             needed.update(tree.relative(path) for unit in table.units for path in unit.files)
-        for path in self._snapshot.listed:
+        for path in tree.listed:
             name = tree.relative(path)
             if defect := find_defect(sources.text(path)):
                 self._ruined[name] = f"{defect.message} at {name}:{defect.line}"
                 yield Problem(name, defect.line, defect.message, name in needed)
             elif path in sources.unreadable:
-                yield Problem(name, 1, sources.unreadable[path].replace(path, "this file"), True)
-        lost = {unit.path for unit in self._kernels.lost}
+                used = path not in tree.headers or bool(includers(tree, path))
+                yield Problem(name, 1, sources.unreadable[path].replace(path, "this file"), used)
+        for unit, lost in self._kernels.lost.items():
+            yield interruption(tree.relative(unit.path), unit.line or 1, lost.reason)
         for at, message, *_ in table.problems:
             name = tree.relative(at.path)
             if name not in self._ruined:
-                yield Problem(name, at.line, message, at.path in lost and name in needed)
+                yield Problem(name, at.line, message, fatal=False)
 
 
 def _distrusting(report: Report, ruined: dict[str, str]) -> Report:
@@ -103,7 +88,7 @@ def _distrusting(report: Report, ruined: dict[str, str]) -> Report:
 
 def _distinct(problems: list[Problem]) -> list[Problem]:
     """One for each place and message, in order, and only the first few of a file. The gravest of twins stands."""
-    ordered = sorted(problems, key=lambda p: (p.path, p.line, p.message, p.fatal, not p.remote))
+    ordered = sorted(problems, key=lambda p: (p.path, p.line, p.message, p.fatal, p.interrupted, not p.remote))
     distinct = {(problem.path, problem.line, problem.message): problem for problem in ordered}
     kept = []
     for _, group in groupby(distinct.values(), key=lambda problem: (problem.path, problem.fatal, problem.remote)):

@@ -13,6 +13,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from contextvars import copy_context
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, Pipe
 from typing import Any, NoReturn
@@ -21,6 +22,7 @@ from gridcheck.errors import GridcheckError
 
 _STACK_BYTES = 512 << 20
 _RECURSION_LIMIT = 50_000
+_WATCH_SECONDS = 0.5
 _ALLOCATIONS_PER_COLLECTION = 100_000
 
 
@@ -40,7 +42,7 @@ class Limits:
 
 @dataclass(frozen=True)
 class Lost:
-    """Stands for the result of a job that gave none. If the worker `died`, another try might do better."""
+    """Stands for the result of a job that gave none. A worker that `died` with it is replaced."""
 
     reason: str
     died: bool
@@ -52,10 +54,11 @@ class Worker:
         self.alive = True
         self.deadline = 0.0
         self._limits = limits
+        parent = os.getpid()
         self._pid = os.fork()
         if self._pid == 0:
             # A worker ends when its pipe does, so only the parent may hold the other end.
-            _live(work, theirs, limits, [self.connection, *(sibling.connection for sibling in siblings)])
+            _live(work, theirs, limits, parent, [self.connection, *(sibling.connection for sibling in siblings)])
         theirs.close()
 
     def start(self, job: object) -> None:
@@ -94,16 +97,19 @@ class Worker:
         return f"the worker crashed ({how}) or passed the memory limit of {self._limits.memory_mib} MiB"
 
 
-def _live(work: Callable[[Any], object], connection: Connection, limits: Limits, others: list[Connection]) -> NoReturn:
+def _live(
+    work: Callable[[Any], object], connection: Connection, limits: Limits, parent: int, others: list[Connection]
+) -> NoReturn:
     try:
         for other in others:
             other.close()
         _prepare(limits)
         # The evaluator recurses deeply, and only a new thread's stack can be given a size.
         threading.stack_size(_STACK_BYTES)
-        thread = threading.Thread(target=_serve, args=(work, connection, limits))
+        thread = threading.Thread(target=copy_context().run, args=(_serve, work, connection, limits))
         thread.start()
-        thread.join()
+        while thread.is_alive() and os.getppid() == parent:  # A parent that is killed outright cannot stop us.
+            thread.join(_WATCH_SECONDS)
     finally:
         os._exit(1)
 

@@ -23,10 +23,9 @@ class SourceProblem:
 
 @dataclass
 class Dependencies:
-    """An answer stands while these files are unchanged and no other file gains one of these identifiers."""
+    """The files that an answer was read from, and those among them that were parsed by themselves."""
 
     files: set[str] = field(default_factory=set)
-    identifiers: set[str] = field(default_factory=set)
     parsed: set[str] = field(default_factory=set)
 
 
@@ -46,7 +45,7 @@ class Program(Protocol):
     def remembered(self, question: Hashable, compute: Callable[[], list[_Answer]]) -> list[_Answer]:
         """The answer to a question, worked out once. What it depended on is recorded each time."""
 
-    def mentions(self, identifier: str) -> list[Location]:
+    def mentions(self, identifier: str, path: str | None = None) -> list[Location]:
         """The lines that name `identifier`, or a macro that does. Evident declarations of a function are left out."""
 
     def files_naming(self, *words: str) -> list[str]:

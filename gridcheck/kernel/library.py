@@ -5,7 +5,8 @@ from __future__ import annotations
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -15,6 +16,7 @@ from gridcheck.frontend.metal.declaration import Declaration, parse_declaration
 from gridcheck.frontend.metal.sources import metal_sources
 from gridcheck.ir.nodes import Function, Global, Location
 from gridcheck.kernel.table import Kernel, KernelTable, KernelTemplate, KernelUnit, UnitTable, read_assembled
+from gridcheck.project.reads import Reads
 from gridcheck.project.tree import SourceTree
 
 if TYPE_CHECKING:
@@ -51,8 +53,10 @@ class KernelLibrary:
         self.sources = metal_sources(tree)
         self._templates = table.templates
         self._sessions: dict[_Build, Session] = {}
+        self._reads: dict[_Build, Reads] = defaultdict(Reads)  # all that each session has read
+        self._lowered_from: dict[Kernel, Reads] = {}
         self._precompiled_in: dict[str, set[tuple[str, int]]] = {}
-        self._assembled: dict[tuple[str, str], UnitTable] = {}
+        self._assembled: dict[tuple[str, str], tuple[UnitTable, Reads]] = {}
         self._assembled_templates: dict[str, list[KernelTemplate]] = defaultdict(list)
         self._additive: dict[KernelUnit, dict[str, bool]] = {}
         self._instances: dict[Kernel, Instance] = {}
@@ -61,8 +65,11 @@ class KernelLibrary:
     def instantiate(self, kernels: Sequence[Kernel]) -> list[Instance]:
         """One instance for each kernel, in order. Kernels of one unit and build share a parse, and so their callees."""
         new = [kernel for kernel in dict.fromkeys(kernels) if kernel not in self._instances]
-        if new:
-            self._instances.update(zip(new, self._instantiate(new), strict=True))
+        with Reads(lowering=True):
+            if new:
+                self._instances.update(zip(new, self._instantiate(new), strict=True))
+            for reads in filter(None, map(self._lowered_from.get, kernels)):
+                reads.replay()
         return [self._instances[kernel] for kernel in kernels]
 
     def _instantiate(self, kernels: Sequence[Kernel]) -> list[Instance]:
@@ -81,11 +88,12 @@ class KernelLibrary:
                 precompiled = kernel in self.table.lookup(kernel.name)
                 batches[self._build(kernel, precompiled)][index] = Probe(kernel.scope, declaration)
         for build, probes in batches.items():
-            session = self._session(build)
-            try:
-                results = instantiate(session, list(probes.values()), [kernels[index].attributes for index in probes])
-            except GridcheckError as error:
-                results = [Probed(problem=str(error))] * len(probes)
+            with self._session(build) as session:
+                try:
+                    results = instantiate(session, list(probes.values()), [kernels[i].attributes for i in probes])
+                except GridcheckError as error:
+                    results = [Probed(problem=str(error))] * len(probes)
+            self._lowered_from.update((kernels[index], self._reads[build]) for index in probes)
             files = session.files
             for index, result in zip(probes, results, strict=True):
                 instances[index] = Instance(
@@ -140,7 +148,10 @@ class KernelLibrary:
             tests.append({i: (first.scope, _same(a, b, types[: i + 1])) for i, (a, b) in written if a != b})
             if tests[-1]:
                 batches[self._build(first, True)] += tests[-1].values()
-        answers = {build: evaluate(self._session(build), items) for build, items in batches.items()}
+        answers = {}
+        for build, items in batches.items():
+            with self._session(build) as session:
+                answers[build] = evaluate(session, items)
         results: list[tuple[list[int] | None, bool]] = []
         for (first, _), test in zip(pairs, tests, strict=True):
             same = {index: answers[self._build(first, True)][item] for index, item in test.items()}
@@ -173,10 +184,14 @@ class KernelLibrary:
     def assemble(self, text: str, at: Location) -> UnitTable:
         """What is defined by a source that the code at `at` puts together and compiles."""
         if (text, at.path) not in self._assembled:
-            table = self._assembled[text, at.path] = read_assembled(self.sources, self.sources.assembled(text, *at))
+            with Reads() as reads:
+                table = read_assembled(self.sources, self.sources.assembled(text, *at))
+            self._assembled[text, at.path] = table, reads
             for template in table.templates:
                 self._assembled_templates[template.name].append(template)
-        return self._assembled[text, at.path]
+        table, reads = self._assembled[text, at.path]
+        reads.replay()
+        return table
 
     def _candidates(self, kernel: Kernel) -> list[KernelTemplate]:
         unit = kernel.unit
@@ -206,14 +221,16 @@ class KernelLibrary:
         defines = self._additive[unit] | kernel.defines
         return unit, frozenset(name for name, on in defines.items() if on), precompiled
 
-    def _session(self, build: _Build) -> Session:
+    @contextmanager
+    def _session(self, build: _Build) -> Iterator[Session]:
         from gridcheck.frontend.metal.session import Session
 
-        if build not in self._sessions:
-            unit, defined, _ = build
-            macros = {name: value for name, value in unit.features if name in defined} | dict(unit.macros)
-            self._sessions[build] = Session(self.sources, unit.parts, macros)
-        return self._sessions[build]
+        with self._reads[build]:
+            if build not in self._sessions:
+                unit, defined, _ = build
+                macros = {name: value for name, value in unit.features if name in defined} | dict(unit.macros)
+                self._sessions[build] = Session(self.sources, unit.parts, macros)
+            yield self._sessions[build]
 
 
 def _with_words(text: str, replacements: dict[str, str]) -> str:

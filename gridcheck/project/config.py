@@ -32,6 +32,7 @@ class Project:
     tests: frozenset[str]
     config: Settings | None
     settings: tuple[Settings, ...]
+    exhaustive: bool = False
 
     @cached_property
     def knowledge(self) -> Knowledge:

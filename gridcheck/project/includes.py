@@ -3,17 +3,22 @@
 Conditions are not evaluated, so the graph holds every include that some build could take.
 """
 
+from __future__ import annotations
+
 import os
 import re
-import weakref
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from gridcheck.errors import GridcheckError
-from gridcheck.project.text import line_of, mask, read_source
-from gridcheck.project.tree import SourceTree
+from gridcheck.project.disk import disk
+from gridcheck.project.reads import question
+from gridcheck.project.text import line_of, mask, text_or_nothing
+from gridcheck.project.tree import SourceTree, TreeView
+
+if TYPE_CHECKING:
+    import networkx
 
 _DIRECTIVE = re.compile(r'#[ \t]*(?:include|import)[ \t]*(?:"([^"\n]+)"|<([^>\n]+)>)')
 
@@ -22,6 +27,7 @@ _SYSTEM_HEADER = re.compile(
     r"(?:sys|mach|os|simd)/.*|(?:assert|complex|ctype|errno|fenv|float|limits|locale|malloc|math|memory|signal"
     r"|semaphore|std[a-z]+|strings?|syslog|time|unistd|wchar)\.h"
 )
+_FRAMEWORK = re.compile(r"[A-Z]\w*/")  # <Metal/Metal.h> is Apple's, and no misspelling of a project's metal/metal.h
 _VENDORED = {
     "Metal/Metal.hpp": re.compile(
         r"/(?:(?:Metal|Foundation|QuartzCore|MetalFX)|(?:Metal/MTL|MetalFX/MTL|Foundation/NS|QuartzCore/CA)\w+)\.hpp$"
@@ -34,13 +40,17 @@ _METAL_CPP_NOTICE = re.compile(r"Copyright [-\d, ]+Apple Inc|\bnamespace (?:MTL|
 
 
 class Include(NamedTuple):
-    """One directive. `path` is None if the tree has no such file; `directory` is the `-I` that finding it needs."""
+    """One directive. `path` is None if the tree has no such file; `directory` is the `-I` that finding it needs.
+
+    `alias` is where clang will look in vain, if the name's letter case is not the file's and this disk minds that.
+    """
 
     name: str
     line: int
     angled: bool
     path: str | None
     directory: str | None
+    alias: str | None = None
 
 
 def library_of(name: str) -> str | None:
@@ -52,7 +62,7 @@ def vendored_library(path: str) -> str | None:
     """If `path` belongs to a copy of metal-cpp or fmt, that library's main header."""
     library = library_of(path)
     # A project's own `Metal.hpp` that wraps the library has the same name as the library's.
-    if library and path.endswith(".hpp") and not _METAL_CPP_NOTICE.search(_text_or_nothing(path)):
+    if library and path.endswith(".hpp") and not _METAL_CPP_NOTICE.search(text_or_nothing(path)):
         return None
     return library
 
@@ -67,15 +77,8 @@ def shared_depth(first: str, second: str) -> int:
     return depth
 
 
-def _text_or_nothing(path: str) -> str:
-    """An unreadable file has no edges. Whoever needs its content reports it."""
-    try:
-        return read_source(path)
-    except GridcheckError:
-        return ""
-
-
-def _directives(text: str) -> Iterator[tuple[str, int, bool]]:
+def directives(text: str) -> Iterator[tuple[str, int, bool]]:
+    """The name and line of each include, and whether it is in angle brackets."""
     matches = list(_DIRECTIVE.finditer(text))
     if not matches:
         return
@@ -87,57 +90,40 @@ def _directives(text: str) -> Iterator[tuple[str, int, bool]]:
             yield (match[1] or match[2]).replace("\\", "/"), line_of(text, start), match[1] is None
 
 
-class IncludeGraph:
-    """Reads each file at most once, when it is first asked about."""
+class IncludeGraph(TreeView):
+    """Names match in any letter case, as on a Mac's disk."""
 
     def __init__(self, tree: SourceTree) -> None:
-        self._files = (*tree.host_files, *tree.kernel_files, *tree.headers)
-        self._known = {*self._files, *tree.excluded}
-        self._given_dirs = tree.include_dirs
-        self._file_flags = tree.file_flags
+        super().__init__(tree)
+        self._known = {*tree.listed, *tree.excluded}
         self._by_name: dict[str, list[str]] = defaultdict(list)
         for path in sorted(self._known):
-            self._by_name[os.path.basename(path)].append(path)
-        self.probed: set[str] = set()  # unlisted paths that an include could mean, whether they exist or not
-        self._direct: dict[str, tuple[Include, ...]] = {}
+            self._by_name[os.path.basename(path).lower()].append(path)
         self._resolved: dict[tuple[str, str, bool, tuple[str, ...]], tuple[str | None, str | None]] = {}
-        self._transitive: dict[str, tuple[str, ...]] = {}
 
+    @question
     def direct(self, path: str) -> tuple[Include, ...]:
-        if path not in self._direct:
-            text = "" if vendored_library(path) else _text_or_nothing(path)
-            folder, given = os.path.dirname(path), self._explicit_dirs(path)
-            includes = []
-            for name, line, angled in _directives(text):
-                query = (folder, name, angled, given)
-                if query not in self._resolved:
-                    self._resolved[query] = self._resolve(*query)
-                includes.append(Include(name, line, angled, *self._resolved[query]))
-            self._direct[path] = tuple(includes)
-        return self._direct[path]
+        text = "" if vendored_library(path) else text_or_nothing(path)
+        return tuple(self._include(path, *directive) for directive in directives(text))
 
+    def targets(self, path: str) -> tuple[str, ...]:
+        return tuple(include.path for include in self.direct(path) if include.path)
+
+    @question
     def transitive(self, path: str) -> tuple[str, ...]:
-        if path not in self._transitive:
-            reached = {path: None}
-            pending = [path]
-            for current in pending:
-                for include in self.direct(current):
-                    if include.path and include.path not in reached:
-                        reached[include.path] = None
-                        pending.append(include.path)
-            self._transitive[path] = tuple(pending[1:])
-        return self._transitive[path]
+        import networkx
 
+        self._add(self._graph, path)
+        return tuple(file for _, file in networkx.bfs_edges(self._graph, path))
+
+    @question
     def includers(self, header: str) -> tuple[str, ...]:
-        reached = {header}
-        pending = [header]
-        for current in pending:
-            for includer in self._reverse.get(current, ()):
-                if includer not in reached:
-                    reached.add(includer)
-                    pending.append(includer)
-        return tuple(pending[1:])
+        import networkx
 
+        edges = networkx.bfs_edges(self._reverse, header) if header in self._reverse else ()
+        return tuple(file for _, file in edges)
+
+    @question
     def directories(self, path: str) -> tuple[str, ...]:
         inferred = {
             include.directory
@@ -149,29 +135,51 @@ class IncludeGraph:
         return tuple(dict.fromkeys((*self._explicit_dirs(path), *nearest_first)))
 
     @cached_property
-    def _reverse(self) -> dict[str, list[str]]:
-        reverse: dict[str, list[str]] = defaultdict(list)
-        pending = sorted(self._files)
-        seen = set(pending)
+    def _graph(self) -> networkx.DiGraph[str]:
+        """It grows as files are asked about."""
+        import networkx
+
+        return networkx.DiGraph()
+
+    @cached_property
+    def _reverse(self) -> networkx.DiGraph[str]:
+        """From the listed files alone, so that it does not depend on what was asked before."""
+        import networkx
+
+        graph: networkx.DiGraph[str] = networkx.DiGraph()
+        for path in sorted(self.tree.listed):
+            self._add(graph, path)
+        return graph.reverse()
+
+    def _add(self, graph: networkx.DiGraph[str], start: str) -> None:
+        """Reads `start`, and what it leads to, into the graph."""
+        pending = [] if start in graph else [start]
+        graph.add_node(start)
         for path in pending:
-            for include in self.direct(path):
-                if include.path:
-                    reverse[include.path].append(path)
-                    if include.path not in seen:
-                        seen.add(include.path)
-                        pending.append(include.path)
-        return reverse
+            targets = dict.fromkeys(self.targets(path))
+            pending += (target for target in targets if target not in graph)
+            graph.add_edges_from((path, target) for target in targets)
+
+    def _include(self, path: str, name: str, line: int, angled: bool) -> Include:
+        folder = os.path.dirname(path)
+        query = (folder, name, angled, self._explicit_dirs(path))
+        if query not in self._resolved:
+            self._resolved[query] = self._resolve(*query)
+        found, directory = self._resolved[query]
+        written = os.path.join(directory or folder, name)
+        miscased = found and found != os.path.normpath(written) and not os.path.exists(written)
+        return Include(name, line, angled, found, directory, written if miscased else None)
 
     def _explicit_dirs(self, path: str) -> tuple[str, ...]:
-        recorded = (flag[2:] for flag in self._file_flags.get(path, ()) if flag.startswith("-I"))
-        return (*self._given_dirs, *recorded)
+        recorded = (flag[2:] for flag in self.tree.file_flags.get(path, ()) if flag.startswith("-I"))
+        return (*self.tree.include_dirs, *recorded)
 
     def _existing(self, directory: str, name: str) -> str | None:
         path = os.path.normpath(os.path.join(directory, name))
         if path in self._known:
             return path
-        self.probed.add(path)
-        return os.path.realpath(path) if os.path.isfile(path) else None
+        namesakes = self._by_name.get(os.path.basename(path).lower(), ())
+        return next((known for known in namesakes if known.lower() == path.lower()), None) or disk().find(path)
 
     def _resolve(self, folder: str, name: str, angled: bool, given: tuple[str, ...]) -> tuple[str | None, str | None]:
         if angled and _SYSTEM_HEADER.fullmatch(name):
@@ -182,25 +190,21 @@ class IncludeGraph:
             if found := self._existing(directory, name):
                 return found, directory
         suffix = os.sep + os.path.normpath(name)
-        candidates = [path for path in self._by_name.get(os.path.basename(name), ()) if path.endswith(suffix)]
+        namesakes = self._by_name.get(os.path.basename(name).lower(), ())
+        candidates = [path for path in namesakes if path.endswith(suffix)]
+        if not candidates and not (angled and _FRAMEWORK.match(name)):
+            candidates = [path for path in namesakes if path.lower().endswith(suffix.lower())]
         if not candidates:
             return None, None
         nearest = min(
             candidates,
             key=lambda path: (-shared_depth(path, folder), "/include/" not in path, path.count(os.sep), path),
         )
-        return nearest, nearest.removesuffix(suffix) or os.sep
-
-
-_graphs: dict[int, IncludeGraph] = {}
+        return nearest, nearest[: -len(suffix)] or os.sep
 
 
 def include_graph(tree: SourceTree) -> IncludeGraph:
-    """The one graph of `tree`, which lives as long as the tree does."""
-    if id(tree) not in _graphs:
-        _graphs[id(tree)] = IncludeGraph(tree)
-        weakref.finalize(tree, _graphs.pop, id(tree), None)
-    return _graphs[id(tree)]
+    return IncludeGraph.of(tree)
 
 
 def include_dirs_for(tree: SourceTree, path: str) -> tuple[str, ...]:

@@ -2,14 +2,16 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
-from typing import NamedTuple
+from operator import attrgetter
+from typing import Literal, NamedTuple
 
 from gridcheck.errors import GridcheckError
 from gridcheck.project.includes import include_graph, shared_depth, vendored_library
-from gridcheck.project.text import line_of, mask, read_source
-from gridcheck.project.tree import SourceTree
+from gridcheck.project.reads import memoized, question
+from gridcheck.project.text import line_of, mask, read_source, text_or_nothing
+from gridcheck.project.tree import SourceTree, TreeView
 
 _METAL_SYNTAX = re.compile(
     r"<metal_\w+>|\busing namespace metal\b|\[\[\s*(?:kernel|buffer|thread\w*_in_\w+)\b|\bkernel void\b"
@@ -31,28 +33,40 @@ _BEFORE_EXPRESSION = frozenset(
 )
 _LOOK_BEHIND = 80
 
-# A recorded search is a word, followed by one of these if only its definitions were looked for.
-FUNCTION_DEFINITION = "{"
-VARIABLE_DEFINITION = "="
+_EXTERN = re.compile(r"\s*extern\s[^={]*")
+_WORD = re.compile(r"\w+")
+
+# What a search looks for: a property of `Mention`. The narrower it is, the fewer edits change its answer.
+Role = Literal["word", "may_use", "may_declare", "may_define_function", "may_define_variable", "macro"]
 
 
 class Mention(NamedTuple):
-    """A whole word at `start:end` of `code`, which is the masked text of `path`."""
+    """A whole word at `start:end` of `code`, the masked text of `path`. It may be in the definition of a `macro`.
+
+    The search that found it vouches for `path` and `macro`. Everything else goes through `code`, which is a read.
+    """
 
     path: str
-    code: str
+    word: str
     start: int
-    end: int
+    macro: str | None
+    read: Callable[[str], str]
+
+    @property
+    def code(self) -> str:
+        return self.read(self.path)
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.word)
 
     @property
     def line(self) -> int:
         return line_of(self.code, self.start)
 
     @property
-    def macro(self) -> str | None:
-        """The macro whose definition this is in."""
-        define = _DEFINE.match(self.code, self._logical_line_start)
-        return define[1] if define else None
+    def may_use(self) -> bool:
+        return not self.is_declaration
 
     @property
     def is_declaration(self) -> bool:
@@ -79,6 +93,9 @@ class Mention(NamedTuple):
 
     @property
     def may_define_variable(self) -> bool:
+        code = self.code
+        if _EXTERN.fullmatch(code[code.rfind("\n", 0, self.start) + 1 : code.find(";", self.end)]):
+            return False
         declarator = self._follows_type or self._previous in (",", "}")
         return (declarator and _AFTER_VARIABLE.match(self.code, self.end) is not None) or self._in_macro_call
 
@@ -111,10 +128,14 @@ class Mention(NamedTuple):
 
     @property
     def _logical_line_start(self) -> int:
-        start = self.code.rfind("\n", 0, self.start) + 1
-        while start > 1 and self.code[start - 2] == "\\":
-            start = self.code.rfind("\n", 0, start - 1) + 1
-        return start
+        return _logical_line_start(self.code, self.start)
+
+
+def _logical_line_start(code: str, offset: int) -> int:
+    start = code.rfind("\n", 0, offset) + 1
+    while start > 1 and code[start - 2] == "\\":
+        start = code.rfind("\n", 0, start - 1) + 1
+    return start
 
 
 def closing(code: str, inside: int) -> int:
@@ -132,53 +153,65 @@ def _whole_word(word: str) -> re.Pattern[str]:
     return re.compile(rf"{re.escape(word)}(?<!\w{re.escape(word)})(?!\w)")
 
 
-def searched_word(search: str) -> str:
-    return search.rstrip(FUNCTION_DEFINITION + VARIABLE_DEFINITION)
-
-
-def answers(code: str, search: str) -> bool:
-    """Whether the masked text `code` has a mention that a recorded search would find."""
-    mentions = (Mention("", code, *match.span()) for match in _whole_word(searched_word(search)).finditer(code))
-    if search.endswith(FUNCTION_DEFINITION):
-        return any(mention.may_define_function for mention in mentions)
-    return any(mention.may_define_variable or not search.endswith(VARIABLE_DEFINITION) for mention in mentions)
-
-
-class HostText:
+class HostText(TreeView):
     """The text of every file that is, or may be part of, a host translation unit."""
 
     def __init__(self, tree: SourceTree) -> None:
+        super().__init__(tree)
         self.graph = include_graph(tree)
-        self.unreadable: dict[str, str] = {}
-        self._tree = tree
-        self._masked: dict[str, str] = {}
-        self._mentions: dict[tuple[str, str], list[Mention]] = {}
-        self._containing: dict[str, list[str]] = {}
+        self._found: dict[tuple[str, Role], list[Mention]] = {}
 
-    @cached_property
+    @property
+    @question
     def roots(self) -> frozenset[str]:
         """The files that are parsed by themselves: sources that no other includes, and headers that none does."""
-        graph, sources = self.graph, self._tree.host_files
+        graph, sources = self.graph, self.tree.host_files
         included = {path for source in sources for path in graph.transitive(source)}
         roots = {source for source in sources if source not in included}
         reached = {path for root in roots for path in graph.transitive(root)}
         roots.update(source for source in sources if source not in reached)  # sources that include each other
-        on_gpu = {path for kernel in self._tree.kernel_files for path in graph.transitive(kernel)}
-        orphans = (path for path in self._tree.headers if path not in included and path not in on_gpu)
-        return frozenset(roots.union(path for path in orphans if self._is_host_header(path)))
+        on_gpu = {path for kernel in self.tree.kernel_files for path in graph.transitive(kernel)}
+        orphans = (path for path in self.tree.headers if path not in included and path not in on_gpu)
+        return frozenset(roots.union(path for path in orphans if _is_host_header(path)))
 
-    @cached_property
-    def texts(self) -> dict[str, str]:
-        paths = {path for root in self.roots for path in (root, *self.graph.transitive(root))}
-        return {path: self._read(path) for path in sorted(paths) if not vendored_library(path)}
+    @property
+    @question
+    def unreadable(self) -> dict[str, str]:
+        """Why each file that a source includes, or is, cannot be read."""
+        reasons = {}
+        for path in sorted(self.files_of(self.tree.host_files)):
+            try:
+                read_source(path)
+            except GridcheckError as error:
+                reasons[path] = str(error)
+        return reasons
 
-    def mentions(self, word: str, within: Collection[str] | None = None) -> list[Mention]:
+    @memoized
+    def text(self, path: str) -> str:
+        """Empty for a copy of a library that we have stubs for."""
+        return "" if vendored_library(path) else text_or_nothing(path)
+
+    def mentions(self, word: str, within: Collection[str] | None = None, role: Role = "word") -> list[Mention]:
         """Where `word` is written, outside comments and literals."""
-        if word not in self._containing:
-            self._containing[word] = [path for path, text in self.texts.items() if word in text]
-        paths = (path for path in self._containing[word] if within is None or path in within)
-        return [mention for path in paths for mention in self._mentions_in(path, word)]
+        self._places(word, role)
+        return [mention for mention in self._found[word, role] if within is None or mention.path in within]
 
+    @question
+    def _places(self, word: str, role: Role) -> list[tuple[str, str | None]]:
+        """Makes the search. Its answer leaves out the offsets, so that it outlasts edits around them."""
+        if role == "word":
+            whole, found = _whole_word(word), []
+            for path in self._index.get(word, ()) if _WORD.fullmatch(word) else self._codes:
+                code = self._codes[path]
+                for match in whole.finditer(code):
+                    define = _DEFINE.match(code, _logical_line_start(code, match.start()))
+                    found.append(Mention(path, word, match.start(), define[1] if define else None, self._code))
+        else:
+            found = list(filter(attrgetter(role), self.mentions(word)))
+        self._found[word, role] = found
+        return list(dict.fromkeys((mention.path, mention.macro) for mention in found))
+
+    @question
     def macros_pasting(self, word: str) -> list[tuple[str, str]]:
         """The file and name of each macro that can build `word` with `##`."""
         found = []
@@ -192,59 +225,61 @@ class HostText:
 
     def roots_seeing(self, paths: Collection[str]) -> frozenset[str]:
         """The roots that are, or include, one of `paths`."""
-        return self.roots.intersection(file for path in paths for file in (path, *self.graph.includers(path)))
+        return frozenset(root for path in paths for root in self._roots_seeing(path))
 
-    def files_of(self, roots: Collection[str]) -> set[str]:
-        return {path for root in roots for path in (root, *self.graph.transitive(root))}
+    @question
+    def _roots_seeing(self, path: str) -> list[str]:
+        return [file for file in (path, *self.graph.includers(path)) if file in self.roots]
+
+    def files_of(self, roots: Collection[str]) -> frozenset[str]:
+        return self._files_of(tuple(sorted(roots)))
+
+    @question
+    def _files_of(self, roots: tuple[str, ...]) -> frozenset[str]:
+        return frozenset(path for root in roots for path in (root, *self.graph.transitive(root)))
 
     def roots_for(self, path: str, among: Collection[str]) -> list[str]:
         """Those of `among` through which `path` can be parsed, best first: itself, its namesake, the nearest."""
         stem = os.path.splitext(os.path.basename(path))[0]
-        wants_objc = "__OBJC__" in self.texts.get(path, "")
-        candidates = (file for file in (path, *self.graph.includers(path)) if file in among)
+        wants_objc = "__OBJC__" in self.text(path)
         return sorted(
-            candidates,
+            (root for root in self._roots_seeing(path) if root in among),
             key=lambda root: (
-                wants_objc and not root.endswith((".m", ".mm")),
+                wants_objc and not root.lower().endswith((".m", ".mm")),
                 root != path,
                 os.path.splitext(os.path.basename(root))[0] != stem,
                 -shared_depth(root, path),
             ),
         )
 
-    def _read(self, path: str) -> str:
-        try:
-            return read_source(path)
-        except GridcheckError as error:
-            self.unreadable[path] = str(error)
-            return ""
-
-    def _is_host_header(self, path: str) -> bool:
-        if vendored_library(path):
-            return False
-        text = self._read(path)
-        return not (_METAL_SYNTAX.search(text) and _METAL_SYNTAX.search(mask(text)))
-
+    @memoized
     def _code(self, path: str) -> str:
-        if path not in self._masked:
-            self._masked[path] = mask(self.texts[path])
-        return self._masked[path]
+        return mask(self.text(path))
 
-    def _mentions_in(self, path: str, word: str) -> list[Mention]:
-        if (path, word) not in self._mentions:
-            whole = _whole_word(word)
-            code = self._code(path) if whole.search(self.texts[path]) else ""
-            self._mentions[path, word] = [Mention(path, code, *match.span()) for match in whole.finditer(code)]
-        return self._mentions[path, word]
+    @cached_property
+    def _codes(self) -> dict[str, str]:
+        return {path: self._code(path) for path in sorted(self.files_of(self.roots))}
+
+    @cached_property
+    def _index(self) -> dict[str, list[str]]:
+        """The files that have each word."""
+        index: dict[str, list[str]] = {}
+        for path, code in self._codes.items():
+            for word in set(_WORD.findall(code)):
+                index.setdefault(word, []).append(path)
+        return index
 
     @cached_property
     def _pastes(self) -> list[tuple[str, str, re.Pattern[str]]]:
-        return [
-            (path, macro, pattern)
-            for path, text in self.texts.items()
-            if "##" in text
-            for macro, pattern in dict.fromkeys(pasted_names(text))
-        ]
+        texts = ((path, self.text(path)) for path in sorted(self.files_of(self.roots)))
+        return [(path, *paste) for path, text in texts if "##" in text for paste in dict.fromkeys(pasted_names(text))]
+
+
+def _is_host_header(path: str) -> bool:
+    if vendored_library(path):
+        return False
+    text = text_or_nothing(path)
+    return not (_METAL_SYNTAX.search(text) and _METAL_SYNTAX.search(mask(text)))
 
 
 def pasted_names(text: str) -> Iterator[tuple[str, re.Pattern[str]]]:

@@ -4,16 +4,15 @@ Such a header is read once only, and is included under no condition and after no
 for the move, wherever it is used. The answer depends on the tree alone, not on what was parsed before.
 """
 
-import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from gridcheck.errors import GridcheckError
 from gridcheck.project.includes import include_graph, vendored_library
-from gridcheck.project.text import line_of, mask, read_source
+from gridcheck.project.reads import unrecorded
+from gridcheck.project.text import line_of, mask, text_or_nothing
 from gridcheck.project.tree import SourceTree
 
 _FEWEST_SHARERS = 4
@@ -50,14 +49,18 @@ class _Outline(NamedTuple):
 
 
 class SharedHeaders:
+    """A source means the same whatever the answer, so no result depends on what is read here."""
+
+    @unrecorded()
     def __init__(self, tree: SourceTree) -> None:
         self._graph = include_graph(tree)
-        self._sources = [path for path in tree.host_files if path.endswith(_SOURCE_SUFFIXES)]
+        self._sources = [path for path in tree.host_files if path.lower().endswith(_SOURCE_SUFFIXES)]
         self._headers = frozenset(tree.headers)
         self._opening = cache(self._find_opening)
         self._outline = cache(self._find_outline)
         self._size = cache(_size)
 
+    @unrecorded()
     def first_read(self, source: str) -> list[str]:
         """The headers to read, in order, before `source`. Each spares the most text among the sources that are left."""
         chosen: list[str] = []
@@ -96,7 +99,7 @@ class SharedHeaders:
         included = {item.line: item.path for item in self._graph.direct(path) if item.path in self._headers}
         if not included:
             return []
-        code = mask(_text(path)[:_OPENING_BYTES])
+        code = mask(text_or_nothing(path)[:_OPENING_BYTES])
         found, position = [], 0
         depth = -1 if _GUARD.match(code) and self._outline(path).once else 0
         while directive := _NEXT_DIRECTIVE.match(code, position):
@@ -107,7 +110,7 @@ class SharedHeaders:
         return found
 
     def _find_outline(self, path: str) -> _Outline:
-        code = "" if vendored_library(path) else mask(_text(path))
+        code = "" if vendored_library(path) else mask(text_or_nothing(path))
         included = {item.line: item.path for item in self._graph.direct(path)}
         directives = list(_DIRECTIVE.finditer(code))
         guarded = bool(_GUARD.match(code)) and _is_one_block(directives) and not code[directives[-1].end() :].strip()
@@ -196,15 +199,5 @@ def _is_one_block(directives: Sequence[re.Match[str]]) -> bool:
     return depth == 0
 
 
-def _text(path: str) -> str:
-    try:
-        return read_source(path)
-    except GridcheckError:
-        return ""
-
-
 def _size(path: str) -> int:
-    try:
-        return 0 if vendored_library(path) else os.path.getsize(path)
-    except OSError:
-        return 0
+    return 0 if vendored_library(path) else len(text_or_nothing(path))

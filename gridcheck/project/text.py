@@ -1,6 +1,5 @@
 """Source files as text: decoding, masking of comments and literals, and signs that a file is not source at all."""
 
-import codecs
 import os
 import re
 from bisect import bisect_left
@@ -9,18 +8,12 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from gridcheck.errors import GridcheckError
+import webencodings
 
-# UTF-32's little-endian mark starts with UTF-16's, so it is tried first.
-_WIDE_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_SAMPLE_BYTES = 256
+from gridcheck.errors import GridcheckError
+from gridcheck.project.disk import disk
+
 _COUNTED_UP_TO = 20_000
-MAX_FILE_BYTES = 64 << 20
 
 # Every branch starts with a literal character, which lets `re` skip quickly over plain code.
 _COMMENT_OR_LITERAL = re.compile(
@@ -44,49 +37,28 @@ class Defect(NamedTuple):
 
 
 def read_bytes(path: str | Path) -> bytes:
-    try:
-        with open(path, "rb") as file:
-            size = os.fstat(file.fileno()).st_size
-            data = b"" if size > MAX_FILE_BYTES else file.read(size + 1 if size else MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise GridcheckError(f"cannot read {path}: {error.strerror}") from error
-    if max(size, len(data)) > MAX_FILE_BYTES:
-        raise GridcheckError(f"cannot read {path}: it is over the file size limit of {MAX_FILE_BYTES >> 20} MiB")
+    data = disk().content(os.fspath(path))
+    if isinstance(data, str):
+        raise GridcheckError(f"cannot read {path}: {data}")
     return data
 
 
-def wide_encoding(data: bytes) -> str | None:
-    """The UTF-16 or UTF-32 codec that `data` needs, if any. Clang cannot read such a file from disk."""
-    for mark, codec in _WIDE_MARKS:
-        if data.startswith(mark):
-            return codec
-    sample = data[:_SAMPLE_BYTES]
-    if len(sample) >= 4 and b"\0" in sample:
-        even, odd = sample[0::2], sample[1::2]
-        if all(even) and not any(odd):
-            return "utf-16-le"
-        if all(odd) and not any(even):
-            return "utf-16-be"
-    return None
-
-
+@lru_cache(maxsize=2048)
 def decode(data: bytes) -> str:
-    """Any bytes as text, with no byte-order mark and with the lines that clang counts, each ended by a line feed."""
-    codec = wide_encoding(data)
-    if codec:
-        text = data.decode(codec, errors="replace")
-    else:
-        data = data.removeprefix(codecs.BOM_UTF8)
-        try:
-            text = data.decode()
-        except UnicodeDecodeError:
-            text = data.decode("latin-1")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    """UTF-8, or what a byte-order mark names, with the lines that clang counts, each ended by a line feed."""
+    text: str = webencodings.decode(data, "utf-8")[0]
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_source(path: str | Path) -> str:
     """The file's text. Split it on line feeds: `splitlines` also breaks at characters that clang does not."""
     return decode(read_bytes(path))
+
+
+def text_or_nothing(path: str | Path) -> str:
+    """For searches, which go on without an unreadable file. Whoever needs its content reports it."""
+    data = disk().content(os.fspath(path))
+    return decode(data) if isinstance(data, bytes) else ""
 
 
 def _blank(text: str) -> str:

@@ -109,13 +109,17 @@ class LaunchResult:
 
 @dataclass(frozen=True)
 class Problem:
-    """Source that could not be read. A `fatal` one gives exit status 2. A `remote` one is far from any launch."""
+    """Source that could not be read. A `fatal` one gives exit status 2. A `remote` one is far from any launch.
+
+    Work that was `interrupted`, by a crash or a limit, may have concerned any launch.
+    """
 
     path: str
     line: int
     message: str
     fatal: bool
     remote: bool = False
+    interrupted: bool = False
 
 
 @dataclass(frozen=True)

@@ -84,7 +84,9 @@ class _View:
         self.launches = [one for one in report.launches if not focus or _within([one.path, *one.files], focus)]
         self.sites = {(launch.path, launch.line) for launch in self.launches}
         needed = {path for launch in self.launches for path in (launch.path, *launch.files)}
-        self.problems = [p for p in report.problems if not focus or p.path in needed or _within([p.path], focus)]
+        self.problems = [
+            p for p in report.problems if not focus or p.interrupted or p.path in needed or _within([p.path], focus)
+        ]
 
     def shows(self, finding: Finding) -> bool:
         if not self._focus:

@@ -8,7 +8,7 @@ from sample_engine import DISPATCH_LINE, break_fill, check_json, edit, gridcheck
 
 from gridcheck import api
 from gridcheck.engine.analyzer import Analyzer
-from gridcheck.project.text import MAX_FILE_BYTES
+from gridcheck.project.disk import MAX_FILE_BYTES
 
 SPELLINGS = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),

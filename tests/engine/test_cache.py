@@ -14,7 +14,7 @@ from gridcheck.engine.cache.snapshot import Snapshot
 from gridcheck.engine.cache.store import Store
 from gridcheck.engine.pool import Pool
 from gridcheck.project.discovery import discover
-from gridcheck.project.search import FUNCTION_DEFINITION
+from gridcheck.project.search import HostText
 from gridcheck.report.models import Problem, Report
 
 
@@ -30,7 +30,7 @@ def test_other_data_is_refused_or_well_typed(data):
         problem = codec(Problem).decode(data)
     except (TypeError, ValueError):
         return
-    assert list(map(isinstance, vars(problem).values(), (str, int, str, bool, bool))) == [True] * 5
+    assert list(map(isinstance, vars(problem).values(), (str, int, str, bool, bool, bool))) == [True] * 6
 
 
 def test_a_changed_byte_another_key_or_a_copied_folder_is_a_miss(tmp_path):
@@ -70,22 +70,35 @@ def test_a_folder_of_the_users_is_neither_hidden_from_git_nor_pruned(tmp_path):
         ("other.cpp", "auto launch(int) -> int {}", False),
         ("other.cpp", "void launch(int) {}", False),
         ("other.cpp", "PICKER(tile)", False),
-        ("new.h", "#define OTHER(x) x##_tile", False),
         ("inc/late.h", "", False),
     ],
 )
-def test_an_answer_is_kept_until_something_it_depends_on_changes(tmp_path, name, text, kept):
-    def store():
-        return Store(open_cache(tmp_path, None, "scope"), "answers", "", Snapshot(discover(tmp_path)))
+def test_an_answer_is_kept_until_something_it_looked_at_changes(tmp_path, name, text, kept):
+    def work(host):
+        host.graph.transitive(str(tmp_path / "a.cpp"))
+        (
+            host.mentions("pick_tile"),
+            host.macros_pasting("pick_tile"),
+            host.mentions("launch", None, "may_define_function"),
+        )
+        return host.text(str(tmp_path / "a.cpp"))
+
+    def recall():
+        snapshot = Snapshot(discover(tmp_path))
+        with snapshot.in_use():
+            store = Store(open_cache(tmp_path, None, "scope"), "answers", "", snapshot)
+            found = store.get("question", str)
+            work(HostText.of(snapshot.tree))  # Earlier work must hide nothing from the recording.
+            store.put("question", snapshot.witness(lambda: work(HostText.of(snapshot.tree))))
+            store.save()
+        return found
 
     (tmp_path / "inc").mkdir()
     for file, old in {"a.cpp": '#include "late.h"', "other.cpp": "", "m.h": "#define PICKER(x) pick_##x"}.items():
         (tmp_path / file).write_text(old)
-    first = store()
-    first.put("question", "answer", ["a.cpp"], ["pick_tile", "launch" + FUNCTION_DEFINITION])
-    first.save()
+    assert recall() is None
     (tmp_path / name).write_text(text)
-    assert store().get("question", str) == ("answer" if kept else None)
+    assert recall() == ('#include "late.h"' if kept else None)
 
 
 @pytest.fixture
@@ -121,6 +134,17 @@ def test_an_edit_redoes_what_depends_on_it(tmp_path, redone, change, expected):
     assert cached == gridcheck.check(tmp_path, cache=False)
 
 
+def test_a_named_cache_serves_another_checkout(tmp_path, redone):
+    first, second = write_engine(tmp_path / "one"), write_engine(tmp_path / "deeper é" / "two")
+    break_fill(first)
+    gridcheck.check(first, cache_dir=tmp_path / "cache")
+    shutil.rmtree(first)
+    redone.clear()
+    cached = gridcheck.check(second, cache_dir=tmp_path / "cache")
+    assert redone == {"fill.m"}
+    assert cached == gridcheck.check(second, cache=False)
+
+
 def test_a_header_outside_the_project_is_watched_even_before_it_exists(tmp_path):
     root, outside = write_engine(tmp_path / "engine"), tmp_path / "include"
     outside.mkdir()
@@ -133,13 +157,15 @@ def test_a_header_outside_the_project_is_watched_even_before_it_exists(tmp_path)
     assert seen == ["unknown", "proved", "failed"]
 
 
-def test_a_file_saved_during_a_run_leaves_nothing_in_the_cache(tmp_path, monkeypatch):
-    write_engine(tmp_path)
-    real = Pool.map
+def test_a_file_saved_and_restored_during_a_run_leaves_nothing_in_the_cache(tmp_path, monkeypatch):
+    header = write_engine(tmp_path) / "host/fill_tile.h"
+    real, text = Pool.map, header.read_text()
 
     def save_meanwhile(pool, *arguments):
-        (tmp_path / "host/fill_tile.h").write_text("#define TILE 128\n")
-        return real(pool, *arguments)
+        header.write_text("#define TILE 128\n")
+        results = real(pool, *arguments)
+        header.write_text(text)
+        return results
 
     monkeypatch.setattr(Pool, "map", save_meanwhile)
     gridcheck.check(tmp_path)

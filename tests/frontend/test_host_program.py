@@ -127,7 +127,7 @@ def test_callers_of_a_common_name_parse_only_files_that_see_it(build):
     )
     assert names(program.callers(*program.named("Gpu::run"))) == ["direct", "in_lambda"]
     assert names(program.callers(*program.named("Gpu::Gpu"))) == ["makes"]
-    assert "cpu.cpp" not in files(program._units)
+    assert "cpu.cpp" not in files(program._problems)
 
 
 def test_definitions_cross_files_and_languages_without_parsing_callers(build):
@@ -144,7 +144,7 @@ def test_definitions_cross_files_and_languages_without_parsing_callers(build):
     (main,) = program.named("main")
     assert files(f.at.path for f in program.definitions(nodes(main, Call)[0].function)) == ["jit.m", "plain.c"]
     assert program.global_definition(nodes(main, GlobalRef)[0].variable).initializer.value == 640
-    assert "caller.cpp" not in files(program._units)
+    assert "caller.cpp" not in files(program._problems)
 
 
 def test_a_stub_body_that_only_serves_clang_is_no_definition(build):
@@ -209,7 +209,6 @@ def test_a_remembered_answer_is_recorded_again(build):
     with program.recording() as held:
         program.depend_on(function)
     assert files(asked.files) == files(held.files) == files(program.touched) == ["a.cpp", "a.h"]
-    assert asked.identifiers == {"go"}
 
 
 def test_subclasses_and_the_methods_that_they_override(build):

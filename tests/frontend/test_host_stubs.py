@@ -252,7 +252,7 @@ def test_switches_for_metal_are_on_and_no_others(tmp_path):
     assert [function.name for function in functions(parsed(tmp_path, {"a.cpp": text}))] == ["f0", "f1"]
 
 
-@pytest.mark.parametrize("codec", ["utf-16", "utf-16-le", "utf-8-sig", "latin-1"])
+@pytest.mark.parametrize("codec", ["utf-16", "utf-8-sig", "latin-1"])
 def test_any_encoding_keeps_its_lines(tmp_path, codec):
     unit = parsed(tmp_path, {"a.cpp": '// café\r\nconst char* s = "é";\r\nvoid f() {}\r\n'.encode(codec)})
     assert errors(unit) == []

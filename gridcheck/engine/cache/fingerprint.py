@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-from gridcheck.engine.cache.folder import digest_bytes
+from gridcheck.engine.cache.folder import digest
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import Field, IntType, RecordType
 from gridcheck.kernel.library import Instance
@@ -124,7 +124,7 @@ def _part(declared: _Declared, with_code: bool) -> _Part:
         walk.add(declared.fields if with_code else [(each.name, each.type, each.offset) for each in declared.fields])
     elif with_code:
         walk.add(declared.body if isinstance(declared, ir.Function) else declared.initializer)
-    return _Part(digest_bytes(_POSITION.sub("", walk.text()).encode()), list(walk.places), list(walk.declared))
+    return _Part(digest(_POSITION.sub("", walk.text())), list(walk.places), list(walk.declared))
 
 
 _kernel_parts: WeakKeyDictionary[_Declared, _Part] = WeakKeyDictionary()
@@ -144,7 +144,7 @@ def _whole(walk: _Walk, with_code: bool) -> Fingerprint:
                 waiting.append(used)
         digests += (part.digest, [numbers[used] for used in part.uses])
         places += part.places
-    return Fingerprint(digest_bytes(repr(digests).encode()), places)
+    return Fingerprint(digest(digests), places)
 
 
 def of_run(run: HostRun) -> Fingerprint:

@@ -5,7 +5,9 @@ import json
 import os
 import re
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,16 +16,35 @@ from gridcheck.files import replace_file
 
 FOLDER_NAME = ".gridcheck_cache"
 _FORMAT = "v1"
+_ROOT_MARK = "<gridcheck-root>"
 _MAX_BYTES = 512 << 20
 _KEPT_FILES = 48
 _OUR_FILE = re.compile(r"[0-9a-f]{32}-\w+\.json|\.gridcheck-\w+\.tmp")
 _ANALYSIS_LIBRARY = re.compile(r"(?:libclang|clang|z3_solver|numpy)-.*\.dist-info")
 _MARKERS = {".gitignore": b"*\n", "CACHEDIR.TAG": b"Signature: 8a477f597d28d172789f06886806bc55\n"}
 
+_root = ContextVar("root", default="")  # as JSON spells it
+
+
+@contextmanager
+def rooted_at(root: Path) -> Iterator[None]:
+    """Digests and cache files made within do not depend on where the project is, so they serve any checkout."""
+    token = _root.set(json.dumps(str(root))[1:-1] if root.name else "")
+    try:
+        yield
+    finally:
+        _root.reset(token)
+
+
+def _portable(text: str) -> str:
+    root = _root.get()
+    # The root comes first in the pattern, so that `re` can search for it as a literal.
+    return re.sub(rf'{re.escape(root)}(?<![\w./]{re.escape(root)})(?=[/"])', _ROOT_MARK, text) if root else text
+
 
 def digest(*parts: object) -> str:
-    """`parts` are JSON values."""
-    return digest_bytes(json.dumps(parts).encode())
+    """`parts` are JSON values, or sets of them."""
+    return digest_bytes(_portable(json.dumps(parts, default=sorted)).encode())
 
 
 def digest_bytes(data: bytes) -> str:
@@ -61,12 +82,14 @@ class Cache:
             if not path.is_file() or path.stat().st_size > _MAX_BYTES:
                 return None
             checksum, _, payload = path.read_bytes().partition(b"\n")
-            return json.loads(payload) if checksum == self._checksum(key, payload) else None
+            if checksum != self._checksum(key, payload):
+                return None
+            return json.loads(payload.replace(_ROOT_MARK.encode(), _root.get().encode()))
         except (OSError, ValueError, RecursionError):
             return None
 
     def save(self, name: str, key: str, value: object) -> None:
-        payload = json.dumps(value, separators=(",", ":")).encode()
+        payload = _portable(json.dumps(value, separators=(",", ":"))).encode()
         with suppress(OSError):
             replace_file(self._path(name), self._checksum(key, payload) + b"\n" + payload)
             self._prune()

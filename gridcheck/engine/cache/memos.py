@@ -6,65 +6,87 @@ changed, whatever macros, templates or constants it went through.
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Collection, Iterable
-from dataclasses import replace
+import os
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
+from gridcheck import budget
 from gridcheck.checks.judge import Judge, in_two_parts
 from gridcheck.engine.cache.fingerprint import Fingerprint, of_instance, of_run
 from gridcheck.engine.cache.folder import digest
 from gridcheck.engine.cache.relocation import Line, lines_in, relocated
-from gridcheck.engine.cache.snapshot import Snapshot
+from gridcheck.engine.cache.snapshot import Evidence, Snapshot
+from gridcheck.engine.cache.store import Entry, decoded, encoded
 from gridcheck.engine.places import Placement
-from gridcheck.engine.tasks import Memo
-from gridcheck.frontend.metal.sources import metal_sources
 from gridcheck.ir.nodes import Location
 from gridcheck.kernel.table import Kernel
 from gridcheck.link.names.target import Link
-from gridcheck.link.names.tile_rows import column_names, tables_in
+from gridcheck.project.reads import Reads, note
 from gridcheck.proof.verdict.outcome import Judgement
 from gridcheck.proof.verdict.subject import Subject
-from gridcheck.records.launch import Pipeline
 from gridcheck.records.run import HostRun
 from gridcheck.records.specialize import specialize
-from gridcheck.symbolic.values import alternatives
 
-_CONDITIONAL = re.compile(r"^[ \t]*#[ \t]*(?:el)?if.*", re.MULTILINE)
-_ALIAS = re.compile(r"\b(?:typedef|using)\b[^;]*")
-_READS_KERNEL_TEXT = "invalid-tile"
+
+@dataclass(frozen=True)
+class Memo:
+    """A judgement, which took `steps` of the budget.
+
+    The `lines` give, for each line that it names, an index into the places of the host's or the kernels' fingerprint.
+    It holds while what its rules read is unchanged, `kernels` lower to the same `code` and, if `table` is set, the name
+    table has that shape. A judgement of names has the digest of its `link`, which is in the key of that of the kernels.
+    """
+
+    judgement: Judgement
+    steps: int
+    host_lines: dict[tuple[str, int], int]
+    kernel_lines: dict[tuple[str, int], int]
+    kernels: list[Kernel]
+    code: str
+    table: str = ""
+    link: str = ""
 
 
 class Memos:
-    """Serves one task. `shape` is that of the name table. `kept` has a memo for each judgement that it asked for."""
+    """Serves one task. `shape` is that of the name table. `kept` has a memo for each judgement that it asked for.
 
-    def __init__(self, snapshot: Snapshot, judge: Judge, shape: str, earlier: Iterable[Memo]) -> None:
+    A memo's key is the digest of the evaluation and the question. Its evidence is what its rules read, and then what
+    lowering its kernels read.
+    """
+
+    def __init__(self, snapshot: Snapshot, judge: Judge, shape: str, earlier: Mapping[str, Entry]) -> None:
         self._snapshot, self._tree, self._shape = snapshot, snapshot.tree, shape
         self._judge, self._library = judge, judge.library
-        self._sources = metal_sources(self._tree)
-        self._earlier = {memo.key: memo for memo in earlier}
+        self._earlier = earlier
         self._runs: dict[HostRun, Fingerprint] = {}
-        self.kept: dict[str, Memo] = {}
+        self.kept: dict[str, Entry] = {}
 
     def judgement(self, run: HostRun, placement: Placement, rules: Collection[str]) -> Judgement:
         """What `Judge.judge` says. A new name in the table has the launch linked again, and often no more than that."""
         if run not in self._runs:
-            whole = of_run(run)
-            self._runs[run] = whole._replace(digest=digest(whole.digest, self._host_text(run)))
+            self._runs[run] = of_run(run)
         (host, places), (site, _, launch, held) = self._runs[run], placement
         question = (host, site.function, places.index(site.at), run.launches.index(launch), held.rank, sorted(rules))
         subject = cache(lambda: self._judge.subject(*specialize(run, launch, held), site))
 
         def answer(key: str, judge: Callable[[Subject, Collection[str]], Judgement], names: bool) -> Memo:
-            memo = self._earlier.get(key)
-            if not (memo and memo.table in ("", self._shape) and (memo := self._updated(memo, places))):
+            if memo := self._recalled(key, places):
+                budget.spend(memo.steps)
+                return memo
+            if not names:  # Linking belongs to the names, whose memo has paid for it and vouches for it.
+                with budget.allowance("linking the kernel's name"):
+                    subject()
+            before = budget.current().spent
+            with Reads() as reads:
                 judged = subject()
                 with self._library.recording() as kernels:
-                    memo = self._memo(key, judge(judged, rules), kernels, places, judged.link.files)
-                table = self._shape if names or judged.linked_others else ""
-                memo = replace(memo, table=table, link=self._link(judged.link) if names else "")
-            self.kept[key] = memo
-            return memo
+                    judgement = judge(judged, rules)
+            memo = Memo(judgement, budget.current().spent - before, {}, {}, list(kernels), "")
+            table = self._shape if names or judged.linked_others else ""
+            return self._keep(
+                key, replace(memo, table=table, link=self._link(judged.link) if names else ""), reads, places
+            )
 
         first = answer(digest(question), self._judge.of_names, names=True)
         second = partial(answer, digest(question, first.link), self._judge.of_kernels, names=False)
@@ -74,7 +96,7 @@ class Memos:
         """All that the rules on kernels take from the name table."""
 
         def named(kernel: Kernel) -> object:
-            return kernel.name, kernel.path, kernel.declaration, kernel.defines
+            return kernel.name, kernel.path, kernel.declaration, kernel.scope, kernel.defines, kernel.attributes
 
         templates = sorted({target.kernel.template for target in link.targets})
         return digest(
@@ -84,69 +106,56 @@ class Memos:
             (link.reason, link.hint, link.domain.rank),
         )
 
-    def _host_text(self, run: HostRun) -> list[object]:
-        """What the rules take from the text around a launch: its tile tables, and the macros that it tests."""
-        pipelines = (leaf for launch in run.launches for _, leaf in alternatives(launch.pipeline))
-        stacks = [*(each.stack for each in run.launches), *(p.made for p in pipelines if isinstance(p, Pipeline))]
-        starts = sorted({step.at.path for stack in stacks for step in stack})
-        paths = sorted({path for start in starts for path in (start, *self._sources.includes.transitive(start))})
-        texts = [self._sources.text(path) for path in paths]
-        tables = [
-            (column_names(table[0], text, texts), [row[1:] for row in table])
-            for text in texts
-            for table in tables_in(text)
-        ]
-        return [tables, [_CONDITIONAL.findall(self._sources.text(path)) for path in starts]]
-
-    def _memo(
-        self, key: str, judgement: Judgement, read: Iterable[Kernel], places: list[Location], included: set[str]
-    ) -> Memo:
-        kernels = list(read)
-        code = self._code(kernels, judgement.kernel_files)
-        named = lines_in(judgement, self._snapshot.names)
+    def _keep(self, key: str, memo: Memo, reads: Reads, places: list[Location]) -> Memo:
+        code, lowering = self._code(memo.kernels)
+        named = lines_in(memo.judgement, [self._tree.relative(path) for path in self._snapshot.files])
         host_lines, kernel_lines = self._indices(named, places), self._indices(named, code.places)
-        # A line that neither side's code accounts for cannot be followed through an edit.
-        fixed = {str(self._tree.root / path) for path, _ in named - host_lines.keys() - kernel_lines.keys()}
-        in_text = any(kernel.unit.line for kernel in kernels)
-        if in_text or any(finding.rule == _READS_KERNEL_TEXT for finding in judgement.findings):
-            fixed.update(judgement.kernel_files)
-        files = sorted(fixed | included)
-        stamps = self._stamp(files), self._stamp(judgement.kernel_files)
-        return Memo(key, judgement, host_lines, kernel_lines, kernels, code.digest, files, *stamps)
+        with reads:
+            # A line that neither side's code accounts for cannot be followed through an edit.
+            for path, _ in named - host_lines.keys() - kernel_lines.keys():
+                self._snapshot.disk.content(os.path.normpath(self._tree.root / path))
+        # Nor can a kernel that is known by its line in a host file, or one that was lowered only to link a name.
+        exact = bool(memo.link) or any(kernel.unit.line for kernel in memo.kernels)
+        memo = replace(memo, host_lines=host_lines, kernel_lines=kernel_lines, code=code.digest)
+        self.kept[key] = encoded(memo, self._snapshot.evidence(reads.all(lowering=exact)), lowering)
+        return memo
 
-    def _updated(self, memo: Memo, places: list[Location]) -> Memo | None:
+    def _recalled(self, key: str, places: list[Location]) -> Memo | None:
         """The memo with its lines where they are now, unless it no longer holds."""
-        if self._stamp(memo.fixed_files) != memo.fixed_stamp:
+        entry = self._earlier.get(key)
+        memo = entry and decoded(entry, Memo)
+        if not (entry and memo and memo.table in ("", self._shape)):
+            return None
+        own, lowering = entry.evidence
+        if not self._snapshot.holds(own):
             return None
         moved = {line: places[index].line for line, index in memo.host_lines.items()}
-        files = memo.judgement.kernel_files
-        if (stamp := self._stamp(files)) != memo.kernel_stamp:
-            kernels = list(map(self._current, memo.kernels))
-            code = self._code(kernels, files)
-            if code.digest != memo.kernel_digest:
+        if not self._snapshot.holds(lowering):
+            memo = replace(memo, kernels=list(map(self._current, memo.kernels)))
+            code, lowering = self._code(memo.kernels)
+            if code.digest != memo.code:
                 return None
             moved |= {line: code.places[index].line for line, index in memo.kernel_lines.items()}
-            memo = replace(memo, kernels=kernels, kernel_stamp=stamp)
 
         def now(lines: dict[Line, int]) -> dict[Line, int]:
             return {(line[0], moved.get(line, line[1])): index for line, index in lines.items()}
 
         judgement = relocated(memo.judgement, moved)
-        return replace(memo, judgement=judgement, host_lines=now(memo.host_lines), kernel_lines=now(memo.kernel_lines))
+        memo = replace(memo, judgement=judgement, host_lines=now(memo.host_lines), kernel_lines=now(memo.kernel_lines))
+        note(*own.reads, *lowering.reads)
+        self.kept[key] = encoded(memo, own, lowering)
+        return memo
 
     def _current(self, kernel: Kernel) -> Kernel:
         listed = self._library.table.lookup(kernel.name)
         return next((each for each in listed if replace(each, line=kernel.line) == kernel), kernel)
 
-    def _code(self, kernels: list[Kernel], files: list[str]) -> Fingerprint:
-        """Aliases count too, since they decide whether two spellings name one kernel."""
-        prints = [of_instance(instance) for instance in self._library.instantiate(kernels)]
-        aliases = [_ALIAS.findall(self._sources.text(path)) for path in files]
-        return Fingerprint(digest([each.digest for each in prints], aliases), [at for p in prints for at in p.places])
+    def _code(self, kernels: list[Kernel]) -> tuple[Fingerprint, Evidence]:
+        with Reads() as reads:
+            prints = [of_instance(instance) for instance in self._library.instantiate(kernels)]
+        whole = Fingerprint(digest([each.digest for each in prints]), [at for each in prints for at in each.places])
+        return whole, self._snapshot.evidence(reads.all())
 
     def _indices(self, lines: Collection[Line], places: list[Location]) -> dict[Line, int]:
         wanted = {Location(str(self._tree.root / path), line): (path, line) for path, line in lines}
         return {wanted[place]: index for index, place in enumerate(places) if place in wanted} if lines else {}
-
-    def _stamp(self, files: Iterable[str]) -> str:
-        return digest(list(map(self._snapshot.stamp, files)))

@@ -6,15 +6,14 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from gridcheck.proof.verdict.outcome import Judgement
-from gridcheck.report.models import Finding, Place
 
 Line = tuple[str, int]  # a relative path and a line in it
 
 _LINE_NUMBER = re.compile(r":(\d+)")
-_NO_LINES = ("kernels", "kernel_files", "facts", "witness", "coverage")
+_NO_LINES = ("kernels", "kernel_files", "files", "facts", "witness", "coverage")
 
 
-def lines_in(judgement: Judgement, paths: Collection[str]) -> set[Line]:
+def lines_in(result: object, paths: Collection[str]) -> set[Line]:
     """`paths` are those that a text may name."""
     found: set[Line] = set()
 
@@ -22,7 +21,7 @@ def lines_in(judgement: Judgement, paths: Collection[str]) -> set[Line]:
         found.add(line)
         return line[1]
 
-    _changed(judgement, paths, note)
+    _changed(result, paths, note)
     return found
 
 
@@ -48,6 +47,6 @@ def _changed(value: Any, paths: Collection[str], change: Callable[[Line], int]) 
         return value
     names = (field.name for field in dataclasses.fields(value) if field.name not in _NO_LINES)
     parts = {name: _changed(getattr(value, name), paths, change) for name in names}
-    if isinstance(value, Finding | Place):
+    if {"path", "line"} <= parts.keys():
         parts["line"] = change((value.path, value.line))
     return dataclasses.replace(value, **parts)

@@ -1,71 +1,111 @@
-"""The content of a tree at the start of a run, as digests."""
+"""The project as one run sees it, and whether what an earlier run saw still looks the same."""
 
-import os
-from functools import cached_property
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any, Generic, NamedTuple, TypeVar
 
-from gridcheck.engine.cache.folder import digest, digest_bytes
+from gridcheck.engine.cache.folder import digest, digest_bytes, rooted_at
 from gridcheck.errors import GridcheckError
-from gridcheck.project.text import decode, read_bytes, wide_encoding
-from gridcheck.project.tree import SourceTree
+from gridcheck.project.disk import Disk
+from gridcheck.project.parsing import IncludeSearch, include_search
+from gridcheck.project.reads import QUESTIONS, Read, Reads, unrecorded
+from gridcheck.project.text import decode
+from gridcheck.project.tree import LISTS, SourceTree, TreeView, listing
 
-_ABSENT = "absent"
+_Value = TypeVar("_Value")
+
+
+class Evidence(NamedTuple):
+    """What some work read, and one digest of all the answers."""
+
+    reads: tuple[Read, ...]
+    stamp: str
+
+
+@dataclass(frozen=True)
+class Witnessed(Generic[_Value]):
+    """A worker's result. `seen` has what the disk told that worker, and had not yet told its parent."""
+
+    value: _Value
+    evidence: Evidence
+    seen: list[tuple[Read, str]]
 
 
 class Snapshot:
+    """Use it within `in_use`."""
+
     def __init__(self, tree: SourceTree) -> None:
-        self.tree = tree
-        self.listed = (*tree.host_files, *tree.kernel_files, *tree.headers)
-        self.commented: dict[str, str] = {}  # the text of each checked file that may hold a suppression
-        self._digests: dict[str, str] = {}
-        for path in self.listed:
-            data = self._read(path)
-            if data and (b"gridcheck" in data.lower() or wide_encoding(data)):
-                self.commented[tree.relative(path)] = decode(data)
-        self.whole = digest([(path, self._digests[path]) for path in self.listed], tree.excluded, tree.file_flags)
+        self.tree = replace(tree)  # without the views, whose answers came from another time
+        self.disk = Disk(tree.overlay)
+        self._started = time.time_ns()
+        self._digests: dict[Read, str] = {}
+        self._seen: set[tuple[Read, str]] = set()
+        for path in tree.listed:
+            self.disk.content(path)
+        self._read_first = dict(self.disk.changed_at)
 
-    def _read(self, path: str) -> bytes | None:
-        data, self._digests[path] = _content(path)
-        return data
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        with self.disk.in_use(), rooted_at(self.tree.root):
+            yield
 
-    def content(self, path: str) -> str:
-        """The digest of any file, listed or not, existing or not."""
-        if path not in self._digests:
-            self._read(path)
-        return self._digests[path]
+    def texts_naming_us(self) -> dict[str, str]:
+        """The text of each checked file that may hold a suppression."""
+        contents = ((path, self.disk.content(path)) for path in self.tree.listed)
+        texts = ((path, decode(data)) for path, data in contents if isinstance(data, bytes))
+        return {self.tree.relative(path): text for path, text in texts if "gridcheck" in text.lower()}
 
-    def still_current(self) -> bool:
-        """False if a file was saved during the run, whose results may then mix two versions of it."""
-        return all(_content(path)[1] == before for path, before in self._digests.items())
+    @property
+    def files(self) -> list[str]:
+        """Those that this process has read."""
+        return [*self.disk.changed_at, *self.disk.overlay]
 
-    @cached_property
-    def stamps(self) -> dict[str, str]:
-        """For each file that is listed or included, all that decides how it is read."""
-        from gridcheck.project.search import HostText
+    def evidence(self, reads: Iterable[Read]) -> Evidence:
+        ordered = tuple(reads)
+        return Evidence(ordered, digest_bytes("".join(map(self._digest, ordered)).encode()))
 
-        text = HostText(self.tree)
-        on_host = text.files_of(text.roots)
-        return {
-            path: digest(
-                *(self.content(path), text.graph.transitive(path), self.tree.file_flags.get(path)),
-                *(path in text.roots, path in on_host),
-            )
-            for path in sorted(text.files_of(self.listed))
-        }
+    def holds(self, evidence: Evidence) -> bool:
+        return all(read.question in QUESTIONS for read in evidence.reads) and self.evidence(evidence.reads) == evidence
 
-    @cached_property
-    def names(self) -> list[str]:
-        """The relative path of each file that is listed or included."""
-        return list(map(self.tree.relative, self.stamps))
+    def witness(self, work: Callable[[], _Value]) -> Witnessed[_Value]:
+        """Does `work` in a worker. The parent must `accept` the result."""
+        known = len(self.disk.answers)
+        with Reads() as reads:
+            value = work()
+        if reads.failure:
+            raise GridcheckError(reads.failure)
+        evidence = self.evidence(reads.all())
+        seen = [(read, self._digest(read)) for read in list(islice(self.disk.answers, known, None))]
+        return Witnessed(value, evidence, seen)
 
-    def stamp(self, path: str) -> str:
-        return self.stamps.get(path) or self.content(path)
+    def accept(self, result: Witnessed[Any]) -> None:
+        self._seen.update(result.seen)
+
+    def whole(self) -> Evidence:
+        """All that the run took from the disk. Checking it needs no search, and so nothing heavy."""
+        return self.evidence({*map(listing, LISTS), *self.disk.answers, *(read for read, _ in self._seen)})
+
+    def is_steady(self) -> bool:
+        """False if a file was saved during the run, even if it was then restored: clang may have read either text."""
+        now = Disk(self.disk.overlay)
+        seen = self._seen.union((read, self._digest(read)) for read in list(self.disk.answers))
+        if any(_digest_of(QUESTIONS[read.question][1](now, *read.arguments)) != before for read, before in seen):
+            return False
+        first = self._read_first
+        return all(at == first[path] if path in first else at < self._started for path, at in now.changed_at.items())
+
+    def _digest(self, read: Read) -> str:
+        if read not in self._digests:
+            kind, ask = QUESTIONS[read.question]
+            others = {Disk: self.disk, IncludeSearch: include_search(self.disk)}
+            with unrecorded():
+                oracle = kind.of(self.tree) if issubclass(kind, TreeView) else others[kind]
+                self._digests[read] = _digest_of(ask(oracle, *read.arguments))
+        return self._digests[read]
 
 
-def _content(path: str) -> tuple[bytes | None, str]:
-    if not os.path.isfile(path):
-        return None, _ABSENT
-    try:
-        data = read_bytes(path)
-    except GridcheckError as error:
-        return None, str(error)
-    return data, digest_bytes(data)
+def _digest_of(answer: object) -> str:
+    return digest_bytes(answer) if isinstance(answer, bytes) else digest(answer)

@@ -1,74 +1,115 @@
-"""Answers from the last run, each kept for as long as what it depended on is unchanged."""
+"""Results of the last run, each kept with the evidence that it rests on."""
 
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
-from gridcheck.engine.cache.changes import Changes
 from gridcheck.engine.cache.codec import codec
 from gridcheck.engine.cache.folder import Cache
-from gridcheck.engine.cache.snapshot import Snapshot
+from gridcheck.engine.cache.snapshot import Evidence, Snapshot, Witnessed
+from gridcheck.project.reads import Read
 
 _Value = TypeVar("_Value")
 
 
-class _Entry(NamedTuple):
-    files: list[str]
-    identifiers: list[str]
+class Entry(NamedTuple):
+    """`value` is JSON."""
+
     value: Any
+    evidence: tuple[Evidence, ...]
+
+
+def pack(entries: Mapping[str, Entry]) -> Any:
+    """As JSON. Entries share most of their reads, so those are listed once and then numbered."""
+    numbers: dict[Read, int] = {}
+    rows = {
+        key: [value, [[[numbers.setdefault(read, len(numbers)) for read in reads], stamp] for reads, stamp in evidence]]
+        for key, (value, evidence) in entries.items()
+    }
+    return [list(numbers), rows]
+
+
+def unpack(data: Any) -> dict[str, Entry]:
+    """Nothing, for data that `pack` did not make."""
+    with suppress(TypeError, ValueError, LookupError, AttributeError):
+        table, rows = data
+        reads = [Read(*_frozen(row)) for row in table]
+        return {
+            key: Entry(value, tuple(Evidence(tuple(map(reads.__getitem__, at)), stamp) for at, stamp in evidence))
+            for key, (value, evidence) in rows.items()
+        }
+    return {}
+
+
+def _frozen(data: Any) -> Any:
+    return tuple(map(_frozen, data)) if isinstance(data, list) else data
+
+
+def encoded(value: object, *evidence: Evidence) -> Entry:
+    return Entry(codec(type(value)).encode(value), evidence)  # type: ignore[arg-type]
+
+
+def decoded(entry: Entry, kind: type[_Value]) -> _Value | None:
+    try:
+        value: _Value = codec(kind).decode(entry.value)  # type: ignore[arg-type]
+    except (TypeError, ValueError):
+        return None
+    return value
 
 
 class Store:
-    """One cache file. Saving keeps only the answers that this run used, so the file does not grow."""
+    """One cache file. Saving keeps only the results that this run used, so the file does not grow."""
 
     def __init__(self, cache: Cache | None, name: str, key: str, snapshot: Snapshot) -> None:
         self._cache = cache
         self._name, self._key = name, key
         self._snapshot = snapshot
-        self._used: dict[str, _Entry] = {}
+        self._earlier = unpack(cache and cache.load(name, key))
+        self._used: dict[str, Entry] = {}
         self._added = False
-        self._stamps: dict[str, str] = {}
-        self._entries: dict[str, _Entry] = {}
-        try:
-            stamps, entries = (cache and cache.load(name, key)) or ({}, {})
-            names = codec(list[str]).decode
-            self._entries = {key: _Entry(names(a), names(b), value) for key, (a, b, value) in entries.items()}
-            self._stamps = dict(stamps.items())
-        except (TypeError, ValueError, AttributeError):
-            self._entries = {}
-
-    @cached_property
-    def _changes(self) -> Changes:
-        return Changes(self._snapshot, self._stamps)
-
-    @property
-    def files(self) -> set[str]:
-        """Every file that the answers of this run depend on."""
-        return {path for entry in self._used.values() for path in entry.files}
 
     def get(self, key: str, kind: type[_Value]) -> _Value | None:
-        entry = self._used.get(key)
-        if entry is None:
-            entry = self._entries.get(key)
-            if entry is None or self._changes.touch(entry.files, entry.identifiers):
-                return None
-        try:
-            value: _Value = codec(kind).decode(entry.value)  # type: ignore[arg-type]
-        except (TypeError, ValueError):
+        entry = self._used.get(key) or self._earlier.get(key)
+        if entry is None or not all(map(self._snapshot.holds, entry.evidence)):
             return None
         self._used[key] = entry
-        return value
+        return decoded(entry, kind)
 
-    def put(self, key: str, value: object, files: Iterable[str], identifiers: Iterable[str] = ()) -> None:
+    def put(self, key: str, result: Witnessed[Any]) -> None:
         if self._cache:
-            root = self._snapshot.tree.root
-            absolute = {path if path.startswith("/") else str(root / path) for path in files}
-            encoded = codec(type(value)).encode(value)  # type: ignore[arg-type]
-            self._used[key] = _Entry(sorted(absolute), sorted(identifiers), encoded)
+            self._snapshot.accept(result)
+            self._used[key] = encoded(result.value, result.evidence)
             self._added = True
 
     def save(self) -> None:
-        # With nothing added, the old file is as good: it is compared with the tree that it was made from.
         if self._cache and self._added:
-            stamps = self._snapshot.stamps | {path: self._snapshot.stamp(path) for path in sorted(self.files)}
-            self._cache.save(self._name, self._key, [stamps, self._used])
+            self._cache.save(self._name, self._key, pack(self._used))
+
+
+class MemoStore:
+    """The cache file of memos. Each task's stay packed until a worker needs them, since few do in a usual run."""
+
+    _NAME = "judgements"
+
+    def __init__(self, cache: Cache) -> None:
+        self._cache = cache
+        loaded = cache.load(self._NAME, "")
+        self._earlier: dict[str, Any] = loaded if isinstance(loaded, dict) else {}
+        self._current: dict[str, Any] = {}
+        self._added = False
+
+    def earlier(self, slot: str) -> dict[str, Entry]:
+        return unpack(self._earlier.get(slot))
+
+    def keep(self, slot: str) -> None:
+        """The memos of tasks that no longer exist are dropped, so the file does not grow."""
+        if slot in self._earlier:
+            self._current.setdefault(slot, self._earlier[slot])
+
+    def put(self, slot: str, packed: Any) -> None:
+        self._current[slot] = packed
+        self._added = True
+
+    def save(self) -> None:
+        if self._added:
+            self._cache.save(self._NAME, "", self._current)

@@ -18,6 +18,8 @@ from gridcheck.frontend.lower.bodies import Bodies
 from gridcheck.frontend.lower.declarations import Declarations, Definitions
 from gridcheck.ir.nodes import Function, Global, Location
 from gridcheck.ir.types import Type
+from gridcheck.project.parsing import note_parse
+from gridcheck.project.reads import spoil
 
 __all__ = ["METAL", "Diagnostic", "Purpose", "Unit", "parse"]
 
@@ -74,6 +76,7 @@ class Unit:
             for item in self.tu.diagnostics
             if item.severity >= cindex.Diagnostic.Error and _UNDEFINED_STUB not in item.spelling
         ]
+        note_parse(self.path, flags, self.includes, (error.message for error in self.errors))
 
     @cached_property
     def _declarations(self) -> Declarations:
@@ -101,9 +104,10 @@ class Unit:
         try:
             return cindex.Index.create().parse(path, flags, unsaved, options)
         except cindex.TranslationUnitLoadError as error:
-            raise GridcheckError(
-                f"{path}: clang could not parse it: it is unreadable, or the parser crashed"
-            ) from error
+            message = f"{path}: clang could not parse it: it is unreadable, or the parser crashed"
+            if not self._precompiled:  # or else it is tried again without that
+                spoil(message)
+            raise GridcheckError(message) from error
 
     @cached_property
     def includes(self) -> list[str]:

@@ -7,9 +7,9 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from gridcheck.errors import GridcheckError
 from gridcheck.project.includes import include_graph, library_of, vendored_library
-from gridcheck.project.text import decode, read_bytes, read_source, wide_encoding
+from gridcheck.project.parsing import aliases, stand_ins
+from gridcheck.project.text import read_source, text_or_nothing
 from gridcheck.project.tree import SourceTree
 
 STUBS = str(Path(__file__).resolve().parents[1] / "stubs" / "host")
@@ -74,11 +74,11 @@ _LANGUAGE_FLAGS = {
     "objective-c": ("-std=gnu17", *_OBJC_FLAGS),
     "objective-c++": (*_CXX_FLAGS, *_OBJC_FLAGS),
 }
-_LANGUAGES = {".c": "c", ".m": "objective-c", ".mm": "objective-c++"}
+_LANGUAGES = {".c": "c", ".m": "objective-c", ".mm": "objective-c++", ".C": "c++", ".M": "objective-c++"}
 _OBJC_SYNTAX = re.compile(
     r"^[ \t]*(?:@(?:interface|implementation|autoreleasepool|import)\b|#[ \t]*import\b)|\bid[ \t]*<[ \t]*MTL", re.M
 )
-_CONDITION = re.compile(rb"#[ \t]*(?:el)?if(?:n?def)?\b([^\n]*)")
+_CONDITION = re.compile(r"#[ \t]*(?:el)?if(?:n?def)?\b([^\n]*)")
 _METAL_SWITCH = re.compile(
     r"(?:\w*_)?(?:USE|HAVE|HAS|WITH|ENABLE|BUILD|BACKEND|SUPPORTS?)_METAL(?:_BACKEND)?"
     r"|(?:\w*_)?METAL_(?:ENABLED|AVAILABLE|BACKEND|SUPPORT)|_METAL_"
@@ -102,17 +102,14 @@ def invocation(tree: SourceTree, path: str) -> Invocation:
     for directory in graph.directories(path):
         flags += ["-iquote", directory, f"-I{directory}"]
 
-    unsaved = dict(_system_headers())
+    files = (path, *graph.transitive(path))
+    unsaved = _system_headers() | stand_ins(files) | aliases(tree, files)
     switches: set[str] = set()
-    for file in (path, *graph.transitive(path)):
+    for file in files:
         if library := vendored_library(file):
             unsaved[file] = _forward_to(_LIBRARY_STUBS[library])
             continue
-        data = _bytes_or_nothing(file)
-        if wide_encoding(data):
-            unsaved[file] = decode(data)
-            data = unsaved[file].encode()
-        switches.update(_metal_switches(data))
+        switches.update(_metal_switches(text_or_nothing(file)))
         for include in graph.direct(file):
             if include.path is None and (stub := _stub_for_missing(include.name)):
                 folder = _SYSTEM if include.angled else os.path.dirname(file)
@@ -126,7 +123,7 @@ def invocation(tree: SourceTree, path: str) -> Invocation:
 
 def _language(path: str) -> str:
     """By suffix, unless the text is Objective-C: a build can say so for any file, and a header has no language."""
-    language = _LANGUAGES.get(os.path.splitext(path)[1], "c++")
+    language = _LANGUAGES.get(suffix if (suffix := os.path.splitext(path)[1]) in _LANGUAGES else suffix.lower(), "c++")
     if not language.startswith("objective-") and _OBJC_SYNTAX.search(read_source(path)):
         return f"objective-{language}"
     return language
@@ -153,17 +150,9 @@ def _stub_for_missing(name: str) -> str | None:
     return _LIBRARY_STUBS[library] if library else None
 
 
-def _metal_switches(source: bytes) -> Iterator[str]:
+def _metal_switches(source: str) -> Iterator[str]:
     """Macros such as `USE_METAL`, with which a build turns on the very code that is to be checked."""
-    for condition in _CONDITION.findall(source) if b"METAL" in source else ():
-        for name in re.findall(r"\w+", condition.decode("latin-1")):
+    for condition in _CONDITION.findall(source) if "METAL" in source else ():
+        for name in re.findall(r"\w+", condition):
             if _METAL_SWITCH.fullmatch(name) and not _NEGATIVE.search(name):
                 yield name
-
-
-def _bytes_or_nothing(path: str) -> bytes:
-    """A file that cannot be read is left for clang to report."""
-    try:
-        return read_bytes(path)
-    except GridcheckError:
-        return b""

@@ -14,7 +14,8 @@ from gridcheck.frontend.host.layers import HostLayers
 from gridcheck.frontend.host.unit import HostUnit, Template, initializer_references
 from gridcheck.ir.nodes import Function, Global, Location, first_word
 from gridcheck.ir.program import Dependencies, SourceProblem
-from gridcheck.project.search import FUNCTION_DEFINITION, VARIABLE_DEFINITION, HostText, Mention
+from gridcheck.project.reads import Oracle, Reads, memoized
+from gridcheck.project.search import HostText, Mention, Role
 from gridcheck.project.text import find_defect
 from gridcheck.project.tree import SourceTree
 
@@ -25,23 +26,22 @@ _Defined = TypeVar("_Defined", Function, Global)
 # A header means the same in each source, so one that really includes it is enough. Other fragments may not.
 _HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".h++")
 _SOURCES_TRIED_PER_HEADER = 4
-_EXTERN = re.compile(r"\s*extern\s[^={]*")
 _MODELLED = "modelled"  # marks a stub whose body serves clang's constant expressions and says nothing to the evaluator
 
 
-class HostProgram:
+class HostProgram(Oracle):
     """The `Program` of C, C++ and Objective-C sources."""
 
     def __init__(self, tree: SourceTree) -> None:
+        super().__init__()
         self.tree = tree
-        self._text = HostText(tree)
+        self._text = HostText.of(tree)
         self._layers = HostLayers(tree)
-        self._units: dict[str, HostUnit | None] = {}
         self._homes: dict[Function | Global, HostUnit] = {}
         self._problems: dict[str, list[SourceProblem]] = {}
         self._defects: dict[str, list[SourceProblem]] = {}
         self._recorders = [Dependencies()]
-        self._answers: dict[Hashable, tuple[Any, Dependencies]] = {}
+        self._answers: dict[Hashable, tuple[Any, Dependencies, Reads]] = {}
 
     @property
     def problems(self) -> list[SourceProblem]:
@@ -68,9 +68,9 @@ class HostProgram:
         """Records the files behind something that was an answer before this recording began."""
         self._note(files=self._homes[item].files if item in self._homes else [item.at.path])
 
-    def mentions(self, identifier: str) -> list[Location]:
+    def mentions(self, identifier: str, path: str | None = None) -> list[Location]:
         uses = self._uses(first_word(identifier), None)
-        return sorted({Location(use.path, use.line) for use in uses})
+        return sorted({Location(use.path, use.line) for use in uses if path in (None, use.path)})
 
     def functions_calling(self, short_name: str, path: str | None = None) -> list[Function]:
         word, roots = first_word(short_name), self._text.roots
@@ -78,8 +78,8 @@ class HostProgram:
 
     def unread_uses(self, short_name: str, path: str | None = None) -> list[tuple[Location, str]]:
         found = []
-        for at in self.mentions(short_name):
-            for unit in self._units_for(at.path, self._text.roots)[:1] if path in (None, at.path) else ():
+        for at in self.mentions(short_name, path):
+            for unit in self._units_for(at.path, self._text.roots)[:1]:
                 holders = unit.holding(at)
                 if not self._concrete((item, unit) for item in holders) and (holders or any(unit.problems())):
                     found.append((at, holders[0].name if holders else ""))
@@ -124,7 +124,7 @@ class HostProgram:
             return variable
 
         def search() -> list[Global]:
-            paths = self._defining_files(_last_name(variable.name), VARIABLE_DEFINITION)
+            paths = self._defining_files(_last_name(variable.name), "may_define_variable")
             units = ((path, unit) for path in paths for unit in self._units_for(path, self._text.roots))
             found = ((item, unit) for path, unit in units for item in unit.globals_in(path) if item.key == variable.key)
             return self._linked(variable, self._adopt(found))
@@ -142,9 +142,9 @@ class HostProgram:
     def defined_with_metal(self, short_name: str) -> list[Function]:
 
         def search() -> list[Function]:
-            paths = self._defining_files(short_name, FUNCTION_DEFINITION)
+            paths = self._defining_files(short_name, "may_define_function")
             units = (
-                (path, self._units_for(path, self._text.roots)) for path in paths if "MTL" in self._text.texts[path]
+                (path, self._units_for(path, self._text.roots)) for path in paths if "MTL" in self._text.text(path)
             )
             found = ((item, unit) for path, each in units for unit in each for item in unit.definitions_in(path))
             return self._adopt((f, unit) for f, unit in found if isinstance(f, Function) and f.short_name == short_name)
@@ -159,29 +159,26 @@ class HostProgram:
 
         return self.remembered(("subclasses", name), search)
 
-    def _note(
-        self, files: Collection[str] = (), identifiers: Collection[str] = (), parsed: Collection[str] = ()
-    ) -> None:
+    def _note(self, files: Collection[str] = (), parsed: Collection[str] = ()) -> None:
         for recorder in self._recorders:
             recorder.files.update(files)
-            recorder.identifiers.update(identifiers)
             recorder.parsed.update(parsed)
 
     def remembered(self, question: Hashable, compute: Callable[[], list[_Answer]]) -> list[_Answer]:
         if question not in self._answers:
-            with self.recording() as dependencies:
-                self._answers[question] = (compute(), dependencies)
-        answer, dependencies = self._answers[question]
-        self._note(dependencies.files, dependencies.identifiers, dependencies.parsed)
+            with self.recording() as dependencies, Reads() as reads:
+                self._answers[question] = (compute(), dependencies, reads)
+        answer, dependencies, reads = self._answers[question]
+        reads.replay()
+        self._note(dependencies.files, dependencies.parsed)
         return list(answer)
 
     def _unit(self, path: str) -> HostUnit | None:
-        if path not in self._units:
-            self._units[path] = self._parse(path)
-        unit = self._units[path]
+        unit = self._parse(path)
         self._note(files=unit.files if unit else [path], parsed=[path])
         return unit
 
+    @memoized
     def _parse(self, path: str) -> HostUnit | None:
         try:
             unit = HostUnit(self.tree, path, self._layers)
@@ -189,7 +186,7 @@ class HostProgram:
             self._problems[path] = [SourceProblem(Location(path, 1), str(error), fatal=True)]
             return None
         for file in unit.files - self._defects.keys():
-            defect = find_defect(self._text.texts.get(file, ""))
+            defect = find_defect(self._text.text(file))
             self._defects[file] = (
                 [SourceProblem(Location(file, defect.line), defect.message, fatal=True)] if defect else []
             )
@@ -199,7 +196,7 @@ class HostProgram:
     def _units_for(self, path: str, roots: Collection[str]) -> list[HostUnit]:
         """The units in which to read `path`."""
         candidates = self._text.roots_for(path, roots)
-        is_header = path.endswith(_HEADER_SUFFIXES)
+        is_header = path.lower().endswith(_HEADER_SUFFIXES)
         units = []
         for root in candidates[:_SOURCES_TRIED_PER_HEADER] if is_header else candidates:
             if (unit := self._unit(root)) and path in unit.files:
@@ -213,18 +210,17 @@ class HostProgram:
 
     def _search(self, word: str, within: Collection[str] | None = None) -> list[Mention]:
         mentions = self._text.mentions(word, within)
-        self._note({mention.path for mention in mentions}, [word])
+        self._note({mention.path for mention in mentions})
         return mentions
 
     def _expand(
-        self, word: str, roots: Collection[str] | None, keep: Callable[[Mention], bool], search: str | None = None
+        self, word: str, roots: Collection[str] | None, role: Role, near: Collection[str] = ()
     ) -> list[Mention]:
-        """The mentions of `word` that pass `keep`, with one inside a macro replaced by the uses of that macro."""
+        """The mentions of `word` in a role or a `near` file, with one inside a macro replaced by its uses."""
         text = self._text
         within = None if roots is None else text.files_of(roots)
-        found = [mention for mention in text.mentions(word, within) if keep(mention)]
-        # A narrower `search` is recorded in place of the word, so that a file that merely uses it is no dependency.
-        self._note({mention.path for mention in found}, [search or word])
+        found = text.mentions(word, within, role) + (text.mentions(word, near) if near else [])
+        self._note({mention.path for mention in found})
         macros = [(path, macro) for path, macro in text.macros_pasting(word) if within is None or path in within]
         macros += dict.fromkeys((mention.path, mention.macro) for mention in found if mention.macro)
         for path, macro in macros:
@@ -237,16 +233,10 @@ class HostProgram:
         return [mention for mention in found if not mention.macro]
 
     def _uses(self, word: str, roots: Collection[str] | None) -> list[Mention]:
-        return self._expand(word, roots, lambda mention: not mention.is_declaration)
+        return self._expand(word, roots, "may_use")
 
-    def _defining_files(self, word: str, kind: str) -> list[str]:
-        def may_define(mention: Mention) -> bool:
-            if kind == FUNCTION_DEFINITION:
-                return mention.may_define_function
-            line = mention.code[mention.code.rfind("\n", 0, mention.start) + 1 : mention.code.find(";", mention.end)]
-            return mention.may_define_variable and not _EXTERN.fullmatch(line)
-
-        return sorted({mention.path for mention in self._expand(word, None, may_define, word + kind)})
+    def _defining_files(self, word: str, role: Role) -> list[str]:
+        return sorted({mention.path for mention in self._expand(word, None, role)})
 
     def _users(self, word: str, roots: Collection[str], only: str | None = None) -> list[Function]:
         return self._concrete(self._using(word, roots, only))
@@ -338,7 +328,7 @@ class HostProgram:
         if function.key.startswith(f"{home}:"):
             return text.roots_seeing([home])
         word = function.word
-        declaring = {mention.path for mention in self._expand(word, None, lambda mention: mention.may_declare)}
+        declaring = {mention.path for mention in self._expand(word, None, "may_declare")}
         if function.owner is not None:
             # A method is declared once, in its class, which its definition sees.
             declaring &= text.files_of(text.roots_seeing([home]))
@@ -363,17 +353,14 @@ class HostProgram:
         return not places or function.at in places
 
     def _defined(self, suffix: str, is_method: bool, templates: bool = True, home: str = "") -> list[Function]:
-        paths = self._defining_files(_word_of(suffix), FUNCTION_DEFINITION)
+        paths = self._defining_files(_word_of(suffix), "may_define_function")
         if _word_of(suffix) == "operator" and home:
             # Nearly every file has the word, so only those named like the declaring header, or beside it, are read.
             paths = [path for path in paths if _stem(path) == _stem(home)] or [
                 path for path in paths if os.path.dirname(path) == os.path.dirname(home)
             ][:_SOURCES_TRIED_PER_HEADER]
         if (is_method or home) and (owner := _word_of(_scope(suffix))):
-            near = frozenset(paths)
-            search = _word_of(suffix) + FUNCTION_DEFINITION
-            uses = self._expand(owner, None, lambda mention: mention.path in near or bool(mention.macro), search)
-            naming_owner = {mention.path for mention in uses}
+            naming_owner = {mention.path for mention in self._expand(owner, None, "macro", frozenset(paths))}
             # A fragment may be included in the middle of a namespace.
             paths = [path for path in paths if path in naming_owner or not (is_method or path in self._text.roots)]
         return self._concrete(

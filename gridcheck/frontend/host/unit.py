@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -15,6 +14,7 @@ from gridcheck.frontend.host.options import STUBS, invocation
 from gridcheck.ir.nodes import Call, Construct, Function, FunctionRef, Global, Lambda, Location
 from gridcheck.ir.program import SourceProblem
 from gridcheck.ir.walk import Node, walk
+from gridcheck.project.disk import disk
 from gridcheck.project.includes import include_graph
 from gridcheck.project.tree import SourceTree
 
@@ -49,7 +49,7 @@ class HostUnit:
         self._definitions: dict[str, list[Function | Template]] = {}
         self._buckets: dict[str, dict[int, list[Function | Template]]] = {}
         self._graph = include_graph(tree)
-        included = (file for file in self.unit.includes if not file.startswith(STUBS) and os.path.isfile(file))
+        included = (file for file in self.unit.includes if not file.startswith(STUBS) and disk().find(file))
         self.files = frozenset((path, *included))
 
     def problems(self) -> Iterator[SourceProblem]:

@@ -16,6 +16,7 @@ from gridcheck.frontend.metal.embedded import lay_out
 from gridcheck.frontend.metal.layers import Layer, is_read_once, opening_include, precompiled_start
 from gridcheck.frontend.metal.sources import MetalSources, Part
 from gridcheck.ir.nodes import Location
+from gridcheck.project.parsing import aliases
 from gridcheck.project.text import mask
 
 STUBS = str(Path(__file__).resolve().parents[1] / "stubs" / "metal")
@@ -188,9 +189,10 @@ class Session:
     def _parse_once(self, tail: str, listing: bool, asserts: bool, purpose: Purpose = Purpose.READ) -> Parsed:
         prelude, settings, includes = self._head(listing, asserts)
         head = prelude + settings + includes
-        if asserts and not tail and self._flawless and (layered := self._parse_layered(listing, purpose)):
+        plain = self._flawless and not self._aliases
+        if asserts and not tail and plain and (layered := self._parse_layered(listing, purpose)):
             return layered
-        unit = Unit(self.main, self._flags(), {**self.texts, self.main: head + tail}, purpose)
+        unit = Unit(self.main, self._flags(), {**self.texts, **self._aliases, self.main: head + tail}, purpose)
         errors = _errors(unit)
         self._flawless &= not errors
         return Parsed(unit, errors, head.count("\n") + 1)
@@ -273,6 +275,7 @@ class Session:
             text = lay_out([self.sources.snippet(part) for part in parts])
             if self.originals.get(path) != text:
                 self._load(path, text)
+        self._aliases = aliases(self.sources.tree, self.texts)
 
     def _load(self, path: str, text: str) -> None:
         self.originals[path] = text
@@ -292,7 +295,7 @@ class Session:
 
     def _load_unseen(self, parsed: Parsed) -> bool:
         """Rewrites files that the textual include graph missed, such as one that a macro names."""
-        included = set(parsed.unit.includes)
+        included = set(parsed.unit.includes) - set(map(os.path.normpath, self._aliases))
         others = [path for path in sorted(included - self.texts.keys()) if not path.startswith(STUBS)]
         known = {os.path.realpath(path) for path in self.texts} if others else set()
         unseen = [path for path in others if os.path.realpath(path) not in known]

@@ -2,7 +2,6 @@
 
 import os
 import re
-import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from types import MappingProxyType
@@ -11,9 +10,11 @@ from typing import NamedTuple
 from gridcheck.errors import GridcheckError
 from gridcheck.frontend.metal.embedded import KERNEL, OPEN_KERNEL, Snippet, may_hold_kernel, snippets, traced
 from gridcheck.frontend.metal.rewrite import rewrite, swizzles
+from gridcheck.project.disk import disk
 from gridcheck.project.includes import IncludeGraph, include_graph, shared_depth
+from gridcheck.project.reads import memoized, question
 from gridcheck.project.text import line_of, mask, read_source
-from gridcheck.project.tree import SourceTree
+from gridcheck.project.tree import SourceTree, TreeView
 
 _METAL_ONLY = re.compile(
     r"<metal_\w+>|\bnamespace\s+metal\b|\bmetal::|\b(?:device|constant|threadgroup|thread)\s+\w+\s*[\w*&]"
@@ -24,7 +25,7 @@ _HOST_ONLY = re.compile(
 _MOST_CANDIDATES = 4
 _NEAR = 80
 _NO_CHOICE: Mapping[str, str] = MappingProxyType({})
-_BUILD_FILE = re.compile(
+_BUILD_FILE = (
     r"CMakeLists\.txt|(?:GNU)?[Mm]akefile|meson\.build|BUILD(?:\.bazel)?|build\.rs|setup\.py|Package\.swift"
     r"|.*\.(?:cmake|mk|sh|xcconfig|podspec)"
 )
@@ -71,12 +72,7 @@ def build_files(root: str, near: Iterable[str]) -> Iterator[str]:
         while (path := os.path.dirname(path)).startswith(root) and path not in folders:
             folders.add(path)
     for folder in sorted(folders):
-        try:
-            names = sorted(os.listdir(folder))
-        except OSError:
-            continue
-        paths = (os.path.join(folder, name) for name in names if _BUILD_FILE.fullmatch(name))
-        yield from filter(os.path.isfile, paths)
+        yield from disk().matching(folder, _BUILD_FILE)
 
 
 def _around(word: str, text: str) -> str:
@@ -115,36 +111,37 @@ def declared_names(text: str) -> frozenset[str]:
     return frozenset(names - {"", "namespace", "enum", "class", "metal", "const", "kernel", "static_assert"})
 
 
-class MetalSources:
+class MetalSources(TreeView):
     """Reads and rewrites each file at most once."""
 
     def __init__(self, tree: SourceTree) -> None:
-        self.kernel_files = tree.kernel_files
-        self.host_files = (*tree.host_files, *tree.headers)
+        super().__init__(tree)
         self.defines = tree.kernel_defines
         self._host_defines = {define.partition("=")[0] for define in tree.defines}
         self.root = tree.root
         self.includes: IncludeGraph = include_graph(tree)
         self.unreadable: dict[str, str] = {}
         self._given_directories = tree.include_dirs
-        self._headers = tree.headers
-        self._texts: dict[str, str] = {}
         self._rewritten: dict[str, tuple[str, frozenset[str]]] = {}
-        self._snippets: dict[str, list[Snippet]] = {}
-        self._settings: dict[str, Setting | None] = {}
-        self._overridden: dict[tuple[Part, ...], dict[str, Setting]] = {}
         self._assembled: list[Snippet] = []
         self._declared: dict[Part, frozenset[str]] = {}
 
+    @property
+    def kernel_files(self) -> tuple[str, ...]:
+        return self.tree.kernel_files
+
+    @property
+    def host_files(self) -> tuple[str, ...]:
+        return (*self.tree.host_files, *self.tree.headers)
+
+    @memoized
     def text(self, path: str) -> str:
         """The file's text. If it cannot be read, that is empty and `unreadable` says why."""
-        if path not in self._texts:
-            try:
-                self._texts[path] = read_source(path)
-            except GridcheckError as error:
-                self._texts[path] = ""
-                self.unreadable[path] = str(error)
-        return self._texts[path]
+        try:
+            return read_source(path)
+        except GridcheckError as error:
+            self.unreadable[path] = str(error)
+            return ""
 
     def relative(self, path: str) -> str:
         return os.path.relpath(path, self.root)
@@ -155,10 +152,9 @@ class MetalSources:
             self._rewritten[text] = rewrite(text), swizzles(text)
         return self._rewritten[text]
 
+    @memoized
     def snippets(self, path: str) -> list[Snippet]:
-        if path not in self._snippets:
-            self._snippets[path] = snippets(self.text(path))
-        return self._snippets[path]
+        return snippets(self.text(path))
 
     def assembled(self, text: str, path: str, line: int) -> Part:
         """A part for text that the code at `line` of `path` compiles, placed in the file that has most of it."""
@@ -168,7 +164,8 @@ class MetalSources:
         self._assembled.append(traced(text, self.text(home), line if home == path else 1))
         return Part(home, -len(self._assembled))
 
-    @cached_property
+    @property
+    @question
     def open_names(self) -> list[tuple[str, str, int]]:
         """The fixed start of each kernel name that host code completes at run time, with its file and line."""
         texts = ((path, self.text(path)) for path in self.host_files)
@@ -194,7 +191,9 @@ class MetalSources:
         if not part.line:
             return self._reached(part.path, chosen)
         names = set(re.findall(r'#\s*include\s*"([^"]+)"', self.part_text(part)))
-        found = [path for path in (*self.kernel_files, *self._headers) for name in names if path.endswith("/" + name)]
+        found = [
+            path for path in (*self.kernel_files, *self.tree.headers) for name in names if path.endswith("/" + name)
+        ]
         return tuple(file for path in found for file in self._reached(path, chosen))
 
     def _reached(self, path: str, chosen: Mapping[str, str]) -> tuple[str, ...]:
@@ -213,15 +212,16 @@ class MetalSources:
     ) -> Iterator[tuple[str, list[str]]]:
         """Each include in `paths` whose guessed file leads to a `broken` one, with the folders that could hold it."""
         for path in paths:
-            for name, _, _, found, directory in self.includes.direct(path):
+            for name, _, _, found, directory, _ in self.includes.direct(path):
                 guessed = directory and directory not in self._given_directories and name not in chosen
                 if found and guessed and not broken.isdisjoint(self._reached(found, chosen)):
-                    others = [header for header in self._headers if header.endswith("/" + name) and header != found]
+                    others = [header for header in self.tree.headers if header.endswith("/" + name) and header != found]
                     others.sort(key=lambda header: -shared_depth(header, path))
                     if others:
                         yield name, [header.removesuffix("/" + name) for header in (found, *others[:_MOST_CANDIDATES])]
 
-    @cached_property
+    @property
+    @question
     def roots(self) -> tuple[Part, ...]:
         """Every piece that may hold kernels and that no other includes: .metal files, then headers, then strings."""
         files = [path for path in self.kernel_files if not self._is_string(path)]
@@ -232,7 +232,7 @@ class MetalSources:
                 continue
             inside = [Part(path, snippet.line) for snippet in self.snippets(path) if snippet.kernel_names]
             embedded += inside
-            if not inside and path in self._headers and KERNEL.search(mask(self.text(path))):
+            if not inside and path in self.tree.headers and KERNEL.search(mask(self.text(path))):
                 files.append(path)
         return (*map(Part, self._outermost(files)), *embedded)
 
@@ -251,22 +251,21 @@ class MetalSources:
         """True for a .metal file that is one literal, for host code to include."""
         return re.match(r'\s*(?:@|u8)?R?"', mask(self.text(path)[:4096], strings=False)) is not None
 
+    @question
     def setting(self, name: str) -> Setting | None:
         """None unless host code names the macro in a string, or a build file mentions it."""
-        if name not in self._settings:
-            self._settings[name] = self._find_setting(name, self.text)
-        return self._settings[name]
+        return self._find_setting(name, self.text)
 
+    @memoized
     def overridden(self, parts: tuple[Part, ...]) -> dict[str, Setting]:
         """The macros that have a number as their default in these parts, and that the host or the build sets."""
-        if parts not in self._overridden:
-            files = dict.fromkeys(file for part in parts for file in self.files(part))
-            texts = [*map(self.text, files), *(self.part_text(part) for part in parts if part.line > 0)]
-            given = {define.partition("=")[0] for define in self.defines}
-            names = sorted({name for text in texts for name in _DEFAULT.findall(text)} - given)
-            self._overridden[parts] = {name: setting for name in names if (setting := self._override(name))}
-        return self._overridden[parts]
+        files = dict.fromkeys(file for part in parts for file in self.files(part))
+        texts = [*map(self.text, files), *(self.part_text(part) for part in parts if part.line > 0)]
+        given = {define.partition("=")[0] for define in self.defines}
+        names = sorted({name for text in texts for name in _DEFAULT.findall(text)} - given)
+        return {name: setting for name in names if (setting := self._override(name))}
 
+    @question
     def _override(self, name: str) -> Setting | None:
         return self.setting(name) and self._find_setting(name, self._as_built)
 
@@ -306,7 +305,7 @@ class MetalSources:
         """Every piece that a host could put before a kernel's source."""
         hosts = dict.fromkeys(part.path for part in self.roots if part.line)
         files = dict.fromkeys(path for part in self.roots for path in self.files(part))
-        for path in self._headers:
+        for path in self.tree.headers:
             if path not in files and path not in hosts and self._could_be_metal(path):
                 files[path] = None
         for path in (*self.host_files, *self.kernel_files):
@@ -325,6 +324,10 @@ class MetalSources:
 
     def providers(self, names: Iterable[str], near: str) -> list[tuple[Part, frozenset[str]]]:
         """The pieces that declare some of `names`, with those names, likeliest first."""
+        return self._providers(tuple(sorted(names)), near)
+
+    @question
+    def _providers(self, names: tuple[str, ...], near: str) -> list[tuple[Part, frozenset[str]]]:
         wanted = frozenset(names)
         found = []
         for part in self._pool:
@@ -350,12 +353,5 @@ class MetalSources:
         return [(part, given - disputed) for _, part, given in found if given - disputed]
 
 
-_sources: dict[int, MetalSources] = {}
-
-
 def metal_sources(tree: SourceTree) -> MetalSources:
-    """The one `MetalSources` of `tree`, which lives as long as the tree does."""
-    if id(tree) not in _sources:
-        _sources[id(tree)] = MetalSources(tree)
-        weakref.finalize(tree, _sources.pop, id(tree), None)
-    return _sources[id(tree)]
+    return MetalSources.of(tree)
