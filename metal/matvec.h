@@ -1,12 +1,16 @@
 // PTQ1_0 ternary matrix times a few float columns.
 #pragma once
 
+#include "buffers.h"
 #include "pipelines.h"
 
+namespace gck {
+
+// Offsets are multiples of 4 bytes.
 struct MatvecBuffers {
-  MTL::Buffer* w;  // 28-byte blocks [batch / broadcast, rows, depth / 128]
-  MTL::Buffer* x;  // float [batch, columns, depth], with the strides in MatvecShape
-  MTL::Buffer* y;  // float [batch, columns, rows], dense
+  BufferRef w;  // 28-byte blocks [batch / broadcast, rows, depth / 128]
+  BufferRef x;  // float [batch, columns, depth], with the strides in MatvecShape
+  BufferRef y;  // float [batch, columns, rows], dense
 };
 
 struct MatvecShape {
@@ -19,7 +23,9 @@ struct MatvecShape {
   int x_batch_stride;   // In floats; 0 gives every batch entry the same columns.
 };
 
-// Encodes y = w * x. The environment variable PTQ1_MAX_COLUMNS (4..8, default 8) is the widest input that is tiled;
-// wider input takes the one-column kernel. Throws std::invalid_argument, with nothing encoded, for a bad shape.
+// Encodes y = w * x. If the environment variable PTQ1_MAX_COLUMNS is set (4..8), wider input takes the one-column
+// kernel. Throws std::invalid_argument, with nothing encoded, for an unsupported shape or an array that does not fit.
 void encode_matvec(MTL::ComputeCommandEncoder* encoder, PipelineCache& pipelines, const MatvecBuffers& buffers,
                    const MatvecShape& shape);
+
+}  // namespace gck

@@ -1,7 +1,10 @@
 // One mixture-of-experts layer for a prompt chunk, with GGUF weights.
 #pragma once
 
+#include "buffers.h"
 #include "pipelines.h"
+
+namespace gck {
 
 // The values are GGUF's type ids.
 enum class MoeType { Q8_0 = 8, Q4_K = 12, Q5_K = 13, Q6_K = 14, IQ4_NL = 20, IQ4_XS = 23 };
@@ -17,28 +20,35 @@ struct MoeLayer {
 };
 
 // All arrays are dense and row-major. `rows` is moe_max_rows(layer).
+// The offsets of x, y, hidden and routed are multiples of 16 bytes, and the others of 4.
 struct MoeBuffers {
-  MTL::Buffer* gate;           // [experts, ffn_width, model_width]
-  MTL::Buffer* up;             // [experts, ffn_width, model_width]
-  MTL::Buffer* down;           // [experts, model_width, ffn_width]
-  MTL::Buffer* x;              // float [tokens, model_width]
-  MTL::Buffer* expert_ids;     // int32 [tokens, top_k]; an id out of range drops that route
-  MTL::Buffer* route_weights;  // float [tokens, top_k]
-  MTL::Buffer* y;              // float [tokens, model_width]
+  BufferRef gate;           // [experts, ffn_width, model_width]
+  BufferRef up;             // [experts, ffn_width, model_width]
+  BufferRef down;           // [experts, model_width, ffn_width]
+  BufferRef x;              // float [tokens, model_width]
+  BufferRef expert_ids;     // int32 [tokens, top_k]; an id out of range drops that route
+  BufferRef route_weights;  // float [tokens, top_k]
+  BufferRef y;              // float [tokens, model_width]
 
   // Scratch. It needs no clearing, and layers may share it.
-  MTL::Buffer* tile_experts;  // int32 [rows / 16]
-  MTL::Buffer* row_pairs;     // int32 [rows]
-  MTL::Buffer* pair_rows;     // int32 [tokens, top_k]
-  MTL::Buffer* grids;         // uint32 [2, 3]
-  MTL::Buffer* hidden;        // half [rows, ffn_width]
-  MTL::Buffer* routed;        // float [rows, model_width]
+  BufferRef tile_experts;  // int32 [rows / 16]
+  BufferRef row_pairs;     // int32 [rows]
+  BufferRef pair_rows;     // int32 [tokens, top_k]
+  BufferRef grids;         // uint32 [2, 3]
+  BufferRef hidden;        // half [rows, ffn_width]
+  BufferRef routed;        // float [rows, model_width]
 };
 
 // The most rows that any routing needs once each expert is padded to whole tiles.
 int moe_max_rows(const MoeLayer& layer);
 
-// Encodes the layer's four launches, each of which reads the one before: the encoder must be serial.
-// Throws std::invalid_argument, with nothing encoded, for an unsupported layer.
+// The size of gate, up or down in the given type.
+size_t moe_weight_bytes(const MoeLayer& layer, MoeType type);
+
+// Encodes the layer's four launches. Barriers separate them, so the encoder may be concurrent; the caller then orders
+// the layer against other work, another layer that shares its scratch included.
+// Throws std::invalid_argument, with nothing encoded, for an unsupported layer or an array that does not fit.
 void encode_moe_layer(MTL::ComputeCommandEncoder* encoder, PipelineCache& pipelines, const MoeBuffers& buffers,
                       const MoeLayer& layer);
+
+}  // namespace gck

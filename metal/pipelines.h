@@ -1,4 +1,4 @@
-// What the three dispatchers share: a pipeline cache and argument checks.
+// Builds each pipeline once.
 #pragma once
 
 #include <Metal/Metal.hpp>
@@ -7,11 +7,10 @@
 #include <stdexcept>
 #include <string>
 
-inline void require(bool condition, const char* message) {
-  if (!condition) throw std::invalid_argument(message);
-}
+namespace gck {
 
-// Builds each pipeline once. The device and the library must outlive the cache. Not thread-safe.
+// The device and the library must outlive the cache. It is not thread-safe, and needs no autorelease pool.
+// A kernel that is missing or does not build throws std::runtime_error, with Metal's own reason.
 class PipelineCache {
  public:
   PipelineCache(MTL::Device* device, MTL::Library* library) : device_(device), library_(library) {}
@@ -25,8 +24,7 @@ class PipelineCache {
   MTL::ComputePipelineState* get(const std::string& name) {
     auto found = states_.find(name);
     if (found != states_.end()) return found->second;
-    MTL::Function* function = library_->newFunction(NS::String::string(name.c_str(), NS::UTF8StringEncoding));
-    return build(name, function);
+    return build(name, name, MTL::FunctionConstantValues::alloc()->init());
   }
 
   // The kernel specialized on one bool function constant.
@@ -36,25 +34,39 @@ class PipelineCache {
     if (found != states_.end()) return found->second;
     MTL::FunctionConstantValues* constants = MTL::FunctionConstantValues::alloc()->init();
     constants->setConstantValue(&value, MTL::DataTypeBool, NS::UInteger(index));
+    return build(key, name, constants);
+  }
+
+ private:
+  // Metal autoreleases its strings and errors, and the calling thread may have no pool.
+  struct Pool {
+    NS::AutoreleasePool* pool = NS::AutoreleasePool::alloc()->init();
+    ~Pool() { pool->release(); }
+  };
+
+  // Releases `constants`.
+  MTL::ComputePipelineState* build(const std::string& key, const std::string& name,
+                                   MTL::FunctionConstantValues* constants) {
+    const Pool pool;
     NS::Error* error = nullptr;
     MTL::Function* function =
         library_->newFunction(NS::String::string(name.c_str(), NS::UTF8StringEncoding), constants, &error);
     constants->release();
-    return build(key, function);
-  }
-
- private:
-  MTL::ComputePipelineState* build(const std::string& key, MTL::Function* function) {
-    if (!function) throw std::runtime_error("the library has no kernel " + key);
-    NS::Error* error = nullptr;
+    if (!function) throw std::runtime_error("cannot load the kernel " + name + ": " + reason(error));
     MTL::ComputePipelineState* state = device_->newComputePipelineState(function, &error);
     function->release();
-    if (!state) throw std::runtime_error("cannot build a pipeline for " + key);
+    if (!state) throw std::runtime_error("cannot build a pipeline for " + name + ": " + reason(error));
     states_[key] = state;
     return state;
+  }
+
+  static std::string reason(const NS::Error* error) {
+    return error ? error->localizedDescription()->utf8String() : "Metal gives no reason";
   }
 
   MTL::Device* device_;
   MTL::Library* library_;
   std::map<std::string, MTL::ComputePipelineState*> states_;
 };
+
+}  // namespace gck

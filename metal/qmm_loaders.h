@@ -2,7 +2,9 @@
 // An edge loader takes `valid` as (columns, rows) and fills the rest of the block with zeros.
 #pragma once
 
-#include "simd_tile.h"
+#include "simd.h"
+
+namespace gck {
 
 template <typename T, int ROWS, int COLS, int STRIDE, int THREADS>
 struct InputLoader {
@@ -10,9 +12,9 @@ struct InputLoader {
   int row_length;
 
   // Needs rows that start on a vector boundary and COLS readable columns.
-  void load_rows(threadgroup vec<T, 4>* block, int column0, int tid, int valid_rows) const {
+  void load_rows(threadgroup vec<T, 4>* block, int column0, int tid, int valid_rows) const thread {
     static_assert(ROWS * COLS % (4 * THREADS) == 0, "every thread loads the same number of vectors");
-    UNROLL for (int step = 0; step < ROWS * COLS / 4; step += THREADS) {
+    GCK_UNROLL for (int step = 0; step < ROWS * COLS / 4; step += THREADS) {
       const int row = (step + tid) / (COLS / 4);
       const int column = (step + tid) % (COLS / 4) * 4;
       vec<T, 4> values = vec<T, 4>(float4(0.0f));
@@ -23,7 +25,7 @@ struct InputLoader {
     }
   }
 
-  void load_edge(threadgroup T* block, int column0, int tid, int2 valid) const {
+  void load_edge(threadgroup T* block, int column0, int tid, int2 valid) const thread {
     for (int i = tid; i < ROWS * COLS; i += THREADS) {
       const int row = i / COLS;
       const int column = i % COLS;
@@ -63,9 +65,16 @@ inline uint2 read_eight_codes(device const uchar* bytes) {
   return uint2(head, (head >> 20) | (uint(bytes[3]) << 4) | (uint(bytes[4]) << 12));
 }
 
+// Four codes, masked but not shifted down. One factor of unshift() corrects many of them, and exactly.
 template <int BITS>
-inline float4 spread_four_codes(uint word) {
-  return float4((uint4(word) >> uint4(0, BITS, 2 * BITS, 3 * BITS)) & uint((1 << BITS) - 1));
+inline float4 codes_in_place(uint word) {
+  constexpr uint MASK = (1u << BITS) - 1;
+  return float4(uint4(word) & uint4(MASK, MASK << BITS, MASK << 2 * BITS, MASK << 3 * BITS));
+}
+
+template <int BITS>
+inline float4 unshift() {
+  return float4(1.0f, 1.0f / float(1 << BITS), 1.0f / float(1 << 2 * BITS), 1.0f / float(1 << 3 * BITS));
 }
 
 // Weights in MLX's affine layout: a row is one little-endian bit stream, with a scale and a bias per GROUP codes.
@@ -81,23 +90,23 @@ struct WeightLoader {
   int row_length;
 
   // The only 64-bit arithmetic: offsets within a block fit in 32 bits.
-  void skip_rows(long rows) {
+  void skip_rows(long rows) thread {
     codes += rows * (row_length / 8 * BITS);
     scales += rows * (row_length / GROUP);
     biases += rows * (row_length / GROUP);
   }
 
-  void load_run(threadgroup vec<T, 4>* run, int row, int column) const {
+  void load_run(threadgroup vec<T, 4>* run, int row, int column) const thread {
     const int group = row * (row_length / GROUP) + column / GROUP;
-    const float scale = float(scales[group]);
-    const float bias = float(biases[group]);
+    const float4 scale = unshift<BITS>() * float(scales[group]);
+    const float4 bias = float4(float(biases[group]));
     const uint2 words = read_eight_codes<BITS>(codes + (row * (row_length / 8) + column / 8) * BITS);
-    run[0] = vec<T, 4>(spread_four_codes<BITS>(words.x) * scale + bias);
-    run[1] = vec<T, 4>(spread_four_codes<BITS>(words.y) * scale + bias);
+    run[0] = vec<T, 4>(fma(codes_in_place<BITS>(words.x), scale, bias));
+    run[1] = vec<T, 4>(fma(codes_in_place<BITS>(words.y), scale, bias));
   }
 
-  void load_full(threadgroup vec<T, 4>* block, int column0, int tid) const {
-    UNROLL for (int step = 0; step < ROWS * COLS / 8; step += THREADS) {
+  void load_full(threadgroup vec<T, 4>* block, int column0, int tid) const thread {
+    GCK_UNROLL for (int step = 0; step < ROWS * COLS / 8; step += THREADS) {
       const int row = (step + tid) / (COLS / 8);
       const int column = (step + tid) % (COLS / 8) * 8;
       load_run(block + (row * STRIDE + column) / 4, row, column0 + column);
@@ -105,8 +114,8 @@ struct WeightLoader {
   }
 
   // Columns never end within a block, because a row holds whole groups.
-  void load_edge(threadgroup vec<T, 4>* block, int column0, int tid, int2 valid) const {
-    UNROLL for (int step = 0; step < ROWS * COLS / 8; step += THREADS) {
+  void load_edge(threadgroup vec<T, 4>* block, int column0, int tid, int2 valid) const thread {
+    GCK_UNROLL for (int step = 0; step < ROWS * COLS / 8; step += THREADS) {
       const int row = (step + tid) / (COLS / 8);
       const int column = (step + tid) % (COLS / 8) * 8;
       threadgroup vec<T, 4>* run = block + (row * STRIDE + column) / 4;
@@ -119,3 +128,5 @@ struct WeightLoader {
     }
   }
 };
+
+}  // namespace gck

@@ -18,6 +18,7 @@ COMMANDS = {
     "kernels": "list the kernels that the Metal sources define",
     "plan": "show what is launched for given shapes",
     "parity": "run the shipped kernels against a reference",
+    "vendor": "copy the shipped kernels into a project",
     "explain": "describe a rule",
 }
 EXIT_COULD_NOT_RUN = 2

@@ -9,13 +9,14 @@ from pathlib import Path
 
 from gridcheck.data import data_folder
 from gridcheck.errors import GridcheckError
-
-FAMILIES = ("qmm", "moe", "matvec")
+from gridcheck.files import write_output
+from gridcheck.parity.families import FAMILIES
+from gridcheck.project.outputs import require_output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("path", nargs="?", type=Path, metavar="PATH", help="a copy of metal/ (default: the shipped one)")
+    add("path", nargs="?", type=Path, metavar="PATH", help="a folder made by `vendor` (default: the shipped kernels)")
     add(
         "--backend", choices=("auto", "metal", "cpu"), default="auto", help="auto takes the GPU if it can run all cases"
     )
@@ -29,12 +30,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    families = list(dict.fromkeys(arguments.family or FAMILIES))
-    folder = _kernel_folder(arguments.path, families)
+    folder, families = _kernel_folder(arguments.path or data_folder("metal"), arguments.family or [])
     if arguments.bench and families == ["moe"]:
         raise GridcheckError("--bench compares qmm and matvec tiles; moe has no baseline")
-    if arguments.output and (arguments.output.is_dir() or not arguments.output.parent.is_dir()):
-        raise GridcheckError(f"cannot write {arguments.output}: it is not a file in an existing folder")
+    require_output(arguments.output)
     # The references are small products, for which BLAS threads only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from gridcheck.parity import output
@@ -52,7 +51,7 @@ def run(arguments: argparse.Namespace) -> int:
         results = runner.run([case for case in suite(arguments.suite) if case.family in families], progress)
         statuses = {result.status for result in results}
         measurements = bench(runner, families, progress) if arguments.bench and statuses == {"pass"} else []
-    finished = output.Run(backend.name, backend.device, fallback, arguments.suite, results, measurements)
+    finished = output.ParityRun(backend.name, backend.device, fallback, arguments.suite, results, measurements)
     if arguments.format == "text":
         _write(output.as_text(finished, arguments.verbose), arguments.output)
     else:
@@ -66,16 +65,15 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _kernel_folder(path: Path | None, families: list[str]) -> Path:
-    """PATH is a copy of metal/, or a project that has one."""
-    if path is None:
-        return data_folder("metal")
+def _kernel_folder(path: Path, chosen: list[str]) -> tuple[Path, list[str]]:
+    """PATH is a copy of metal/, or a project that has one. Unless some are chosen, it runs the families that it has."""
     if not path.is_dir():
         raise GridcheckError(f"{path} is not a folder")
     for folder in (path, path / "metal"):
-        if all((folder / f"{family}.metal").is_file() for family in families):
-            return folder
-    wanted = ", ".join(f"{family}.metal" for family in families)
+        present = [family for family in FAMILIES if (folder / f"{family}.metal").is_file()]
+        if present and {*chosen} <= {*present}:
+            return folder, list(dict.fromkeys(chosen or present))
+    wanted = (" and " if chosen else " or ").join(f"{family}.metal" for family in chosen or FAMILIES)
     raise GridcheckError(f"{path} is not a copy of gridcheck's metal/ folder: it should have {wanted}")
 
 
@@ -84,10 +82,10 @@ def _write(report: str, target: Path | None) -> None:
         sys.stdout.write(report)
         return
     try:
-        target.write_text(report, encoding="utf-8")
-    except OSError as error:
+        write_output(target, report)
+    except GridcheckError as error:
         sys.stdout.write(report)
-        raise GridcheckError(f"cannot write {target} ({error.strerror}); the report is on standard output") from None
+        raise GridcheckError(f"{error}; the report is on standard output") from None
 
 
 @contextmanager

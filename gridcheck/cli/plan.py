@@ -1,17 +1,16 @@
 """`gridcheck plan`."""
 
 import argparse
-import os
 from pathlib import Path
 
 from gridcheck.cli import options
 from gridcheck.cli.progress import ProgressBar
 from gridcheck.errors import GridcheckError
-from gridcheck.files import require_writable
 from gridcheck.planner.html import as_html
 from gridcheck.planner.run import DEFAULT_CORES, Request, make_plan
 from gridcheck.planner.settings import parse_settings, parse_span
 from gridcheck.planner.text import as_json, as_text
+from gridcheck.project.outputs import require_output
 from gridcheck.project.target import find_target
 
 _FORMATS = {"text": as_text, "json": as_json, "html": as_html}
@@ -37,10 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     sweep = None if arguments.sweep is None else parse_span(arguments.sweep)
     request = Request(arguments.function, parse_settings(arguments.set), sweep, arguments.model, arguments.cores)
-    if arguments.output:
-        require_writable(arguments.output)
-        if os.path.realpath(arguments.output) in {os.path.realpath(p) for p in (request.model, arguments.config) if p}:
-            raise GridcheckError(f"--output {arguments.output} would overwrite the model or the config")
+    require_output(arguments.output, (arguments.config, arguments.model))
     root, _ = find_target([arguments.path] if arguments.path else [], arguments.config)
     with ProgressBar() as progress:
         plan = make_plan(options.project_at(root, arguments), request, options.run_options(arguments, progress))

@@ -41,6 +41,9 @@ class BlockFormat:
     spread: float  # Roughly the RMS of random blocks whose half fields are 1.
     decode: Callable[[Bytes], NDArray[Any]]  # [blocks, size] -> [blocks, ...]
 
+    def bytes_of(self, weights: int) -> int:
+        return weights // self.weights * self.size
+
     def dequantize(self, rows: Bytes) -> Floats:
         weights = self.decode(rows.reshape(-1, self.size)).astype(np.float32, copy=False)
         return weights.reshape(*rows.shape[:-1], -1)

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gridcheck.parity.case import Call, Case, Launches, Staged, as_parameters, poisoned, under
+from gridcheck.parity.case import POISON, Arrays, EncodeCall, Launches, ParityCase, Staged, parameter, under
 from gridcheck.parity.dtypes import FLOAT
 from gridcheck.parity.formats import PTQ1_0
 from gridcheck.parity.verdict import Region, Verdict, product
-from gridcheck.runner.backend import Backend, Execution, Step, upload
+from gridcheck.runner.backend import Backend, BoundLaunch, Execution
 
 
 @dataclass(frozen=True)
-class MatvecCase(Case):
+class MatvecCase(ParityCase):
     family = "matvec"
     needs_matrices = False
 
@@ -37,13 +37,18 @@ class MatvecCase(Case):
         column = self.depth + self.gap
         return self.columns * column + self.gap, column
 
-    def calls(self) -> list[Call]:
+    def calls(self) -> list[EncodeCall]:
         batch_stride, column_stride = self._strides
         values = under("shape", rows=self.rows, columns=self.columns, depth=self.depth, batch=self.batch)
         values |= under("shape", broadcast=self.broadcast, x_column_stride=column_stride, x_batch_stride=batch_stride)
-        return [
-            Call("encode_matvec", values, {} if self.max_columns is None else {"PTQ1_MAX_COLUMNS": self.max_columns})
-        ]
+        x_floats = (self.batch - 1) * batch_stride + (self.columns - 1) * column_stride + self.depth
+        arrays = self.places(
+            w=(self.batch // max(self.broadcast, 1) * self.rows * PTQ1_0.bytes_of(self.depth), 4),
+            x=(x_floats * FLOAT.size, 4),
+            y=(self.batch * self.columns * self.rows * FLOAT.size, 4),
+        )
+        environment = {} if self.max_columns is None else {"PTQ1_MAX_COLUMNS": self.max_columns}
+        return [EncodeCall("encode_matvec", values, arrays, environment)]
 
     def stage(self, backend: Backend, source: str, launches: Launches) -> Staged:
         rng = self.rng()
@@ -54,17 +59,20 @@ class MatvecCase(Case):
         starts = np.arange(self.batch)[:, None] * batch_stride + np.arange(self.columns) * column_stride
         strided = np.full(starts.max() + self.depth, np.nan, np.float32)
         strided[starts[..., None] + np.arange(self.depth)] = x
-        output = poisoned(backend, self.batch * self.columns * self.rows * FLOAT.size)
-        buffers = as_parameters({"w": upload(backend, weights), "x": upload(backend, strided), "y": output})
+        arrays = Arrays(backend, self.calls()[0].arrays)
+        arrays.upload(w=weights, x=strided)
+        output = arrays.allocate("y")
+        output[:] = POISON
 
         def verify(execution: Execution) -> Verdict:
             verdict = Verdict()
-            for entry, bits in enumerate(output.data.view(FLOAT.bits).reshape(self.batch, self.columns, self.rows)):
+            for entry, bits in enumerate(output.view(FLOAT.bits).reshape(self.batch, self.columns, self.rows)):
                 reference, magnitude = product(x[entry], PTQ1_0.dequantize(weights[entry // self.broadcast]))
                 region = Region(f"`y[{entry}]`" if self.batch > 1 else "`y`", axes=("column", "row"))
                 verdict.compare(region, bits, FLOAT, reference, magnitude)
                 verdict.add_to_norm(FLOAT.decode(bits), reference)
-            verdict.require_stored_once(execution.counters, "buffers.y", output.data.size)
+            verdict.require_stored_once(execution.counters, parameter("y"), output.size)
+            arrays.require_fronts_intact(verdict)
             return verdict
 
-        return Staged([Step(source, launch, buffers) for launch in launches[0]], verify)
+        return Staged([BoundLaunch(source, launch, arrays.parameters) for launch in launches[0]], verify)

@@ -13,21 +13,21 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from gridcheck.parity.case import Call, Case, Launches, Staged, as_parameters, poisoned, under
+from gridcheck.parity.case import POISON, ArrayPlace, Arrays, EncodeCall, Launches, ParityCase, Staged, under
 from gridcheck.parity.dtypes import FLOAT, HALF, Floats
 from gridcheck.parity.formats import BlockFormat
 from gridcheck.parity.verdict import Region, Verdict, product
-from gridcheck.runner.backend import Backend, Buffer, Execution, KernelFault, Step, upload
-from gridcheck.runner.launches import BufferSlice
+from gridcheck.runner.backend import Backend, BoundLaunch, Execution, KernelFault
+from gridcheck.runner.launches import BufferOffset
 
 _PLAN_ROWS = 16  # Part of the scratch buffers' documented layout.
 _LIST_POISON = 0xA5  # All ones would read as the -1 that marks padding.
 _SILU_SLOPE = 1.1  # The steepest that SiLU gets.
-_GEMM_NAME = re.compile(r"moe_(gate_up|down)_\w+_\d+_(\d+)_\d+_\d+")
+_GEMM_NAME = re.compile(r"gck_moe_(gate_up|down)_\w+_\d+_(\d+)_\d+_\d+")
 
 
 @dataclass(frozen=True)
-class MoeCase(Case):
+class MoeCase(ParityCase):
     family = "moe"
 
     layers: tuple[tuple[BlockFormat, BlockFormat], ...]  # The types of gate/up and of down.
@@ -44,25 +44,52 @@ class MoeCase(Case):
         layers = ",".join(f"{gate.name}/{down.name}" for gate, down in self.layers)
         return {"layers": layers} | {name: getattr(self, name) for name in names}
 
-    def calls(self) -> list[Call]:
+    def calls(self) -> list[EncodeCall]:
         sizes = under("layer", tokens=self.tokens, experts=self.experts, top_k=self.top_k)
         sizes |= under("layer", model_width=self.model_width, ffn_width=self.ffn_width)
         return [
-            Call("encode_moe_layer", sizes | under("layer", gate_type=gate.gguf_type, down_type=down.gguf_type))
+            EncodeCall(
+                "encode_moe_layer",
+                sizes | under("layer", gate_type=gate.gguf_type, down_type=down.gguf_type),
+                self.layer_places(gate, down),
+            )
             for gate, down in self.layers
         ]
 
+    def layer_places(self, gate: BlockFormat, down: BlockFormat) -> dict[str, ArrayPlace]:
+        pairs, weights = self.tokens * self.top_k, self.experts * self.ffn_width * self.model_width
+        rows = (pairs + min(pairs, self.experts) * (_PLAN_ROWS - 1)) // _PLAN_ROWS * _PLAN_ROWS
+        places = self.places(
+            gate=(gate.bytes_of(weights), 4),
+            up=(gate.bytes_of(weights), 4),
+            down=(down.bytes_of(weights), 4),
+            expert_ids=(pairs * 4, 4),
+            route_weights=(pairs * FLOAT.size, 4),
+            y=(self.tokens * self.model_width * FLOAT.size, 16),
+            pair_rows=(pairs * 4, 4),
+            grids=(24, 4),
+            **self.row_scratch(rows),
+        )
+        return places | {"x": places["y"]}  # One layer's y is the next one's x.
+
+    def row_scratch(self, rows: int) -> dict[str, tuple[int, int]]:
+        """The size and alignment of the arrays that grow with the planned rows."""
+        return {
+            "tile_experts": (rows // _PLAN_ROWS * 4, 4),
+            "row_pairs": (rows * 4, 4),
+            "hidden": (rows * self.ffn_width * HALF.size, 16),
+            "routed": (rows * self.model_width * FLOAT.size, 16),
+        }
+
     def stage(self, backend: Backend, source: str, launches: Launches) -> Staged:
         rng = self.rng()
-        x = upload(backend, rng.standard_normal((self.tokens, self.model_width), np.float32))
-        grids = backend.allocate(24)
         layers: list[_Layer] = []
-        steps: list[Step] = []
+        steps: list[BoundLaunch] = []
         refusals: list[str] = []
         for number, layer_launches in enumerate(launches):
-            layer = _Layer(self, number, backend, rng, layers[-1].buffers["y"] if layers else x, grids)
+            layer = _Layer(self, number, backend, rng, layers[-1].arrays if layers else None)
             layers.append(layer)
-            layer_steps = [Step(source, launch, as_parameters(layer.buffers)) for launch in layer_launches]
+            layer_steps = [BoundLaunch(source, launch, layer.arrays.parameters) for launch in layer_launches]
             refusals += self._check_tiles(backend, layer_steps)
             steps += layer_steps
 
@@ -71,12 +98,13 @@ class MoeCase(Case):
             for layer in layers:
                 if not verdict.problems:
                     layer.verify(verdict)
+                layer.arrays.require_fronts_intact(verdict)
             verdict.problems += refusals
             return verdict
 
         return Staged(steps, verify)
 
-    def _check_tiles(self, backend: Backend, steps: Sequence[Step]) -> list[str]:
+    def _check_tiles(self, backend: Backend, steps: Sequence[BoundLaunch]) -> list[str]:
         """Run the planning pass alone, and refuse a GEMM whose grid was sized for another TN than its name has.
 
         Too wide a grid would write out of bounds, so it never runs. Too narrow a one runs, to show what it misses.
@@ -86,7 +114,7 @@ class MoeCase(Case):
         for step in steps[1:]:
             launch = step.launch
             name = _GEMM_NAME.fullmatch(launch.kernel)
-            if name is None or not isinstance(launch.grid, BufferSlice):
+            if name is None or not isinstance(launch.grid, BufferOffset):
                 continue
             width, groups = self.ffn_width if name[1] == "gate_up" else self.model_width, step.grid()[0]
             if groups * int(name[2]) != width:
@@ -112,7 +140,7 @@ class MoeCase(Case):
 
 class _Layer:
     def __init__(
-        self, case: MoeCase, number: int, backend: Backend, rng: np.random.Generator, x: Buffer, grids: Buffer
+        self, case: MoeCase, number: int, backend: Backend, rng: np.random.Generator, before: Arrays | None
     ) -> None:
         self._case = case
         self._name = f"layer {number}"
@@ -126,20 +154,20 @@ class _Layer:
         self._route_weights = rng.uniform(0.5, 1.5, (case.tokens, case.top_k)).astype(np.float32)
         counts = np.bincount(self._ids[self._routed], minlength=case.experts)
         self._rows = int((-(-counts // _PLAN_ROWS)).sum()) * _PLAN_ROWS
-        # Scratch is as small as this routing allows, so one tile too many is out of bounds.
-        rows = max(self._rows, _PLAN_ROWS)
-        inputs: dict[str, NDArray[Any]] = {"gate": self._gate, "up": self._up, "down": self._down}
-        inputs |= {"expert_ids": self._ids, "route_weights": self._route_weights}
-        self.buffers = {name: upload(backend, array) for name, array in inputs.items()} | {
-            "x": x,
-            "grids": grids,
-            "tile_experts": poisoned(backend, rows // _PLAN_ROWS * 4, _LIST_POISON),
-            "row_pairs": poisoned(backend, rows * 4, _LIST_POISON),
-            "pair_rows": poisoned(backend, self._ids.size * 4, _LIST_POISON),
-            "hidden": poisoned(backend, rows * case.ffn_width * HALF.size),
-            "routed": poisoned(backend, rows * case.model_width * FLOAT.size),
-            "y": poisoned(backend, case.tokens * case.model_width * FLOAT.size),
-        }
+        arrays = self.arrays = Arrays(backend, case.layer_places(*case.layers[number]))
+        arrays.upload(gate=self._gate, up=self._up, down=self._down)
+        arrays.upload(expert_ids=self._ids, route_weights=self._route_weights)
+        if before is None:
+            arrays.upload(x=rng.standard_normal((case.tokens, case.model_width), np.float32))
+            arrays.allocate("grids")
+        else:
+            arrays.share("x", before, "y")
+            arrays.share("grids", before, "grids")
+        # The host is told of room for any routing. There is only room for this one, so a tile too many is caught.
+        for name, (size, _) in case.row_scratch(max(self._rows, _PLAN_ROWS)).items():
+            arrays.allocate(name, size)[:] = POISON if name in ("hidden", "routed") else _LIST_POISON
+        arrays.allocate("pair_rows")[:] = _LIST_POISON
+        arrays.allocate("y")[:] = POISON
 
     def verify(self, verdict: Verdict) -> None:
         case = self._case
@@ -175,7 +203,7 @@ class _Layer:
             verdict.add_to_norm(FLOAT.decode(y_bits), self._weighted(exact_routed, pair_rows).sum(axis=1))
 
     def _read(self, name: str, dtype: Any, width: int) -> NDArray[Any]:
-        table: NDArray[Any] = self.buffers[name].data.view(dtype).reshape(-1, width)
+        table: NDArray[Any] = self.arrays[name].view(dtype).reshape(-1, width)
         return table
 
     def _is_plan_valid(self, pair_rows: NDArray[Any], row_pairs: NDArray[Any], row_experts: NDArray[Any]) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import platform
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,6 +10,7 @@ from dataclasses import asdict, dataclass
 from itertools import groupby
 from xml.etree import ElementTree
 
+from gridcheck import __version__
 from gridcheck.parity.bench import Measurement
 from gridcheck.parity.runner import Result
 
@@ -17,7 +19,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 @dataclass(frozen=True)
-class Run:
+class ParityRun:
     backend: str
     device: str
     fallback: str | None  # Why `auto` did not take the GPU.
@@ -30,7 +32,7 @@ class Run:
         return Counter(result.status for result in self.results)
 
 
-def as_text(run: Run, verbose: bool = False) -> str:
+def as_text(run: ParityRun, verbose: bool = False) -> str:
     lines = [f"back end: {run.backend} ({run.device})"]
     if run.fallback:
         lines.append(f"  not metal: {run.fallback}")
@@ -63,7 +65,8 @@ def _case_lines(result: Result) -> Iterator[str]:
     if counters := result.counters:
         yield (
             f"  {counters.threadgroups} threadgroups: {sum(counters.loads.values())} bytes loaded, "
-            f"{counters.matrix_operations} matrix operations"
+            f"{counters.matrix_operations} matrix and {counters.vector_operations} vector operations, "
+            f"{counters.barriers} barriers, {counters.threadgroup_bytes} bytes of threadgroup memory"
         )
 
 
@@ -81,7 +84,7 @@ def _family_lines(results: Sequence[Result]) -> Iterator[str]:
         )
 
 
-def _measurement_lines(run: Run) -> Iterator[str]:
+def _measurement_lines(run: ParityRun) -> Iterator[str]:
     if run.measurements:
         yield ""
         yield "Ratios are baseline / tuned." + (
@@ -90,13 +93,12 @@ def _measurement_lines(run: Run) -> Iterator[str]:
     for (title, shape), measurements in groupby(run.measurements, lambda each: (each.title, each.shape)):
         yield f"{title} ({shape})"
         for each in measurements:
-            if each.low is None:
-                yield f"  {each.metric:32}{each.ratio:6.2f}  ({each.baseline:.4g} against {each.tuned:.4g})"
-            else:
-                yield f"  {each.metric:32}{each.ratio:6.2f}  (range {each.low:.2f} to {each.high:.2f})"
+            ratio = "-" if each.ratio is None else f"{each.ratio:.2f}"
+            spread = "" if each.low is None else f" s; range {each.low:.2f} to {each.high:.2f}"
+            yield f"  {each.metric:32}{ratio:>6}  ({each.baseline:.5g} against {each.tuned:.5g}{spread})"
 
 
-def as_json(run: Run) -> str:
+def as_json(run: ParityRun) -> str:
     cases = [
         {
             "family": result.case.family,
@@ -115,11 +117,12 @@ def as_json(run: Run) -> str:
         for result in run.results
     ]
     document = {"version": 1, "backend": run.backend, "device": run.device, "fallback": run.fallback}
+    document |= {"gridcheck": __version__, "system": platform.platform(terse=True)}
     rest = {"suite": run.suite, "cases": cases, "bench": [asdict(each) for each in run.measurements]}
     return json.dumps(document | rest, indent=1, allow_nan=False) + "\n"
 
 
-def as_junit(run: Run) -> str:
+def as_junit(run: ParityRun) -> str:
     tally = run.tally
     counts = {"tests": str(len(run.results)), "failures": str(tally["fail"]), "skipped": str(tally["skip"])}
     root = ElementTree.Element("testsuites", counts)

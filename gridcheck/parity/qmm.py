@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gridcheck.parity.case import Call, Case, Launches, Staged, as_parameters, under
+from gridcheck.parity.case import Arrays, EncodeCall, Launches, ParityCase, Staged, parameter, under
 from gridcheck.parity.dtypes import BFLOAT, FLOAT, HALF, Dtype, Floats
 from gridcheck.parity.formats import Bytes, dequantize_affine, random_bytes
 from gridcheck.parity.verdict import Indices, Region, Verdict, product
-from gridcheck.runner.backend import Backend, Execution, Step, upload
-from gridcheck.runner.launches import BufferSlice, RecordedLaunch, Size
+from gridcheck.runner.backend import Backend, BoundLaunch, Execution
+from gridcheck.runner.launches import BufferOffset, RecordedLaunch, Size
 
 DTYPES = (FLOAT, HALF, BFLOAT)  # In the order of QmmType.
 _FULL_THREADGROUPS = 64  # The CPU samples larger grids.
@@ -39,7 +39,7 @@ class Weights:
 
 
 @dataclass(frozen=True)
-class QmmCase(Case):
+class QmmCase(ParityCase):
     family = "qmm"
 
     dtype: Dtype
@@ -60,10 +60,19 @@ class QmmCase(Case):
             shape |= {"batch": self.batch, "batched_weights": int(self.batched_weights)}
         return shape | ({"default_tile_only": 1} if self.default_tile_only else {})
 
-    def calls(self) -> list[Call]:
+    def calls(self) -> list[EncodeCall]:
         names = ("group", "bits", "M", "N", "K", "batch", "transposed", "batched_weights", "default_tile_only")
         fields = {name: getattr(self, name) for name in names}
-        return [Call("encode_qmm", under("shape", type=DTYPES.index(self.dtype), **fields))]
+        element, weights = self.dtype.size, (self.batch if self.batched_weights else 1) * self.N * self.K
+        per_group = (weights // max(self.group, 1) * element, element)
+        arrays = self.places(
+            w=(weights // 8 * self.bits, 8),
+            scales=per_group,
+            biases=per_group,
+            x=(self.batch * self.M * self.K * element, 4 * element),
+            y=(self.batch * self.M * self.N * element, element),
+        )
+        return [EncodeCall("encode_qmm", under("shape", type=DTYPES.index(self.dtype), **fields), arrays)]
 
     def random_weights(self, rng: np.random.Generator) -> Weights:
         count = self.batch if self.batched_weights else 1
@@ -79,15 +88,10 @@ class QmmCase(Case):
         rng, dtype = self.rng(), self.dtype
         sample = self._sample(rng, backend, launches[0])
         weights = self.random_weights(rng)
-        buffers = {
-            "w": upload(backend, weights.packed),
-            "scales": upload(backend, weights.scales),
-            "biases": upload(backend, weights.biases),
-            "x": backend.allocate(self.batch * self.M * self.K * dtype.size),
-            "y": backend.allocate(self.batch * self.M * self.N * dtype.size),
-        }
-        x = buffers["x"].data.view(dtype.bits).reshape(self.batch, self.M, self.K)
-        y = buffers["y"].data.view(dtype.bits).reshape(self.batch, self.M, self.N)
+        arrays = Arrays(backend, self.calls()[0].arrays)
+        arrays.upload(w=weights.packed, scales=weights.scales, biases=weights.biases)
+        x = arrays.allocate("x").view(dtype.bits).reshape(self.batch, self.M, self.K)
+        y = arrays.allocate("y").view(dtype.bits).reshape(self.batch, self.M, self.N)
         # Only what will run is touched: the largest outputs have hundreds of megabytes.
         rows = sample.rows if backend.samples else np.arange(self.M)
         x[:, rows] = dtype.encode(rng.standard_normal((self.batch, len(rows), self.K), np.float32))
@@ -112,11 +116,13 @@ class QmmCase(Case):
                 verdict.compare(Region(name, sample.rows, sample.columns), bits, dtype, reference, magnitude)
                 verdict.add_to_norm(dtype.decode(bits), reference)
             outputs = self.batch * len(sample.rows) * len(sample.columns)
-            verdict.require_stored_once(execution.counters, "buffers.y", outputs * dtype.size)
+            verdict.require_stored_once(execution.counters, parameter("y"), outputs * dtype.size)
+            arrays.require_fronts_intact(verdict)
             return verdict
 
-        bound = as_parameters(buffers)
-        return Staged([Step(source, launch, bound, sample.threadgroups) for launch in launches[0]], verify)
+        return Staged(
+            [BoundLaunch(source, launch, arrays.parameters, sample.threadgroups) for launch in launches[0]], verify
+        )
 
     def _dequantize(self, weights: Weights, entry: int, columns: Indices) -> Floats:
         """The weights of these output columns, as [column, K]."""
@@ -132,7 +138,7 @@ class QmmCase(Case):
             return everything
         launch = launches[0]
         tile = re.search(r"_bm([1-9]\d*)_bn([1-9]\d*)", launch.kernel)
-        if tile is None or isinstance(launch.grid, BufferSlice) or launch.counts_threads or 0 in launch.grid:
+        if tile is None or isinstance(launch.grid, BufferOffset) or launch.counts_threads or 0 in launch.grid:
             return everything
         if backend.samples and math.prod(launch.grid) <= _FULL_THREADGROUPS:
             return everything

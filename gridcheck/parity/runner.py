@@ -2,15 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from time import perf_counter
 from typing import Literal
 
-from gridcheck.parity.case import Case, Launches
+from gridcheck.parity.case import Launches, ParityCase
 from gridcheck.parity.verdict import Verdict
 from gridcheck.runner.backend import Backend, Counters, KernelFault
-from gridcheck.runner.launches import Dispatcher, Refused
+from gridcheck.runner.launches import BufferOffset, Dispatcher, RecordedLaunch, Refused
 from gridcheck.runner.sources import inline_includes
 
 Status = Literal["pass", "fail", "skip"]
@@ -24,7 +24,7 @@ def no_progress(_title: str, _total: int) -> Callable[[int], None]:
 
 @dataclass(frozen=True)
 class Result:
-    case: Case
+    case: ParityCase
     status: Status
     kernels: list[str]
     verdict: Verdict = field(default_factory=Verdict)  # For a skipped case, its problem is the reason.
@@ -44,10 +44,11 @@ class Runner:
             self._sources[family] = inline_includes(self._folder / f"{family}.metal")
         return self._sources[family]
 
-    def launches(self, case: Case) -> Launches:
-        return [self._dispatcher.launches(call.function, call.values, call.environment) for call in case.calls()]
+    def launches(self, case: ParityCase) -> Launches:
+        calls = (self._dispatcher.launches(call.function, call.values, call.environment) for call in case.calls())
+        return [[_by_array(launch) for launch in launches] for launches in calls]
 
-    def run(self, cases: Sequence[Case], progress: Progress = no_progress) -> list[Result]:
+    def run(self, cases: Sequence[ParityCase], progress: Progress = no_progress) -> list[Result]:
         advance = progress("Planning", len(cases))
         plans: list[Launches | Refused] = []
         kernels: defaultdict[str, set[str]] = defaultdict(set)
@@ -71,7 +72,7 @@ class Runner:
             advance(1)
         return results
 
-    def _run_case(self, case: Case, launches: Launches) -> Result:
+    def _run_case(self, case: ParityCase, launches: Launches) -> Result:
         kernels = _kernel_names(launches)
         if case.refusal:
             return Result(case, "fail", kernels, Verdict([f"launched, but should be refused: {case.refusal}"]))
@@ -90,11 +91,24 @@ class Runner:
         return Result(case, "fail" if verdict.problems else "pass", kernels, verdict, counters, perf_counter() - start)
 
 
+def _by_array(launch: RecordedLaunch) -> RecordedLaunch:
+    """Reports say `buffers.y` for the buffer of that BufferRef."""
+
+    def renamed(bound: BufferOffset) -> BufferOffset:
+        return BufferOffset(bound.name.removesuffix(".buffer"), bound.offset)
+
+    return replace(
+        launch,
+        grid=renamed(launch.grid) if isinstance(launch.grid, BufferOffset) else launch.grid,
+        bindings={at: each if isinstance(each, bytes) else renamed(each) for at, each in launch.bindings.items()},
+    )
+
+
 def _kernel_names(launches: Launches) -> list[str]:
     return list(dict.fromkeys(launch.kernel for call in launches for launch in call))
 
 
-def _judge_refusal(case: Case, refused: Refused) -> Result:
+def _judge_refusal(case: ParityCase, refused: Refused) -> Result:
     if case.refusal and case.refusal in str(refused):
         return Result(case, "pass", [])
     return Result(case, "fail", [], Verdict([f"refused: {refused}"]))

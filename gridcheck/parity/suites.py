@@ -3,24 +3,24 @@
 from collections.abc import Iterator
 from itertools import product
 
-from gridcheck.parity.case import Case
+from gridcheck.parity.case import ParityCase
 from gridcheck.parity.dtypes import BFLOAT, FLOAT, HALF
 from gridcheck.parity.formats import EXPERT_FORMATS, IQ4_NL, IQ4_XS, Q4_K, Q5_K, Q6_K, Q8_0
 from gridcheck.parity.matvec import MatvecCase
 from gridcheck.parity.moe import MoeCase
 from gridcheck.parity.qmm import DTYPES, QmmCase
 
-_SHORT, _DEFAULT, _LARGE = "_bm16_bn32", "_bm32_bn32", "_bm128_bn64"
+_VECTOR, _SHORT, _DEFAULT, _LARGE = "_bm1_bn16", "_bm16_bn32", "_bm32_bn32", "_bm128_bn64"
 _GROUPS = (32, 64, 128)
 _BITS = (2, 3, 4, 5, 6, 8)
 _SWEEP_M = (1, 7, 33, 4095, 4096, 4097, 4159, 5000, 8192, 20000, 40000)
 _SWEEP_N = (1, 17, 32, 63, 64, 65, 100, 4096, 4160, 8000)
 _SWEEP_FORMATS = ((32, 4), (32, 8), (64, 4), (64, 8), (128, 4))
-_COLUMN_TILES = {1: 1, 2: 2, 3: 3, 4: 4, 5: 3, 6: 3, 7: 4, 8: 4, 9: 1}
+_COLUMN_TILES = {1: 1, 2: 2, 3: 3, 4: 4, 5: 3, 6: 3, 7: 4, 8: 4, 9: 4, 12: 4}
 
 
-def suite(name: str) -> list[Case]:
-    cases: list[Case] = [*_quick_qmm(), *_quick_moe(), *_quick_matvec()]
+def suite(name: str) -> list[ParityCase]:
+    cases: list[ParityCase] = [*_quick_qmm(), *_quick_moe(), *_quick_matvec()]
     if name == "full":
         cases += [*qmm_sweep(), *_every_qmm_kernel(), *_wide_qmm(), *_full_moe(), *_full_matvec()]
     return list({(case.family, case.label): case for case in reversed(cases)}.values())[::-1]
@@ -28,9 +28,12 @@ def suite(name: str) -> list[Case]:
 
 def _quick_qmm() -> Iterator[QmmCase]:
     for transposed, (m, tile) in product(
-        (True, False), ((1, _SHORT), (10, _SHORT), (12, _SHORT), (16, _SHORT), (17, _DEFAULT), (32, _DEFAULT))
+        (True, False), ((2, _SHORT), (10, _SHORT), (12, _SHORT), (16, _SHORT), (17, _DEFAULT), (32, _DEFAULT))
     ):
         yield QmmCase(HALF, 64, 4, m, 100 if transposed else 128, 128, transposed, expect=tile)
+    yield QmmCase(HALF, 64, 4, 1, 100, 1088, batch=2, batched_weights=True, expect=_VECTOR)
+    yield QmmCase(FLOAT, 32, 3, 1, 17, 96, batch=2, expect=_VECTOR)
+    yield QmmCase(HALF, 64, 4, 1, 128, 128, transposed=False, expect=_SHORT)
     for number, bits in enumerate(_BITS):
         dtype, group = DTYPES[number % 3], _GROUPS[number // 2]
         yield QmmCase(dtype, group, bits, 33, 65, 2 * group, expect=_DEFAULT)
@@ -49,6 +52,7 @@ def _quick_qmm() -> Iterator[QmmCase]:
     yield QmmCase(HALF, 64, 4, 8, 64, 96, refusal="K must be a multiple of the group")
     yield QmmCase(HALF, 64, 4, 8, 96, 64, transposed=False, refusal="N must be a multiple of the group")
     yield QmmCase(HALF, 64, 7, 8, 64, 64, refusal="bits must be")
+    yield QmmCase(HALF, 64, 4, 8, 64, 64, short="y", refusal="y needs 1024 bytes")
 
 
 def qmm_sweep() -> Iterator[QmmCase]:
@@ -62,11 +66,13 @@ def _every_qmm_kernel() -> Iterator[QmmCase]:
         yield QmmCase(dtype, group, bits, m, 64, 2 * group)
         yield QmmCase(dtype, group, bits, m, 45, 2 * group)
         yield QmmCase(dtype, group, bits, m, 2 * group, 76 + bits % 2, transposed=False)
+        yield QmmCase(dtype, group, bits, 1, m, 640, expect=_VECTOR)
 
 
 def _wide_qmm() -> Iterator[QmmCase]:
     yield QmmCase(HALF, 64, 4, 4100, 130, 128, batch=2, batched_weights=True, expect=_LARGE)
     yield QmmCase(FLOAT, 64, 4, 20, 70, 8192)
+    yield QmmCase(FLOAT, 64, 4, 1, 70, 8192)
     yield QmmCase(HALF, 64, 4, 7, 4096, 1, transposed=False)
 
 
@@ -77,6 +83,7 @@ def _quick_moe() -> Iterator[MoeCase]:
     yield MoeCase(((Q4_K, Q4_K),), 640, refusal="ffn width 640 is not a multiple of 256")
     yield MoeCase(((Q8_0, Q8_0),), 672, refusal="ffn width 672 is not a multiple of 64")
     yield MoeCase(((Q4_K, Q8_0),), 640, model_width=320, refusal="model width 320 is not a multiple of 256")
+    yield MoeCase(((Q8_0, Q8_0),), 64, short="hidden", refusal="hidden needs 12288 bytes")
 
 
 def _full_moe() -> Iterator[MoeCase]:
@@ -99,6 +106,7 @@ def _quick_matvec() -> Iterator[MatvecCase]:
     yield MatvecCase(9, 4, 128, max_columns="1", expect="_c4")
     yield MatvecCase(9, 9, 128, max_columns="99", expect="_c1")
     yield MatvecCase(9, 1, 192, refusal="multiple of 128")
+    yield MatvecCase(9, 2, 128, gap=1, short="x", refusal="x needs 1028 bytes")
 
 
 def _full_matvec() -> Iterator[MatvecCase]:

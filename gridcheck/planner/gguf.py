@@ -18,7 +18,8 @@ TYPE_NAMES = {
     **dict(enumerate(("IQ2_XXS", "IQ2_XS", "IQ3_XXS", "IQ1_S", "IQ4_NL", "IQ3_S", "IQ2_S", "IQ4_XS"), 16)),
     **dict(enumerate(("I8", "I16", "I32", "I64", "F64", "IQ1_M", "BF16"), 24)),
     **dict(enumerate(("TQ1_0", "TQ2_0"), 34)),
-    **dict(enumerate(("MXFP4", "NVFP4", "Q1_0"), 39)),
+    **dict(enumerate(("MXFP4", "NVFP4", "Q1_0", "Q2_0"), 39)),
+    143: "PTQ1_0",
 }
 MAX_LAYERS = 4096
 

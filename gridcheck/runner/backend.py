@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from gridcheck.runner.launches import BufferSlice, RecordedLaunch, Size
+from gridcheck.runner.launches import BufferOffset, RecordedLaunch, Size
 
 MAX_THREADS = 1024
 MAX_BYTES = 4096
@@ -21,19 +21,19 @@ class KernelFault(Exception):
 
 
 @dataclass(frozen=True, eq=False)
-class Buffer:
+class SharedBuffer:
     data: NDArray[np.uint8]  # Starts as zeros.
     handle: Any = None
 
 
 @dataclass(frozen=True)
-class Step:
+class BoundLaunch:
     source: str  # The Metal library, as one string.
     launch: RecordedLaunch
-    buffers: Mapping[str, Buffer]
+    buffers: Mapping[str, SharedBuffer]
     sample: Sequence[Size] | None = None  # The threadgroups that a back end which samples may limit itself to.
 
-    def buffer(self, name: str) -> Buffer:
+    def buffer(self, name: str) -> SharedBuffer:
         if name not in self.buffers:
             raise KernelFault(f"{self.launch.kernel} is given `{name}`, which this case does not have")
         return self.buffers[name]
@@ -41,7 +41,7 @@ class Step:
     def grid(self) -> Size:
         """The launch's grid; an indirect one as its buffer holds it now."""
         grid = self.launch.grid
-        if not isinstance(grid, BufferSlice):
+        if not isinstance(grid, BufferOffset):
             return grid
         x, y, z = self.buffer(grid.name).data[grid.offset : grid.offset + 12].view(np.uint32).tolist()
         return x, y, z
@@ -53,6 +53,8 @@ class Counters:
 
     threadgroups: int = 0
     matrix_operations: int = 0
+    vector_operations: int = 0  # One for each element of a vector operator, conversion or function.
+    barriers: int = 0  # Of both kinds, that the first thread of each threadgroup passes.
     threadgroup_bytes: int = 0  # The most that one threadgroup allocates.
     loads: dict[str, int] = field(default_factory=dict)
     stores: dict[str, int] = field(default_factory=dict)
@@ -62,13 +64,13 @@ class Counters:
 class Execution:
     counters: Counters | None = None  # From the CPU.
     gpu_seconds: float = 0.0  # From Metal: the command buffer's own clock,
-    wall_seconds: float = 0.0  # and the host's, from commit to completion.
+    wall_seconds: float = 0.0  # and the host's, from before encoding to completion.
 
 
 class Backend(Protocol):
     name: str
     device: str
-    samples: bool  # Whether Step.sample is honoured.
+    samples: bool  # Whether BoundLaunch.sample is honoured.
     missing_matrices: str | None  # Why simdgroup matrices cannot run here.
 
     def prepare(self, source: str, kernels: Iterable[str], advance: Callable[[int], None]) -> None:
@@ -77,30 +79,30 @@ class Backend(Protocol):
     def require(self, source: str, kernels: Iterable[str]) -> None:
         """Raise KernelFault unless the source compiles and has these kernels."""
 
-    def allocate(self, size: int) -> Buffer: ...
+    def allocate(self, size: int) -> SharedBuffer: ...
 
-    def run(self, steps: Sequence[Step]) -> Execution:
+    def run(self, steps: Sequence[BoundLaunch]) -> Execution:
         """Run the steps in order and wait for them, or raise KernelFault."""
         ...
 
 
-def upload(backend: Backend, array: NDArray[Any]) -> Buffer:
+def upload(backend: Backend, array: NDArray[Any]) -> SharedBuffer:
     buffer = backend.allocate(array.nbytes)
     buffer.data[:] = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
     return buffer
 
 
-def validate(step: Step) -> None:
+def validate(step: BoundLaunch) -> None:
     """Refuse what Metal's API forbids. Metal itself would abort the process, or say nothing."""
     if problem := _broken_rule(step):
         raise KernelFault(f"{step.launch.kernel}: {problem}")
 
 
-def _broken_rule(step: Step) -> str | None:
+def _broken_rule(step: BoundLaunch) -> str | None:
     launch = step.launch
     if not 1 <= math.prod(launch.threads) <= MAX_THREADS:
         return f"a threadgroup of {launch.threads} must have 1..{MAX_THREADS} threads"
-    if isinstance(launch.grid, BufferSlice):
+    if isinstance(launch.grid, BufferOffset):
         if launch.grid.offset % 4 or launch.grid.offset + 12 > step.buffer(launch.grid.name).data.size:
             return f"no indirect grid fits at byte {launch.grid.offset} of `{launch.grid.name}`"
     elif not all(1 <= count < 2**32 for count in launch.grid):

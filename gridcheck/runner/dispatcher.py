@@ -13,7 +13,7 @@ from gridcheck.planner.trial import Given, Trial, run_trial
 from gridcheck.project.discovery import discover
 from gridcheck.project.knowledge import Knowledge
 from gridcheck.records import launch as host
-from gridcheck.runner.launches import BufferSlice, RecordedLaunch, Refused, Size
+from gridcheck.runner.launches import BufferOffset, RecordedLaunch, Refused, Size
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.memory import components
 from gridcheck.symbolic.rewrite import symbols
@@ -27,7 +27,7 @@ class EvaluatedDispatcher:
     """No config applies: a declared fact could make the launches differ from those of the compiled code."""
 
     def __init__(self, folder: Path) -> None:
-        self._program = HostProgram(discover(folder))
+        self._program = HostProgram(discover(folder, exclude=["examples"]))
         self._knowledge = Knowledge()
 
     def launches(
@@ -118,13 +118,13 @@ def _slots(table: Value, kind: str) -> dict[int, Value]:
     return dict(sorted(found.items()))
 
 
-def _slice(bound: host.BufferSlice) -> BufferSlice:
+def _slice(bound: host.BufferSlice) -> BufferOffset:
     if not is_handle(bound.buffer):
         raise _Unknown("a buffer is null, or not one of the arguments")
-    return BufferSlice(show(bound.buffer), _number(bound.offset, "a buffer's offset"))
+    return BufferOffset(show(bound.buffer), _number(bound.offset, "a buffer's offset"))
 
 
-def _binding(value: Value, trial: Trial) -> bytes | BufferSlice:
+def _binding(value: Value, trial: Trial) -> bytes | BufferOffset:
     return _slice(value) if isinstance(value, host.BufferSlice) else _bytes(value, trial)
 
 

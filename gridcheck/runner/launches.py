@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 Size = tuple[int, int, int]
 
 
-class BufferSlice(NamedTuple):
+class BufferOffset(NamedTuple):
     """A buffer, named by its parameter path (`buffers.y`), and a byte offset into it."""
 
     name: str
@@ -19,12 +19,12 @@ class RecordedLaunch:
     """One dispatch. As in Metal, bindings and lengths set for an earlier dispatch stay until they are replaced."""
 
     kernel: str
-    grid: Size | BufferSlice  # A slice holds the three uint32 counts of an indirect dispatch.
+    grid: Size | BufferOffset  # A slice holds the three uint32 counts of an indirect dispatch.
     threads: Size
     counts_threads: bool = False  # dispatchThreads rather than dispatchThreadgroups.
     constants: Mapping[int, bool | int] = field(default_factory=dict)  # A bool constant is a Python bool.
     threadgroup_memory: Mapping[int, int] = field(default_factory=dict)
-    bindings: Mapping[int, bytes | BufferSlice] = field(default_factory=dict)
+    bindings: Mapping[int, bytes | BufferOffset] = field(default_factory=dict)
 
 
 class Refused(Exception):

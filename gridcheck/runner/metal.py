@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from gridcheck.errors import GridcheckError
-from gridcheck.runner.backend import THREADGROUP_MEMORY, Buffer, Execution, KernelFault, Step, validate
-from gridcheck.runner.launches import BufferSlice, RecordedLaunch
+from gridcheck.runner.backend import THREADGROUP_MEMORY, BoundLaunch, Execution, KernelFault, SharedBuffer, validate
+from gridcheck.runner.launches import BufferOffset, RecordedLaunch
 from gridcheck.runner.native.toolchain import NATIVE
 from gridcheck.runner.sources import inline_includes
 
@@ -64,7 +64,7 @@ class MetalBackend:
         if missing := set(kernels) - set(self._library(source).functionNames()):
             raise KernelFault(f"the library has no kernel {min(missing)}")
 
-    def allocate(self, size: int) -> Buffer:
+    def allocate(self, size: int) -> SharedBuffer:
         length = size + 2 * _FENCE
         handle = None
         if length <= self._device.maxBufferLength():
@@ -73,13 +73,14 @@ class MetalBackend:
             raise GridcheckError(f"{self.device} cannot allocate {length} bytes; try --suite quick")
         whole = np.frombuffer(handle.contents().as_buffer(length), np.uint8)
         whole[:_FENCE] = whole[-_FENCE:] = _CANARY
-        # The view does not keep the MTLBuffer alive; the Buffer does.
-        return Buffer(whole[_FENCE:-_FENCE], (handle, whole))
+        # The view does not keep the MTLBuffer alive; the SharedBuffer does.
+        return SharedBuffer(whole[_FENCE:-_FENCE], (handle, whole))
 
-    def run(self, steps: Sequence[Step]) -> Execution:
+    def run(self, steps: Sequence[BoundLaunch]) -> Execution:
         # Everything that can fail comes first: an encoder that is dropped before endEncoding aborts the process.
         pipelines = [self._checked_pipeline(step) for step in steps]
         with self._objc.autorelease_pool():
+            start = perf_counter()
             commands = self._queue.commandBuffer()
             encoder = commands.computeCommandEncoder()
             try:
@@ -87,7 +88,6 @@ class MetalBackend:
                     self._encode(encoder, step, pipeline)
             finally:
                 encoder.endEncoding()
-            start = perf_counter()
             commands.commit()
             commands.waitUntilCompleted()
             wall_seconds = perf_counter() - start
@@ -97,7 +97,7 @@ class MetalBackend:
         _check_fences(steps)
         return Execution(gpu_seconds=gpu_seconds, wall_seconds=wall_seconds)
 
-    def _encode(self, encoder: Any, step: Step, pipeline: Any) -> None:
+    def _encode(self, encoder: Any, step: BoundLaunch, pipeline: Any) -> None:
         launch = step.launch
         encoder.setComputePipelineState_(pipeline)
         for index, value in launch.bindings.items():
@@ -108,7 +108,7 @@ class MetalBackend:
         for index, length in launch.threadgroup_memory.items():
             encoder.setThreadgroupMemoryLength_atIndex_(length, index)
         threads = self._metal.MTLSizeMake(*launch.threads)
-        if isinstance(launch.grid, BufferSlice):
+        if isinstance(launch.grid, BufferOffset):
             encoder.dispatchThreadgroupsWithIndirectBuffer_indirectBufferOffset_threadsPerThreadgroup_(
                 step.buffer(launch.grid.name).handle[0], _FENCE + launch.grid.offset, threads
             )
@@ -134,7 +134,7 @@ class MetalBackend:
             raise KernelFault(f"the Metal source is rejected:\n{message}")
         return library
 
-    def _checked_pipeline(self, step: Step) -> Any:
+    def _checked_pipeline(self, step: BoundLaunch) -> Any:
         validate(step)
         launch = step.launch
         key = (step.source, launch.kernel, *sorted(launch.constants.items()))
@@ -179,10 +179,10 @@ class MetalBackend:
         sums = 3 * np.arange(threads).reshape(-1, _SIMD_WIDTH).sum(axis=1).repeat(_SIMD_WIDTH)
         for negate in (False, True):
             out = self.allocate(4 * (threads + 4))
-            bindings: dict[int, bytes | BufferSlice] = {0: struct.pack("<i", 3), 1: BufferSlice("out", 16)}
+            bindings: dict[int, bytes | BufferOffset] = {0: struct.pack("<i", 3), 1: BufferOffset("out", 16)}
             launch = RecordedLaunch("self_test", (1, 1, 1), (threads, 1, 1), constants={0: negate}, bindings=bindings)
             try:
-                self.run([Step(source, launch, {"out": out})])
+                self.run([BoundLaunch(source, launch, {"out": out})])
             except KernelFault as fault:
                 raise MetalUnavailable(f"the self-test failed on {self.device} (macOS 14 is needed): {fault}") from None
             if out.data.view(np.int32).tolist() != [0] * 4 + (-sums if negate else sums).tolist():
@@ -193,7 +193,7 @@ def _describe(error: Any) -> str:
     return "no reason given" if error is None else str(error.localizedDescription()).strip()
 
 
-def _check_fences(steps: Sequence[Step]) -> None:
+def _check_fences(steps: Sequence[BoundLaunch]) -> None:
     for buffer, name in {buffer: name for step in steps for name, buffer in step.buffers.items()}.items():
         whole = buffer.handle[1]
         for fence, start in ((whole[:_FENCE], -_FENCE), (whole[-_FENCE:], buffer.data.size)):

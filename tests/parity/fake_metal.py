@@ -10,8 +10,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from gridcheck.runner.backend import KernelFault, Step
-from gridcheck.runner.launches import BufferSlice, RecordedLaunch
+from gridcheck.runner.backend import BoundLaunch, KernelFault
+from gridcheck.runner.launches import BufferOffset, RecordedLaunch
 
 CONSTANTS = {
     "MTLCommandBufferStatusCompleted": 4,
@@ -254,16 +254,16 @@ class Encoder(Object):
 
     def _slice(self, buffer, offset, needed):
         rule(isinstance(buffer, Buffer), "not an MTLBuffer")
-        rule(offset % 4 == 0 and offset + needed <= buffer.memory.data.size, "bad buffer offset")
+        rule(offset + needed <= buffer.memory.data.size, "bad buffer offset")
         self.buffers[str(id(buffer))] = buffer.memory
-        return BufferSlice(str(id(buffer)), offset)
+        return BufferOffset(str(id(buffer)), offset)
 
     def _dispatch(self, grid, threads, counts_threads=False):
         self._open()
         rule(self.pipeline is not None, "no pipeline is set")
-        rule(isinstance(grid, BufferSlice) or (isinstance(grid, Size) and np.all(grid)), "the grid is empty")
+        rule(isinstance(grid, BufferOffset) or (isinstance(grid, Size) and np.all(grid)), "the grid is empty")
         rule(isinstance(threads, Size) and 0 < math.prod(threads) <= self.machine.max_threads, "bad threadgroup size")
         function = self.pipeline.function
         state = (function.constants, dict(self.lengths), dict(self.bindings))
         launch = RecordedLaunch(function.kernel, grid, threads, counts_threads, *state)
-        self.commands.steps.append(Step(function.source, launch, self.buffers))
+        self.commands.steps.append(BoundLaunch(function.source, launch, self.buffers))

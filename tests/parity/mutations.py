@@ -36,7 +36,7 @@ MUTATIONS = (
         "k-quant-tn-64",
         "moe",
         (("moe.cpp", '{"_16_16_128_2", 16}', '{"_16_16_128_2", 64}'),),
-        ("columns 160..639 never written", "tile refused: moe_gate_up_q4_k_16_16_128_2 has TN = 16", "TN were 64"),
+        ("columns 160..639 never written", "tile refused: gck_moe_gate_up_q4_k_16_16_128_2 has TN = 16", "TN were 64"),
         ("tile-name-mismatch", "grid-undercover"),
     ),
     Mutation(
@@ -57,8 +57,8 @@ MUTATIONS = (
         "partial-tile-unchecked",
         "matvec",
         (
-            ("matvec.metal", "FULL_TILES ? column0 + c : min(column0 + c, args.columns - 1)", "column0 + c"),
-            ("matvec.metal", " && (FULL_TILES || column0 + c < args.columns)", ""),
+            ("matvec.metal", "GCK_FULL_TILES ? column0 + c : min(column0 + c, args.columns - 1)", "column0 + c"),
+            ("matvec.metal", " && (GCK_FULL_TILES || column0 + c < args.columns)", ""),
         ),
         ("columns=5", "columns=7", "of `buffers.x`"),
         ("edge-guard", "grid-overrun"),
@@ -66,15 +66,15 @@ MUTATIONS = (
     Mutation(
         "partial-tile-stores",
         "matvec",
-        (("matvec.metal", " && (FULL_TILES || column0 + c < args.columns)", ""),),
-        ("writes bytes 260..263 of `buffers.y`, which has 260",),
+        (("matvec.metal", " && (GCK_FULL_TILES || column0 + c < args.columns)", ""),),
+        ("writes bytes 280..283 of `buffers.y`, which has 280",),
         ("edge-guard", "grid-overrun"),
     ),
     Mutation(
         "missing-instantiation",
         "qmm",
-        (("qmm.metal", "QMM_LARGE(bfloat)\n", ""),),
-        ("the library has no kernel qmm_t_bfloat_gs32_b8_bm128_bn64_alN_false",),
+        (("qmm.metal", "GCK_QMM_LARGE(bfloat)\n", ""),),
+        ("the library has no kernel gck_qmm_t_bfloat_gs32_b8_bm128_bn64_alN_false",),
         ("missing-kernel",),
     ),
 )

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from gridcheck.errors import GridcheckError
-from gridcheck.runner.launches import BufferSlice, RecordedLaunch, Refused
+from gridcheck.runner.launches import BufferOffset, RecordedLaunch, Refused
 from gridcheck.runner.native.toolchain import CompileError, Toolchain, digest
 from gridcheck.runner.sources import inline_includes, read_source
 
@@ -75,17 +75,17 @@ def _entry_source(folder: Path, function: str) -> tuple[str, set[str]]:
         raise GridcheckError(f"no .cpp file in {folder} defines {function}")
     source = inline_includes(path)
     parameters = re.findall(r"const\s+(\w+)\s*&\s*(\w+)", found[1])
-    lines = ["void record(MTL::ComputeCommandEncoder* encoder, PipelineCache& pipelines) {"]
+    lines = ["using namespace gck;", "void record(MTL::ComputeCommandEncoder* encoder, PipelineCache& pipelines) {"]
     integers = set()
     for struct, parameter in parameters:
         body = re.search(rf"struct\s+{struct}\s*\{{(.*?)\}};", re.sub(r"//.*", "", source), re.DOTALL)
         if body is None:
             raise GridcheckError(f"{function} takes a {struct}, which is not a plain struct")
         lines.append(f"  {struct} {parameter}{{}};")
-        for pointer, name in re.findall(r"(\*?)\s*(\w+)\s*;", body[1]):
-            lines.append(f'  assign({parameter}.{name}, "{parameter}.{name}");')
-            if not pointer:
-                integers.add(f"{parameter}.{name}")
+        for kind, name in re.findall(r"(\w+)\s+(\w+)\s*;", body[1]):
+            path, is_array = f"{parameter}.{name}", kind == "BufferRef"
+            lines.append(f'  {"assign_array" if is_array else "assign"}({path}, "{path}");')
+            integers |= {f"{path}.offset", f"{path}.buffer.length"} if is_array else {path}
     lines.append(f"  {function}(encoder, pipelines, {', '.join(name for _, name in parameters)});\n}}\n")
     return source + "\n" + "\n".join(lines), integers
 
@@ -94,13 +94,13 @@ def _parse_launch(record: dict[str, Any]) -> RecordedLaunch:
     direct = record.get("threadgroups") or record.get("grid_threads")
     return RecordedLaunch(
         kernel=record["kernel"],
-        grid=tuple(direct) if direct else BufferSlice(*record["indirect"]),
+        grid=tuple(direct) if direct else BufferOffset(*record["indirect"]),
         threads=tuple(record["threads"]),
         counts_threads="grid_threads" in record,
         constants={int(index): value for index, value in record["constants"].items()},
         threadgroup_memory={int(index): length for index, length in record["lengths"].items()},
         bindings={
-            int(index): bytes.fromhex(value) if isinstance(value, str) else BufferSlice(*value)
+            int(index): bytes.fromhex(value) if isinstance(value, str) else BufferOffset(*value)
             for index, value in record["bindings"].items()
         },
     )

@@ -32,6 +32,7 @@ def test_check_fails_each_corrected_bug(mutation, tmp_path, check):
     folder = mutation.apply(tmp_path)
     for other in {"qmm", "moe", "matvec"} - {mutation.family}:
         (folder / f"{other}.cpp").unlink()
+        (folder / f"{other}.metal").unlink()
     status, report = check(folder)
     assert {finding["rule"] for finding in report["findings"] if finding["severity"] == "error"} & {*mutation.rules}
     assert status == 1

@@ -38,8 +38,8 @@ def test_parity_fails_each_corrected_bug(mutation, tmp_path, compile_cache, caps
             "columns 64..99 never written",
         ),
         (SMALL_QMM, ("qmm.cpp", "MTL::Size(32, 2, 2)", "MTL::Size(32, 2, 1)"), "that nothing wrote"),
-        (SMALL_QMM, ("qmm.cpp", "  encoder->setBuffer(buffers.x, 0, 3);\n", ""), "buffer 3, which is not bound"),
-        (SMALL_QMM, ("qmm_loaders.h", "(words.y) * scale + bias", "(words.y) * scale"), "wrong; the worst is"),
+        (SMALL_QMM, ("qmm.cpp", "  bind_array(encoder, buffers.x, 3);\n", ""), "buffer 3, which is not bound"),
+        (SMALL_QMM, ("qmm_loaders.h", "(words.y), scale, bias)", "(words.y), scale, scale)"), "wrong; the worst is"),
         (
             QmmCase(HALF, 64, 4, 4096, 64, 64, expect="_bm128_bn64"),
             ("qmm.cpp", "shape.M >= 4096", "shape.M > 4096"),
@@ -47,10 +47,12 @@ def test_parity_fails_each_corrected_bug(mutation, tmp_path, compile_cache, caps
         ),
         (
             QmmCase(HALF, 64, 4, 8, 64, 64),
-            ("qmm.metal", "  QMM_T(T, GROUP, BITS, 16, 32)    \\\n", ""),
-            "no kernel qmm_t_half_gs64_b4_bm16_bn32_alN_true",
+            ("qmm.metal", "  GCK_QMM_T(T, GROUP, BITS, 16, 32)    \\\n", ""),
+            "no kernel gck_qmm_t_half_gs64_b4_bm16_bn32_alN_true",
         ),
         (SMALL_MOE, ("moe.cpp", 'IQ4_XS: return {"_16_64_32_2", 64}', 'IQ4_XS: return {"_16_64_32_2", 32}'), "refused"),
+        (SMALL_QMM, ("buffers.h", "array.buffer, array.offset, index", "array.buffer, 0, index"), "before its offset"),
+        (SMALL_QMM, ("simd_tile.h", "lane / 16 * 4 + lane / 2 % 4", "lane / 2 % 4 * 2 + lane / 16"), "wrong"),
         (SMALL_MOE, ("moe.metal", "row_pairs[row] = pair;", "row_pairs[row] = pair / 2;"), "the plan does not give"),
         (SMALL_MOE, ("moe.metal", " * route_weights[pair]", ""), "layer 0 `y`"),
         (
@@ -61,7 +63,7 @@ def test_parity_fails_each_corrected_bug(mutation, tmp_path, compile_cache, caps
         (MatvecCase(8, 1, 128), ("matvec.metal", "lane == 0 && ", ""), "1024 bytes were stored"),
         (
             MatvecCase(9, 1, 192, refusal="multiple of 128"),
-            ("matvec.cpp", "shape.depth % kBlockWeights == 0", "true"),
+            ("matvec.cpp", "shape.depth % GCK_PTQ1_BLOCK_WEIGHTS == 0", "true"),
             "should be refused",
         ),
     ],

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from gridcheck.parity.dtypes import BFLOAT, HALF
-from gridcheck.runner.backend import KernelFault, Step, upload
-from gridcheck.runner.launches import BufferSlice, RecordedLaunch
+from gridcheck.runner.backend import BoundLaunch, KernelFault, upload
+from gridcheck.runner.launches import BufferOffset, RecordedLaunch
 
 BARRIER = "threadgroup_barrier(mem_flags::mem_threadgroup);"
 CORRECT = {
@@ -65,8 +65,8 @@ def launch(cpu):
     def run(kernel, data=None, **fields):
         buffer = upload(cpu, np.arange(64, dtype=np.float32) if data is None else data)
         defaults = {"grid": (1, 1, 1), "threads": (64, 1, 1), "threadgroup_memory": {0: 256}}
-        recorded = RecordedLaunch(kernel, **(defaults | {"bindings": {0: BufferSlice("data", 0)}} | fields))
-        cpu.run([Step(SOURCE, recorded, {"data": buffer})])
+        recorded = RecordedLaunch(kernel, **(defaults | {"bindings": {0: BufferOffset("data", 0)}} | fields))
+        cpu.run([BoundLaunch(SOURCE, recorded, {"data": buffer})])
         return buffer.data.view(np.float32)
 
     return run
@@ -110,13 +110,13 @@ def test_faults_are_caught_and_the_next_launch_works(launch, name):
     [
         ({"threads": (1025, 1, 1)}, "1..1024 threads"),
         ({"grid": (0, 1, 1)}, "empty"),
-        ({"grid": BufferSlice("data", 250)}, "no indirect grid fits"),
+        ({"grid": BufferOffset("data", 250)}, "no indirect grid fits"),
         ({"threadgroup_memory": {0: 250}}, "multiple of 16"),
         ({"threadgroup_memory": {}}, "has no length"),
         ({"bindings": {0: bytes(4097)}}, "at most 4096"),
         ({"bindings": {0: bytes(8)}}, "the argument at index 0, which has 8"),
-        ({"bindings": {0: BufferSlice("data", 2)}}, "multiple of 4"),
-        ({"bindings": {0: BufferSlice("other", 0)}}, "does not have"),
+        ({"bindings": {0: BufferOffset("data", 2)}}, "multiple of 4"),
+        ({"bindings": {0: BufferOffset("other", 0)}}, "does not have"),
         ({"bindings": {31: bytes(4)}}, "outside 0..30"),
     ],
 )

@@ -1,6 +1,7 @@
 """What the C++ dispatch code in metal/ launches."""
 
 import struct
+from dataclasses import replace
 from itertools import product
 
 import pytest
@@ -9,6 +10,7 @@ from parity.recorder import CompiledDispatcher
 
 from gridcheck.data import data_folder
 from gridcheck.errors import GridcheckError
+from gridcheck.parity.case import ArrayPlace
 from gridcheck.parity.dtypes import HALF
 from gridcheck.parity.formats import IQ4_NL, IQ4_XS, Q4_K, Q5_K, Q6_K, Q8_0
 from gridcheck.parity.matvec import MatvecCase
@@ -16,18 +18,19 @@ from gridcheck.parity.moe import MoeCase
 from gridcheck.parity.qmm import DTYPES, QmmCase
 from gridcheck.parity.suites import qmm_sweep, suite
 from gridcheck.runner.dispatcher import EvaluatedDispatcher
-from gridcheck.runner.launches import BufferSlice, RecordedLaunch, Refused
+from gridcheck.runner.launches import BufferOffset, RecordedLaunch, Refused
 
 
 def test_a_whole_qmm_launch(runner):
-    buffers = [BufferSlice(f"buffers.{name}", 0) for name in ("w", "scales", "biases", "x", "y")]
+    offsets = {"w": 8, "scales": 6, "biases": 10, "x": 56, "y": 18}
+    buffers = [BufferOffset(f"buffers.{name}", at) for name, at in offsets.items()]
     bindings = dict(enumerate([*buffers, struct.pack("<4i", 4097, 96, 128, 0)]))
-    expected = RecordedLaunch("qmm_t_half_gs64_b4_bm128_bn64_alN_false", (2, 33, 3), (32, 2, 2), bindings=bindings)
+    expected = RecordedLaunch("gck_qmm_t_half_gs64_b4_bm128_bn64_alN_false", (2, 33, 3), (32, 2, 2), bindings=bindings)
     assert runner.launches(QmmCase(HALF, 64, 4, 4097, 96, 128, batch=3)) == [[expected]]
 
 
 def test_the_qmm_guard_and_the_instantiations_are_one_set(runner, cpu):
-    shapes = [(m, n, True) for m, n in product((16, 17, 4096), (128, 65))] + [(16, 128, False), (4096, 128, False)]
+    shapes = [(m, n, True) for m, n in product((1, 16, 17, 4096), (128, 65))] + [(16, 128, False), (4096, 128, False)]
     picked = {
         runner.launches(QmmCase(dtype, group, bits, m, n, 128, transposed))[0][0].kernel
         for dtype, group, bits, (m, n, transposed) in product(DTYPES, (32, 64, 128), (2, 3, 4, 5, 6, 8), shapes)
@@ -50,17 +53,21 @@ def test_the_qmm_guard_and_the_instantiations_are_one_set(runner, cpu):
 def test_a_layers_plan_carries_its_own_grid(runner, gate, suffix, groups):
     [[plan, gate_up, down, _]] = runner.launches(MoeCase(((gate, Q8_0),), 640))
     assert struct.unpack("<4i", plan.bindings[5]) == (groups, 4, 40, 4)
-    assert gate_up.kernel == f"moe_gate_up_{gate.name.lower()}{suffix}"
-    assert (gate_up.grid, down.grid) == (BufferSlice("buffers.grids", 0), BufferSlice("buffers.grids", 12))
+    assert gate_up.kernel == f"gck_moe_gate_up_{gate.name.lower()}{suffix}"
+    assert (gate_up.grid, down.grid) == (BufferOffset("buffers.grids", 60), BufferOffset("buffers.grids", 72))
 
 
 @pytest.mark.parametrize(
     ("columns", "width", "tiles", "full"),
-    [(1, 1, 1, True), (4, 4, 1, True), (5, 3, 2, False), (6, 3, 2, True), (7, 4, 2, False), (9, 1, 9, True)],
+    [(1, 1, 1, True), (4, 4, 1, True), (5, 3, 2, False), (6, 3, 2, True), (7, 4, 2, False), (9, 4, 3, False)],
 )
 def test_column_tiles(runner, columns, width, tiles, full):
     [[launch]] = runner.launches(MatvecCase(17, columns, 128))
-    assert (launch.kernel, launch.grid, launch.constants) == (f"matvec_ptq1_0_c{width}", (3, tiles, 1), {0: full})
+    assert (launch.kernel, launch.grid, launch.constants) == (
+        f"gck_matvec_ptq1_0_c{width}",
+        (3, tiles, 1),
+        {7100: full},
+    )
 
 
 @pytest.mark.parametrize(
@@ -78,6 +85,20 @@ def test_column_tiles(runner, columns, width, tiles, full):
 def test_bad_shapes_are_refused(runner, case, message):
     with pytest.raises(Refused, match=message):
         runner.launches(case)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [QmmCase(HALF, 64, 3, 5, 7, 128, batch=2), MoeCase(((Q4_K, Q8_0),), 64), MatvecCase(3, 2, 128, 4, 2, gap=1)],
+    ids=lambda case: case.family,
+)
+def test_every_array_is_refused_if_short_or_misaligned(case):
+    dispatcher, [call] = EvaluatedDispatcher(data_folder("metal")), case.calls()
+    assert isinstance(outcome(dispatcher, call), list)
+    for name, (offset, size) in call.arrays.items():
+        for place, need in (((offset, size - 1), f"{size} bytes"), ((offset // 2, size), "an offset")):
+            refusal = outcome(dispatcher, replace(call, arrays={**call.arrays, name: ArrayPlace(*place)}))
+            assert f"{case.family}: {name} needs {need}" in refusal
 
 
 def outcome(dispatcher, call):
@@ -105,9 +126,8 @@ def test_the_evaluator_launches_what_the_compiled_code_does(toolchain):
     ("old", "new", "message"),
     [
         ("void encode_qmm(", "void encode_other(", "no C\\+\\+ file in .* defines encode_qmm"),
-        ("shape.M, shape.N, shape.K,", "shape.M, shape.N, rand(),", "at qmm.cpp:78: `K` is not a known integer"),
-        ("/ tile.bm, shape.batch)", "/ tile.bm, buffers.y->length())", "its grid depends on buffers.y.length"),
-        ("  validate(shape);", "  if (buffers.y->length() < 8) return;", "whether it launches depends on"),
+        ("shape.M, shape.N, shape.K,", "shape.M, shape.N, rand(),", "at qmm.cpp:94: `K` is not a known integer"),
+        ("/ tile.bm, shape.batch)", "/ tile.bm, buffers.y.buffer->length() + rand())", "its grid is not a known"),
         ("  validate(shape);", "  if (rand()) return;", "whether it launches depends on"),
         ("return kShortTile;", "return short_tile();", "short_tile|pick_tile"),
         ("  validate(shape);", "<<<<<<< ours\n  validate(shape);\n=======\n>>>>>>> theirs", "cannot read the code"),

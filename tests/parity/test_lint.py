@@ -6,11 +6,10 @@ from pathlib import Path
 import pytest
 from clang import cindex
 
+from gridcheck.parity.families import FAMILIES
 from gridcheck.runner.backend import KernelFault
 from gridcheck.runner.native.lint import lint
 from gridcheck.runner.native.translate import preprocess
-
-FAMILIES = ("qmm", "moe", "matvec")
 
 
 def in_kernel(body):
@@ -45,6 +44,8 @@ def test_the_shipped_kernels_pass_the_lint(family, runner, toolchain):
         ("int counter = 0;", "constant address space"),
         ("constexpr int WIDTH = 32;", "constant address space"),
         ("struct A { static constexpr int N = 1; };", "constant address space"),
+        ("struct A { int n; int get() const { return n; } };", "a member function needs an address space"),
+        ("namespace n { struct A {}; }\nvoid f(n::A* a) {}", "needs an address space"),
         ("struct A {}; struct B : A {};", "inheritance"),
         ("kernel void main() {}", "no `main`"),
         ("kernel void k(device int* a [[buffer(1)]], device int* b [[buffer(1)]]) {}", "is taken"),
@@ -81,7 +82,7 @@ def test_the_cpu_compiler_is_as_strict_as_metal(cpu, body):
 def typed_errors(text):
     """Parse preprocessed source, with every instantiation, using clang's vectors and address spaces."""
     text = re.sub(r"\[\[.*?\]\]", "", text)
-    text = re.sub(r"\b((?:u?char|u?int|ulong|half|float)[234]|vec<\w+, \d>)\(", r"construct<\1>(", text)
+    text = re.sub(r"\b((?:u?char|u?int|ulong|half|float)[234]|vec<\w+, \d>|V)\(", r"construct<\1>(", text)
     text = re.sub(r"\b(threadgroup [^;()*&=]+\[[^;]*;)", r"static \1", text)
     text = re.sub(r"\b(constant bool \w+) *;", r"extern \1;", text)
     source = (Path(__file__).parent / "typed_metal.h").read_text() + text

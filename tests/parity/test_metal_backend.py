@@ -8,6 +8,7 @@ import pytest
 from parity.fake_metal import OBJC, Machine
 from parity.mutations import MUTATIONS
 
+import gridcheck
 from gridcheck.cli.main import main
 from gridcheck.data import data_folder
 from gridcheck.parity import bench
@@ -83,7 +84,7 @@ def test_skipped_cases_are_not_a_pass(machine, parity):
     ("name", "problem"),
     [
         ("constant-grid", "columns 160..639 never written"),
-        ("partial-tile-stores", "a kernel writes bytes 260..311 of `buffers.y`, which has 260"),
+        ("partial-tile-stores", "a kernel writes bytes 280..331 of `buffers.y`, which has 280"),
     ],
 )
 def test_poison_and_fences_catch_bugs(machine, parity, tmp_path, name, problem):
@@ -96,17 +97,25 @@ def test_poison_and_fences_catch_bugs(machine, parity, tmp_path, name, problem):
 @pytest.fixture
 def short_bench(monkeypatch):
     monkeypatch.setattr(bench, "GPU_WIDTH", 64)
+    monkeypatch.setattr(bench, "COLD_BYTES", 8000)
     monkeypatch.setattr(bench, "ROUNDS", 2)
     monkeypatch.setattr(bench, "TARGET_SECONDS", 0)
 
 
 def test_bench_times_in_a_b_b_a_order(machine, parity, short_bench, monkeypatch):
     monkeypatch.setattr(bench, "GPU_WIDTH", 128)
-    status, out, _ = parity("--backend=metal", "--family=matvec", "--bench")
-    assert status == 0
-    assert [launches[0].kernel[-2:] for launches in machine.submissions[-8:]] == ["c1", "c4", "c4", "c1"] * 2
-    assert "8 columns against one at a time" in out
-    assert "1.22  (range 1.22 to 1.22)" in out
+    status, out, _ = parity("--backend=metal", "--family=matvec", "--bench", "--format=json")
+    report = json.loads(out)
+    assert (status, report["device"], report["gridcheck"]) == (0, "Stand-in GPU", gridcheck.__version__)
+    timed = [launches[0] for launches in machine.submissions[-8:]]
+    assert [launch.kernel[-2:] for launch in timed] == ["c1", "c4", "c4", "c1"] * 2
+    # Three copies of 3.5 KB pass COLD_BYTES. Each side takes its copies in turn, and keeps its input.
+    weights = [launch.bindings[0].name for launch in timed if launch.kernel.endswith("c4")]
+    assert [weights.index(name) for name in weights] == [0, 1, 2, 0]
+    assert len({launch.bindings[1] for launch in timed}) == 2
+    last = report["bench"][-1]
+    assert last["title"] == "12 columns against one at a time"
+    assert last["low"] == pytest.approx(168 / 138) == last["baseline"] / last["tuned"]
 
 
 def test_bench_compares_qmm_tiles_and_mlx(machine, runner_for, short_bench, monkeypatch):
@@ -116,10 +125,11 @@ def test_bench_compares_qmm_tiles_and_mlx(machine, runner_for, short_bench, monk
     measured = {each.title: each for each in bench.bench(runner_for(data_folder("metal"), MetalBackend()), ["qmm"])}
     assert measured["128 × 64 against 32 × 32"].ratio > 2
     assert measured["16 × 32 against 32 × 32"].metric == "GPU time"
-    assert measured["128 × 64 against MLX"].ratio > 0
-    assert measured["16 × 32 against MLX"].metric == "wall time"
+    assert measured[f"128 × 64 against MLX {mlx.__version__}"].ratio > 0
+    assert measured[f"one row against MLX {mlx.__version__}"].metric == "wall time"
 
 
 def test_interleaving_cancels_a_steady_drift():
     slowdown = iter(range(10, 100))
-    assert bench.interleave(lambda: 3 * next(slowdown), lambda: 2 * next(slowdown)) == [1.5] * bench.ROUNDS
+    rounds = bench.interleave(lambda: 3 * next(slowdown), lambda: 2 * next(slowdown))
+    assert [baseline / tuned for baseline, tuned in rounds] == [1.5] * bench.ROUNDS

@@ -4,7 +4,9 @@ from pathlib import Path
 from gridcheck.cli.main import main
 from gridcheck.parity.bench import bench
 from gridcheck.parity.dtypes import BFLOAT, HALF
+from gridcheck.parity.formats import Q4_K, Q8_0
 from gridcheck.parity.matvec import MatvecCase
+from gridcheck.parity.moe import MoeCase
 from gridcheck.parity.qmm import QmmCase
 from gridcheck.parity.suites import qmm_sweep, suite
 
@@ -37,6 +39,9 @@ def test_counters_are_exact(runner):
     counters = result.counters
     assert counters.threadgroups == 4
     assert counters.matrix_operations == 64 * 64 * 128 // 512
+    assert (counters.barriers, counters.threadgroup_bytes) == (4 * 2 * 128 // 32, 2 * 32 * 40 * 2)
+    # A weight is masked, converted, scaled and rounded. Eight share a scale, and each input vector is first zeroed.
+    assert counters.vector_operations == 4 * 32 * 128 * 5.5
     assert counters.loads["buffers.x"] == 2 * 64 * 128 * 2
     assert counters.loads["buffers.w"] == 2 * 64 * 128 // 2
     assert counters.stores == {"buffers.y": 64 * 64 * 2}
@@ -49,10 +54,15 @@ def test_counters_show_what_each_qmm_tile_is_for(runner):
     assert ratios["16 × 32 against 32 × 32", "matrix operations per output"] == 2
 
 
+def test_moe_stages_at_most_12_kb_and_its_outputs_not_at_all(runner):
+    results = runner.run([MoeCase(((Q4_K, Q8_0),), 64), MoeCase(((Q8_0, Q8_0),), 64)])
+    assert [result.counters.threadgroup_bytes for result in results] == [12 * 1024, 9 * 1024]
+
+
 def test_weights_are_read_once_per_column_tile(runner):
-    results = runner.run([MatvecCase(16, columns, 1024) for columns in range(1, 10)])
+    results = runner.run([MatvecCase(16, columns, 1024) for columns in (*range(1, 10), 16)])
     loads = [result.counters.loads["buffers.w"] for result in results]
-    assert [count / loads[0] for count in loads] == [1, 1, 1, 1, 2, 2, 2, 2, 9]
+    assert [count / loads[0] for count in loads] == [1, 1, 1, 1, 2, 2, 2, 2, 3, 4]
 
 
 def test_offsets_pass_32_bits(runner):

@@ -27,6 +27,9 @@ template <class T> T min(T, T);
 template <class T> T max(T, T);
 template <class T> T simd_sum(T);
 template <class T> T simd_prefix_exclusive_sum(T);
+template <class T> T floor(T);
+template <class T> T fract(T);
+template <class T> T fma(T, T, T);
 float exp(float);
 float dot(float2, float2);
 float dot(float4, float4);
@@ -42,7 +45,7 @@ void atomic_store_explicit(threadgroup atomic_int*, int, memory_order);
 int atomic_fetch_add_explicit(threadgroup atomic_int*, int, memory_order);
 int atomic_fetch_sub_explicit(threadgroup atomic_int*, int, memory_order);
 
-template <class T, int COLUMNS, int ROWS> struct simdgroup_matrix {};
+template <class T, int COLUMNS, int ROWS> struct simdgroup_matrix { vec<T, 64>& thread_elements(); };
 template <class T> using Matrix = simdgroup_matrix<T, 8, 8>;
 typedef Matrix<float> simdgroup_float8x8;
 template <class T, int COLUMNS, int ROWS> Matrix<T> make_filled_simdgroup_matrix(T);

@@ -29,9 +29,9 @@ def test_it_agrees_with_the_packages_reader(tmp_path):
 
 @pytest.mark.parametrize("order", list(gguf.GGUFEndian))
 def test_a_header_alone_with_an_unknown_type(tmp_path, order):
-    path = write_model(tmp_path / "m.gguf", [143], tokens=5, endianess=order)
+    path = write_model(tmp_path / "m.gguf", [199], tokens=5, endianess=order)
     tensor = read_header(path).tensors["blk.0.ffn_gate_exps.weight"]
-    assert (str(tensor.type), tensor.shape) == ("type 143", (256, 640, 4))
+    assert (str(tensor.type), tensor.shape) == ("type 199", (256, 640, 4))
 
 
 def test_a_split_model_is_read_from_any_part(tmp_path):

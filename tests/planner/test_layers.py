@@ -52,10 +52,10 @@ def test_a_grid_that_the_last_layer_leaves_in_the_buffer(plan, model, tmp_path):
 
 
 def test_layers_that_the_code_cannot_run(plan, tmp_path):
-    path = write_model(tmp_path / "odd.gguf", [None, 143, Type.F16, Type.Q4_K, Type.Q8_0], ffn=672)
+    path = write_model(tmp_path / "odd.gguf", [None, 199, Type.F16, Type.Q4_K, Type.Q8_0], ffn=672)
     table = plan(METAL, model=path).model.tables[0]
     assert [row.verdict for row in table.rows] == ["absent", "refused", "refused", "proved", "refused"]
-    assert "no value for type 143" in table.rows[1].reason
+    assert "no value for type 199" in table.rows[1].reason
     assert "the ffn width 672 is not a multiple of 64" in table.rows[4].reason
 
 
@@ -106,5 +106,5 @@ def test_a_bad_binding_is_named(plan, model, tmp_path, old, new, cause):
 def test_the_report_never_replaces_the_model(command, model, tmp_path, name):
     copy = shutil.copy(model, tmp_path)
     status, _, err = command(name, METAL, "--model", copy, "--output", copy)
-    assert (status, "would overwrite the model" in err) == (2, True)
+    assert (status, "would overwrite a" in err) == (2, True)
     assert (tmp_path / model.name).read_bytes() == model.read_bytes()

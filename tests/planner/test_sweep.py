@@ -21,9 +21,9 @@ def test_a_32_row_tile_steps_every_32_and_pads_up_to_16(plan):
 
 def test_the_16_row_tile_takes_that_band(plan):
     [track] = plan(METAL, "encode_qmm", SHIPPED_QMM | {"N": 14336}, sweep=("M", range(1, 129))).sweep.tracks
-    assert track.changes == [17, 33, 65, 97]
-    assert [(step.first, step.last) for step in track.steps if step.launch.tile == [16, 32]] == [(1, 8), (9, 16)]
-    assert bands(track, "half_padding") == [(1, 8)]
+    assert track.changes == [2, 17, 33, 65, 97]
+    assert [(step.first, step.last) for step in track.steps if step.launch.tile == [16, 32]] == [(2, 8), (9, 16)]
+    assert bands(track, "half_padding") == [(2, 8)]
 
 
 def test_each_step_is_what_a_single_plan_gives(plan):

@@ -167,7 +167,7 @@ def test_bad_input_exits_2_with_its_cause(command, words, cause):
 
 
 def test_the_function_must_be_one(plan, tmp_path):
-    with pytest.raises(GridcheckError, match=r"name a function with --function; choose from encode_matvec"):
+    with pytest.raises(GridcheckError, match=r"name a function with --function; choose from gck::encode_matvec"):
         plan(METAL)
     engine = small_engine(tmp_path, f"uint32_t tile = 64; {BY_TILE}")
     (engine / "other.cpp").write_text((engine / "host.cpp").read_text().replace("void clear", "static void clear"))

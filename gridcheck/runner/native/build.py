@@ -25,7 +25,7 @@ _RUNTIME_FLAGS = ("-O2",)
 _KERNELS_PER_MODULE = 12
 
 
-class Library:
+class CompiledLibrary:
     """The kernels of one Metal source."""
 
     def __init__(self, source: str, toolchain: Toolchain, jobs: int) -> None:

@@ -9,9 +9,18 @@ from typing import ClassVar
 
 import numpy as np
 
-from gridcheck.runner.backend import BUFFER_SLOTS, Buffer, Counters, Execution, KernelFault, Step, upload, validate
-from gridcheck.runner.launches import BufferSlice
-from gridcheck.runner.native.build import Library
+from gridcheck.runner.backend import (
+    BUFFER_SLOTS,
+    BoundLaunch,
+    Counters,
+    Execution,
+    KernelFault,
+    SharedBuffer,
+    upload,
+    validate,
+)
+from gridcheck.runner.launches import BufferOffset
+from gridcheck.runner.native.build import CompiledLibrary
 from gridcheck.runner.native.toolchain import Toolchain
 
 # Untouched address space around each buffer, so that a stray access cannot land in a neighbour.
@@ -28,7 +37,7 @@ class _Binding(ctypes.Structure):
 
 
 class _Job(ctypes.Structure):
-    """Mirrors Job in native/runtime.cpp."""
+    """Mirrors Job in runtime/runtime.cpp."""
 
     _fields_ = (
         ("stacks", ctypes.c_void_p),
@@ -42,6 +51,8 @@ class _Job(ctypes.Structure):
         ("constants", ctypes.c_void_p),
         ("constant_count", ctypes.c_uint64),
         ("matrix_operations", ctypes.c_uint64),
+        ("vector_operations", ctypes.c_uint64),
+        ("barriers", ctypes.c_uint64),
         ("threadgroup_bytes", ctypes.c_uint64),
         ("fault_binding", ctypes.c_int64),
         ("fault", ctypes.c_char * 512),
@@ -58,11 +69,11 @@ class CpuBackend:
         self.device = f"{platform.machine()} CPU, {toolchain.version}"
         self._toolchain = toolchain
         self._jobs = jobs
-        self._libraries: dict[str, Library] = {}
+        self._libraries: dict[str, CompiledLibrary] = {}
 
-    def library(self, source: str) -> Library:
+    def library(self, source: str) -> CompiledLibrary:
         if source not in self._libraries:
-            self._libraries[source] = Library(source, self._toolchain, self._jobs)
+            self._libraries[source] = CompiledLibrary(source, self._toolchain, self._jobs)
         return self._libraries[source]
 
     def prepare(self, source: str, kernels: Iterable[str], advance: Callable[[int], None]) -> None:
@@ -72,19 +83,19 @@ class CpuBackend:
         for kernel in kernels:
             self.library(source).load(kernel)
 
-    def allocate(self, size: int) -> Buffer:
+    def allocate(self, size: int) -> SharedBuffer:
         # Pages cost nothing until touched, which makes a sampled case of 640 MB cheap.
         pages = mmap.mmap(-1, size + 2 * _GAP, flags=mmap.MAP_PRIVATE | mmap.MAP_ANON)
-        return Buffer(np.frombuffer(pages, np.uint8, count=size, offset=_GAP))
+        return SharedBuffer(np.frombuffer(pages, np.uint8, count=size, offset=_GAP))
 
-    def run(self, steps: Sequence[Step]) -> Execution:
+    def run(self, steps: Sequence[BoundLaunch]) -> Execution:
         counters = Counters()
         for step in steps:
             validate(step)
             self._dispatch(step, counters)
         return Execution(counters=counters)
 
-    def _dispatch(self, step: Step, counters: Counters) -> None:
+    def _dispatch(self, step: BoundLaunch, counters: Counters) -> None:
         launch = step.launch
         module, entry = self.library(step.source).load(launch.kernel)
         axes = list(zip(step.grid(), launch.threads, strict=True))
@@ -112,7 +123,7 @@ class CpuBackend:
             alive.append(buffer)
             job.bindings[index] = _Binding(buffer.data.ctypes.data, buffer.data.size, offset)
 
-        names = {index: value.name for index, value in launch.bindings.items() if isinstance(value, BufferSlice)}
+        names = {index: value.name for index, value in launch.bindings.items() if isinstance(value, BufferOffset)}
         failed = module.gc_run(ctypes.byref(job))
         CpuBackend._stacks = job.stacks
         if failed:
@@ -121,6 +132,8 @@ class CpuBackend:
             raise KernelFault(f"{launch.kernel}: {job.fault.decode().replace('{buffer}', label)}")
         counters.threadgroups += len(groups)
         counters.matrix_operations += job.matrix_operations
+        counters.vector_operations += job.vector_operations
+        counters.barriers += job.barriers
         counters.threadgroup_bytes = max(counters.threadgroup_bytes, job.threadgroup_bytes)
         for index, name in names.items():
             binding = job.bindings[index]

@@ -1,7 +1,7 @@
-"""Finds what C++ accepts but Metal Shading Language 3.1 rejects.
+"""Finds what C++ accepts but Metal Shading Language 3.1 or 4.1 rejects.
 
 It reads preprocessed source and errs on the strict side. Type rules (bfloat and vector conversions, mixed `min`,
-variable-length arrays, anything newer than C++14) are left to the compiler and `native/msl.h`.
+variable-length arrays, anything newer than C++14) are left to the compiler and `runtime/msl.h`.
 """
 
 import re
@@ -41,7 +41,7 @@ class Complaint:
 
 def lint(text: str) -> list[Complaint]:
     source = _Source(text)
-    rules = (_banned_words, _address_spaces, _storage, _kernel_signatures)
+    rules = (_banned_words, _address_spaces, _storage, _member_functions, _kernel_signatures)
     found = sorted({problem for rule in rules for problem in rule(source)})
     return list(dict.fromkeys(Complaint(*source.places[at], message) for at, message in found))
 
@@ -123,6 +123,8 @@ def _address_spaces(source: _Source) -> _Problems:
         if not source.is_type(at):
             continue
         first = at
+        while source[first - 1] == "::":
+            first -= 2
         while source[first - 1] == "const" or source[first - 1] in _SPACES:
             first -= 1
         end = source.after_type(at)
@@ -158,6 +160,20 @@ def _storage(source: _Source) -> _Problems:
             continue
         elif (scope == "file" and head) or (scope == "struct" and "static" in head):
             yield at, "a variable outside a function must be in the constant address space"
+
+
+def _member_functions(source: _Source) -> _Problems:
+    """From Metal 4.1, `this` is generic unless qualified, and a member then binds to no `thread` reference."""
+    start = 0
+    for at, word in enumerate(source.words):
+        if word == "{" and source.scopes[at] == "struct" and source.scopes[at + 1 : at + 2] == ["function"]:
+            head = source.words[start:at]
+            qualifiers = head[head.index("(") :]
+            qualifiers = qualifiers[: qualifiers.index(":")] if ":" in qualifiers else qualifiers
+            if "static" not in head and qualifiers[-1] not in _SPACES:
+                yield at, "a member function needs an address space after its parameters, such as `thread`"
+        if word in ("{", "}", ";"):
+            start = at + 1
 
 
 def _kernel_signatures(source: _Source) -> _Problems:

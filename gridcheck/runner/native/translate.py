@@ -1,4 +1,4 @@
-"""Turns Metal source into C++14 for `native/msl.h`. Lines keep their numbers, and no arithmetic is touched."""
+"""Turns Metal source into C++14 for `runtime/msl.h`. Lines keep their numbers, and no arithmetic is touched."""
 
 import re
 from collections.abc import Callable

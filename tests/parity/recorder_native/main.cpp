@@ -17,7 +17,12 @@ void assign(T& target, const char* path) {
   }
 }
 
-inline void assign(MTL::Buffer*& target, const char* path) { target = new MTL::Buffer{path}; }
+template <class Ref>
+void assign_array(Ref& target, const std::string& path) {
+  target.buffer = new MTL::Buffer{path + ".buffer", 0};
+  assign(target.buffer->bytes, (path + ".buffer.length").c_str());
+  assign(target.offset, (path + ".offset").c_str());
+}
 
 #include "entry.h"
 
@@ -27,7 +32,7 @@ int main(int, char** words) {
   MTL::Library library;
   MTL::ComputeCommandEncoder encoder;
   try {
-    PipelineCache pipelines(&device, &library);
+    gck::PipelineCache pipelines(&device, &library);
     record(&encoder, pipelines);
   } catch (const std::exception& error) {
     std::fputs(error.what(), stderr);

@@ -65,9 +65,13 @@ template <class T, int N> struct packed_vec { T elements[N]; };
 #define GC_CONVERT(m, i, A) m(T(other.m))
 #define GC_UNPACK(m, i, A) m(other.elements[i])
 #define GC_APPLY(m, i, OP) T(a.m OP b.m)
+#define GC_FLOOR(m, i, A) __builtin_floorf(a.m)
+#define GC_FRACT(m, i, A) a.m - __builtin_floorf(a.m)
+#define GC_FMA(m, i, A) __builtin_fmaf(a.m, b.m, c.m)
 
 #define GC_OPERATOR(N, OP, ASSIGN)                                                                       \
   template <class T> GC_INLINE vec<T, N> operator OP(vec<T, N> a, vec<T, N> b) {                         \
+    gc::count_arithmetic(N);                                                                             \
     return vec<T, N>(GC_EACH_##N(GC_APPLY, OP));                                                         \
   }                                                                                                      \
   template <class T> GC_INLINE vec<T, N> operator OP(vec<T, N> a, typename gc::Same<T>::type b) {        \
@@ -85,7 +89,9 @@ template <class T, int N> struct packed_vec { T elements[N]; };
     GC_INLINE vec(GC_EACH_##N(GC_PARAMETER, _)) : GC_EACH_##N(GC_INITIALIZE, _) {}                       \
     GC_INLINE explicit vec(T value) : GC_EACH_##N(GC_SPLAT, _) {}                                        \
     GC_INLINE explicit vec(packed_vec<T, N> other) : GC_EACH_##N(GC_UNPACK, _) {}                        \
-    template <class U> GC_INLINE explicit vec(vec<U, N> other) : GC_EACH_##N(GC_CONVERT, _) {}           \
+    template <class U> GC_INLINE explicit vec(vec<U, N> other) : GC_EACH_##N(GC_CONVERT, _) {            \
+      gc::count_arithmetic(N);                                                                           \
+    }                                                                                                    \
     GC_INLINE T& operator[](int i) { return (&x)[i]; }                                                   \
     GC_INLINE T operator[](int i) const { return (&x)[i]; }                                              \
   };                                                                                                     \
@@ -107,8 +113,22 @@ template <class T> GC_INLINE T min(T a, T b) { return b < a ? b : a; }
 template <class T> GC_INLINE T max(T a, T b) { return a < b ? b : a; }
 template <class T> GC_INLINE T clamp(T value, T low, T high) { return min(max(value, low), high); }
 GC_INLINE float exp(float value) { return __builtin_expf(value); }
-GC_INLINE float dot(float2 a, float2 b) { return a.x * b.x + a.y * b.y; }
-GC_INLINE float dot(float4 a, float4 b) { return a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w; }
+
+#define GC_MATH(N, NAME, F, ...)              \
+  GC_INLINE float##N NAME(__VA_ARGS__) {      \
+    gc::count_arithmetic(N);                  \
+    return float##N(GC_EACH_##N(F, _));       \
+  }
+#define GC_FLOAT_FUNCTIONS(N)                                       \
+  GC_MATH(N, floor, GC_FLOOR, float##N a)                           \
+  GC_MATH(N, fract, GC_FRACT, float##N a)                           \
+  GC_MATH(N, fma, GC_FMA, float##N a, float##N b, float##N c)
+GC_FLOAT_FUNCTIONS(2)
+GC_FLOAT_FUNCTIONS(4)
+
+// A dot product counts as one multiply-add for each element.
+GC_INLINE float dot(float2 a, float2 b) { const float2 p = a * b; return p.x + p.y; }
+GC_INLINE float dot(float4 a, float4 b) { const float4 p = a * b; return p.x + p.y + p.z + p.w; }
 
 enum class mem_flags { mem_none = 0, mem_device = 1, mem_threadgroup = 2 };
 constexpr mem_flags operator|(mem_flags a, mem_flags b) { return mem_flags(int(a) | int(b)); }
@@ -142,6 +162,12 @@ template <class T> GC_INLINE T atomic_fetch_sub_explicit(atomic<T>* cell, T valu
 template <class T, int COLUMNS, int ROWS = COLUMNS> struct simdgroup_matrix {
   static_assert(COLUMNS == 8 && ROWS == 8, "Metal has only 8 x 8 matrices");
   float values[64];
+
+  struct Elements {
+    const float* values;
+    GC_INLINE T operator[](int which) const { return T(gc::matrix_element(values, which)); }
+  };
+  GC_INLINE Elements thread_elements() { return {values}; }  // Only for reading.
 };
 typedef simdgroup_matrix<float, 8, 8> simdgroup_float8x8;
 typedef simdgroup_matrix<half, 8, 8> simdgroup_half8x8;

@@ -37,7 +37,7 @@ struct Job {
   uint64_t threadgroup_lengths[kSlots];
   const int64_t* constants;  // Pairs of index and value.
   uint64_t constant_count;
-  uint64_t matrix_operations, threadgroup_bytes;
+  uint64_t matrix_operations, vector_operations, barriers, threadgroup_bytes;
   int64_t fault_binding;
   char fault[512];
 };
@@ -48,7 +48,7 @@ struct Thread {
   void* stack;
   State state;
   bool orders_memory;
-  uint32_t index, matrix_calls, simd_value;
+  uint32_t index, matrix_calls, element_reads, simd_value;
   gc::Position position;
 };
 
@@ -250,7 +250,7 @@ int start_threads(const uint32_t* group) {
     position.thread_index_in_simdgroup[0] = i % kLanes;
     // Staggered tops keep the stacks from competing for the same cache sets.
     char* top = stacks + (i + 1) * kStackBytes - i % 64 * 448;
-    threads[i] = {new_fiber(top, thread_body), State::Ready, false, i, 0, 0, position};
+    threads[i] = {new_fiber(top, thread_body), State::Ready, false, i, 0, 0, 0, position};
   }
   return count;
 }
@@ -361,9 +361,17 @@ long gc::function_constant(int index) {
 
 void gc::misaligned(unsigned long alignment) { fail("casts a pointer that is not aligned to %lu bytes", alignment); }
 
-void gc::threadgroup_barrier(bool orders_memory) { wait_in(State::AtBarrier, orders_memory); }
+void gc::count_arithmetic(unsigned elements) { job->vector_operations += elements; }
 
-void gc::simdgroup_barrier(bool orders_memory) { wait_in(State::AtSimd, orders_memory); }
+void gc::threadgroup_barrier(bool orders_memory) {
+  job->barriers += current->index == 0;
+  wait_in(State::AtBarrier, orders_memory);
+}
+
+void gc::simdgroup_barrier(bool orders_memory) {
+  job->barriers += current->index == 0;
+  wait_in(State::AtSimd, orders_memory);
+}
 
 float gc::simd_sum(float value, bool only_lower_lanes) {
   current->simd_value = bits_of(value);
@@ -436,6 +444,18 @@ void gc::matrix_multiply_add(float* d, Element element, const float* a, const fl
   memcpy(d, sums, sizeof sums);
   if (element == Element::Float) return;
   for (int i = 0; i < 64; ++i) d[i] = widened(element, narrowed(element, d[i]));
+}
+
+float gc::matrix_element(const float* matrix, int which) {
+  // Lane 0 publishes the next matrix before the last lanes have read this one, so two copies take turns.
+  static float published[2][64];
+  float* copy = published[current->element_reads++ % 2];
+  if (which != 0 && which != 1) fail("reads element %d of a matrix, of which a lane has two", which);
+  if (is_first_lane()) memcpy(copy, matrix, sizeof published[0]);
+  wait_in(State::AtSimd, false);
+  // From its lowest bit up, a lane's number gives: 2 columns, 1 row, 2 rows, 4 columns, 4 rows.
+  const uint32_t lane = current->index % kLanes;
+  return copy[((lane >> 1 & 3) | (lane >> 2 & 4)) * 8 + ((lane << 1 & 2) | (lane >> 1 & 4)) + which];
 }
 
 extern "C" {

@@ -35,6 +35,9 @@ void matrix_fill(float* matrix, float value);
 void matrix_load(float* matrix, Element element, const void* source, unsigned long stride, bool transpose);
 void matrix_store(const float* matrix, Element element, void* target, unsigned long stride, bool transpose);
 void matrix_multiply_add(float* d, Element element, const float* a, const float* b, const float* c);
+float matrix_element(const float* matrix, int which);  // One of the two that a GPU keeps in this lane.
+
+void count_arithmetic(unsigned elements);
 
 __attribute__((const)) unsigned short half_bits(float value);
 __attribute__((const)) unsigned short bfloat_bits(float value);

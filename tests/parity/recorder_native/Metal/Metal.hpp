@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <cstdio>
+#include <cstdlib>
 #include <map>
 #include <stdexcept>
 #include <string>
@@ -11,11 +12,27 @@ namespace NS {
 
 using UInteger = std::uintptr_t;
 enum StringEncoding { UTF8StringEncoding = 4 };
-struct Error {};
+
+inline int open_pools = 0;
+
+struct AutoreleasePool {
+  static AutoreleasePool* alloc() { return new AutoreleasePool; }
+  AutoreleasePool* init() { return ++open_pools, this; }
+  void release() { --open_pools, delete this; }
+};
 
 struct String {
   std::string text;
-  static String* string(const char* text, StringEncoding) { return new String{text}; }
+  static String* string(const char* text, StringEncoding) {
+    if (!open_pools) throw std::logic_error("a string is autoreleased with no pool in place");
+    return new String{text};
+  }
+  const char* utf8String() const { return text.c_str(); }
+};
+
+struct Error {
+  String text;
+  const String* localizedDescription() const { return &text; }
 };
 
 }  // namespace NS
@@ -23,6 +40,8 @@ struct String {
 namespace MTL {
 
 enum DataType { DataTypeInt = 29, DataTypeUInt = 33, DataTypeBool = 53 };
+enum BarrierScope { BarrierScopeBuffers = 1 };
+enum ResourceOptions { ResourceStorageModeShared = 0 };
 
 struct Size {
   Size(NS::UInteger width, NS::UInteger height, NS::UInteger depth) : width(width), height(height), depth(depth) {}
@@ -31,6 +50,8 @@ struct Size {
 
 struct Buffer {
   std::string name;
+  NS::UInteger bytes;
+  NS::UInteger length() const { return bytes; }
 };
 
 struct FunctionConstantValues {
@@ -57,17 +78,13 @@ struct ComputePipelineState {
   void release() { delete this; }
 };
 
-// Every name exists here: the back end, which has the kernels, reports a missing one.
+// Every name exists, but for those that contain `lacks`: the back end, which has the kernels, reports a missing one.
 struct Library {
-  Function* newFunction(const NS::String* name) { return new Function{name->text, {}}; }
-  Function* newFunction(const NS::String* name, const FunctionConstantValues* constants, NS::Error**) {
-    return new Function{name->text, *constants};
-  }
-};
-
-struct Device {
-  ComputePipelineState* newComputePipelineState(const Function* function, NS::Error**) {
-    return new ComputePipelineState{*function};
+  std::string lacks = std::getenv("LIBRARY_LACKS") ? std::getenv("LIBRARY_LACKS") : "?";
+  Function* newFunction(const NS::String* name, const FunctionConstantValues* constants, NS::Error** error) {
+    if (name->text.find(lacks) == std::string::npos) return new Function{name->text, *constants};
+    *error = new NS::Error{{"the stand-in has no such function"}};
+    return nullptr;
   }
 };
 
@@ -91,6 +108,8 @@ class ComputeCommandEncoder {
   void dispatchThreadgroups(const Buffer* grid, NS::UInteger offset, Size threads) {
     print("indirect", json(grid, offset), threads);
   }
+  void memoryBarrier(BarrierScope) {}
+  void endEncoding() { state_ = nullptr; }
 
  private:
   using Table = std::map<NS::UInteger, std::string>;
@@ -119,5 +138,28 @@ class ComputeCommandEncoder {
   const ComputePipelineState* state_ = nullptr;
   Table bindings_, lengths_;
 };
+
+struct CommandBuffer {
+  ComputeCommandEncoder* computeCommandEncoder() { return new ComputeCommandEncoder; }
+  void commit() {}
+  void waitUntilCompleted() {}
+  NS::Error* error() { return nullptr; }
+};
+
+struct CommandQueue {
+  CommandBuffer* commandBuffer() { return new CommandBuffer; }
+};
+
+struct Device {
+  int buffers = 0;
+  ComputePipelineState* newComputePipelineState(const Function* function, NS::Error**) {
+    return new ComputePipelineState{*function};
+  }
+  Library* newLibrary(const NS::String*, NS::Error**) { return new Library; }
+  CommandQueue* newCommandQueue() { return new CommandQueue; }
+  Buffer* newBuffer(NS::UInteger length, ResourceOptions) { return new Buffer{std::to_string(buffers++), length}; }
+};
+
+inline Device* CreateSystemDefaultDevice() { return new Device; }
 
 }  // namespace MTL
