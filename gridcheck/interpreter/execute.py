@@ -1,0 +1,130 @@
+"""Runs one dispatch: binds the kernel's parameters, and calls it for each batch of threadgroups."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from gridcheck.interpreter.buffers import TEXEL_BYTES
+from gridcheck.interpreter.compile.calls import definition
+from gridcheck.interpreter.compile.context import innermost
+from gridcheck.interpreter.dispatch import Dispatch, Limits
+from gridcheck.interpreter.events import Observer, Window
+from gridcheck.interpreter.flow import Flow, Guess, Value
+from gridcheck.interpreter.lanes import batches, is_builtin
+from gridcheck.interpreter.layout import layout_of
+from gridcheck.interpreter.library.textures import is_texture
+from gridcheck.interpreter.machine import Machine
+from gridcheck.interpreter.stop import Stop
+from gridcheck.ir.nodes import Function, Location, Variable
+from gridcheck.ir.types import PointerType, RecordType, ReferenceType
+
+_MOST_THREADS = 1024
+_MOST_SHARED = 32 * 1024
+
+
+@dataclass
+class Execution:
+    """A run, which counts its `steps` even if it stops. A read at a `loud` line gets other garbage than usual."""
+
+    dispatch: Dispatch
+    limits: Limits = field(default_factory=Limits)
+    observers: Sequence[Observer] = ()
+    flow: Flow = field(default_factory=Flow)
+    loud: Collection[Location] = ()
+    steps: int = 0
+
+    def run(self) -> None:
+        function = self.dispatch.function
+        if not 0 < math.prod(self.dispatch.threads) <= _MOST_THREADS:
+            raise Stop(f"Metal refuses a threadgroup of {' × '.join(map(str, self.dispatch.threads))} threads")
+        slots = slots_of(function)
+        with np.errstate(all="ignore"):
+            for batch in batches(self.dispatch, self.limits.lanes):
+                m = Machine(batch, self.limits, self.observers, self.flow, self.loud)
+                m.steps = self.steps
+                for observer in self.observers:
+                    observer.begin(batch)
+                try:
+                    kernel = definition(function)
+                    assert function.body is not None
+                    arguments = [_argument(m, each, slots.get(each)) for each in function.body.parameters]
+                    changing = {window.buffer for window in m.windows if window.writable}
+                    for window in m.windows:  # what one parameter only reads, another may write
+                        window.writable = window.buffer in changing
+                        window.constant &= not window.writable
+                    kernel(m, 0, arguments)
+                except Stop as stop:
+                    stop.at = stop.at or m.at
+                    raise
+                finally:
+                    self.steps = m.steps
+                for observer in self.observers:
+                    observer.end(m.windows)
+
+
+def execute(dispatch: Dispatch, limits: Limits | None = None, observers: Sequence[Observer] = ()) -> None:
+    """Changes the dispatch's buffers as the GPU would, or raises Stop."""
+    Execution(dispatch, limits or Limits(), observers).run()
+
+
+def _table(parameter: Variable) -> str | None:
+    """The attribute that gives a parameter's index, if the host binds it."""
+    type_ = parameter.type
+    if any(map(is_builtin, parameter.attributes)):
+        return None
+    if isinstance(type_, PointerType | ReferenceType):
+        return "threadgroup" if "threadgroup" in parameter.attributes else "buffer"
+    return "texture" if is_texture(type_) else None
+
+
+def slots_of(function: Function) -> dict[Variable, tuple[str, int]]:
+    """The table and the index of each parameter that the host binds. One with no index takes the first that is free."""
+    parameters = function.body.parameters if function.body else ()
+    slots = {}
+    for table in ("buffer", "threadgroup", "texture"):
+        members = [parameter for parameter in parameters if _table(parameter) == table]
+        given = {p: int(p.attributes[table]) for p in members if p.attributes.get(table, "").isdigit()}
+        free = (index for index in itertools.count() if index not in given.values())
+        slots.update({p: (table, given[p] if p in given else next(free)) for p in members})
+    return slots
+
+
+def _argument(m: Machine, parameter: Variable, slot: tuple[str, int] | None) -> Value:
+    if slot is None:
+        return _builtin(m, parameter)
+    (table, index), type_, dispatch = slot, parameter.type, m.batch.dispatch
+    if not isinstance(type_, PointerType | ReferenceType):
+        if index not in dispatch.textures:
+            return [0]
+        texels = dispatch.textures[index].buffer
+        return [m.open(Window(parameter.name, "texture", texels, None, TEXEL_BYTES, index)).address]
+    unit = innermost(type_.target).size or 1
+    if table == "threadgroup":
+        length = dispatch.scratch.get(index, 0)
+        size = _MOST_SHARED if length is None else length
+        return m.open_shared(parameter.name, size, unit, length is not None, index).address
+    if index not in dispatch.buffers:
+        return 0
+    buffer, start = dispatch.buffers[index].buffer, dispatch.buffers[index].offset
+    window = Window(parameter.name, "device", buffer, buffer.length, unit, index, start)
+    window.writable, window.constant = not type_.const, "constant" in parameter.attributes
+    return m.open(window).address
+
+
+def _builtin(m: Machine, parameter: Variable) -> Value:
+    attribute = next(filter(is_builtin, parameter.attributes), None)
+    if isinstance(parameter.type, RecordType) and parameter.type.name == "metal::sampler":
+        return [Guess(0)]
+    if attribute is None:
+        raise Stop(f"the parameter `{parameter.name}` has no model")
+    type_ = parameter.type
+    layout = layout_of(type_.target if isinstance(type_, ReferenceType) else type_)
+    rows = zip(m.batch.builtin(attribute), layout.parts, strict=False)
+    values = [scalar.of(row[0] if (row == row[0]).all() else row) for row, (_, scalar) in rows]
+    value = values[0] if layout.single else values
+    return m.temporary(value, layout) if isinstance(type_, ReferenceType) else value

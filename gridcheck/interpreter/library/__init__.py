@@ -1,0 +1,1 @@
+"""Models of the functions of Metal's library."""
