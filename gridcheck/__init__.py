@@ -1,6 +1,6 @@
 """Proves that Metal launches cover their output, or finds an input that breaks them."""
 
-from typing import TYPE_CHECKING
+TYPE_CHECKING = False  # `typing` takes long enough to import for a Ctrl-C to land in it
 
 if TYPE_CHECKING:
     from gridcheck.api import check, plan

@@ -1,10 +1,17 @@
 """The one exception that ends a command with a message rather than a traceback."""
 
+import sys
 from collections.abc import Iterable
 
 
 class GridcheckError(Exception):
     """The command cannot run. The message names the cause, and the exit status is 2."""
+
+
+def require_platform() -> None:
+    """Workers are forked, and Windows cannot fork."""
+    if sys.platform == "win32":
+        raise GridcheckError("gridcheck runs on Linux and macOS; on Windows, run it inside WSL")
 
 
 def suggest(wrong: str, valid: Iterable[str]) -> str:

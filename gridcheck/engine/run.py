@@ -10,7 +10,7 @@ from gridcheck.engine.cache.folder import Cache, digest, open_cache, rooted_at
 from gridcheck.engine.cache.snapshot import Snapshot
 from gridcheck.engine.cache.store import Store, encoded, pack
 from gridcheck.project.config import Project
-from gridcheck.project.settings import repository_root
+from gridcheck.project.git import repository_root
 from gridcheck.report.models import Report
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 # Comparing with a revision takes two reports, and neither may push the other out.
 _LATEST, _REVISION = "report", "revision"
+_NOT_ANALYSED = ("rules", "plans", "model")
 
 
 @dataclass(frozen=True)
@@ -39,30 +40,35 @@ def project_cache(project: Project, options: RunOptions) -> Cache | None:
     if not options.use_cache or not tree.listed:
         return None
     # `repr`, because TOML has dates and JSON does not.
-    settings = [repr(each.table) for each in project.settings]
+    settings = [
+        repr([item for item in each.table.items() if item[0] not in _NOT_ANALYSED]) for each in project.settings
+    ]
     place = str(tree.root.relative_to(repository_root(tree.root) or tree.root))
+    chosen = project.exhaustive, project.named_tests
     with rooted_at(tree.root):
-        scope = digest(place, tree.include_dirs, tree.defines, tree.kernel_defines, settings, project.exhaustive)
+        scope = digest(place, tree.include_dirs, tree.defines, tree.kernel_defines, settings, *chosen)
     return open_cache(tree.root, options.cache_dir, scope)
 
 
 def run(project: Project, snapshot: Snapshot, options: RunOptions, *, of_revision: bool = False) -> Report:
     """Every finding and launch, before any is selected or suppressed."""
     cache = project_cache(project, options)
+    # Only a valid config ever reaches the cache under this key, so an unchanged run need not validate it.
+    key = repr(project.config and project.config.table)
     with snapshot.in_use():
         for name in (_LATEST, _REVISION):
-            if report := Store(cache, name, "", snapshot).get("", Report):
+            if report := Store(cache, name, key, snapshot).get("", Report):
                 return report
 
         from gridcheck.engine.session import Session
 
-        _ = project.knowledge  # Only a valid config ever reaches the cache, so an unchanged run need not validate it.
+        _ = project.knowledge
         session = Session(project, snapshot, cache, _workers(options))
         whole = snapshot.whole()
         if cache and snapshot.is_steady():
             session.save()
             if not any(problem.interrupted for problem in session.report.problems):
-                cache.save(_REVISION if of_revision else _LATEST, "", pack({"": encoded(session.report, whole)}))
+                cache.save(_REVISION if of_revision else _LATEST, key, pack({"": encoded(session.report, whole)}))
         return session.report
 
 

@@ -10,8 +10,10 @@ from functools import cached_property
 from pathlib import Path
 
 from gridcheck.data import data_folder
-from gridcheck.errors import GridcheckError, suggest
-from gridcheck.project.discovery import compile_globs, discover
+from gridcheck.errors import GridcheckError, require_platform, suggest
+from gridcheck.project.discovery import commit_overlay, compile_globs, discover, is_source
+from gridcheck.project.disk import Overlay
+from gridcheck.project.git import is_committing
 from gridcheck.project.knowledge import Knowledge
 from gridcheck.project.settings import Settings, nearest_settings, read_settings, read_toml
 from gridcheck.project.text import read_source
@@ -25,7 +27,10 @@ _DEFINE = re.compile(r"[A-Za-z_]\w*(?:\([\w\s,.]*\))?(?:=[^\n\0]*)?")
 
 @dataclass(frozen=True)
 class Project:
-    """`tests` are the host files and headers that belong to tests. `settings` has the user's config first."""
+    """`tests` are the host files and headers that belong to tests. `settings` has the user's config first.
+
+    `named_tests` would be among them, had the user not asked for them to be checked.
+    """
 
     tree: SourceTree
     profiles: tuple[str, ...]
@@ -33,10 +38,27 @@ class Project:
     config: Settings | None
     settings: tuple[Settings, ...]
     exhaustive: bool = False
+    named_tests: frozenset[str] = frozenset()
 
     @cached_property
     def knowledge(self) -> Knowledge:
-        return Knowledge([settings.config for settings in self.settings])
+        return Knowledge([settings.config for settings in self.settings], self.exhaustive)
+
+    def at_revision(self, revision: str) -> Project:
+        """The sources of a commit, under today's settings."""
+        old = self.tree
+        found = _discover(old.root, self.settings, commit_overlay(old.root, revision))
+        tree = replace(found, include_dirs=old.include_dirs, defines=old.defines, kernel_defines=old.kernel_defines)
+        return replace(self, tree=tree, tests=_tests(tree, self.settings) - self.named_tests)
+
+    def why_unlisted(self, path: str) -> str:
+        if path in self.tree.excluded:
+            return "the config's [sources] leaves it out"
+        if path in self.tree.foreign or not is_source(path):
+            return "it is not C, C++, Objective-C or Metal source, and no launch depends on it"
+        if is_committing():
+            return "it is not being committed"
+        return "git ignores it, or it is in a hidden or a build folder; name it in the config's `sources.include`"
 
 
 def open_project(
@@ -52,17 +74,19 @@ def survey_project(
     root: Path, config: Path | None = None, defines: Sequence[str] = (), include_dirs: Sequence[str | Path] = ()
 ) -> Project:
     """Like `open_project`, but most of the config is validated only when `knowledge` is first read."""
+    require_platform()
     given, root = root, Path(os.path.realpath(root))
     own = read_settings(config) if config else nearest_settings(root)
     for directory in include_dirs:
         if not os.path.isdir(directory):
             raise GridcheckError(f"the include directory {directory} does not exist")
     mine = [own] if own else []
-    tree = _discover(given, mine)
+    overlay = commit_overlay(root, None) if is_committing() else {}
+    tree = _discover(given, mine, overlay)
     profiles = _profiles(tree, own)
     settings = (*mine, *profiles.values())
     if any(profile.names("sources", key) for profile in profiles.values() for key in ("include", "exclude")):
-        tree = _discover(given, settings)
+        tree = _discover(given, settings, overlay)
     declared_dirs = [each.base(root) / name for each in mine for name in each.names("sources", "include_dirs") or ()]
     declared_dirs += [root / name for each in profiles.values() for name in each.names("sources", "include_dirs") or ()]
     tree = replace(
@@ -78,11 +102,11 @@ def _globs(settings: Sequence[Settings], key: str, root: Path) -> list[str]:
     return [glob for each in settings for glob in each.globs(key, root)]
 
 
-def _discover(root: Path, settings: Sequence[Settings]) -> SourceTree:
+def _discover(root: Path, settings: Sequence[Settings], overlay: Overlay) -> SourceTree:
     real = Path(os.path.realpath(root))
     # The first list of sources wins, since adding a profile's to the user's would undo the user's choice.
     include = next(filter(None, (each.globs("include", real) for each in settings)), [])
-    return discover(root, include=include, exclude=_globs(settings, "exclude", real))
+    return discover(root, include=include, exclude=_globs(settings, "exclude", real), overlay=overlay)
 
 
 def _defines(settings: Sequence[Settings], key: str, flags: Sequence[str]) -> tuple[str, ...]:
@@ -97,7 +121,8 @@ def _defines(settings: Sequence[Settings], key: str, flags: Sequence[str]) -> tu
 def _tests(tree: SourceTree, settings: Sequence[Settings]) -> frozenset[str]:
     declaring = next((each for each in settings if each.names("sources", "tests") is not None), None)
     pattern = compile_globs(declaring.globs("tests", tree.root)) if declaring else _USUAL_TESTS
-    return frozenset(path for path in (*tree.host_files, *tree.headers) if pattern.fullmatch(tree.relative(path)))
+    hosts = (*tree.host_files, *tree.headers, *tree.foreign)
+    return frozenset(path for path in hosts if pattern.fullmatch(tree.relative(path)))
 
 
 class _Profile(Settings):

@@ -2,20 +2,23 @@
 
 import os
 import re
-import subprocess
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from types import MappingProxyType
 
 from gridcheck.errors import GridcheckError
+from gridcheck.project import git
 from gridcheck.project.compile_commands import recorded_flags
+from gridcheck.project.disk import Overlay
+from gridcheck.project.foreign import LANGUAGES
 from gridcheck.project.tree import SourceTree
 
 HOST_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".m", ".mm")
 KERNEL_SUFFIXES = (".metal", ".msl")
 HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".h++", ".inc", ".inl", ".ipp", ".tpp", ".tcc", ".def")
-# Languages that can launch kernels, and that we do not read.
-FOREIGN_SUFFIXES = (".swift", ".py", ".rs", ".go", ".zig", ".jl", ".kt", ".cs")
-_SOURCE_SUFFIXES = HOST_SUFFIXES + KERNEL_SUFFIXES + HEADER_SUFFIXES
+_READ_SUFFIXES = HOST_SUFFIXES + KERNEL_SUFFIXES + HEADER_SUFFIXES
+_SOURCE_SUFFIXES = (*_READ_SUFFIXES, *LANGUAGES)
+_UNDECODED = re.compile("[\udc80-\udcff]")
 
 _GENERATED_FOLDER = re.compile(
     r"\..*|_?build(?:[-_.].*)?|cmake-build.*|dist|venv|node_modules|site-packages|__pycache__|DerivedData|CMakeFiles"
@@ -32,6 +35,7 @@ def discover(
     include_dirs: Sequence[str | Path] = (),
     defines: Sequence[str] = (),
     kernel_defines: Sequence[str] = (),
+    overlay: Overlay = MappingProxyType({}),
 ) -> SourceTree:
     """The sources under `root`. Globs and include directories are relative to it.
 
@@ -46,27 +50,50 @@ def discover(
     names = set(_listed_by_git(root) or _walk(root, ""))
     for glob in include:
         names.update(_named_outright(root, glob))
+    inside = (Path(path) for path in overlay if path.startswith(os.path.join(root, "")))
+    names.update(path.relative_to(root).as_posix() for path in inside if is_source(path.name))
 
     checked: list[str] = []
     excluded: list[str] = []
-    for name in _without_aliases(root, names):
+    for name in _without_aliases(root, names, overlay):
         keep = (not include or wanted.fullmatch(name)) and not (exclude and unwanted.fullmatch(name))
         (checked if keep else excluded).append(os.path.join(root, name))
+    for path in _ending(checked, _READ_SUFFIXES):
+        if _UNDECODED.search(path):
+            raise GridcheckError(
+                f"the name of {os.fsencode(path)!r} is not UTF-8, which clang needs: rename or exclude it"
+            )
     return SourceTree(
         root=root,
-        host_files=tuple(path for path in checked if path.endswith(HOST_SUFFIXES)),
-        kernel_files=tuple(path for path in checked if path.endswith(KERNEL_SUFFIXES)),
-        headers=tuple(path for path in checked if path.endswith(HEADER_SUFFIXES)),
+        host_files=_ending(checked, HOST_SUFFIXES),
+        kernel_files=_ending(checked, KERNEL_SUFFIXES),
+        headers=_ending(checked, HEADER_SUFFIXES),
         include_dirs=tuple(os.path.realpath(root / directory) for directory in include_dirs),
         defines=tuple(defines),
         kernel_defines=tuple(kernel_defines),
         file_flags=recorded_flags(root),
-        excluded=tuple(excluded),
+        excluded=_ending(excluded, _READ_SUFFIXES),
+        foreign=_ending(checked, tuple(LANGUAGES)),
+        overlay=overlay,
     )
 
 
+def commit_overlay(root: Path, revision: str | None) -> Overlay:
+    """How `revision`, or else what is staged, differs from the disk."""
+    commit = None if revision is None else git.commit_named(root, revision)
+    top = git.repository_root(root)
+    if top is None or not (commit or _tracked(root)):
+        return {}
+    return git.differences(top, commit, lambda path: not _in_generated_folder(top, path.relative_to(top).as_posix()))
+
+
 def is_source(name: str) -> bool:
-    return name.lower().endswith(_SOURCE_SUFFIXES + FOREIGN_SUFFIXES)
+    """In any language. Endings match in any letter case, as on a Mac's disk."""
+    return name.lower().endswith(_SOURCE_SUFFIXES)
+
+
+def _ending(paths: list[str], suffixes: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(path for path in paths if path.lower().endswith(suffixes))
 
 
 def compile_globs(globs: Sequence[str]) -> re.Pattern[str]:
@@ -95,35 +122,25 @@ def _named_outright(root: Path, glob: str) -> Iterator[str]:
         return
     if os.path.isdir(root / literal):
         yield from _walk(root, literal + "/")
-    elif literal.endswith(_SOURCE_SUFFIXES):
+    elif is_source(literal):
         yield literal
 
 
-def _git_files(root: Path, *options: str) -> list[str]:
-    # A hook's variables describe the repository that is being committed to, as seen from the hook's own folder.
-    environment = {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE")}
-    if (index := environment.pop("GIT_INDEX_FILE", None)) and root.is_relative_to(Path.cwd()):
-        environment["GIT_INDEX_FILE"] = os.path.abspath(index)
-    command = ["git", "-c", "core.fsmonitor=false", "ls-files", "-z", *options]
-    try:
-        listing = subprocess.run(command, cwd=root, env=environment, capture_output=True, check=True).stdout
-    except (OSError, subprocess.CalledProcessError):
-        return []
-    return os.fsdecode(listing).split("\0")[:-1]
+def _tracked(root: Path) -> list[str]:
+    """The sources that git tracks, or nothing if none of them is one that we read."""
+    names = list(filter(is_source, git.listed_files(root, "--cached", "--recurse-submodules")))
+    return names if any(os.path.isfile(root / name) for name in _ending(names, _READ_SUFFIXES)) else []
 
 
 def _listed_by_git(root: Path) -> list[str]:
     """Tracked sources and new ones, or nothing if git tracks no source here."""
-    tracked = _git_files(root, "--cached", "--recurse-submodules")
-    names = [name for name in tracked if name.endswith(_SOURCE_SUFFIXES)]
-    if not any(os.path.isfile(root / name) for name in names):
-        return []
+    names = _tracked(root)
     # A commit hook judges what is being committed: a kernel that was never added must not satisfy a launch.
-    if "GIT_INDEX_FILE" in os.environ:
+    if not names or git.is_committing():
         return names
-    for name in _git_files(root, "--others", "--exclude-standard"):
+    for name in git.listed_files(root, "--others", "--exclude-standard"):
         nested_repository = name.endswith("/")
-        if (nested_repository or name.endswith(_SOURCE_SUFFIXES)) and not _in_generated_folder(root, name):
+        if (nested_repository or is_source(name)) and not _in_generated_folder(root, name):
             names.extend(_walk(root, name) if nested_repository else [name])
     return names
 
@@ -154,7 +171,7 @@ def _walk(root: Path, start: str) -> Iterator[str]:
             continue
         for entry in entries:
             if not os.path.isdir(entry):
-                if entry.name.endswith(_SOURCE_SUFFIXES) and not entry.name.startswith("."):
+                if is_source(entry.name) and not entry.name.startswith("."):
                     yield prefix + entry.name
             elif not _is_generated(Path(entry)) and not (entry.is_symlink() and _overlaps(root, Path(entry))):
                 pending.append(f"{prefix}{entry.name}/")
@@ -165,11 +182,12 @@ def _overlaps(root: Path, link: Path) -> bool:
     return target.is_relative_to(root) or root.is_relative_to(target)
 
 
-def _without_aliases(root: Path, names: Iterable[str]) -> list[str]:
+def _without_aliases(root: Path, names: Iterable[str], overlay: Overlay) -> list[str]:
     """Drops deleted files, and links to files that are listed under their own name."""
     paths = {os.path.join(root, name): name for name in names}
     return sorted(
         name
         for path, name in paths.items()
-        if os.path.isfile(path) and not (os.path.islink(path) and os.path.realpath(path) in paths)
+        if (overlay[path] is not None if path in overlay else os.path.isfile(path))
+        if not (os.path.islink(path) and os.path.realpath(path) in paths)
     )

@@ -65,6 +65,14 @@ class Disk(Oracle):
         names = sorted(filter(re.compile(pattern).fullmatch, {*_names(folder), *given}))
         return [path for name in names if self.find(path := os.path.join(folder, name))]
 
+    @question
+    def withheld(self, name: str) -> str | None:
+        """A file that an include of `name` could mean, and that is on disk but not in the commit."""
+        ending = os.sep + os.path.normpath(name).lstrip("./").lower()
+        return next(
+            (path for path, data in self.overlay.items() if data is None and path.lower().endswith(ending)), None
+        )
+
     def _spelled(self, path: str) -> str | None:
         if os.path.lexists(path):
             return path

@@ -13,6 +13,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from gridcheck.project.disk import disk
+from gridcheck.project.git import repository_root
 from gridcheck.project.reads import question
 from gridcheck.project.text import line_of, mask, text_or_nothing
 from gridcheck.project.tree import SourceTree, TreeView
@@ -28,15 +29,19 @@ _SYSTEM_HEADER = re.compile(
     r"|semaphore|std[a-z]+|strings?|syslog|time|unistd|wchar)\.h"
 )
 _FRAMEWORK = re.compile(r"[A-Z]\w*/")  # <Metal/Metal.h> is Apple's, and no misspelling of a project's metal/metal.h
+_OUTER_LEVELS = 3
 _VENDORED = {
     "Metal/Metal.hpp": re.compile(
-        r"/(?:(?:Metal|Foundation|QuartzCore|MetalFX)|(?:Metal/MTL|MetalFX/MTL|Foundation/NS|QuartzCore/CA)\w+)\.hpp$"
+        r"/(?:(?:Metal|Foundation|QuartzCore|MetalFX|AppKit|MetalKit)|AppKit/AppKitPrivate|MetalKit/MetalKitPrivate"
+        r"|(?:Metal/MTL|MetalFX/MTL|Foundation/NS|QuartzCore/CA|AppKit/NS|MetalKit/MTK)\w+)\.hpp$"
     ),
     "fmt/format.h": re.compile(
         r"/fmt/(?:bundled/)?(?:args|base|chrono|color|compile|core|format(?:-inl)?|os|ostream|printf|ranges|std)\.h$"
     ),
 }
-_METAL_CPP_NOTICE = re.compile(r"Copyright [-\d, ]+Apple Inc|\bnamespace (?:MTL|NS|CA)\b|#include \"(?:MTL|NS|CA)\w")
+_METAL_CPP_NOTICE = re.compile(
+    r"Copyright [-\d, ]+Apple Inc|\bnamespace (?:MTL|NS|CA|MTK)\b|#include \"(?:MTL|NS|CA|MTK)\w"
+)
 
 
 class Include(NamedTuple):
@@ -151,6 +156,15 @@ class IncludeGraph(TreeView):
             self._add(graph, path)
         return graph.reverse()
 
+    @cached_property
+    def _outer_dirs(self) -> list[str]:
+        """Where the headers of a larger project may be, when only one of its folders is checked."""
+        top = repository_root(self.tree.root)
+        parents = [
+            parent for parent in self.tree.root.parents[:_OUTER_LEVELS] if top is None or parent.is_relative_to(top)
+        ]
+        return [str(folder) for parent in parents if parent.name for folder in (parent, parent / "include")]
+
     def _add(self, graph: networkx.DiGraph[str], start: str) -> None:
         """Reads `start`, and what it leads to, into the graph."""
         pending = [] if start in graph else [start]
@@ -195,7 +209,8 @@ class IncludeGraph(TreeView):
         if not candidates and not (angled and _FRAMEWORK.match(name)):
             candidates = [path for path in namesakes if path.lower().endswith(suffix.lower())]
         if not candidates:
-            return None, None
+            above = () if angled else ((self._existing(directory, name), directory) for directory in self._outer_dirs)
+            return next(((found, directory) for found, directory in above if found), (None, None))
         nearest = min(
             candidates,
             key=lambda path: (-shared_depth(path, folder), "/include/" not in path, path.count(os.sep), path),

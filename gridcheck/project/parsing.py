@@ -5,10 +5,9 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from gridcheck.errors import GridcheckError
 from gridcheck.project.disk import Disk, disk, in_a_run
 from gridcheck.project.includes import directives, include_graph
-from gridcheck.project.reads import Oracle, question
+from gridcheck.project.reads import Oracle, question, spoil
 from gridcheck.project.text import decode, mask, text_or_nothing
 from gridcheck.project.tree import SourceTree
 
@@ -44,18 +43,19 @@ def note_parse(path: str, flags: Sequence[str], included: Sequence[str], errors:
     given = ((_FOLDER_FLAG.fullmatch(flag), after) for flag, after in zip(flags, [*flags[1:], ""], strict=False))
     folders = tuple(each for match, after in given if match and not (each := match[1] or after).startswith(_OURS))
     search = include_search(disk())
-    found = [candidate for file in files for candidate in search.candidates(file, folders)]
+    chosen = [found[0] for file in files for found in search.candidates(file, folders) if found]
+    missing = [match[1] for error in errors if (match := _NOT_FOUND.match(error))]
     for file in files:
         disk().content(file)
     if any(map(search.computes_a_name, files)):
         # Such a name is written in a macro, or shows in the path that was found, or in the error.
         names = {name for text in (*flags, *map(text_or_nothing, files)) for name in _macro_names(text)}
-        names.update(match[1] for error in errors if (match := _NOT_FOUND.match(error)))
         places = {*folders, *map(os.path.dirname, files)}
         names.update(file[len(place) + 1 :] for file in files for place in places if file.startswith(place + os.sep))
-        found += search.named(tuple(sorted(names)), tuple(sorted(places)))
-    if absent := next((file for file in (*files, *found) if disk().overlay.get(file, b"") is None), None):
-        raise GridcheckError(f"{absent} is on disk, and is not part of the commit")
+        search.named(tuple(sorted(names.union(missing))), tuple(sorted(places)))
+    withheld = [file for file in (*files, *chosen) if disk().overlay.get(file, b"") is None]
+    for file in (*withheld, *filter(None, map(disk().withheld, missing))):
+        spoil(f"it includes {os.path.relpath(file)}, which is on disk but not in the commit")
 
 
 def _macro_names(text: str) -> list[str]:
@@ -65,13 +65,13 @@ def _macro_names(text: str) -> list[str]:
 
 class IncludeSearch(Oracle):
     @question
-    def candidates(self, path: str, folders: tuple[str, ...]) -> list[str]:
-        """The files that the includes of `path`, and its tests for one, could mean."""
+    def candidates(self, path: str, folders: tuple[str, ...]) -> list[list[str]]:
+        """For each include in `path`, and each test for one, the files that it could mean, in order."""
         text = text_or_nothing(path)
         written = [(name, angled) for name, _, angled in directives(text)]
         written += [(tested or following, False) for tested, following in _TESTED.findall(text)]
         beside = (os.path.dirname(path), *folders)
-        return [file for name, angled in written for file in self.named((name,), folders if angled else beside)]
+        return [self.named((name,), folders if angled else beside) for name, angled in written]
 
     @question
     def computes_a_name(self, path: str) -> bool:

@@ -50,6 +50,7 @@ class Sources(Section):
 class Rules(Section):
     select: Names = []
     ignore: Names = []
+    severity: dict[str, Literal["error", "warning"]] = {}
 
 
 class Fact(Section):
@@ -141,6 +142,14 @@ class ModelBinding(Section):
     values: dict[str, str | int] = {}
 
 
+class SavedPlan(Section):
+    """Values for `gridcheck plan`, kept under a name."""
+
+    function: str | None = None
+    values: dict[str, str | bool | int] = {}
+    sweep: str | None = None
+
+
 class Detect(Section):
     """A profile applies to a tree that has a file matching one of `files` with all of `contains` in it."""
 
@@ -163,3 +172,4 @@ class Config(Section):
     tensors: list[Tensor] = Field([], alias="tensor")
     domains: list[Domain] = Field([], alias="domain")
     model: ModelBinding | None = None
+    plans: dict[str, SavedPlan] = {}

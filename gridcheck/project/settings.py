@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gridcheck.errors import GridcheckError
+from gridcheck.project.git import repository_root
 from gridcheck.project.text import read_source
 
 if TYPE_CHECKING:
@@ -43,6 +44,8 @@ class Settings:
             value = value[key] if isinstance(value, dict) else None
         names = [value] if isinstance(value, str) else value
         if isinstance(names, list) and all(isinstance(name, str) for name in names):
+            if any("\0" in name for name in names):
+                raise GridcheckError(f"{self.path}: `{'.'.join(keys)}` has a NUL character in it")
             return list(names)
         self.require_valid()  # Validation has the better message.
         raise GridcheckError(f"{self.path}: `{'.'.join(keys)}` must be a list of strings")
@@ -74,9 +77,13 @@ def _rebase(glob: str, folder: Path, root: Path) -> str | None:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_source(path))
+        table = tomllib.loads(read_source(path))
+        repr(table)  # A number that Python refuses to print could appear in no message.
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise GridcheckError(f"{path} is not valid TOML: {error}") from error
+    except ValueError as error:
+        raise GridcheckError(f"{path} has a number with thousands of digits") from error
+    return table
 
 
 def _embedded(table: dict[str, Any]) -> dict[str, Any] | None:
@@ -92,10 +99,6 @@ def read_settings(path: Path) -> Settings:
     if embedded is None and path.name == "pyproject.toml":
         raise GridcheckError(f"{path} has no [tool.gridcheck] table")
     return Settings(path.parent.resolve() / path.name, table if embedded is None else embedded)
-
-
-def repository_root(folder: Path) -> Path | None:
-    return next((parent for parent in (folder, *folder.parents) if os.path.exists(parent / ".git")), None)
 
 
 def _searched_folders(folder: Path) -> Iterator[Path]:

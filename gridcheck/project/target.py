@@ -7,19 +7,20 @@ from typing import NamedTuple
 
 from gridcheck.errors import GridcheckError
 from gridcheck.project.discovery import discover
+from gridcheck.project.git import repository_root
 from gridcheck.project.includes import transitive_includes, vendored_library
-from gridcheck.project.settings import nearest_settings, repository_root
+from gridcheck.project.settings import nearest_settings
 from gridcheck.project.tree import SourceTree
 
 
-class Target(NamedTuple):
+class Selection(NamedTuple):
     """`focus` is relative to `root`, and empty for the whole project."""
 
     root: Path
     focus: tuple[str, ...] = ()
 
 
-def find_target(paths: Sequence[Path], config: Path | None = None) -> Target:
+def find_target(paths: Sequence[Path], config: Path | None = None) -> Selection:
     for path in paths:
         if not os.path.exists(path):
             raise GridcheckError(f"{path} does not exist")
@@ -36,12 +37,24 @@ def find_target(paths: Sequence[Path], config: Path | None = None) -> Target:
     return _focused(_enclosing(shared, config), [*folders, *files])
 
 
-def _focused(root: Path, paths: list[Path]) -> Target:
+def project_words(
+    root: Path, config: Path | None, defines: Sequence[str], include_dirs: Sequence[str | os.PathLike[str]]
+) -> list[str]:
+    """The arguments with which another command, run from here, opens the same project."""
+    here = Path.cwd()
+    is_implied = here.is_relative_to(root) and _enclosing(here, config) == root
+    relative = os.path.relpath(root)
+    words = [] if is_implied else [f"./{relative}" if relative.startswith("-") else relative]
+    words += [f"--config={config}"] if config else []
+    return [*words, *(f"-D{define}" for define in defines), *(f"-I{os.fspath(each)}" for each in include_dirs)]
+
+
+def _focused(root: Path, paths: list[Path]) -> Selection:
     if root in paths:
-        return Target(root)
+        return Selection(root)
     # Discovery lists a linked file under its own name when it has one in the tree.
     names = {name for path in paths for name in (path, path.resolve()) if name.is_relative_to(root)}
-    return Target(root, tuple(sorted(name.relative_to(root).as_posix() for name in names)))
+    return Selection(root, tuple(sorted(name.relative_to(root).as_posix() for name in names)))
 
 
 def _configured(folder: Path, config: Path | None) -> Path | None:

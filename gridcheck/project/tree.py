@@ -21,7 +21,7 @@ class SourceTree:
     `defines` apply to host code and `kernel_defines` to Metal code, each as `NAME` or `NAME=VALUE`. `file_flags` holds
     the `-I`, `-D` and `-U` flags that `compile_commands.json` gives a file, each as one word (`-I/abs`, `-DN=1`).
     `excluded` holds what the user's globs left out: such a file is read only when a checked file includes it.
-    `overlay` has what differs from the disk, if the tree is that of a commit.
+    `foreign` sources are in other languages. `overlay` has what differs from the disk, if the tree is a commit's.
     """
 
     root: Path
@@ -33,6 +33,7 @@ class SourceTree:
     kernel_defines: tuple[str, ...] = ()
     file_flags: dict[str, tuple[str, ...]] = field(default_factory=dict)
     excluded: tuple[str, ...] = ()
+    foreign: tuple[str, ...] = ()
     overlay: Overlay = field(default_factory=dict, repr=False)
     views: dict[type, TreeView] = field(default_factory=dict, init=False, repr=False, compare=False)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -66,8 +66,11 @@ def _keys(model: type[BaseModel] | None) -> dict[str, object]:
 def _annotation_at(location: Sequence[int | str]) -> object:
     if not location:
         return Config
+    outer = _annotation_at(location[:-1])
     if isinstance(location[-1], int):
-        return _annotation_at(location[:-1])
+        return outer
+    if get_origin(outer) is dict:
+        return get_args(outer)[1]
     return _keys(_model_at(location[:-1])).get(location[-1])
 
 

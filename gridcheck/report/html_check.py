@@ -52,7 +52,7 @@ def _overview(report: Report) -> Content:
 def _finding(finding: Finding, number: int, sources: Sources) -> Markup:
     sides: dict[str, list[Markup]] = {"Host": [], "Kernel": []}
     for place in wording.places(finding):
-        on_gpu = place.path.endswith(KERNEL_SUFFIXES) or sources.is_metal(place.path)
+        on_gpu = place.path.lower().endswith(KERNEL_SUFFIXES) or sources.is_metal(place.path)
         sides["Kernel" if on_gpu else "Host"].append(_excerpt(place, sources))
     heading: Content = [badge(finding.severity), " ", tag("code", finding.rule), " ", _prose(finding.message)]
     return tag(
@@ -97,9 +97,15 @@ def _kernels(names: list[str]) -> Content:
 
 
 def _remarks(launch: LaunchResult, report: Report) -> Iterator[Markup]:
+    def is_about_it(finding: Finding) -> bool:
+        return any((place.path, place.line) == (launch.path, launch.line) for place in wording.places(finding))
+
     for number, finding in enumerate(report.findings, 1):
-        if any((place.path, place.line) == (launch.path, launch.line) for place in wording.places(finding)):
+        if is_about_it(finding):
             yield tag("div", tag("a", finding.rule, href=f"#finding-{number}"), ": ", _prose(finding.message))
+    for hidden in report.hidden_findings:
+        if is_about_it(finding := hidden.finding):
+            yield tag("div", badge(hidden.why), f" {finding.rule}: ", _prose(finding.message), class_="quiet")
     if launch.reason:
         yield tag("div", _prose(launch.reason))
     if launch.hint:

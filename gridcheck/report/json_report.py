@@ -8,6 +8,7 @@ from gridcheck.report.models import Report
 from gridcheck.report.wording import tally
 
 VERSION = 1
+_INTERNAL = ("files", "code")
 
 
 def dump(document: object) -> str:
@@ -28,8 +29,9 @@ def as_json(report: Report, **more: object) -> str:
         {
             "version": VERSION,
             "findings": [_plain(finding) | {"fingerprint": mark} for finding, mark in marked],
-            "launches": [{k: v for k, v in _plain(launch).items() if k != "files"} for launch in report.launches],
+            "launches": [{k: v for k, v in _plain(launch).items() if k not in _INTERNAL} for launch in report.launches],
             "problems": report.problems,
+            "unread": [{"path": at.path, "line": at.line, "language": at.label} for at in report.unread],
             "profiles": report.profiles,
             "summary": tally(report) | report.hidden,
             **more,

@@ -90,7 +90,7 @@ class LaunchResult:
     """One place where the project chooses a kernel and a grid.
 
     `reason` says why the status is unknown, and `hint` what to declare to settle it. `files` are those that the
-    verdict was read from, on both sides.
+    verdict was read from, on both sides. `code` is a digest of its line, by which a baseline knows it again.
     """
 
     path: str
@@ -105,6 +105,7 @@ class LaunchResult:
     facts: list[ReliedFact] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     assumptions: list[Assumption] = field(default_factory=list)
+    code: str = ""
 
 
 @dataclass(frozen=True)
@@ -123,9 +124,21 @@ class Problem:
 
 
 @dataclass(frozen=True)
+class HiddenFinding:
+    """`why` is `ignored`, `suppressed`, `baselined` or `preexisting`."""
+
+    why: str
+    finding: Finding
+
+
+@dataclass(frozen=True)
 class Report:
+    """`hidden` counts the `hidden_findings` by reason. `unread` has launches in other languages, and which."""
+
     findings: list[Finding]
     launches: list[LaunchResult]
     problems: list[Problem] = field(default_factory=list)
     profiles: list[str] = field(default_factory=list)
-    hidden: dict[str, int] = field(default_factory=dict)  # how many findings were `ignored`, `suppressed`, `baselined`
+    hidden: dict[str, int] = field(default_factory=dict)
+    hidden_findings: list[HiddenFinding] = field(default_factory=list)
+    unread: list[Place] = field(default_factory=list)

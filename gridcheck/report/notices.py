@@ -1,4 +1,4 @@
-"""Warnings about the suppressions and the baseline rather than about a launch's code."""
+"""Findings about the suppressions and the baseline rather than about a launch's code."""
 
 LOST_PROOF = "lost-proof"
 MALFORMED_SUPPRESSION = "malformed-suppression"
@@ -6,9 +6,9 @@ UNUSED_SUPPRESSION = "unused-suppression"
 
 NOTICES = {
     LOST_PROOF: (
-        "A launch that the baseline records as proved is now unknown.\n\n"
-        "The warning gives the construct that stopped the proof. Declare what it means in `gridcheck.toml`, or accept "
-        "the loss with `gridcheck check --write-baseline FILE`."
+        "A launch that was proved, or that failed, in the baseline or at the `--since` revision is now unknown.\n\n"
+        "The error gives the construct that stopped the proof. Declare what it means in `gridcheck.toml`, or accept "
+        "the loss with `gridcheck check --write-baseline FILE` or a `// gridcheck: ignore[lost-proof] reason` comment."
     ),
     MALFORMED_SUPPRESSION: (
         "A `gridcheck:` comment cannot be read, so it suppresses nothing.\n\n"

@@ -59,7 +59,7 @@ def _literal(text: str) -> str:
 
 def _location(place: Place, sources: Sources, base: str) -> dict[str, object]:
     text, line = sources.line(place.path, place.line) or "", max(place.line, 1)
-    first = len(text) - len(text.lstrip()) + 1
+    first = sources.column(place.path, place.line)
     region = {"startLine": line, "startColumn": first, "endLine": line, "endColumn": max(first, len(text.rstrip()) + 1)}
     artifact = {"uri": quote(os.fsencode(in_repository(base, place.path)))}
     location: dict[str, object] = {"physicalLocation": {"artifactLocation": artifact, "region": region}}

@@ -4,33 +4,38 @@ import os
 import re
 from pathlib import Path
 
-from gridcheck.errors import GridcheckError
 from gridcheck.project.discovery import HOST_SUFFIXES
-from gridcheck.project.text import read_source
+from gridcheck.project.disk import Disk
+from gridcheck.project.text import text_or_nothing
 
 _WIDEST = 160
 _METAL = re.compile(r"<metal_\w+>|\[\[kernel\]\]|\bkernel void\b|\b(?:device|threadgroup) \w+ ?\*|\bnamespace metal;")
 
 
 class Sources:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, disk: Disk | None = None) -> None:
         self.root = root
+        self._disk = disk or Disk()
         self._lines: dict[str, list[str]] = {}
 
     def line(self, path: str, number: int) -> str | None:
         """None if there is no such line."""
         if path not in self._lines:
-            try:
-                text = read_source(self.root / path) if os.path.isfile(self.root / path) else ""
-            except GridcheckError:
-                text = ""
+            with self._disk.in_use():
+                whole = os.path.normpath(self.root / path)
+                text = text_or_nothing(whole) if self._disk.find(whole) else ""
             self._lines[path] = text.removesuffix("\n").split("\n") if text else []
         return self._lines[path][number - 1] if 0 < number <= len(self._lines[path]) else None
+
+    def column(self, path: str, number: int) -> int:
+        """Where the line's code starts, counted from 1."""
+        text = self.line(path, number) or ""
+        return len(text) - len(text.lstrip()) + 1
 
     def is_metal(self, path: str) -> bool:
         """A guess, for a header. It decides only where an excerpt is placed."""
         return (
-            not path.endswith(HOST_SUFFIXES)
+            not path.lower().endswith(HOST_SUFFIXES)
             and self.line(path, 1) is not None
             and any(map(_METAL.search, self._lines[path]))
         )

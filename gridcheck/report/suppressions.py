@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from gridcheck.errors import suggest
 from gridcheck.project.text import comments
 from gridcheck.report.models import Finding
-from gridcheck.report.notices import MALFORMED_SUPPRESSION, UNUSED_SUPPRESSION
+from gridcheck.report.notices import LOST_PROOF, MALFORMED_SUPPRESSION, UNUSED_SUPPRESSION
 from gridcheck.report.rules import RULES
 from gridcheck.report.wording import places
 
@@ -55,7 +55,7 @@ def _parse(directive: str, line: int, target: int) -> Suppression:
         return Suppression(line, target, fault="this comment is not a suppression that gridcheck can read")
     rules = tuple(dict.fromkeys(rule.strip() for rule in match[1].split(",")))
     for rule in rules:
-        if rule not in RULES:
+        if rule not in (*RULES, LOST_PROOF):
             fault = f"there is no rule `{rule}`; {suggest(rule, RULES)}" if rule else "this suppression names no rule"
             return Suppression(line, target, fault=fault)
     if not re.search(r"\w", match[2]):

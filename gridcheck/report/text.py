@@ -1,7 +1,7 @@
 """The report for a terminal."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from gridcheck.report import coverage, wording
 from gridcheck.report.models import CoverageMap, Finding, LaunchResult, Problem, Report
@@ -28,11 +28,23 @@ _LISTED_ALIKE = 5
 _Line = list[tuple[str, str]]
 
 
-def as_text(report: Report, sources: Sources, *, colour: bool = False, verbose: bool = False) -> str:
+def as_text(
+    report: Report,
+    sources: Sources,
+    *,
+    colour: bool = False,
+    verbose: bool = False,
+    doubts: Sequence[LaunchResult] = (),
+) -> str:
+    """`doubts` are unknown launches to list even without `verbose`."""
     blocks = [[*_finding(first, sources), *_alike(others, verbose)] for first, *others in _folded(report.findings)]
+    unknown = [launch for launch in report.launches if launch.status == "unknown"] if verbose else doubts
+    blocks += [list(_unknown(launch)) for launch in unknown]
     if verbose:
-        blocks += [list(_unknown(launch)) for launch in report.launches if launch.status == "unknown"]
         blocks += [list(_assumptions(report)), list(_facts(report))]
+        blocks.append(
+            [[(f"{at.path}:{at.line}", "place"), (f": a launch in {at.label}, not read", "")] for at in report.unread]
+        )
     blocks += [list(_problems(report, verbose)), list(_closing(report, verbose))]
     return "\n".join("".join(_paint(line, colour) + "\n" for line in block) for block in blocks if block)
 

@@ -44,7 +44,13 @@ def closing_count(report: Report) -> str:
         launches += f"; {count(resting, 'proof')} with an assumption"
     findings = [count(numbers[f"{noun}s"], noun) for noun in ("error", "warning") if numbers[f"{noun}s"]]
     findings += [f"{count(number, 'finding')} {why}" for why, number in report.hidden.items()]
-    return f"{count(numbers['launches'], 'launch')}: {launches}" + (f" ({', '.join(findings)})" if findings else "")
+    line = f"{count(numbers['launches'], 'launch')}: {launches}" + (f" ({', '.join(findings)})" if findings else "")
+    return f"{line}; {unread(report)}" if report.unread else line
+
+
+def unread(report: Report) -> str:
+    languages = sorted(Counter(place.label for place in report.unread).items())
+    return ", ".join(f"{count(number, 'launch')} in {language} not read" for language, number in languages)
 
 
 def places(finding: Finding) -> list[Place]:

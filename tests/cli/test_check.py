@@ -92,12 +92,12 @@ def test_adopting_with_a_baseline(broken):
     assert "stale baseline entry" in document["problems"][0]["message"]
 
 
-def test_an_unknown_launch_fails_only_a_strict_check_and_warns_against_a_baseline(engine):
+def test_an_unknown_launch_fails_only_a_strict_check_or_one_against_a_baseline(engine):
     gridcheck("check", "--write-baseline", "base.json", cwd=engine)
     make_unknown(engine)
     assert [gridcheck("check", engine, *flags).returncode for flags in ([], ["--strict"])] == [0, 1]
-    assert f"unknown: host/fill.m:{DISPATCH_LINE} in fill\n" in gridcheck("check", engine, "--verbose").stdout
-    assert "warning[lost-proof]" in gridcheck("check", "--baseline", "base.json", cwd=engine).stdout
+    assert f"unknown: host/fill.m:{DISPATCH_LINE} in fill\n" in gridcheck("check", engine, "--strict").stdout
+    assert "error[lost-proof]" in gridcheck("check", "--baseline", "base.json", cwd=engine).stdout
 
 
 def test_named_files_and_subfolders_narrow_the_report(broken):

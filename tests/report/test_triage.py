@@ -12,8 +12,9 @@ from gridcheck.errors import GridcheckError
 from gridcheck.report.baseline import Baseline, read_baseline
 from gridcheck.report.models import Problem, Report
 from gridcheck.report.pages import NAMES
+from gridcheck.report.ratchet import Reference
 from gridcheck.report.suppressions import read_suppressions
-from gridcheck.report.triage import Policy, triage
+from gridcheck.report.triage import Policy, triage, updated
 
 ALL = frozenset(NAMES)
 FAILING = Report([finding()], [launch()])
@@ -94,7 +95,9 @@ def test_any_text_gives_suppressions_on_real_lines(text):
 
 
 def against(before, after, **policy):
-    return triage(after, {}, Policy(ALL, baseline=Baseline.of(before), baseline_path="base.json", **policy))
+    return triage(
+        after, {}, Policy(ALL, references=(Reference(Baseline.of(before), "then", "baselined", "base.json"),), **policy)
+    )
 
 
 def test_a_baseline_survives_moved_lines_and_new_kernels():
@@ -119,15 +122,76 @@ def test_a_stale_entry_is_noted():
     assert "stale baseline entry: grid-undercover no longer occurs in run" in note.message
 
 
-def test_a_lost_proof_is_a_warning_on_the_right_launch():
+def test_a_lost_proof_is_an_error_on_the_right_launch():
     before = Report([], [launch("proved"), launch("unknown", line=9, kernels=["other"])])
     after = Report([], [launch("unknown", kernels=["other"]), launch("unknown", line=12, kernels=[], reason="why")])
     outcome = against(before, after)
     assert [(f.rule, f.severity, f.line, f.label) for f in outcome.report.findings] == [
-        ("lost-proof", "warning", 12, "why")
+        ("lost-proof", "error", 12, "why")
     ]
-    assert outcome.doubts == 1
-    assert against(before, before).doubts == 0
+    assert len(outcome.doubts) == 1
+    assert against(before, before).doubts == []
+
+
+def launches(*statuses, codes="abc"):
+    """Launches of one kernel in one function, with a finding on each that fails."""
+    listed = [
+        launch(status, line=line, code=code)
+        for line, (status, code) in enumerate(zip(statuses, codes, strict=False), 1)
+    ]
+    return Report([finding(line=each.line) for each in listed if each.status == "failed"], listed)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "lines"),
+    [
+        (launches("failed", "proved"), launches("proved", "failed", codes="bc"), [2]),
+        (launches("failed"), launches("proved", "failed", codes="bc"), [2]),
+        (launches("failed"), launches("proved", "failed", codes="ba"), []),
+        (launches("proved", "failed"), launches("failed", codes="b"), []),
+        (launches("failed", "proved"), launches("failed", "proved", codes="xy"), []),
+    ],
+)
+def test_a_fault_that_moves_to_another_launch_is_new(before, after, lines):
+    assert [found.line for found in against(before, after).report.findings] == lines
+
+
+def test_a_failed_launch_that_became_unknown_is_not_called_fixed():
+    shown = against(FAILING, Report([], [launch("unknown")])).report
+    assert ([found.rule for found in shown.findings], shown.problems) == (["lost-proof"], [])
+
+
+def test_a_proof_is_followed_into_a_renamed_function():
+    after = Report([], [launch("unknown", function="renamed", path="moved.cpp")])
+    assert [found.rule for found in against(Report([], [launch("proved")]), after).report.findings] == ["lost-proof"]
+
+
+def test_a_lost_proof_can_be_relaxed_or_suppressed():
+    before, after = Report([], [launch("proved")]), Report([], [launch("unknown")])
+    assert against(before, after, severities={"lost-proof": "warning"}).report.findings[0].severity == "warning"
+    policy = Policy(ALL, references=(Reference(Baseline.of(before), "then", "baselined"),))
+    shown = triage(after, {"host.cpp": "\n\nf(); // gridcheck: ignore[lost-proof] why"}, policy).report
+    assert (shown.findings, shown.hidden) == ([], {"suppressed": 1})
+
+
+def test_a_baseline_without_the_newer_keys_still_excuses(tmp_path):
+    known = {"path": "host.cpp", "function": "run", "kernel": "tile_16"}
+    findings, statuses = [known | {"rule": "grid-undercover", "severity": "error"}], ("failed", "proved")
+    document = {"version": 1, "findings": findings, "launches": [known | {"status": each} for each in statuses]}
+    (tmp_path / "b").write_text(json.dumps(document))
+    policy = Policy(ALL, references=(Reference(read_baseline(tmp_path / "b"), "then", "baselined"),))
+    assert triage(launches("proved", "failed"), {}, policy).report.findings == []
+
+
+def test_writing_for_some_files_or_rules_leaves_the_rest_as_it_was():
+    other = {"path": "other.cpp", "function": "walk", "kernels": ["k"]}
+    old = Baseline.of(Report([finding()], [launch(), launch("proved", files=[], **other)]))
+    now = Report([finding(rule="grid-overrun", related=[], **other)], [launch("proved"), launch(files=[], **other)])
+    for new in (updated(old, now, ("other.cpp",), None), updated(old, now, (), {"grid-overrun"})):
+        assert [entry.rule for entry in new.findings] == ["grid-undercover", "grid-overrun"]
+        assert [entry.status for entry in new.launches] == ["failed", "failed"]
+    new = updated(old, now, ("host.cpp",), None)
+    assert (new.findings, [entry.status for entry in new.launches]) == ([], ["proved", "proved"])
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
