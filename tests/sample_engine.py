@@ -1,5 +1,6 @@
 """A correct engine with two launches that share no file, and ways to run the command on it."""
 
+import importlib
 import json
 import os
 import subprocess
@@ -35,6 +36,7 @@ DISPATCH_LINE = 11
 
 
 def write_engine(root):
+    preload()
     for name in ("fill", "scale"):
         for path, text in {f"host/{name}.m": _HOST, f"host/{name}_tile.h": _TILE, f"gpu/{name}.metal": _KERNEL}.items():
             (root / path).parent.mkdir(parents=True, exist_ok=True)
@@ -51,6 +53,17 @@ def edit(path, old, new):
 def break_fill(root):
     """The host then launches half the threadgroups that `fill` needs."""
     edit(root / "host/fill_tile.h", "64", "128")
+
+
+def preload():
+    """Workers are forks, so what this process has loaded they need not load for each check."""
+    for name in (
+        "z3",
+        "gridcheck.engine.cache.memos",
+        "gridcheck.frontend.metal.probe",
+        "gridcheck.frontend.metal.scan",
+    ):
+        importlib.import_module(name)
 
 
 def environment(**more):

@@ -4,6 +4,7 @@ import shutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sample_edits import Sequences
 from sample_engine import break_fill, edit, write_engine
 from sample_report import hostile_report, report
 
@@ -143,6 +144,12 @@ def test_a_named_cache_serves_another_checkout(tmp_path, redone):
     cached = gridcheck.check(second, cache_dir=tmp_path / "cache")
     assert redone == {"fill.m"}
     assert cached == gridcheck.check(second, cache=False)
+
+
+def test_after_random_edits_a_cached_check_equals_a_fresh_one(tmp_path):
+    sequences = Sequences(tmp_path)
+    for seed in range(6):
+        sequences.run(seed)
 
 
 def test_a_header_outside_the_project_is_watched_even_before_it_exists(tmp_path):
