@@ -28,6 +28,7 @@ class Buffer:
     data: Array
     state: Array
     kept: int | None = None
+    zeroed: bool = False  # it starts as zeros, as a new buffer of Metal's does
     reached: int = 0  # the end of the furthest access
     guessed: bool = False  # invented data chose where, or whether, something was stored
     _views: dict[Any, tuple[Array, Array]] = field(default_factory=dict, repr=False)
@@ -53,11 +54,19 @@ class Buffer:
         self.data[offset:end] = np.frombuffer(contents, np.uint8)
         self.state[offset:end] = 0
 
+    def known(self, offset: int, size: int) -> bytes | None:
+        """Some bytes, if all have a value that owes nothing to invented data."""
+        if self.zeroed and offset + size <= (self.length or 0):
+            self.reserve(offset + size)
+        state = self.state[offset : offset + size]
+        whole = state.size == size and not self.guessed and not (state & (MISSING | GUESSED)).any()
+        return self.data[offset : offset + size].tobytes() if whole else None
+
     def reserve(self, size: int) -> None:
         if size > self.data.size:
             room = max(size, min(2 * self.data.size, self.length or 1 << 62, self.kept or 1 << 62)) - self.data.size
             self.data = np.concatenate([self.data, np.zeros(room, np.uint8)])
-            self.state = np.concatenate([self.state, np.full(room, MISSING, np.uint8)])
+            self.state = np.concatenate([self.state, np.full(room, 0 if self.zeroed else MISSING, np.uint8)])
             self._views.clear()
 
     def views(self, dtype: Any) -> tuple[Array, Array]:

@@ -1,0 +1,1 @@
+"""Runs the launches that the proof reasons about, on the inputs of a model."""
