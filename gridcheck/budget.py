@@ -26,6 +26,10 @@ class Account:
     stage: str
     spent: int = 0
 
+    @property
+    def left(self) -> float:
+        return self.limit - self.spent
+
 
 _account = Account(float("inf"), "")
 
@@ -61,3 +65,14 @@ def stage(name: str) -> Iterator[None]:
         yield
     finally:
         account.stage = outer
+
+
+@contextmanager
+def at_most(steps: int) -> Iterator[None]:
+    """Lets the work within use only part of what is left. The caller catches `OutOfBudget`, and can go on."""
+    account = _account
+    outer, account.limit = account.limit, min(account.limit, account.spent + steps)
+    try:
+        yield
+    finally:
+        account.limit = outer

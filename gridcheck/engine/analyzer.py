@@ -6,12 +6,14 @@ import re
 import sys
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import TYPE_CHECKING
 
-from gridcheck.engine.contexts import Contexts, undecided
+from gridcheck.engine.callers import CallGraph
+from gridcheck.engine.contexts import Contexts
 from gridcheck.engine.merging import merged_findings
 from gridcheck.engine.places import is_wrapper
+from gridcheck.engine.refinement import joined, undecided
 from gridcheck.engine.tasks import OPERATOR, Task, TaskResult
 from gridcheck.frontend.host.program import HostProgram
 from gridcheck.host.focus import launching_calls
@@ -40,6 +42,18 @@ class _Found:
     wrapper: bool = False
     tested: set[str] = field(default_factory=set)
     through: set[str] = field(default_factory=set)
+
+    def together(self, other: _Found) -> _Found:
+        """Of two versions of one function. A site that only one of them reaches is as that one has it."""
+        both = {
+            site: joined([own, other.judgements[site]])
+            for site, own in self.judgements.items()
+            if site in other.judgements
+        }
+        judgements = self.judgements | other.judgements | both
+        return _Found(
+            judgements, self.wrapper and other.wrapper, self.tested | other.tested, self.through | other.through
+        )
 
 
 class Analyzer:
@@ -74,13 +88,17 @@ class Analyzer:
         return tasks + [Task(at.path, at.line, "", name) for at, name in unread if name or short_name in DISPATCH_WORDS]
 
     def function_of(self, task: Task) -> ir.Function | None:
+        return next(iter(self._versions(task)), None)
+
+    def _versions(self, task: Task) -> list[ir.Function]:
+        """A function in a header differs from one includer to the next, if their macros do."""
         candidates = self.program.function_at(ir.Location(task.path, task.line))
-        return next((function for function in candidates if function.key == task.key and function.body), None)
+        return [function for function in candidates if function.key == task.key and function.body]
 
     def run(self, task: Task, memos: Memos | None = None) -> TaskResult:
         with self.program.recording() as used:
-            function = self.function_of(task)
-            found = self._unread(task) if function is None else self._examine(task, function, memos)
+            versions = [self._examine(task, function, memos) for function in self._versions(task)]
+            found = reduce(_Found.together, versions) if versions else self._unread(task)
         files = sorted(used.files)
         return TaskResult(
             merged_findings(finding for judgement in found.judgements.values() for finding in judgement.findings),
@@ -98,11 +116,12 @@ class Analyzer:
         return _Found({Step(task.name, task.key, ir.Location(task.path, task.line)): undecided(reason)})
 
     def _examine(self, task: Task, function: ir.Function, memos: Memos | None) -> _Found:
-        contexts, found = Contexts(self.program, self.knowledge, self.tests, task, memos), _Found()
+        graph = CallGraph(self.program, self.knowledge, self.tests)
+        contexts, found = Contexts(graph, self.knowledge, task, memos), _Found()
         expected = self._expected(function, task, contexts.wrappers)
         if not expected:
             return found
-        starts = contexts.starts((function,))
+        starts = contexts.start(function)
         placed = [placement for chain in starts for each in contexts.sites(chain).values() for placement in each]
         sites = list(dict.fromkeys(placement.site for placement in placed))
         steps = {step for placement in placed for step in placement.launch.stack}

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from gridcheck.host.focus import calls_in
 from gridcheck.ir import nodes as ir
+from gridcheck.ir.program import Program
 from gridcheck.records.launch import THIS, Launch, Pipeline, Step, comes_from, grid_is_given, replays_record
 from gridcheck.records.run import HostRun
 from gridcheck.symbolic import terms as t
@@ -16,9 +17,6 @@ from gridcheck.symbolic.roles import Role
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Text, Wildcard, all_parts
 from gridcheck.symbolic.values import alternatives, terms_in
-
-if TYPE_CHECKING:
-    from gridcheck.frontend.host.program import HostProgram
 
 
 class Placement(NamedTuple):
@@ -103,7 +101,7 @@ def _names(launch: Launch) -> tuple[Text, ...]:
     return tuple(leaf.name for _, leaf in alternatives(launch.pipeline) if isinstance(leaf, Pipeline))
 
 
-def is_wrapper(program: HostProgram, run: HostRun, launches: list[Launch]) -> bool:
+def is_wrapper(program: Program, run: HostRun, launches: list[Launch]) -> bool:
     """Whether the function launches whatever kernel its callers choose."""
     needed = min((0 if _is_bare(run, launch) else 1 for launch in launches if _is_generic(run, launch)), default=2)
     if needed == 2 and not any(_kernel_is_given(run, launch) for launch in launches):
