@@ -119,3 +119,43 @@ def test_a_method_that_reads_kernel_and_grid_off_a_tensor_is_no_wrapper(check):
         void evaluate(Gpu gpu, Op& op, const Tensor& x) { op.run(gpu, x); }
     """
     assert [launch.function for launch in check(source).launches] == ["Fill::run"]
+
+
+TUNED = """
+    void fill(Gpu gpu, unsigned n, unsigned threads) {
+      if (n < 1 || n > 4096 || threads < 1 || threads > 4096) return;
+      FILL(gpu, n, (n + threads - 1) / threads);
+    }
+"""
+TEST = """
+    struct Gpu { id a, b, c; };
+    void fill(Gpu gpu, unsigned n, unsigned threads);
+    static const unsigned widths[] = {%s};
+    static void once(Gpu gpu, unsigned threads) { fill(gpu, 256, threads); }
+    void check(Gpu gpu) { for (unsigned width : widths) once(gpu, width); }
+"""
+
+
+@pytest.mark.parametrize(("widths", "status"), [("32, 64", "proved"), ("64, 128", "failed")])
+def test_the_tiles_that_tests_pass_are_the_range(check, widths, status):
+    report = check(TUNED, **{"tests/fill.mm": TEST % widths})
+    assert statuses(report) == [("fill", status)]
+    assert [finding.witness["threads"] for finding in report.findings] == [128] * (status == "failed")
+
+
+def test_a_caller_that_cannot_be_read_leaves_a_warning(check):
+    report = check(FLOOR + GUARDED + "void broken(Gpu gpu, unsigned n) {\n n = missing(n);\n fill(gpu, n);\n}")
+    assert statuses(report) == [("fill", "unknown")]
+    assert {finding.severity for finding in report.findings} == {"warning"}
+
+
+@pytest.mark.parametrize(("floats", "status"), [(800, "proved"), (100, "failed")])
+def test_a_proof_is_held_against_what_callers_allocate(check, floats, status):
+    source = f"""
+        static void fill(Gpu gpu, unsigned n) {{ if (n > 4096) return; FILL(gpu, n, (n + 63) / 64); }}
+        static void relay(Gpu gpu, unsigned n) {{ fill(gpu, n); }}
+        void make(Gpu gpu) {{ gpu.y = [gpu.library.device newBufferWithLength:{floats} * 4 options:0]; relay(gpu, 800); }}
+    """
+    (launch,) = check(source).launches
+    assert launch.status == status
+    assert status == "failed" or not [each for each in launch.assumptions if each.kind == "length"]
