@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import sys
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -81,8 +80,10 @@ class Analyzer:
         """A task without a key stands for a launch in code that could not be read."""
         if OPERATOR.fullmatch(short_name):
             callers = (caller for each in self.program.named(short_name) for caller in self.program.callers(each))
-            return [Task(f.at.path, f.at.line, f.key, f.name) for f in callers if path in (None, f.at.path)]
-        tasks = [Task(f.at.path, f.at.line, f.key, f.name) for f in self.program.functions_calling(short_name, path)]
+            return [Task(f.at.path, f.at.line, f.key, f.name, f.slot) for f in callers if path in (None, f.at.path)]
+        tasks = [
+            Task(f.at.path, f.at.line, f.key, f.name, f.slot) for f in self.program.functions_calling(short_name, path)
+        ]
         unread = self.program.unread_uses(short_name, path)
         # In broken code, only Metal's own names are sure to mean a launch.
         return tasks + [Task(at.path, at.line, "", name) for at, name in unread if name or short_name in DISPATCH_WORDS]
@@ -146,7 +147,7 @@ class Analyzer:
         """The lines that launch. Where clang dropped code, the text has to tell."""
         lines = launching_calls(function, wrappers)
         if function.body is not None and function.body.damage:
-            words = [*DISPATCH_WORDS, *(word for key in wrappers if (word := _word_in(key)))]
+            words = [*DISPATCH_WORDS, *(wrapper.word for wrapper in task.wrappers if wrapper.key in wrappers)]
             mentioned = (at for word in words for at in self.program.mentions(word, task.path))
             lines += [at for at in mentioned if function.at.line < at.line <= function.last_line]
         return lines
@@ -179,9 +180,3 @@ class Analyzer:
             Problem(self.tree.relative(problem.at.path), problem.at.line, problem.message, problem.fatal)
             for problem in self.program.problems_of(sorted(parsed))
         ]
-
-
-def _word_in(key: str) -> str:
-    """The function's own name within its key."""
-    found = re.findall(r"(?:@F@|^[-+]\[\w+ )(\w+)", key)
-    return found[-1] if found else ""

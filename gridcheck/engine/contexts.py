@@ -55,7 +55,8 @@ class Contexts:
 
     def __init__(self, graph: CallGraph, knowledge: Knowledge, task: Task, memos: Memos | None = None) -> None:
         self._graph, self._knowledge, self._memos = graph, knowledge, memos
-        self.wrappers = frozenset(task.wrappers) - {task.key}
+        self.wrappers = frozenset(wrapper.key for wrapper in task.wrappers) - {task.key}
+        self.slots = frozenset(each.slot for each in task.wrappers if each.slot and each.key != task.key)
         self._launchers = frozenset(task.launchers)
         self._runs: dict[Chain, HostRun] = {}
         self._sites: dict[Chain, dict[Step, list[Placement]]] = {}
@@ -75,7 +76,8 @@ class Contexts:
     def run(self, chain: Chain) -> HostRun:
         if chain not in self._runs:
             wanted = frozenset(function.key for function in chain)
-            focus = Focus(wanted, self.wrappers, self._launchers, goal=chain[-2].key if len(chain) > 1 else "")
+            goal = chain[-2].key if len(chain) > 1 else ""
+            focus = Focus(wanted, self.wrappers, self._launchers, goal=goal, slots=self.slots)
             account = budget.current()
             with budget.stage(_HOST_STAGE):
                 if account.left <= 2 * self._too_dear.get(chain, -1):

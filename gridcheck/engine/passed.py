@@ -59,8 +59,9 @@ def admitted_values(graph: CallGraph, run: HostRun, launch: Launch) -> Term:
 def _is_tuning(symbol: Term, launch: Launch) -> bool:
     """Whether it says how the work is cut up, and not how much there is."""
     quotients = (part for part in subterms(launch.grid or ()) if part.op == "div")
-    if any(all(mentions(side, symbol) for side in quotient.args) for quotient in quotients):
-        return True  # the host rounds up to a multiple of it
+    # The host rounds up to a multiple of it: `(n + tile - 1) / tile` has the normal form `(n - 1) / tile + 1`.
+    if any(mentions(each.args[1], symbol) and t.polynomial(each.args[0]).get(()) == -1 for each in quotients):
+        return True
     names = tuple(leaf.name for _, leaf in alternatives(launch.pipeline) if isinstance(leaf, Pipeline))
     shapes = symbols(*terms_in((launch.threads, launch.scratch, names)))
     return symbol in shapes and symbol not in symbols(*terms_in(launch.bindings))

@@ -36,7 +36,8 @@ def is_unreachable(judgement: Judgement) -> bool:
 
 
 def assumes_length(judgement: Judgement) -> bool:
-    return any(assumption.kind == "length" for assumption in judgement.assumptions)
+    """Whether it takes on trust something that an allocation would state."""
+    return any(assumption.kind in ("length", "extent") for assumption in judgement.assumptions)
 
 
 def unsettled(judgement: Judgement) -> frozenset[str]:

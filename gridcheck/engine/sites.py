@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from gridcheck.checks.naming import untested_tile
+from gridcheck.checks.naming import tile_tables, untested_tile
+from gridcheck.engine.analyzer import Analyzer
 from gridcheck.engine.merging import merged_findings, merged_launches
 from gridcheck.engine.tasks import Task, TaskResult
 from gridcheck.ir.metal import DISPATCH_WORDS
+from gridcheck.ir.nodes import FunctionId
 from gridcheck.report.models import Report
-
-if TYPE_CHECKING:
-    from gridcheck.engine.analyzer import Analyzer
 
 MAX_WRAPPER_DEPTH = 8
 
@@ -24,17 +22,17 @@ ListTasks = Callable[[str], list[Task]]
 def run_tasks(run_all: RunAll, list_tasks: ListTasks) -> dict[Task, TaskResult]:
     """The last result for each function that launches."""
     results: dict[Task, TaskResult] = {}
-    wrappers: set[str] = set()
+    wrappers: dict[str, FunctionId] = {}
     names = list(DISPATCH_WORDS)
     for _ in range(MAX_WRAPPER_DEPTH):
         found = list(dict.fromkeys(task for name in dict.fromkeys(names) for task in list_tasks(name)))
-        launchers = tuple(sorted({task.key for task in (*results, *found)} - wrappers))
-        tasks = [replace(task, wrappers=tuple(sorted(wrappers)), launchers=launchers) for task in found]
+        launchers = tuple(sorted({task.key for task in (*results, *found)} - wrappers.keys()))
+        tasks = [replace(task, wrappers=tuple(sorted(wrappers.values())), launchers=launchers) for task in found]
         results.update(zip(found, run_all(tasks), strict=True))
         new = [task for task in found if results[task].wrapper and task.key not in wrappers]
         if not new:
             break
-        wrappers.update(task.key for task in new)
+        wrappers.update((task.key, task.id) for task in new)
         names = [task.short_name for task in new]
     return results
 
@@ -50,8 +48,9 @@ def find_launches(analyzer: Analyzer, run_all: RunAll, list_tasks: ListTasks | N
     launches = merged_launches(launch for result in listed for launch in result.launches)
     tested = {name for result in results.values() for name in result.tested}
     untested, launches = untested_tile.check(launches, tested, analyzer.table, analyzer.tree.relative)
+    tables = tile_tables.without_launch(analyzer.tree, analyzer.table, launches)
     return Report(
-        merged_findings([*(finding for result in listed for finding in result.findings), *untested]),
+        merged_findings([*(finding for result in listed for finding in result.findings), *untested, *tables]),
         launches,
         sorted(problems, key=lambda problem: (problem.path, problem.line, problem.message)),
     )

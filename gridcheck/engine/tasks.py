@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
+from gridcheck.ir.nodes import FunctionId, first_word
 from gridcheck.report.models import Finding, LaunchResult, Problem
 
 OPERATOR = re.compile(r"(\w+)::operator[^\w:]+$")
@@ -14,7 +15,7 @@ OPERATOR = re.compile(r"(\w+)::operator[^\w:]+$")
 class Task:
     """Judge the launches of the function `key`, which is defined at `line` of the absolute `path`.
 
-    `wrappers` are the keys of functions that launch on their caller's behalf, and `launchers` of those that choose
+    `wrappers` are the functions that launch on their caller's behalf, and `launchers` the keys of those that choose
     their own kernels. Both are sorted.
     """
 
@@ -22,8 +23,13 @@ class Task:
     line: int
     key: str
     name: str
-    wrappers: tuple[str, ...] = ()
+    slot: str = ""
+    wrappers: tuple[FunctionId, ...] = ()
     launchers: tuple[str, ...] = ()
+
+    @property
+    def id(self) -> FunctionId:
+        return FunctionId(self.key, first_word(self.short_name), self.slot)
 
     @property
     def short_name(self) -> str:

@@ -136,8 +136,12 @@ class Solver:
             verdict = self._run(f"(set-option :rlimit {limit})(push){text}(check-sat)").strip()
             names = " ".join(f"s{index}" for index in range(len(script.symbols)))
             listing = self._run(f"(get-value ({names}))") if names and verdict == "sat" else ""
+            if verdict == "unknown" and "mem" in self._run("(get-info :reason-unknown)"):
+                raise MemoryError  # which, unlike the work limit, another machine may not meet
             worked = int(self._run("(pop)(get-info :rlimit)").strip("(:rlimt) \n"))
-        except Z3Exception:
+        except Z3Exception as error:
+            if "out of memory" in str(error):
+                raise MemoryError from error
             # Running out of work outside `check-sat` is an error to z3, and leaves its scopes in doubt.
             self._context, self._worked = None, 0
             spend(limit // _WORK_PER_STEP)

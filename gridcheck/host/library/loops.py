@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from gridcheck.host.core import HostCore
 from gridcheck.host.library.containers import as_sequence, product_of
 from gridcheck.host.library.strings import as_text
 from gridcheck.host.writers import Slot, slots_in, writers
@@ -17,9 +16,6 @@ from gridcheck.symbolic.rewrite import map_branches, mentions
 from gridcheck.symbolic.roles import Role
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import Record, Sequence, Slice, child, length_of
-
-if TYPE_CHECKING:
-    from gridcheck.host.evaluator import HostEvaluator
 
 _EXACT_STEPS = 3
 
@@ -48,7 +44,7 @@ def _multiplication(body: ir.Stmt) -> ir.Assign | None:
     return step if isinstance(step.target.type, IntType) and isinstance(step.value.type, IntType) else None
 
 
-def _multiply(host: HostEvaluator, target: ir.Expr, factor: Term) -> bool:
+def _multiply(host: HostCore, target: ir.Expr, factor: Term) -> bool:
     place = host.place(target)
     host.store(place, target.type, host.integer(host.load(place, target.type)) * factor)
     return True
@@ -59,7 +55,7 @@ def _is(expression: ir.Expr, variable: ir.Variable) -> bool:
     return isinstance(plain, ir.Local) and plain.variable is variable
 
 
-def product_over_items(host: HostEvaluator, loop: ir.ForEach) -> bool:
+def product_over_items(host: HostCore, loop: ir.ForEach) -> bool:
     """`for (auto x : xs) n *= x;`"""
     step = _multiplication(loop.body)
     if step is None or not _is(step.value, loop.variable) or not host.acts_as_vector(loop.sequence.type):
@@ -83,7 +79,7 @@ def _names(expression: ir.Expr, local: ir.Expr) -> bool:
     return any(isinstance(node, ir.Local) and node.variable is wanted for node in walk(expression))
 
 
-def product_over_indices(host: HostEvaluator, loop: ir.Loop) -> bool:
+def product_over_indices(host: HostCore, loop: ir.Loop) -> bool:
     """`for (; i < end; ++i) n *= xs[i];` where the items of `xs` are unknown."""
     step, counted, test = _multiplication(loop.body), _stepped(loop.step), loop.condition
     if step is None or counted is None or counted[1] != 1 or not isinstance(test, ir.Binary) or test.op != "<":
@@ -113,7 +109,7 @@ def product_over_indices(host: HostEvaluator, loop: ir.Loop) -> bool:
     return _multiply(host, step.target, t.ite(host.state.decide(t.non_negative(count)), factor, t.ONE))
 
 
-def stepping_search(host: HostEvaluator, loop: ir.Loop) -> bool:
+def stepping_search(host: HostCore, loop: ir.Loop) -> bool:
     """`while (!fits(n)) --n;` ends on a value that fits, just past one that does not."""
     empty = isinstance(loop.body, ir.Block) and not loop.body.statements
     counted = _stepped(loop.step if empty else _only_expression(loop.body) if loop.step is None else None)
@@ -155,7 +151,7 @@ def _is_pipeline(expression: ir.Expr | None) -> bool:
     return isinstance(target, RecordType) and "ComputePipelineState" in target.name
 
 
-def _holds_every_function(host: HostEvaluator, table: ir.Expr) -> bool:
+def _holds_every_function(host: HostCore, table: ir.Expr) -> bool:
     """Whether the table is filled from a library's own list of names."""
     root = next((node.variable for node in walk(table) if isinstance(node, ir.GlobalRef)), None)
     slots = [Slot(record, name, root.at.path if root and not record else "") for record, name in slots_in(table)]
@@ -164,7 +160,7 @@ def _holds_every_function(host: HostEvaluator, table: ir.Expr) -> bool:
     return any(call.function.short_name == "functionNames" for call in calls)
 
 
-def search_by_name(host: HostEvaluator, loop: ir.Loop) -> bool:
+def search_by_name(host: HostCore, loop: ir.Loop) -> bool:
     """`for (...) if (strcmp(names[i], name) == 0) return states[i];` over all of a library's functions."""
     counted, test = _stepped(loop.step), _only_statement(loop.body)
     if counted is None or not isinstance(test, ir.If) or test.otherwise is not None:
@@ -185,7 +181,7 @@ def search_by_name(host: HostEvaluator, loop: ir.Loop) -> bool:
     return True
 
 
-def draining(host: HostEvaluator, loop: ir.Loop) -> bool:
+def draining(host: HostCore, loop: ir.Loop) -> bool:
     """`while (!queue.empty()) { ...; queue.pop(); }` visits each item."""
     test = loop.condition.operand if isinstance(loop.condition, ir.Unary) and loop.condition.op == "!" else None
     if not isinstance(test, ir.Call) or test.function.short_name != "empty" or test.receiver is None or loop.step:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from gridcheck.budget import spend
-from gridcheck.host.models import CONSTRUCTOR, NotModelled, family_of, model
+from gridcheck.host.kinds import family_of
+from gridcheck.host.machine import Machine
+from gridcheck.host.models import CONSTRUCTOR, NotModelled, model
 from gridcheck.ir.types import LONG, ArrayType, IntType, PointerType, RecordType, Type
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.calls import Invocation
@@ -27,9 +28,6 @@ from gridcheck.symbolic.text import (
 )
 from gridcheck.symbolic.values import Choice, Closure, Pointer, Record, Value, map_choices, pointed_at
 
-if TYPE_CHECKING:
-    from gridcheck.host.evaluator import HostEvaluator
-
 _MAX_OUTCOMES = 24
 _C_STRING = PointerType(IntType(8, True))
 _MANIPULATORS = {"std::endl": "\n", "std::flush": "", "std::dec": ""}
@@ -37,7 +35,7 @@ _PRINTF = re.compile(r"%([-+ #0]*\d*(?:\.\d+)?)(?:hh|h|ll|l|q|z|t|j)?([a-zA-Z@%]
 _BRACES = re.compile(r"\{\{|\}\}|\{(\d*)(:[^{}]*)?\}")
 
 
-def as_text(host: HostEvaluator, value: Value) -> Text:
+def as_text(host: Machine, value: Value) -> Text:
     """The string that a value is, or points to."""
     value = host.narrowed(value)
     if isinstance(value, Choice):
@@ -74,7 +72,7 @@ def _is_stringlike(type_: Type) -> bool:
     return isinstance(type_, RecordType) and family_of(type_.name) == "string"
 
 
-def _character(host: HostEvaluator, code: Term) -> Text:
+def _character(host: Machine, code: Term) -> Text:
     cases = t.value_cases(code)
     if not cases:
         return unknown_text(host.lost_handle("a character"))
@@ -85,7 +83,7 @@ def _character(host: HostEvaluator, code: Term) -> Text:
     return result
 
 
-def printed(host: HostEvaluator, call: Invocation, index: int, words: bool = False) -> Text:
+def printed(host: Machine, call: Invocation, index: int, words: bool = False) -> Text:
     """An argument as `<<` prints it. With `words`, a bool is `true` or `false`."""
     type_ = call.types[index]
     if _is_stringlike(type_):
@@ -105,16 +103,16 @@ def printed(host: HostEvaluator, call: Invocation, index: int, words: bool = Fal
     return text_of([Decimal(number)])
 
 
-def _own(host: HostEvaluator, call: Invocation) -> Text:
+def _own(host: Machine, call: Invocation) -> Text:
     return as_text(host, call.receiver)
 
 
-def _replace(host: HostEvaluator, call: Invocation, text: Text) -> Value:
+def _replace(host: Machine, call: Invocation, text: Text) -> Value:
     host.store(call.receiver, call.receiver_type, text)
     return call.receiver
 
 
-def _only_argument(host: HostEvaluator, call: Invocation) -> Text:
+def _only_argument(host: Machine, call: Invocation) -> Text:
     meaningful = [type_ for type_ in call.types if not (isinstance(type_, RecordType) and "allocator" in type_.name)]
     if len(meaningful) > 1 or (meaningful and not (_is_stringlike(meaningful[0]) or meaningful[0].size == 1)):
         raise NotModelled
@@ -122,55 +120,55 @@ def _only_argument(host: HostEvaluator, call: Invocation) -> Text:
 
 
 @model("string", CONSTRUCTOR, "operator=", "assign", "clear", "setString:")
-def _assign(host: HostEvaluator, call: Invocation) -> Value:
+def _assign(host: Machine, call: Invocation) -> Value:
     return _replace(host, call, _only_argument(host, call))
 
 
 @model("string", "operator+=", "append", "push_back", "appendString:")
-def _append(host: HostEvaluator, call: Invocation) -> Value:
+def _append(host: Machine, call: Invocation) -> Value:
     return _replace(host, call, _own(host, call) + _only_argument(host, call))
 
 
 @model("string", "c_str", "data", "UTF8String", "utf8String", "cStringUsingEncoding:", "copy", "<conversion>")
-def _contents(host: HostEvaluator, call: Invocation) -> Value:
+def _contents(host: Machine, call: Invocation) -> Value:
     return _own(host, call)
 
 
 @model("string", "reserve", "shrink_to_fit")
-def _keep(host: HostEvaluator, call: Invocation) -> Value:
+def _keep(host: Machine, call: Invocation) -> Value:
     return None
 
 
 @model("string", "stringWithUTF8String:", "stringWithCString:encoding:", "stringWithString:", "string", "init")
 @model("string", "initWithUTF8String:", "initWithCString:encoding:", "initWithString:", "mutableCopy")
-def _from_characters(host: HostEvaluator, call: Invocation) -> Value:
+def _from_characters(host: Machine, call: Invocation) -> Value:
     source = call.arguments[0] if call.arguments else call.receiver if call.receiver is not None else t.ZERO
     return host.allocated(call.result, Record({0: as_text(host, source)}))
 
 
 @model("free", "CFSTR", "strdup", "MTLSTR")
-def _same_characters(host: HostEvaluator, call: Invocation) -> Value:
+def _same_characters(host: Machine, call: Invocation) -> Value:
     return as_text(host, call.arguments[0])
 
 
 @model("free", "operator+")
-def _concatenate(host: HostEvaluator, call: Invocation) -> Value:
+def _concatenate(host: Machine, call: Invocation) -> Value:
     if not _is_stringlike(call.result):
         raise NotModelled
     return printed(host, call, 0) + printed(host, call, 1)
 
 
 @model("string", "stringByAppendingString:")
-def _followed_by(host: HostEvaluator, call: Invocation) -> Value:
+def _followed_by(host: Machine, call: Invocation) -> Value:
     return _own(host, call) + printed(host, call, 0)
 
 
 @model("free", "to_string")
-def _to_string(host: HostEvaluator, call: Invocation) -> Value:
+def _to_string(host: Machine, call: Invocation) -> Value:
     return printed(host, call, 0)
 
 
-def texts_equal(host: HostEvaluator, left: Text, right: Text) -> Term:
+def texts_equal(host: Machine, left: Text, right: Text) -> Term:
     if left == right:
         return t.TRUE
     for first, second in ((left, right), (right, left)):
@@ -180,7 +178,7 @@ def texts_equal(host: HostEvaluator, left: Text, right: Text) -> Term:
 
 
 @model("free", "operator==", "operator!=", "strcmp")
-def _compare(host: HostEvaluator, call: Invocation) -> Value:
+def _compare(host: Machine, call: Invocation) -> Value:
     if not all(map(_is_stringlike, call.types)):
         raise NotModelled
     same = texts_equal(host, printed(host, call, 0), printed(host, call, 1))
@@ -188,17 +186,17 @@ def _compare(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("string", "operator==", "isEqualToString:", "isEqual:")
-def _equals(host: HostEvaluator, call: Invocation) -> Value:
+def _equals(host: Machine, call: Invocation) -> Value:
     return texts_equal(host, _own(host, call), printed(host, call, 0))
 
 
 @model("string", "empty")
-def _empty(host: HostEvaluator, call: Invocation) -> Value:
+def _empty(host: Machine, call: Invocation) -> Value:
     return equals_literal(_own(host, call), "")
 
 
 @model("string", "size", "length")
-def _length(host: HostEvaluator, call: Invocation) -> Value:
+def _length(host: Machine, call: Invocation) -> Value:
     text = _own(host, call)
     if text.literal is None:
         return t.symbol(".size()", 0, 1 << 16, 0, (input_string(text),))
@@ -213,7 +211,7 @@ def input_string(text: Text) -> Term:
 
 
 @model("string", "containsString:", "hasPrefix:", "hasSuffix:", "contains", "starts_with", "ends_with")
-def _has_part(host: HostEvaluator, call: Invocation) -> Value:
+def _has_part(host: Machine, call: Invocation) -> Value:
     text, part, name = _own(host, call), printed(host, call, 0).literal, call.function.short_name.rstrip(":")
     if part is None:
         raise NotModelled
@@ -225,7 +223,7 @@ def _has_part(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("string", "back", "front")
-def _end_character(host: HostEvaluator, call: Invocation) -> Value:
+def _end_character(host: Machine, call: Invocation) -> Value:
     text, last = _own(host, call), call.function.short_name == "back"
     part = text.parts[-1 if last else 0] if text.parts else "\0"
     if isinstance(part, str):
@@ -236,15 +234,15 @@ def _end_character(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("string", "operator[]", "at")
-def _character_at(host: HostEvaluator, call: Invocation) -> Value:
-    """A place within the string, so that a store to it is seen. `HostEvaluator.member` reads it."""
+def _character_at(host: Machine, call: Invocation) -> Value:
+    """A place within the string, so that a store to it is seen. `Machine.member` reads it."""
     receiver = host.pointer_to(call.receiver, call.receiver_type)
     if not isinstance(receiver, Pointer) or not call.arguments:
         raise NotModelled
     return Pointer(receiver.root, (*receiver.path, host.integer(call.arguments[0])), call.result)
 
 
-def character_of(host: HostEvaluator, text: Text, index: Term) -> Term:
+def character_of(host: Machine, text: Text, index: Term) -> Term:
     head = text.parts[0] if text.parts else "\0"
     if isinstance(head, str) and index.value is not None and 0 <= index.lo < len(head) and head.isascii():
         return t.const(ord(head[index.lo]))
@@ -253,7 +251,7 @@ def character_of(host: HostEvaluator, text: Text, index: Term) -> Term:
     return host.integer(host.unknown(IntType(8, True), "a character of a string"))
 
 
-def with_character(host: HostEvaluator, text: Text, index: Term, code: Value) -> Text:
+def with_character(host: Machine, text: Text, index: Term, code: Value) -> Text:
     head = text.parts[0] if text.parts else ""
     if isinstance(head, str) and index.value is not None and 0 <= index.lo < len(head) and isinstance(code, Term):
         if code is t.ZERO:
@@ -264,40 +262,40 @@ def with_character(host: HostEvaluator, text: Text, index: Term, code: Value) ->
 
 
 @model("free", "toupper", "tolower")
-def _change_case(host: HostEvaluator, call: Invocation) -> Value:
+def _change_case(host: Machine, call: Invocation) -> Value:
     code = host.integer(call.arguments[0])
     first, shift = (ord("a"), -32) if call.function.short_name == "toupper" else (ord("A"), 32)
     return t.ite(t.within(code - first, 26), code + shift, code)
 
 
 @model("stream", CONSTRUCTOR)
-def _new_stream(host: HostEvaluator, call: Invocation) -> Value:
+def _new_stream(host: Machine, call: Invocation) -> Value:
     return _replace(host, call, Text())
 
 
 @model("stream", "operator<<")
-def _write(host: HostEvaluator, call: Invocation) -> Value:
+def _write(host: Machine, call: Invocation) -> Value:
     return _replace(host, call, _own(host, call) + printed(host, call, 0))
 
 
 @model("free", "operator<<")
-def _write_to(host: HostEvaluator, call: Invocation) -> Value:
+def _write_to(host: Machine, call: Invocation) -> Value:
     stream = call.arguments[0]
     host.store(stream, call.types[0], as_text(host, stream) + printed(host, call, 1))
     return stream
 
 
 @model("stream", "str", "view")
-def _written(host: HostEvaluator, call: Invocation) -> Value:
+def _written(host: Machine, call: Invocation) -> Value:
     return _replace(host, call, printed(host, call, 0)) if call.arguments else _own(host, call)
 
 
 @model("stream", "clear", "flush")
-def _stream_state(host: HostEvaluator, call: Invocation) -> Value:
+def _stream_state(host: Machine, call: Invocation) -> Value:
     return call.receiver
 
 
-def _with_format(host: HostEvaluator, format_: Text, fill: re.Pattern[str], field: _Field) -> Text:
+def _with_format(host: Machine, format_: Text, fill: re.Pattern[str], field: _Field) -> Text:
     """Fill in a format that may itself be a choice."""
     if len(format_.parts) == 1 and isinstance(choice := format_.parts[0], Either):
         position = field.position
@@ -320,7 +318,7 @@ def _with_format(host: HostEvaluator, format_: Text, fill: re.Pattern[str], fiel
 class _Field:
     """Formats the arguments of one call in turn, for printf's fields and for fmt's."""
 
-    def __init__(self, host: HostEvaluator, call: Invocation, first: int) -> None:
+    def __init__(self, host: Machine, call: Invocation, first: int) -> None:
         self._host, self._call, self._first = host, call, first
         self.position = first
 
@@ -345,7 +343,7 @@ class _Field:
         return printed(host, call, index, words=braces and match[2] != ":d")
 
 
-def _with_listed_arguments(host: HostEvaluator, call: Invocation) -> Invocation:
+def _with_listed_arguments(host: Machine, call: Invocation) -> Invocation:
     """The call with its `va_list` spelled out."""
     rest = host.narrowed(call.arguments[-1])
     listed = host.cell(rest.root) if isinstance(rest, Pointer) and rest.path == (t.ZERO,) else None
@@ -356,14 +354,14 @@ def _with_listed_arguments(host: HostEvaluator, call: Invocation) -> Invocation:
     return replace(call, arguments=[*call.arguments[:-1], *values], types=[*call.types[:-1], *types])
 
 
-def _printf(host: HostEvaluator, call: Invocation, index: int) -> Text:
+def _printf(host: Machine, call: Invocation, index: int) -> Text:
     if call.function.short_name in ("vsnprintf", "initWithFormat:arguments:"):
         call = _with_listed_arguments(host, call)
     return _with_format(host, as_text(host, call.arguments[index]), _PRINTF, _Field(host, call, index + 1))
 
 
 @model("free", "back_inserter")
-def _appender(host: HostEvaluator, call: Invocation) -> Value:
+def _appender(host: Machine, call: Invocation) -> Value:
     """For a string it is the string's address, which is all that `format_to` needs."""
     if not isinstance(call.types[0], RecordType) or family_of(call.types[0].name) != "string":
         raise NotModelled
@@ -371,7 +369,7 @@ def _appender(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("free", "format_to")
-def _format_to(host: HostEvaluator, call: Invocation) -> Value:
+def _format_to(host: Machine, call: Invocation) -> Value:
     target = host.operand(call, 0)
     if not isinstance(target, Pointer) or not isinstance(call.types[0], RecordType):
         raise NotModelled
@@ -380,11 +378,11 @@ def _format_to(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("free", "format")
-def _format(host: HostEvaluator, call: Invocation) -> Value:
+def _format(host: Machine, call: Invocation) -> Value:
     return _formatted(host, call, 0)
 
 
-def _formatted(host: HostEvaluator, call: Invocation, index: int) -> Text:
+def _formatted(host: Machine, call: Invocation, index: int) -> Text:
     format_ = host.operand(call, index) if isinstance(call.types[index], RecordType) else call.arguments[index]
     if isinstance(format_, Record) and len(format_.items) == 1:  # a checked format string wraps the text
         format_ = next(iter(format_.items.values()))
@@ -392,17 +390,17 @@ def _formatted(host: HostEvaluator, call: Invocation, index: int) -> Text:
 
 
 @model("string", "stringWithFormat:", "initWithFormat:", "initWithFormat:arguments:")
-def _string_with_format(host: HostEvaluator, call: Invocation) -> Value:
+def _string_with_format(host: Machine, call: Invocation) -> Value:
     return host.allocated(call.result, Record({0: _printf(host, call, 0)}))
 
 
 @model("string", "stringByAppendingFormat:")
-def _followed_by_format(host: HostEvaluator, call: Invocation) -> Value:
+def _followed_by_format(host: Machine, call: Invocation) -> Value:
     return _own(host, call) + _printf(host, call, 0)
 
 
 @model("string", "appendFormat:")
-def _append_format(host: HostEvaluator, call: Invocation) -> Value:
+def _append_format(host: Machine, call: Invocation) -> Value:
     return _replace(host, call, _own(host, call) + _printf(host, call, 0))
 
 
@@ -428,7 +426,7 @@ def _printed_length(text: Text) -> Term:
     return whole(text)
 
 
-def _fill_buffer(host: HostEvaluator, buffer: Value, text: Text) -> None:
+def _fill_buffer(host: Machine, buffer: Value, text: Text) -> None:
     if not isinstance(buffer, Pointer) or not buffer.path:
         return
     whole, start = ArrayType(buffer.type, None, None), buffer.path[-1]
@@ -440,19 +438,19 @@ def _fill_buffer(host: HostEvaluator, buffer: Value, text: Text) -> None:
 
 
 @model("free", "snprintf", "vsnprintf", "sprintf")
-def _snprintf(host: HostEvaluator, call: Invocation) -> Value:
+def _snprintf(host: Machine, call: Invocation) -> Value:
     text = _printf(host, call, 1 if call.function.short_name == "sprintf" else 2)
     _fill_buffer(host, call.arguments[0], text)
     return _printed_length(text)
 
 
 @model("free", "strlen")
-def _string_length(host: HostEvaluator, call: Invocation) -> Value:
+def _string_length(host: Machine, call: Invocation) -> Value:
     return _printed_length(as_text(host, call.arguments[0]))
 
 
 @model("free", "strcpy", "strncpy", "strlcpy", "strcat", "strncat", "strlcat")
-def _copy_string(host: HostEvaluator, call: Invocation) -> Value:
+def _copy_string(host: Machine, call: Invocation) -> Value:
     start = as_text(host, call.arguments[0]) if "cat" in call.function.short_name else Text()
     _fill_buffer(host, call.arguments[0], start + as_text(host, call.arguments[1]))
     return call.arguments[0]

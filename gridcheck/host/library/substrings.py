@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from gridcheck.host.library.strings import as_text, input_string
+from gridcheck.host.machine import Machine
 from gridcheck.host.models import NotModelled, model
 from gridcheck.ir.types import SIZE, IntType
 from gridcheck.symbolic import terms as t
@@ -26,15 +26,12 @@ from gridcheck.symbolic.text import (
 )
 from gridcheck.symbolic.values import Value, handle
 
-if TYPE_CHECKING:
-    from gridcheck.host.evaluator import HostEvaluator
-
 _NPOS = SIZE.highest
 # For each position that a search gave: the text, and its parts before and after the character.
-_found: WeakKeyDictionary[HostEvaluator, dict[Term, tuple[Text, Text, str, Text]]] = WeakKeyDictionary()
+_found: WeakKeyDictionary[Machine, dict[Term, tuple[Text, Text, str, Text]]] = WeakKeyDictionary()
 
 
-def _receiver(host: HostEvaluator, call: Invocation) -> Text:
+def _receiver(host: Machine, call: Invocation) -> Text:
     return as_text(host, host.load(call.receiver, call.receiver_type))
 
 
@@ -71,7 +68,7 @@ def _joined(condition: Term, then: Text, otherwise: Text) -> Text:
 
 
 @model("string", "find", "rfind")
-def _find(host: HostEvaluator, call: Invocation) -> Value:
+def _find(host: Machine, call: Invocation) -> Value:
     if isinstance(call.types[0], IntType):
         code = host.integer(call.arguments[0]).value
         wanted = chr(code) if code and code > 0 else None
@@ -96,7 +93,7 @@ def _find(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("string", "replace", "insert", "erase")
-def _splice(host: HostEvaluator, call: Invocation) -> Value:
+def _splice(host: Machine, call: Invocation) -> Value:
     """Only within the literal start of a string."""
     name, text = call.function.short_name, _receiver(host, call)
     count = 1 if name == "insert" else 2
@@ -114,7 +111,7 @@ def _splice(host: HostEvaluator, call: Invocation) -> Value:
 
 
 @model("string", "stringByReplacingOccurrencesOfString:withString:")
-def _with_replacement(host: HostEvaluator, call: Invocation) -> Value:
+def _with_replacement(host: Machine, call: Invocation) -> Value:
     text, old, new = (as_text(host, each) for each in (call.receiver, *call.arguments))
     if text.literal is None or not old.literal:
         raise NotModelled
@@ -134,12 +131,12 @@ def _in_case(text: Text, change: Callable[[str], str]) -> Text:
 
 
 @model("string", "lowercaseString", "uppercaseString")
-def _change_case(host: HostEvaluator, call: Invocation) -> Value:
+def _change_case(host: Machine, call: Invocation) -> Value:
     return _in_case(as_text(host, call.receiver), str.lower if "lower" in call.function.short_name else str.upper)
 
 
 @model("string", "substr")
-def _substring(host: HostEvaluator, call: Invocation) -> Value:
+def _substring(host: Machine, call: Invocation) -> Value:
     text = _receiver(host, call)
     start, length = [*map(host.integer, call.arguments), *(t.ZERO, t.const(_NPOS))[len(call.arguments) :]]
     if text.literal is not None and text.literal.isascii() and start.value is not None and length.value is not None:

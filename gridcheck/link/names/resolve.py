@@ -86,7 +86,7 @@ class _Shared:
         for part in subterms([term], t.LOST):
             if gap := self.run.memory.origin(part):
                 return f"{gap.reason} at {os.path.relpath(gap.at.path, self.library.sources.root)}:{gap.at.line}"
-        return f"`{input_name(term)}`"
+        return f"`{show(term)}`"
 
 
 class _Outcome(NamedTuple):
@@ -139,7 +139,7 @@ class _Linker:
 
     def _declared(self, text: Text) -> set[Term]:
         globs = [glob for domain in self._shared.domains for glob in domain.values]
-        return {s for s in symbols(*text_terms(text)) if path_matches(input_name(s), globs)} if globs else set()
+        return {s for s in symbols(*text_terms(text)) if path_matches(show(s), globs)} if globs else set()
 
     def _vague_part(self) -> Wildcard | None:
         """An unknown string that nothing restricts. Matching it would link kernels that the launch never runs."""
@@ -176,7 +176,7 @@ class _Linker:
         name, speller = self._pipeline.name, self._shared.speller
         declared = self._declared(name)
         for domain in self._shared.domains:
-            if members := {symbol for symbol in declared if path_matches(input_name(symbol), domain.values)}:
+            if members := {symbol for symbol in declared if path_matches(show(symbol), domain.values)}:
                 peers = peer_names(domain.peers, pattern(name), self._library.table.names)
                 others = speller.match(name, self._start, peers).found.values() if peers else ()
                 cases = itertools.chain(with_kernels, *others)
