@@ -12,6 +12,7 @@ from pathlib import Path
 from sample_engine import preload
 
 import gridcheck
+from gridcheck.engine.pool import Pool
 from gridcheck.report.models import Report
 
 _LAUNCH = """#import <Metal/Metal.h>
@@ -147,6 +148,8 @@ class Sequences:
 
 
 if __name__ == "__main__":
+    # Without workers, a sequence takes half the time.
+    Pool.map = lambda pool, title, jobs, files: list(map(pool._work, jobs))
     with tempfile.TemporaryDirectory() as scratch:
         sequences = Sequences(Path(scratch))
         for seed in range(int(sys.argv[1]), int(sys.argv[2]) + 1):

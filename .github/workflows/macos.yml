@@ -8,7 +8,7 @@ on:
   workflow_dispatch:
     inputs:
       runner:
-        description: The label of a self-hosted Mac with an M1 or later. Leave it empty for a hosted one.
+        description: The label of a self-hosted Mac with an M1 and Python 3.11, or later. Leave it empty for a hosted one.
         type: string
         default: ""
 
@@ -24,13 +24,15 @@ jobs:
         with:
           persist-credentials: false
 
+      # On a Mac this action can install only under /Users/runner, so a self-hosted one brings its own Python.
       - uses: actions/setup-python@v5
+        if: ${{ !inputs.runner }}
         with:
           python-version: "3.12"
 
       - name: Install gridcheck
         run: |
-          python -m venv .venv
+          python3 -m venv .venv
           .venv/bin/python -m pip install --quiet . pytest
           echo "$PWD/.venv/bin" >>"$GITHUB_PATH"
 

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from gridcheck.data import data_folder
@@ -130,6 +130,7 @@ class _Profile(Settings):
         return root
 
 
+@cache
 def shipped_profiles() -> dict[str, Settings]:
     paths = sorted((data_folder("rules") / "profiles").glob("*.toml"))
     return {path.stem: _Profile(path, read_toml(path)) for path in paths}

@@ -60,7 +60,8 @@ def test_the_hook_guards_real_commits(tmp_path):
 
 
 def run_action(folder, **inputs):
-    step = yaml.safe_load((CHECKOUT / "action.yml").read_text())["runs"]["steps"][-1]
+    step = yaml.safe_load((CHECKOUT / "action.yml").read_text())["runs"]["steps"][-2]
+    inputs = {"PYTHON": sys.executable, "SINCE": "", "ARGS": "", "SARIF_FILE": ""} | inputs
     assert "${{" not in step["run"]
     assert set(inputs) == set(step["env"])
     tools = folder / "runner" / "gridcheck" / "bin"
@@ -82,6 +83,18 @@ def test_the_action_annotates_writes_sarif_and_fails(tmp_path):
     assert len(json.loads(Path(tmp_path, "out.sarif").read_text())["runs"][0]["results"]) == 1
     done = run_action(tmp_path, PROJECT="my engine", ARGS="-D 'TILE=(32 * 2)' -D 'X=$(touch ran)'", SARIF_FILE="")
     assert (done.returncode, (tmp_path / "ran").exists()) == (0, False)
+
+
+def test_the_action_fetches_the_base_of_a_pull_request_and_reports_what_is_worse(tmp_path):
+    upstream, clone = write_engine(tmp_path / "upstream"), tmp_path / "clone"
+    break_fill(upstream)
+    base = commit_all(upstream)
+    edit(upstream / "host/scale_tile.h", "64", "128")
+    commit_all(upstream)
+    git(tmp_path, "clone", "--depth=1", upstream.as_uri(), clone)
+    done = run_action(clone, PROJECT=".", SINCE=base)
+    assert (done.returncode, done.stdout.count("::error"), "file=host/scale.m" in done.stdout) == (1, 1, True)
+    assert run_action(clone, PROJECT=".", SINCE="1" * 40).stdout.count("::error") == 2
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint on PATH")
