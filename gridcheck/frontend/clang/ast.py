@@ -382,6 +382,8 @@ def base_types(record_definition: int) -> list[int]:
     """The direct bases of a C++ class. A C struct has no room for them, and must not be passed."""
     data = _word(record_definition + 128)
     first = _word(data + 24) if data else 0
+    if first & 1:
+        raise ValueError("the bases are still in a precompiled header")
     return [_word(_word(first + 24 * index + 16)) for index in range(_half(data + 16))] if first else []
 
 

@@ -249,6 +249,8 @@ class Types:
         definition = self._api.definition(self._call.getTypeDeclaration(type_))
         if definition is None or not ast.is_cxx_record(definition.decl):
             return []
+        if self._api.has_precompiled:
+            self._call.Type_getSizeOf(type_)  # makes clang load the bases
         return ast.base_types(definition.decl)
 
     def _fields(self, type_: ClangType) -> tuple[Field, ...]:
