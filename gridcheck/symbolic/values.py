@@ -7,6 +7,7 @@ uninitialized memory.
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
@@ -334,16 +335,25 @@ def _field_names(kind: type[Object]) -> Iterable[str]:
 
 
 def map_terms(value: Any, change: Callable[[Term], Term]) -> Any:
-    """A copy of a value, or of a tuple or dict of values, with `change` applied to each term in it."""
+    """A copy of a value, or of a tuple or dict of values, with `change` applied to each term in it.
+
+    An object in which nothing changes is not copied, since loops and merges tell values apart by identity.
+    """
     memo: dict[int, Any] = {}
 
     def visit(current: Any) -> Any:
         if isinstance(current, Term):
             return change(current)
         if isinstance(current, tuple) and not hasattr(current, "_fields"):
-            return tuple(map(visit, current))
+            items = tuple(map(visit, current))
+            return current if all(map(operator.is_, current, items)) else items
         if isinstance(current, dict):
-            return {key: visit(item) for key, item in current.items()}
+            entries = {key: visit(item) for key, item in current.items()}
+            return (
+                current
+                if current is not value and all(map(operator.is_, current.values(), entries.values()))
+                else entries
+            )
         if not isinstance(current, Object) or current is FLOAT or isinstance(current, Closure):
             return current
         if id(current) not in memo:
@@ -353,6 +363,8 @@ def map_terms(value: Any, change: Callable[[Term], Term]) -> Any:
     def rebuild(current: Object) -> Any:
         if isinstance(current, Choice) and (condition := change(current.condition)).value is not None:
             return visit(current.then if condition.lo else current.otherwise)
-        return type(current)(*[visit(getattr(current, name)) for name in _field_names(type(current))])
+        old = [getattr(current, name) for name in _field_names(type(current))]
+        new = list(map(visit, old))
+        return current if all(map(operator.is_, old, new)) else type(current)(*new)
 
     return visit(value)

@@ -100,6 +100,7 @@ class Cases:
         key = (part, among)
         if key not in self._filtered:
             candidates = among or _candidates(part, symbol)
+            spend(len(among or ()) * (1 + len(part.args) // 8))
             holds = (value for value in candidates or () if self._at(symbol, value)(part))
             self._filtered[key] = None if candidates is None else frozenset(holds)
         return self._filtered[key]

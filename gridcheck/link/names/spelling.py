@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from gridcheck.budget import spend
 from gridcheck.link.names.cases import Cases, NameCase, union
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import Rewriter, branches, symbols
@@ -31,10 +32,10 @@ UNKNOWN = "\ufffd"  # stands for characters that are not known
 DECLARED = "\ufffc"  # and for those that depend only on inputs in a declared domain
 _NUMBER = re.compile(r"-?\d+")
 _WORD = re.compile(r"[\w:]+")
+_ANYTHING = ".*"
 _MOST_OPTIONS = 200
 _SAMPLED = (2, 4, 1, 32)
 _MOST_VALUES = 24
-_MOST_STEPS = 400_000
 
 Parts = tuple[Part, ...]
 Option = tuple[Term, Parts]
@@ -79,10 +80,7 @@ class Speller:
         """
         result = Matches()
         stack: list[tuple[str, Parts, NameCase]] = [("", text.parts, case)]
-        for _ in range(_MOST_STEPS):
-            if not stack:
-                result.strays.sort(key=lambda stray: stray.unspelled)
-                return result
+        while stack:
             prefix, parts, case = stack.pop()
             while parts and isinstance(parts[0], str):
                 prefix, parts = prefix + parts[0], parts[1:]
@@ -98,13 +96,15 @@ class Speller:
                     options = _offered(parts, prefix, names)
                     other = t.negate(t.any_of(held for held, _ in options))
                     result.strays.append(Stray(case, other, len(parts), parts[0] if options else None))
+                spend(len(options))
                 for held, chosen in reversed(options):
                     start = prefix + chosen[0] if chosen and isinstance(chosen[0], str) else prefix
                     if next(starting_with(start, names), None) is None:
                         result.strays.append(Stray(case, held, len(parts) - 1))
                     elif narrower := self._cases.narrow(case, held):
                         stack.append((prefix, chosen + parts[1:], narrower))
-        raise TooMany
+        result.strays.sort(key=lambda stray: stray.unspelled)
+        return result
 
     def spell(self, text: Text, case: NameCase, limit: int, blank: frozenset[Term]) -> list[tuple[str, NameCase]]:
         """Each spelling of a source. A word that is still open, and only in the `blank` inputs, is DECLARED."""
@@ -120,6 +120,7 @@ class Speller:
         stack: list[tuple[str, Parts, NameCase]] = [("", text.parts, case)]
         while stack:
             before, parts, case = stack.pop()
+            spend(2 + len(parts) // 4)
             if not self._cases.possible(case):
                 continue
             parts = self._put_in(parts, case, blank)
@@ -308,7 +309,7 @@ def _offered(parts: Parts, prefix: str, names: Sequence[str]) -> list[Option]:
             while found:
                 pieces.add(name[start : found.start()])
                 # Where the rest is known, `and` + `bfloat16` is the reading, and `andb` + `float16` is not.
-                longer = ".*" in shape.pattern and found.start() < len(name)
+                longer = _ANYTHING in shape.pattern and found.start() < len(name)
                 found = shape.search(name, found.start() + 1) if longer else None
         return [(spelled(part.handle, piece), (piece,)) for piece in sorted(pieces)]
     assert isinstance(part, Decimal)
@@ -328,25 +329,28 @@ def _offered(parts: Parts, prefix: str, names: Sequence[str]) -> list[Option]:
 
 def _shape(part: Part) -> str:
     """A regular expression that matches all that the part can spell."""
-    if isinstance(part, str):
-        return re.escape(part)
-    if isinstance(part, Either):
-        texts = _few_literals(Text((part,)), {})
-        return ".*" if texts is None else f"(?:{'|'.join(map(re.escape, sorted(texts)))})"
-    return r"-?\d+" if isinstance(part, Decimal) else ".*"
+    shapes = _few_shapes(part, {})
+    return _ANYTHING if shapes is None else f"(?:{'|'.join(sorted(shapes))})"
 
 
-def _few_literals(text: Text, known: dict[Either, set[str] | None]) -> set[str] | None:
-    result = {""}
-    for part in text.parts:
-        if isinstance(part, Either) and part not in known:
-            then, otherwise = _few_literals(part.then, known), _few_literals(part.otherwise, known)
-            known[part] = then and otherwise and then | otherwise
-        endings = {part} if isinstance(part, str) else known[part] if isinstance(part, Either) else None
-        if endings is None or len(result) * len(endings) > _MOST_OPTIONS:
-            return None
-        result = {start + ending for start in result for ending in endings}
-    return result
+def _few_shapes(part: Part, known: dict[Either, set[str] | None]) -> set[str] | None:
+    def of_text(text: Text) -> set[str] | None:
+        result = {""}
+        for inner in text.parts:
+            endings = _few_shapes(inner, known)
+            if endings is None or len(result) * len(endings) > _MOST_OPTIONS:
+                return None
+            result = {start + ending for start in result for ending in endings}
+        return result
+
+    if not isinstance(part, Either):
+        return {
+            re.escape(part) if isinstance(part, str) else _NUMBER.pattern if isinstance(part, Decimal) else _ANYTHING
+        }
+    if part not in known:
+        then, otherwise = of_text(part.then), of_text(part.otherwise)
+        known[part] = then and otherwise and then | otherwise
+    return known[part]
 
 
 def text_terms(text: Text) -> list[Term]:
