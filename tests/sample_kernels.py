@@ -3,7 +3,7 @@
 import numpy as np
 
 from gridcheck.interpreter.buffers import Buffer
-from gridcheck.interpreter.dispatch import Binding, Dispatch
+from gridcheck.interpreter.dispatch import BoundBuffer, Dispatch
 from gridcheck.kernel.library import KernelLibrary
 from gridcheck.kernel.table import read_table
 from gridcheck.project.discovery import discover
@@ -22,8 +22,8 @@ def dispatch(function, grid, threads, *arguments, **options):
 
     def bound(index, given):
         if isinstance(given, Buffer):
-            return Binding(given)
-        return Binding(Buffer.holding(f"argument {index}", np.uint32(given) if isinstance(given, int) else given))
+            return BoundBuffer(given)
+        return BoundBuffer(Buffer.holding(f"argument {index}", np.uint32(given) if isinstance(given, int) else given))
 
     def size(given):
         return (*np.atleast_1d(given).tolist(), 1, 1)[:3]

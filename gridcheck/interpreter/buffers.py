@@ -84,7 +84,7 @@ class Buffer:
 
 
 @dataclass(frozen=True, eq=False)
-class Texture:
+class Texels:
     """`size` is the width, the height, and the depth or number of slices. A texel is four words of 32 bits.
 
     A size that is not `stated` was made up for the run, and supports no finding.

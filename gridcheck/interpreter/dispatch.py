@@ -6,14 +6,14 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from gridcheck.interpreter.buffers import Buffer, Texture
+from gridcheck.interpreter.buffers import Buffer, Texels
 from gridcheck.ir.nodes import Function
 
 Size = tuple[int, int, int]
 
 
 @dataclass(frozen=True)
-class Binding:
+class BoundBuffer:
     buffer: Buffer
     offset: int = 0
 
@@ -30,10 +30,10 @@ class Dispatch:
     grid: Size
     threads: Size
     counts_threads: bool = False
-    buffers: Mapping[int, Binding] = field(default_factory=dict)
+    buffers: Mapping[int, BoundBuffer] = field(default_factory=dict)
     scratch: Mapping[int, int | None] = field(default_factory=dict)
     constants: Mapping[int | str, bytes | None] = field(default_factory=dict)
-    textures: Mapping[int, Texture] = field(default_factory=dict)
+    textures: Mapping[int, Texels] = field(default_factory=dict)
     groups: Sequence[Size] | None = None
 
     @property
@@ -62,7 +62,7 @@ class Dispatch:
 
 
 @dataclass(frozen=True)
-class Limits:
+class RunLimits:
     """A step is one statement for up to `LANES_PER_STEP` threads. `memory` is in bytes, for one buffer."""
 
     steps: int = 20_000_000

@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple
 
 from gridcheck.interpreter.buffers import Buffer
 from gridcheck.interpreter.lanes import Batch, Mask
-from gridcheck.interpreter.layout import Layout
+from gridcheck.interpreter.layout import Packing
 from gridcheck.interpreter.scalars import Array, Number
 from gridcheck.ir.nodes import Location
 
-Space = Literal["device", "threadgroup", "texture", "thread"]
+Space = Literal["device", "threadgroup", "texture", "tensor", "thread"]
 FENCES: dict[Space, int] = {"device": 1, "threadgroup": 2, "texture": 4}  # the values of `mem_flags`
 
 
@@ -45,7 +45,7 @@ class Window:
 
 
 @dataclass(slots=True, eq=False)
-class Access:
+class Touch:
     """Each of `lanes` touches `size` bytes at its offset. `certain` is false if invented data chose either.
 
     `outside` marks the lanes that pass an end of the memory, and `unset` those that read what nothing wrote; each is
@@ -58,7 +58,7 @@ class Access:
     atomic: bool
     lanes: Array
     offsets: Array
-    layout: Layout
+    layout: Packing
     certain: bool
     outside: Array | None = None
     unset: Array | None = None
@@ -73,7 +73,7 @@ class Access:
 
 
 @dataclass(slots=True, eq=False)
-class Barrier:
+class Arrival:
     """`mask` arrives, of the `running` threads that have not returned. `fences` holds the barrier's `mem_flags`."""
 
     line: Line
@@ -89,8 +89,8 @@ class Barrier:
 
 
 @dataclass(slots=True, eq=False)
-class Stray:
-    """A thread passes an end of one of its own variables, or of a texture. `index` and `bound` count elements."""
+class Outlier:
+    """A thread passes an end of one of its own variables, a texture or a tensor. `index` and `bound` count elements."""
 
     name: str
     space: Space
@@ -106,14 +106,17 @@ class Observer:
 
     def begin(self, batch: Batch) -> None: ...
 
-    def access(self, access: Access) -> None: ...
+    def access(self, access: Touch) -> None: ...
 
-    def stray(self, stray: Stray) -> None: ...
+    def stray(self, stray: Outlier) -> None: ...
 
-    def barrier(self, barrier: Barrier) -> None: ...
+    def barrier(self, barrier: Arrival) -> None: ...
 
     def exchange(self) -> None:
         """The threads of each SIMD group wait for one another, at their own barrier or in a joint operation."""
+
+    def reduce(self, operand: int) -> None:
+        """Each SIMD group combines the values of this node into one."""
 
     def fence(self) -> None:
         """A thread orders its own accesses, as it does before it signals through an atomic."""

@@ -12,9 +12,9 @@ from gridcheck.interpreter.checkers.bounds import Bounds
 from gridcheck.interpreter.checkers.counts import Counts
 from gridcheck.interpreter.checkers.faults import Fault
 from gridcheck.interpreter.checkers.races import Races
-from gridcheck.interpreter.dispatch import Dispatch, Limits
+from gridcheck.interpreter.dispatch import Dispatch, RunLimits
 from gridcheck.interpreter.events import Observer
-from gridcheck.interpreter.execute import Execution
+from gridcheck.interpreter.execute import DispatchRun
 from gridcheck.interpreter.flow import Flow
 from gridcheck.interpreter.stop import Stop
 from gridcheck.ir.nodes import Location
@@ -32,12 +32,12 @@ class Examination:
 
 
 def examine(
-    dispatch: Dispatch, limits: Limits | None = None, observers: Sequence[Observer] = (), flow: Flow | None = None
+    dispatch: Dispatch, limits: RunLimits | None = None, observers: Sequence[Observer] = (), flow: Flow | None = None
 ) -> Examination:
     """Changes the dispatch's buffers as the GPU would."""
-    before, limits = dispatch.copy(), limits or Limits()
+    before, limits = dispatch.copy(), limits or RunLimits()
     bounds, races, counts, stopped = Bounds(), Races(), Counts(), None
-    execution = Execution(dispatch, limits, [bounds, races, counts, *observers], flow or Flow())
+    execution = DispatchRun(dispatch, limits, [bounds, races, counts, *observers], flow or Flow())
     try:
         execution.run()
     except Stop as stop:
@@ -45,7 +45,7 @@ def examine(
     counts.steps = execution.steps
 
     def matters(lines: Collection[Location]) -> bool:
-        again = Execution(before.copy(), limits, loud=lines)
+        again = DispatchRun(before.copy(), limits, loud=lines)
         with suppress(Stop):
             again.run()
         counts.steps += again.steps

@@ -12,13 +12,13 @@ import numpy as np
 from gridcheck.interpreter.buffers import TEXEL_BYTES
 from gridcheck.interpreter.compile.calls import definition
 from gridcheck.interpreter.compile.context import innermost
-from gridcheck.interpreter.dispatch import Dispatch, Limits
+from gridcheck.interpreter.dispatch import Dispatch, RunLimits
 from gridcheck.interpreter.events import Observer, Window
 from gridcheck.interpreter.flow import Flow, Guess, Value
+from gridcheck.interpreter.gpu import Gpu
 from gridcheck.interpreter.lanes import batches, is_builtin
 from gridcheck.interpreter.layout import layout_of
 from gridcheck.interpreter.library.textures import is_texture
-from gridcheck.interpreter.machine import Machine
 from gridcheck.interpreter.stop import Stop
 from gridcheck.ir.nodes import Function, Location, Variable
 from gridcheck.ir.types import PointerType, RecordType, ReferenceType
@@ -28,11 +28,11 @@ _MOST_SHARED = 32 * 1024
 
 
 @dataclass
-class Execution:
+class DispatchRun:
     """A run, which counts its `steps` even if it stops. A read at a `loud` line gets other garbage than usual."""
 
     dispatch: Dispatch
-    limits: Limits = field(default_factory=Limits)
+    limits: RunLimits = field(default_factory=RunLimits)
     observers: Sequence[Observer] = ()
     flow: Flow = field(default_factory=Flow)
     loud: Collection[Location] = ()
@@ -45,7 +45,7 @@ class Execution:
         slots = slots_of(function)
         with np.errstate(all="ignore"):
             for batch in batches(self.dispatch, self.limits.lanes):
-                m = Machine(batch, self.limits, self.observers, self.flow, self.loud)
+                m = Gpu(batch, self.limits, self.observers, self.flow, self.loud)
                 m.steps = self.steps
                 for observer in self.observers:
                     observer.begin(batch)
@@ -67,9 +67,9 @@ class Execution:
                     observer.end(m.windows)
 
 
-def execute(dispatch: Dispatch, limits: Limits | None = None, observers: Sequence[Observer] = ()) -> None:
+def execute(dispatch: Dispatch, limits: RunLimits | None = None, observers: Sequence[Observer] = ()) -> None:
     """Changes the dispatch's buffers as the GPU would, or raises Stop."""
-    Execution(dispatch, limits or Limits(), observers).run()
+    DispatchRun(dispatch, limits or RunLimits(), observers).run()
 
 
 def _table(parameter: Variable) -> str | None:
@@ -94,7 +94,7 @@ def slots_of(function: Function) -> dict[Variable, tuple[str, int]]:
     return slots
 
 
-def _argument(m: Machine, parameter: Variable, slot: tuple[str, int] | None) -> Value:
+def _argument(m: Gpu, parameter: Variable, slot: tuple[str, int] | None) -> Value:
     if slot is None:
         return _builtin(m, parameter)
     (table, index), type_, dispatch = slot, parameter.type, m.batch.dispatch
@@ -116,7 +116,7 @@ def _argument(m: Machine, parameter: Variable, slot: tuple[str, int] | None) -> 
     return m.open(window).address
 
 
-def _builtin(m: Machine, parameter: Variable) -> Value:
+def _builtin(m: Gpu, parameter: Variable) -> Value:
     attribute = next(filter(is_builtin, parameter.attributes), None)
     if isinstance(parameter.type, RecordType) and parameter.type.name == "metal::sampler":
         return [Guess(0)]

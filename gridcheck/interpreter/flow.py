@@ -60,6 +60,13 @@ class Flow:
             return function(*operands)
         return self.derived(function(*map(plain, operands)), operands)
 
+    def comes_from(self, node: int, source: int) -> bool:
+        """Whether a node is computed from an earlier one, within each lane or across them, but not through memory."""
+        reached = {node}
+        for each in range(node, source, -1):
+            reached.update(operand for operand, _ in (self.nodes[each] if each in reached else ()))
+        return source in reached
+
     def decide(self, value: Guess, lanes: Array) -> Number:
         if value.node:
             self.decisions.append((value.node, lanes))

@@ -96,7 +96,8 @@ def batches(dispatch: Dispatch, lanes: int) -> Iterator[Batch]:
 
 
 def _threads_per_grid(batch: Batch) -> Array:
-    return np.array(batch.dispatch.grid)[:, None] * np.where(batch.dispatch.counts_threads, 1, batch.asked)
+    grid = np.array(batch.dispatch.grid)[:, None]
+    return grid if batch.dispatch.counts_threads else grid * batch.asked
 
 
 _BUILTINS: dict[str, Callable[[Batch], Array]] = {

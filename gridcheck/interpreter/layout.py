@@ -26,7 +26,7 @@ MATRIX_SHARE = 2  # the elements of a SIMD-group matrix that one thread holds
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class Packing:
     """`extent` ends with the last scalar. A value of a `single` type is that scalar itself, and not a list."""
 
     parts: tuple[tuple[int, Scalar], ...]
@@ -64,12 +64,12 @@ def offset_of(member: Field) -> int:
     return member.offset
 
 
-def packed(scalar: Scalar, count: int) -> Layout:
-    return Layout(tuple((index * scalar.size, scalar) for index in range(count)), count * scalar.size)
+def packed(scalar: Scalar, count: int) -> Packing:
+    return Packing(tuple((index * scalar.size, scalar) for index in range(count)), count * scalar.size)
 
 
 @lru_cache(maxsize=1 << 12)
-def layout_of(type_: Type) -> Layout:
+def layout_of(type_: Type) -> Packing:
     if isinstance(type_, VectorType):
         return packed(scalar_of(type_), type_.lanes)
     if isinstance(type_, ArrayType):
@@ -79,9 +79,9 @@ def layout_of(type_: Type) -> Layout:
         return _joined([(index * step, inner) for index in range(type_.length or 0)])
     if not isinstance(type_, RecordType):
         scalar = scalar_of(type_)
-        return Layout(((0, scalar),), scalar.size, single=True)
+        return Packing(((0, scalar),), scalar.size, single=True)
     if is_closure(type_) or type_.name in _OBJECTS:
-        return Layout(((0, s.OBJECT),), 1, single=True)
+        return Packing(((0, s.OBJECT),), 1, single=True)
     if type_.name == "metal::simdgroup_matrix":
         return packed(scalar_of(type_.arguments[0]), MATRIX_SHARE)
     if type_.union:
@@ -91,6 +91,6 @@ def layout_of(type_: Type) -> Layout:
     return _joined([(offset_of(member), layout_of(member.type)) for member in type_.fields])
 
 
-def _joined(members: list[tuple[int, Layout]]) -> Layout:
+def _joined(members: list[tuple[int, Packing]]) -> Packing:
     parts = tuple((start + offset, scalar) for start, inner in members for offset, scalar in inner.parts)
-    return Layout(parts, max((offset + scalar.size for offset, scalar in parts), default=0))
+    return Packing(parts, max((offset + scalar.size for offset, scalar in parts), default=0))

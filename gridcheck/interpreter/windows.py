@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from gridcheck.interpreter.buffers import GUESSED, MISSING, WRITTEN
-from gridcheck.interpreter.events import Access, Window
-from gridcheck.interpreter.layout import Layout
+from gridcheck.interpreter.events import Touch, Window
+from gridcheck.interpreter.layout import Packing
 from gridcheck.interpreter.scalars import Array, Number, Scalar
 from gridcheck.interpreter.stop import TooLarge
 
@@ -26,7 +26,7 @@ def garbage(scalar: Scalar, loud: bool) -> Number:
     return scalar.make(scalar.of(85 if loud else 0))
 
 
-def constant(window: Window, offset: int, layout: Layout) -> Number | None:
+def constant(window: Window, offset: int, layout: Packing) -> Number | None:
     """A scalar of the `constant` address space, if it has a value. Kernels read their arguments so, over and over."""
     buffer = window.buffer
     if not (window.constant and layout.single and 0 <= offset <= buffer.data.size - layout.extent):
@@ -39,7 +39,7 @@ def constant(window: Window, offset: int, layout: Layout) -> Number | None:
 class Transfer:
     """Fits one access to its buffer. `groups` has each lane's threadgroup."""
 
-    def __init__(self, access: Access, lowest: int, highest: int, groups: Array, most_bytes: int) -> None:
+    def __init__(self, access: Touch, lowest: int, highest: int, groups: Array, most_bytes: int) -> None:
         window, size = access.window, access.size
         self.access, self.buffer = access, window.buffer
         self.places = access.offsets + groups[access.lanes] * window.stride if window.stride else access.offsets

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -33,18 +33,18 @@ class Unsettled(Exception):
 
 
 class Values(Model):
-    """What terms come to under a model. Data, lost values and the `withheld` inputs have no value.
+    """What terms come to under a model. Data and lost values have none, and with no model nor has any input.
 
-    With no model, no input has one but a handle, which is not null.
+    An input that is not `trusted` may steer the host's choices, but the kernel is not told a number made from it.
     """
 
-    def __init__(self, model: Model | None = None, withheld: Collection[Term] = ()) -> None:
+    def __init__(self, model: Model | None = None, trusted: Callable[[Term], bool] | None = None) -> None:
         super().__init__(model.values if model else {})
-        self._modelled, self._withheld = model is not None, withheld
+        self._modelled = model is not None
+        self.passed: Model = _Trusting(self, trusted) if trusted else self
 
     def value_of(self, symbol: Term) -> int:
-        given = self._modelled or symbol.kinds & t.HANDLE
-        if symbol.kinds & (t.LOST | t.DATA) or symbol in self._withheld or not given:
+        if symbol.kinds & (t.LOST | t.DATA) or not (self._modelled or symbol.kinds & t.HANDLE):
             raise Unsettled("a value", symbol)
         return super().value_of(symbol)
 
@@ -54,7 +54,7 @@ class Values(Model):
             return deciding
         return super()._evaluate(term)
 
-    def known(self, term: Value) -> int | None:
+    def known(self, term: object) -> int | None:
         try:
             return self(term) if isinstance(term, Term) else None
         except Unsettled:
@@ -79,7 +79,18 @@ class Values(Model):
         return next((option for option in options(table, slot) if self.known(option.condition)), None)
 
 
-class Piece(NamedTuple):
+class _Trusting(Model):
+    def __init__(self, whole: Values, trusted: Callable[[Term], bool]) -> None:
+        super().__init__(whole.values)
+        self._whole, self._trusted = whole, trusted
+
+    def _evaluate(self, term: Term) -> int:
+        if term.op == "sym" and not self._trusted(term):
+            raise Unsettled("a value", term)
+        return self._whole(term) if term.op == "sym" or term.op in t.CONDITIONS else super()._evaluate(term)
+
+
+class Word(NamedTuple):
     """One scalar that the host copies. It has no `data` if it depends on `open`, or is a float that is not followed."""
 
     offset: int
@@ -92,16 +103,16 @@ class Copy:
     """Bytes that the host passes by value. `type` is that of a function constant."""
 
     length: int | None
-    pieces: tuple[Piece, ...]
+    words: tuple[Word, ...]
     type: Type | None = None
 
     @property
     def data(self) -> bytes | None:
         """All of it, with zeros for padding, or None if a part has no value."""
-        if self.length is None or not self.pieces or any(piece.data is None for piece in self.pieces):
+        if self.length is None or not self.words or any(word.data is None for word in self.words):
             return None
         image = bytearray(self.length)
-        for offset, data, _ in self.pieces:
+        for offset, data, _ in self.words:
             image[offset : offset + len(data or b"")] = data or b""
         return bytes(image[: self.length])
 
@@ -109,7 +120,7 @@ class Copy:
 UNKNOWN = Copy(None, ())
 
 
-class Slice(NamedTuple):
+class BufferPlace(NamedTuple):
     """A place in the buffer that a handle names. `start` is the value of `offset`, if it has one."""
 
     buffer: Term
@@ -128,10 +139,10 @@ class ConcreteLaunch:
     """A slot that holds nothing is left out. One that holds something unknown has `UNKNOWN`, or None for a length."""
 
     pipeline: Pipeline
-    grid: Size | Slice
+    grid: Size | BufferPlace
     threads: Size
     counts_threads: bool
-    bindings: dict[int, Copy | Slice]
+    bindings: dict[int, Copy | BufferPlace]
     scratch: dict[int, int | None]
     constants: dict[int | str, Copy]
     textures: dict[int, Image]
@@ -152,7 +163,7 @@ def concrete(run: HostRun, launch: Launch, values: Values) -> ConcreteLaunch:
         values.size(launch.threads, "the threadgroup"),
         launch.counts_threads,
         {slot: bound for slot, bound in bindings.items() if bound is not None},
-        {int(slot): option and values.known(option.value) for slot, option in _set_in(launch.scratch, values)},
+        {int(slot): values.known(option and option.value) for slot, option in _set_in(launch.scratch, values)},
         {slot: _copy(run, option, values) for slot, option in _set_in(pipeline.constants, values)},
         {int(slot): _image(option, values) for slot, option in _set_in(launch.textures, values)},
     )
@@ -173,14 +184,14 @@ def _set_in(table: Value, values: Values) -> Iterator[tuple[int | str, Option | 
             yield slot, option
 
 
-def _slice(bound: BufferSlice, values: Values) -> Slice | None:
+def _slice(bound: BufferSlice, values: Values) -> BufferPlace | None:
     """None for nil."""
     buffer = next((leaf for held, leaf in alternatives(bound.buffer) if values.known(held)), bound.buffer)
     assert isinstance(buffer, Term)
-    return None if values.known(buffer) == 0 else Slice(buffer, bound.offset, values.known(bound.offset))
+    return None if values.known(buffer) == 0 else BufferPlace(buffer, bound.offset, values.known(bound.offset))
 
 
-def _bound(run: HostRun, option: Option | None, values: Values) -> Copy | Slice | None:
+def _bound(run: HostRun, option: Option | None, values: Values) -> Copy | BufferPlace | None:
     if option and option.value is t.ZERO:
         return None
     return (
@@ -201,35 +212,35 @@ def _copy(run: HostRun, option: Option | None, values: Values) -> Copy:
     if option is None or not isinstance(option.value, Bytes):
         return UNKNOWN
     length = values.known(option.value.length)
-    return Copy(length, tuple(_pieces(run, option.value, length or 0, values)), option.data_type or option.value.type)
+    return Copy(length, tuple(_words(run, option.value, length or 0, values)), option.data_type or option.value.type)
 
 
-def _pieces(run: HostRun, copied: Bytes, length: int, values: Values) -> Iterator[Piece]:
+def _words(run: HostRun, copied: Bytes, length: int, values: Values) -> Iterator[Word]:
     start, offset = values.known(copied.offset), 0
     while start is not None and offset < min(length, _MOST_COPIED):
         found = run.memory.locate(copied.value, copied.type, t.const(start + offset))
         if found is not None:
             try:
-                yield Piece(offset, _encoded(run.memory.typed(*found), found[1], values))
+                yield Word(offset, _encoded(run.memory.typed(*found), found[1], values))
             except Unsettled as unsettled:
-                yield Piece(offset, None, unsettled.symbol)
+                yield Word(offset, None, unsettled.symbol)
         offset += (found and found[1].size) or 1
 
 
 def _encoded(value: Value, type_: Type, values: Values) -> bytes | None:
     value = value if isinstance(value, Term) else values.chosen(value, "a value")
     if isinstance(type_, IntType) and isinstance(value, Term):
-        return (values(value) % (1 << 8 * type_.size)).to_bytes(type_.size, "little")
+        return (values.passed(value) % (1 << 8 * type_.size)).to_bytes(type_.size, "little")
     if isinstance(type_, FloatType) and (value is t.ZERO or isinstance(value, Ratio)):
-        top, bottom = (values(value.numerator), values(value.denominator)) if isinstance(value, Ratio) else (0, 1)
+        top, bottom = map(values.passed, (value.numerator, value.denominator)) if isinstance(value, Ratio) else (0, 1)
         with np.errstate(all="ignore"):
             return bytes(scalar_of(type_).encode(scalar_of(type_).of(np.float64(top) / bottom)).tobytes())
     return None
 
 
-def host_writes(run: HostRun, launch: Launch, buffer: Term, values: Values) -> Iterator[Piece]:
+def host_writes(run: HostRun, launch: Launch, buffer: Term, values: Values) -> Iterator[Word]:
     """What the host is known to have left in a buffer."""
     contents = (launch.memory or {}).get(pointed_at(buffer))
     for start in contents.items if isinstance(contents, Record) else ():
-        for piece in _copy(run, values.option(contents, start), values).pieces:
-            yield piece._replace(offset=int(start) + piece.offset)
+        for word in _copy(run, values.option(contents, start), values).words:
+            yield word._replace(offset=int(start) + word.offset)

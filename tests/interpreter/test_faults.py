@@ -3,7 +3,7 @@ from sample_kernels import compiled, dispatch
 
 from gridcheck.interpreter.buffers import Buffer
 from gridcheck.interpreter.checkers.counts import Writers
-from gridcheck.interpreter.dispatch import Limits
+from gridcheck.interpreter.dispatch import RunLimits
 from gridcheck.interpreter.examine import examine
 
 SHARED = "threadgroup_barrier(mem_flags::mem_threadgroup);"
@@ -74,7 +74,7 @@ def launch(function):
 @pytest.mark.parametrize("lanes", [64, 128])
 @pytest.mark.parametrize("body", CASES)
 def test_faults(kernels, body, lanes):
-    examined = examine(launch(kernels[body]), Limits(lanes=lanes))
+    examined = examine(launch(kernels[body]), RunLimits(lanes=lanes))
     assert examined.stopped is None
     assert sorted({f"{fault.severity} {fault.rule}" for fault in examined.faults}) == CASES[body]
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sample_kernels import compiled, dispatch
 
-from gridcheck.interpreter.buffers import Buffer, Texture
-from gridcheck.interpreter.dispatch import Limits
+from gridcheck.interpreter.buffers import Buffer, Texels
+from gridcheck.interpreter.dispatch import RunLimits
 from gridcheck.interpreter.execute import execute
 from gridcheck.interpreter.stop import Stop, TooLarge
 
@@ -138,7 +138,7 @@ def test_simdgroup_matrices(kernels):
 @pytest.mark.parametrize("lanes", [32, 4096])
 def test_atomics_take_turns(kernels, lanes):
     drawn, total = Buffer.blank("drawn", 256), Buffer.holding("total", bytes(4))
-    execute(dispatch(kernels["tickets"], 2, 32, bytes(8), drawn, total), Limits(lanes=lanes))
+    execute(dispatch(kernels["tickets"], 2, 32, bytes(8), drawn, total), RunLimits(lanes=lanes))
     assert drawn.data.view(np.uint32).tolist() == (LANES // 2 * 100 + LANES % 32).tolist()
     assert total.data.view(np.uint32)[0] == LANES.sum()
 
@@ -151,14 +151,14 @@ def test_the_last_threadgroups_of_a_grid_of_threads_are_smaller(kernels):
 
 def test_textures(kernels):
     texels, out = np.array([1, 3, 7], np.float32).repeat(4), Buffer.blank("out")
-    textures = {0: Texture(Buffer.holding("in", texels), (3, 1, 1)), 1: Texture(out, (3, 1, 1))}
+    textures = {0: Texels(Buffer.holding("in", texels), (3, 1, 1)), 1: Texels(out, (3, 1, 1))}
     execute(dispatch(kernels["blur"], 1, 3, textures=textures))
     assert out.data[:48].view(np.float32)[::4].tolist() == [2 + 3, 5 + 9, 7 + 21]
 
 
 def test_a_run_stops_at_its_limits_and_at_what_has_no_model(kernels):
     with pytest.raises(TooLarge, match="limit of 500 steps"):
-        execute(dispatch(kernels["spin"], 1, 1, 0), Limits(steps=500))
+        execute(dispatch(kernels["spin"], 1, 1, 0), RunLimits(steps=500))
     with pytest.raises(TooLarge, match="`out` would take"):
         execute(dispatch(kernels["far"], 1, 1, Buffer.blank("out")))
     with pytest.raises(Stop, match="metal::dfdx has no model") as stop:

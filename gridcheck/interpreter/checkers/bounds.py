@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 
 from gridcheck.interpreter.checkers.faults import Fault, point, serial_of, thread_name
-from gridcheck.interpreter.events import Access, Barrier, Observer, Space, Stray, Window
+from gridcheck.interpreter.events import Arrival, Observer, Outlier, Space, Touch, Window
 from gridcheck.interpreter.lanes import Batch
 from gridcheck.interpreter.scalars import Array
 
@@ -39,10 +39,10 @@ class Bounds(Observer):
     def begin(self, batch: Batch) -> None:
         self._batch, self._skipped = batch, False
 
-    def barrier(self, barrier: Barrier) -> None:
+    def barrier(self, barrier: Arrival) -> None:
         self._skipped |= bool(barrier.skipping(self._batch).any())
 
-    def access(self, access: Access) -> None:
+    def access(self, access: Touch) -> None:
         if not access.certain:
             return
         window, key = access.window, (access.line.at, access.window.name, access.store)
@@ -56,7 +56,7 @@ class Bounds(Observer):
             fault = Fault(rule, "warning", message, access.line, window.name, window.space, window.slot, by_value=True)
             self._found[*key, "unset"] = fault
 
-    def _outside(self, access: Access, outside: Array, length: int) -> Fault:
+    def _outside(self, access: Touch, outside: Array, length: int) -> Fault:
         window, index = access.window, int(outside.argmax())
         offset, room = int(access.offsets[index]), max(0, length - window.start)
         place = element(window, offset if offset < 0 else max(offset, length))
@@ -69,9 +69,13 @@ class Bounds(Observer):
             return Fault(_STORE_RULES[window.space], "error", message, *where)
         return Fault("read-overrun", "warning", message, *where, by_value=True)
 
-    def stray(self, stray: Stray) -> None:
+    def stray(self, stray: Outlier) -> None:
         key = (stray.line.at, stray.name, stray.store)
         if key in self._found:
+            return
+        if stray.space == "tensor":
+            message = f"a product sums over {stray.index[0]} terms where its tensor has {stray.bound[0]} left"
+            self._found[key] = Fault("edge-guard", "error", message, stray.line, stray.name, stray.space)
             return
         what, own = f"{self._thread(stray.lane)} {'writes' if stray.store else 'reads'}", stray.space == "thread"
         if own:

@@ -9,7 +9,7 @@ import numpy as np
 
 from gridcheck.interpreter.buffers import Buffer
 from gridcheck.interpreter.dispatch import Size
-from gridcheck.interpreter.events import Access, Barrier, Observer, Window
+from gridcheck.interpreter.events import Arrival, Observer, Touch, Window
 from gridcheck.interpreter.lanes import Batch, group_at
 
 
@@ -30,14 +30,14 @@ class Counts(Observer):
         self._width = batch.width
         self.threadgroups += batch.size // batch.width
 
-    def access(self, access: Access) -> None:
+    def access(self, access: Touch) -> None:
         window = access.window
         if window.space != "threadgroup" and window.slot is not None:
             (self.stores if access.store else self.loads)[window.buffer.name] += access.size * access.lanes.size
             if access.invented:
                 self.unset_inputs.add(window.buffer.name)
 
-    def barrier(self, barrier: Barrier) -> None:
+    def barrier(self, barrier: Arrival) -> None:
         self.barriers += int(barrier.mask.on.reshape(-1, self._width).any(axis=1).sum())
 
     def multiply(self, count: int) -> None:
@@ -59,7 +59,7 @@ class Writers(Observer):
     def begin(self, batch: Batch) -> None:
         self._batches.append(batch)
 
-    def access(self, access: Access) -> None:
+    def access(self, access: Touch) -> None:
         if access.store and access.window.buffer is self._buffer:
             size = self._buffer.data.size
             if size > self._writers.shape[1]:

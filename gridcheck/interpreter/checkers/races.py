@@ -16,7 +16,7 @@ import numpy as np
 from gridcheck.interpreter.buffers import Buffer
 from gridcheck.interpreter.checkers.bounds import element
 from gridcheck.interpreter.checkers.faults import Fault, serial_of, thread_name
-from gridcheck.interpreter.events import FENCES, Access, Barrier, Observer, Window
+from gridcheck.interpreter.events import FENCES, Arrival, Observer, Touch, Window
 from gridcheck.interpreter.lanes import Batch
 from gridcheck.interpreter.scalars import Array
 from gridcheck.ir.metal import SIMD_WIDTH
@@ -35,7 +35,7 @@ class _Clock:
 
 
 class _Entry(NamedTuple):
-    access: Access
+    access: Touch
     time: int
     batch: Batch
     clock: _Clock
@@ -49,7 +49,7 @@ class Races(Observer):
         self._logs: dict[Buffer, list[_Entry]] = defaultdict(list)
         self._time = self._logged = self._exchanged = self._signalled = 0
         self._has_fenced = False
-        self._last_by_data: Access | None = None
+        self._last_by_data: Touch | None = None
 
     @property
     def faults(self) -> list[Fault]:
@@ -66,7 +66,7 @@ class Races(Observer):
     def fence(self) -> None:
         self._has_fenced = True
 
-    def barrier(self, barrier: Barrier) -> None:
+    def barrier(self, barrier: Arrival) -> None:
         self.exchange()
         self._has_fenced |= bool(barrier.fences & FENCES["device"])
         now, clock = self._time, self._clock
@@ -80,7 +80,7 @@ class Races(Observer):
     def end(self, windows: list[Window]) -> None:
         self._flush_shared()
 
-    def access(self, access: Access) -> None:
+    def access(self, access: Touch) -> None:
         self._time += 1
         if access.atomic and not access.store and self._has_fenced:
             self._signalled = self._time  # threads may be handing data over through a flag or a counter
@@ -93,7 +93,7 @@ class Races(Observer):
             if self._logged > _MOST_LOGGED:
                 self._flush(list(self._logs))
 
-    def _update_by_data(self, access: Access) -> None:
+    def _update_by_data(self, access: Touch) -> None:
         """A load and a store on one line, at an index from data, that two threads may share."""
         load, self._last_by_data = self._last_by_data, None if access.store else access
         window, key = access.window, (access.line.at, access.window.name)

@@ -12,10 +12,10 @@ from gridcheck.interpreter.compile.context import Builder, Code, Compiler, Rule,
 from gridcheck.interpreter.compile.places import constant_key, moved
 from gridcheck.interpreter.compile.statements import bind, sequence
 from gridcheck.interpreter.flow import Value, plain
+from gridcheck.interpreter.gpu import Activation, Gpu
 from gridcheck.interpreter.layout import field_named, is_closure, layout_of, offset_of
 from gridcheck.interpreter.library.models import model_of
 from gridcheck.interpreter.library.signature import Model, Signature
-from gridcheck.interpreter.machine import Frame, Machine
 from gridcheck.interpreter.stop import Stop, TooLarge
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import ArrayType, RecordType, ReferenceType, Type, VectorType
@@ -24,7 +24,7 @@ _DEEPEST = 64
 
 
 @dataclass(frozen=True, eq=False)
-class Closure:
+class Captures:
     """`copies` are declared anew in each call, since the frame that made the closure may be gone."""
 
     scope: dict[ir.Variable, Any]
@@ -45,12 +45,12 @@ def definition(function: ir.Function) -> Model:
     members = _members(compiler, function.owner, body) if function.constructor and function.owner else None
     closure = layout_of(function.owner) if function.owner and is_closure(function.owner) else None
 
-    def run(m: Machine, this: Value, arguments: list[Value]) -> Value:
+    def run(m: Gpu, this: Value, arguments: list[Value]) -> Value:
         caller, mask, at, top = m.frame, m.mask, m.at, m.top
         if function.library:
-            frame = Frame(caller.function, caller.caller, mask, {}, this)
+            frame = Activation(caller.function, caller.caller, mask, {}, this)
         else:
-            frame = Frame(function.name, m.line if m.depth else None, mask, {}, this)
+            frame = Activation(function.name, m.line if m.depth else None, mask, {}, this)
         m.frame = frame
         if not m.depth:
             m.outermost = frame
@@ -74,9 +74,9 @@ def definition(function: ir.Function) -> Model:
     return run
 
 
-def _enter(m: Machine, function: ir.Function, closure: Value) -> None:
+def _enter(m: Gpu, function: ir.Function, closure: Value) -> None:
     closure = plain(closure)
-    if isinstance(closure, Closure):  # one that captures nothing need not have been made
+    if isinstance(closure, Captures):  # one that captures nothing need not have been made
         if closure.copies and not function.const:
             raise Stop("a mutable lambda has no model")
         m.frame.scope.update(closure.scope)
@@ -96,16 +96,16 @@ def _lambda(compiler: Compiler, node: ir.Lambda) -> Code:
     copied += [(variable, code) for variable, code in bound if not isinstance(variable.type, ReferenceType)]
     shared = [(variable, code) for variable, code in bound if isinstance(variable.type, ReferenceType)]
 
-    def run(m: Machine) -> Value:
+    def run(m: Gpu) -> Value:
         scope = m.frame.scope | {variable: code(m) for variable, code in shared}
-        return Closure(scope, [(variable, code(m)) for variable, code in copied], m.frame.this)
+        return Captures(scope, [(variable, code(m)) for variable, code in copied], m.frame.this)
 
     return run
 
 
 def _invocation(
     compiler: Compiler, function: ir.Function, owner: Type | None, arguments: Sequence[ir.Expr], at: ir.Location
-) -> Callable[[Machine, Value], Value]:
+) -> Callable[[Gpu, Value], Value]:
     """Calls a function on an object. A reference comes back as an address."""
     declared = [*function.parameter_types, *(each.type for each in arguments[len(function.parameter_types) :])]
     codes = [compiler.argument(argument, type_) for argument, type_ in zip(arguments, declared, strict=False)]
@@ -113,7 +113,7 @@ def _invocation(
     model = (function.library and model_of(Signature(function, owner, types))) or None
     line = None if compiler.library else at
 
-    def run(m: Machine, this: Value) -> Value:
+    def run(m: Gpu, this: Value) -> Value:
         values = [code(m) for code in codes]
         m.at = line or m.at
         return (model or definition(function))(m, this, values)
@@ -150,7 +150,7 @@ def _call_value(compiler: Compiler, node: ir.Call) -> Code:
 
 
 def _function_address(compiler: Compiler, node: ir.FunctionRef) -> Code:
-    def run(m: Machine) -> Value:
+    def run(m: Gpu) -> Value:
         if node.function not in m.functions:
             m.functions.append(node.function)
         return m.functions.index(node.function) + 1
@@ -162,7 +162,7 @@ def _indirect_call(compiler: Compiler, node: ir.IndirectCall) -> Code:
     target = compiler.value(node.target)
     calls: dict[ir.Function, Code] = {}
 
-    def run(m: Machine) -> Value:
+    def run(m: Gpu) -> Value:
         index = m.uniform(target(m), "a function pointer")
         if not 0 < index <= len(m.functions):
             raise Stop("the kernel calls through a pointer that is not known")
@@ -177,7 +177,7 @@ def _indirect_call(compiler: Compiler, node: ir.IndirectCall) -> Code:
 def _at_offsets(parts: list[tuple[int, Builder | None]]) -> Builder | None:
     needed = [(offset, build) for offset, build in parts if build]
 
-    def run(m: Machine, address: Value) -> None:
+    def run(m: Gpu, address: Value) -> None:
         for offset, build in needed:
             build(m, moved(m, address, offset, 1))
 
@@ -187,7 +187,7 @@ def _at_offsets(parts: list[tuple[int, Builder | None]]) -> Builder | None:
 def _with_this(build: Builder | None) -> Builder | None:
     """A field's default may name the other fields."""
 
-    def run(m: Machine, address: Value) -> None:
+    def run(m: Gpu, address: Value) -> None:
         assert build
         outer, m.frame.this = m.frame.this, address
         build(m, address)
@@ -246,7 +246,7 @@ def _constructed(compiler: Compiler, node: ir.Construct) -> Code:
     ]
     zeros = [scalar.zero for _, scalar in layout_of(type_).parts]
 
-    def run(m: Machine) -> Value:
+    def run(m: Gpu) -> Value:
         lanes = [lane for part, whole in parts for lane in (part(m) if whole else [part(m)])]
         return lanes + zeros[len(lanes) :]
 
@@ -265,7 +265,7 @@ def _aggregate(compiler: Compiler, node: ir.Aggregate) -> Builder:
             parts.append((key * (item.type.size or 0), compiler.builder(item, item.type)))
     items = _at_offsets([*parts, (0, _defaults(compiler, type_, frozenset(key for key, _ in node.items)))])
 
-    def run(m: Machine, address: Value) -> None:
+    def run(m: Gpu, address: Value) -> None:
         m.store(address, layout, zeros[0] if layout.single else zeros)
         if items:
             items(m, address)

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from gridcheck.interpreter.flow import Value
+from gridcheck.interpreter.gpu import Gpu
 from gridcheck.interpreter.layout import layout_of
-from gridcheck.interpreter.machine import Machine
 from gridcheck.interpreter.stop import Stop
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import VOID, ArrayType, PointerType, ReferenceType, Type
 
-Code = Callable[[Machine], Value]
-Builder = Callable[[Machine, Value], None]  # initializes the object at an address
+Code = Callable[[Gpu], Value]
+Builder = Callable[[Gpu, Value], None]  # initializes the object at an address
 Rule = Callable[["Compiler", Any], Code]
 
 
@@ -51,7 +51,7 @@ class Compiler:
             return stopping(getattr(expression, "what", f"a {type(expression).__name__} expression"))
         build, size = self.builder(expression, expression.type), expression.type.size or 0
 
-        def run(m: Machine) -> Value:
+        def run(m: Gpu) -> Value:
             address = m.allocate("a temporary", size).address
             build(m, address)
             return address
@@ -86,7 +86,7 @@ class Compiler:
         if self.library:
             return code
 
-        def run(m: Machine) -> Value:
+        def run(m: Gpu) -> Value:
             value = code(m)
             m.at = at
             return value
@@ -95,7 +95,7 @@ class Compiler:
 
 
 def stopping(what: str) -> Code:
-    def run(m: Machine) -> Value:
+    def run(m: Gpu) -> Value:
         raise Stop(f"{what} has no model")
 
     return run
@@ -105,7 +105,7 @@ def deferred(compile_: Callable[[], Code]) -> Code:
     """Compiles on first use. Much of a kernel is never reached, and what is not reached needs no model."""
     compiled: list[Code] = []
 
-    def run(m: Machine) -> Value:
+    def run(m: Gpu) -> Value:
         if not compiled:
             compiled.append(compile_())
         return compiled[0](m)

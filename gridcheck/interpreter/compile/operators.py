@@ -9,13 +9,13 @@ from gridcheck.interpreter import scalars as s
 from gridcheck.interpreter.compile.context import Code, Compiler, Rule, deferred
 from gridcheck.interpreter.compile.places import in_variable, moved
 from gridcheck.interpreter.flow import Guess, Value, guessed
+from gridcheck.interpreter.gpu import Gpu
 from gridcheck.interpreter.lanes import GONE
-from gridcheck.interpreter.layout import Layout, layout_of, scalar_of
-from gridcheck.interpreter.machine import Machine
+from gridcheck.interpreter.layout import Packing, layout_of, scalar_of
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import BOOL, INT, LONG, VOID, IntType, PointerType, RecordType, Type, VectorType
 
-Operator = Callable[[Machine, Value, Value], Value]
+Operator = Callable[[Gpu, Value, Value], Value]
 _ADDRESS = layout_of(LONG)
 
 
@@ -24,7 +24,7 @@ def _literal(compiler: Compiler, node: ir.IntLiteral | ir.FloatLiteral) -> Code:
     return lambda m: number
 
 
-def converter(source: Type, target: Type) -> Callable[[Machine, Value], Value]:
+def converter(source: Type, target: Type) -> Callable[[Gpu, Value], Value]:
     """Also spreads a scalar over the lanes of a vector."""
     convert = s.conversion(scalar_of(source), scalar_of(target))
     if isinstance(source, VectorType):
@@ -68,7 +68,7 @@ def operator(op: str, type_: Type) -> Operator:
         return lambda m, address, index: moved(m, address, index, size)
     operate = s.operation(op, scalar_of(type_))
 
-    def on_scalars(m: Machine, a: Value, b: Value) -> Value:
+    def on_scalars(m: Gpu, a: Value, b: Value) -> Value:
         return m.flow.apply(operate, a, b) if type(a) is Guess or type(b) is Guess else operate(a, b)
 
     if isinstance(type_, VectorType):
@@ -102,8 +102,8 @@ def _distance(left: Code, right: Code, size: int) -> Code:
     return lambda m: divide(m, subtract(m, left(m), right(m)), size)
 
 
-def _choice(condition: Code, then: Code, otherwise: Code, layout: Layout | None) -> Code:
-    def run(m: Machine) -> Value:
+def _choice(condition: Code, then: Code, otherwise: Code, layout: Packing | None) -> Code:
+    def run(m: Gpu) -> Value:
         whole, test = m.mask, condition(m)
         taken, rest = m.split(test)
         if rest is GONE or taken is GONE:
@@ -156,7 +156,7 @@ def _update(compiler: Compiler, target: ir.Expr, value: Code, combine: Operator 
     if found := in_variable(target):
         variable, offset = found
 
-        def in_place(m: Machine) -> Value:
+        def in_place(m: Gpu) -> Value:
             new, memory, old = value(m), m.frame.scope[variable], None
             if combine:
                 old = m.get(memory, offset, layout)
@@ -167,7 +167,7 @@ def _update(compiler: Compiler, target: ir.Expr, value: Code, combine: Operator 
         return in_place
     place = compiler.place(target)
 
-    def run(m: Machine) -> Value:
+    def run(m: Gpu) -> Value:
         new, address, old = value(m), place(m), None
         m.at = line or m.at
         if combine:
@@ -183,7 +183,7 @@ def _update_lanes(compiler: Compiler, target: ir.Swizzle, value: Code, combine: 
     assert isinstance(target.type, VectorType)
     place, lane, whole = compiler.place(target.base), layout_of(target.type.element), layout_of(target.type)
 
-    def run(m: Machine) -> Value:
+    def run(m: Gpu) -> Value:
         new, vector, old = value(m), place(m), None
         addresses = [moved(m, vector, index, lane.extent) for index in target.lanes]
         if combine:

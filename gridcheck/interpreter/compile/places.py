@@ -12,8 +12,8 @@ from gridcheck.interpreter.buffers import GUESSED, Buffer
 from gridcheck.interpreter.compile.context import Code, Compiler, Rule, innermost, is_shared
 from gridcheck.interpreter.events import Window
 from gridcheck.interpreter.flow import Guess, Value, plain
+from gridcheck.interpreter.gpu import Activation, Gpu
 from gridcheck.interpreter.layout import field_named, layout_of, offset_of, scalar_of
-from gridcheck.interpreter.machine import Frame, Machine
 from gridcheck.interpreter.stop import Stop
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import ArrayType, ReferenceType, VectorType
@@ -21,7 +21,7 @@ from gridcheck.ir.types import ArrayType, ReferenceType, VectorType
 _add = s.operation("+", s.ADDRESS)
 
 
-def moved(m: Machine, address: Value, index: Value, size: int) -> Value:
+def moved(m: Gpu, address: Value, index: Value, size: int) -> Value:
     """An address `index` elements on."""
     if type(address) is Guess or type(index) is Guess:
         return m.flow.derived(moved(m, plain(address), plain(index), size), (address, index))
@@ -87,7 +87,7 @@ def _index(compiler: Compiler, expression: ir.Index) -> Code:
     index, size = compiler.value(expression.index), expression.type.size or 1
     at = None if compiler.library else expression.at
 
-    def run(m: Machine) -> Value:
+    def run(m: Gpu) -> Value:
         address, step = base(m), index(m)
         m.at = at or m.at
         return moved(m, address, step, size)
@@ -104,7 +104,7 @@ def _global(compiler: Compiler, expression: ir.GlobalRef) -> Code:
     initializer = None if "function_constant" in variable.attributes else variable.initializer
     value = compiler.argument(initializer, variable.type) if initializer else None
 
-    def run(m: Machine) -> Value:
+    def run(m: Gpu) -> Value:
         if variable not in m.statics:
             buffer = _function_constant(m, variable) if value is None else _initialized(m, variable, value)
             unit = innermost(variable.type).size or 1
@@ -118,14 +118,14 @@ def _global(compiler: Compiler, expression: ir.GlobalRef) -> Code:
     return run
 
 
-def constant_key(m: Machine, variable: ir.Global) -> int | str | None:
+def constant_key(m: Gpu, variable: ir.Global) -> int | str | None:
     """What the host set a function constant under, if it did."""
     index = variable.attributes["function_constant"]
     keys = (int(index) if index.isdigit() else index, variable.name.rpartition("::")[2])
     return next((key for key in keys if key in m.batch.dispatch.constants), None)
 
 
-def _function_constant(m: Machine, variable: ir.Global) -> Buffer:
+def _function_constant(m: Gpu, variable: ir.Global) -> Buffer:
     if "function_constant" not in variable.attributes:
         raise Stop(f"the value of `{variable.name}` is not known")
     buffer, key = Buffer.blank(variable.name, variable.type.size), constant_key(m, variable)
@@ -134,10 +134,10 @@ def _function_constant(m: Machine, variable: ir.Global) -> Buffer:
     return buffer
 
 
-def _initialized(m: Machine, variable: ir.Global, value: Code) -> Buffer:
+def _initialized(m: Gpu, variable: ir.Global, value: Code) -> Buffer:
     saved = m.mask, m.frame, m.at
     m.mask = m.batch.launched
-    m.frame = Frame(variable.name, None, m.mask)
+    m.frame = Activation(variable.name, None, m.mask)
     layout, result = layout_of(variable.type), value(m)
     m.mask, m.frame, m.at = saved
     buffer = Buffer.holding(variable.name, bytes(variable.type.size or 0))

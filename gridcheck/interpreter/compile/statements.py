@@ -6,9 +6,9 @@ from gridcheck.interpreter.compile.context import Code, Compiler, Rule, innermos
 from gridcheck.interpreter.compile.operators import converted, operator
 from gridcheck.interpreter.compile.places import moved
 from gridcheck.interpreter.flow import Value, guessed
+from gridcheck.interpreter.gpu import Gpu
 from gridcheck.interpreter.lanes import GONE, Mask, union
 from gridcheck.interpreter.layout import layout_of, offset_of
-from gridcheck.interpreter.machine import Machine
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import BOOL, LONG, VOID, ArrayType, RecordType, ReferenceType, Type
 
@@ -18,7 +18,7 @@ def sequence(compiler: Compiler, statements: tuple[ir.Stmt, ...]) -> Code:
     codes: list[Code | None] = [None] * len(statements)
     numbered, located = list(enumerate(statements)), not compiler.library
 
-    def run(m: Machine) -> None:
+    def run(m: Gpu) -> None:
         for index, statement in numbered:
             if located:
                 m.at = statement.at
@@ -36,7 +36,7 @@ def sequence(compiler: Compiler, statements: tuple[ir.Stmt, ...]) -> Code:
 def _scoped(compiler: Compiler, statement: ir.Stmt) -> Code:
     body = sequence(compiler, statement.statements if isinstance(statement, ir.Block) else (statement,))
 
-    def run(m: Machine) -> None:
+    def run(m: Gpu) -> None:
         top = m.top
         body(m)
         m.top = top
@@ -44,7 +44,7 @@ def _scoped(compiler: Compiler, statement: ir.Stmt) -> Code:
     return run
 
 
-def bind(m: Machine, variable: ir.Variable, value: Value) -> None:
+def bind(m: Gpu, variable: ir.Variable, value: Value) -> None:
     """Declares a variable with a value, or a reference with an address."""
     type_ = variable.type
     if isinstance(type_, ReferenceType):
@@ -59,7 +59,7 @@ def _declare(compiler: Compiler, node: ir.Declare) -> Code:
     size, unit = type_.size or 0, innermost(type_).size or 1
     if is_shared(variable):
 
-        def share(m: Machine) -> None:
+        def share(m: Gpu) -> None:
             if variable not in m.statics:
                 m.statics[variable] = m.open_shared(variable.name, size, unit)
             m.frame.scope[variable] = m.statics[variable]
@@ -70,7 +70,7 @@ def _declare(compiler: Compiler, node: ir.Declare) -> Code:
         return lambda m: bind(m, variable, value(m))
     build = node.value and compiler.builder(node.value, type_)
 
-    def run(m: Machine) -> None:
+    def run(m: Gpu) -> None:
         memory = m.frame.scope[variable] = m.allocate(variable.name, size, unit)
         if build:
             build(m, memory.address)
@@ -87,7 +87,7 @@ def _items(type_: Type) -> list[tuple[int, Type]]:
     return [(offset_of(member), member.type) for member in type_.fields] if isinstance(type_, RecordType) else []
 
 
-def _bind_item(m: Machine, variable: ir.Variable, address: Value) -> None:
+def _bind_item(m: Gpu, variable: ir.Variable, address: Value) -> None:
     by_reference = isinstance(variable.type, ReferenceType)
     bind(m, variable, address if by_reference else m.load(address, layout_of(variable.type)))
 
@@ -98,7 +98,7 @@ def _unpack(compiler: Compiler, node: ir.Unpack) -> Code:
         return stopping("a structured binding of a variable")
     place = compiler.place(node.value)
 
-    def run(m: Machine) -> None:
+    def run(m: Gpu) -> None:
         address = place(m)
         for name, (offset, _) in zip(node.names, items, strict=True):
             _bind_item(m, name, moved(m, address, offset, 1))
@@ -110,7 +110,7 @@ def _if(compiler: Compiler, node: ir.If) -> Code:
     condition, then = converted(compiler, node.condition, BOOL), _scoped(compiler, node.then)
     otherwise = node.otherwise and _scoped(compiler, node.otherwise)
 
-    def run(m: Machine) -> None:
+    def run(m: Gpu) -> None:
         whole = m.mask
         taken, rest = m.split(condition(m))
         if taken is not GONE:
@@ -127,7 +127,7 @@ def _if(compiler: Compiler, node: ir.If) -> Code:
     return run
 
 
-def _repeat(m: Machine, condition: Code | None, body: Code, step: Code | None, test_first: bool) -> None:
+def _repeat(m: Gpu, condition: Code | None, body: Code, step: Code | None, test_first: bool) -> None:
     frame, entry, top = m.frame, m.mask, m.top
     outer, returns = (frame.breaks, frame.continues), frame.returns
     left: list[Mask] = []
@@ -170,10 +170,10 @@ def _for_each(compiler: Compiler, node: ir.ForEach) -> Code:
         return stopping("a loop over a range")
     place, body, items = compiler.place(node.sequence), _scoped(compiler, node.body), _items(type_)
 
-    def run(m: Machine) -> None:
+    def run(m: Gpu) -> None:
         address, offsets = place(m), [offset for offset, _ in reversed(items)]
 
-        def visit(m: Machine) -> None:
+        def visit(m: Gpu) -> None:
             _bind_item(m, node.variable, moved(m, address, offsets.pop(), 1))
             body(m)
 
@@ -186,7 +186,7 @@ def _switch(compiler: Compiler, node: ir.Switch) -> Code:
     value, equal = converted(compiler, node.value, LONG), operator("==", LONG)
     bodies = [sequence(compiler, case.statements) for case in node.cases]
 
-    def run(m: Machine) -> None:
+    def run(m: Gpu) -> None:
         frame, entry, chosen = m.frame, m.mask, value(m)
         entering: list[list[Mask]] = [[] for _ in node.cases]
         for case, masks in zip(node.cases, entering, strict=True):
@@ -209,7 +209,7 @@ def _switch(compiler: Compiler, node: ir.Switch) -> Code:
 
 
 def _jump(compiler: Compiler, node: ir.Break | ir.Continue) -> Code:
-    def run(m: Machine) -> None:
+    def run(m: Gpu) -> None:
         (m.frame.breaks if isinstance(node, ir.Break) else m.frame.continues).append(m.mask)
         m.mask = GONE
 
@@ -225,7 +225,7 @@ def _return(compiler: Compiler, node: ir.Return) -> Code:
     else:
         value, layout = compiler.value(node.value), layout_of(result)
 
-    def run(m: Machine) -> None:
+    def run(m: Gpu) -> None:
         given, frame, mask = value and value(m), m.frame, m.mask
         if layout:
             given = m.merge(mask.on, given, frame.result, layout) if frame.returns else given

@@ -10,9 +10,9 @@ import numpy as np
 
 from gridcheck.interpreter import scalars as s
 from gridcheck.interpreter.flow import Value, plain
+from gridcheck.interpreter.gpu import Gpu
 from gridcheck.interpreter.layout import layout_of, scalar_of
 from gridcheck.interpreter.library.signature import Maker, Model, Signature, items
-from gridcheck.interpreter.machine import Machine
 from gridcheck.interpreter.private import Private
 from gridcheck.interpreter.scalars import Number, Scalar
 from gridcheck.ir.types import VectorType
@@ -116,7 +116,7 @@ def lanewise(call: Signature, formula: Formula, count: int | None = None) -> Mod
     """Applies a formula to each component of the first `count` arguments. A scalar stands for all components."""
     width = call.result.lanes if isinstance(call.result, VectorType) else 0
 
-    def run(m: Machine, this: Value, arguments: list[Value]) -> Value:
+    def run(m: Gpu, this: Value, arguments: list[Value]) -> Value:
         if not width:
             return m.flow.apply(formula, *arguments[:count])
         columns = [each if type(each) is list else [each] * width for each in arguments[:count]]
@@ -181,7 +181,7 @@ def _pair(call: Signature) -> Model:
         for formula, type_ in zip(_PAIRS[call.name], (call.result, other), strict=True)
     )
 
-    def run(m: Machine, this: Value, arguments: list[Value]) -> Value:
+    def run(m: Gpu, this: Value, arguments: list[Value]) -> Value:
         m.store(arguments[1], layout_of(other), stored(m, this, arguments))
         return returned(m, this, arguments)
 
@@ -215,7 +215,7 @@ _GEOMETRIC: dict[str, Formula] = {
 }
 
 
-def on_whole_values(call: Signature, formula: Formula, m: Machine, operands: list[Value]) -> Value:
+def on_whole_values(call: Signature, formula: Formula, m: Gpu, operands: list[Value]) -> Value:
     """A formula that takes each operand as a list of doubles. Every part of its result depends on all of them."""
     flat = [item for operand in operands for item in items(operand)]
     numbers = [[s.DOUBLE.of(plain(item)) for item in items(operand)] for operand in operands]
@@ -250,7 +250,7 @@ def _packing(call: Signature, widths: tuple[int, ...], signed: bool) -> Model:
 def _as_type(call: Signature) -> Model:
     source, target = layout_of(call.types[0]), layout_of(call.result)
 
-    def run(m: Machine, this: Value, arguments: list[Value]) -> Value:
+    def run(m: Gpu, this: Value, arguments: list[Value]) -> Value:
         bits = Private("the operand of as_type", max(source.extent, target.extent), 1, 0, m.mask)
         m.put(bits, 0, source, arguments[0])
         return m.get(bits, 0, target)

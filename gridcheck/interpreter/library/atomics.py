@@ -8,9 +8,9 @@ import numpy as np
 
 from gridcheck.interpreter import scalars as s
 from gridcheck.interpreter.flow import Value, guessed
-from gridcheck.interpreter.layout import Layout, layout_of
+from gridcheck.interpreter.gpu import Gpu
+from gridcheck.interpreter.layout import Packing, layout_of
 from gridcheck.interpreter.library.signature import Maker, Model, Signature
-from gridcheck.interpreter.machine import Machine
 from gridcheck.interpreter.scalars import Array, Number
 from gridcheck.ir.types import PointerType, RecordType
 
@@ -26,13 +26,13 @@ _UPDATES: dict[str, Callable[[Number, Number], Number]] = {
 }
 
 
-def _held(call: Signature) -> Layout:
+def _held(call: Signature) -> Packing:
     pointer = call.types[0]
     assert isinstance(pointer, PointerType) and isinstance(pointer.target, RecordType)
     return layout_of(pointer.target.arguments[0])
 
 
-def _queues(m: Machine, address: Value) -> tuple[Array, Array]:
+def _queues(m: Gpu, address: Value) -> tuple[Array, Array]:
     """The current lanes, sorted so that those with one target are neighbours, and each one's place in its queue."""
     lanes = m.mask.lanes
     addresses = m.spread(address, s.ADDRESS)[lanes]
@@ -44,9 +44,7 @@ def _queues(m: Machine, address: Value) -> tuple[Array, Array]:
     return lanes[order], index - np.maximum.accumulate(index * starts)
 
 
-def _serially(
-    m: Machine, address: Value, layout: Layout, update: Callable[..., Number], operands: list[Value]
-) -> Value:
+def _serially(m: Gpu, address: Value, layout: Packing, update: Callable[..., Number], operands: list[Value]) -> Value:
     """Gives what each lane found there. All the lanes of a queue store its last value."""
     scalar = layout.parts[0][1]
     loaded = m.load(address, layout, atomic=True)
@@ -81,7 +79,7 @@ def _compare_exchange(call: Signature) -> Model:
         bits = s.integer(scalar.size, False)
         return s.BOOL.of(s.reinterpret(a, scalar, bits) == s.reinterpret(b, scalar, bits))
 
-    def run(m: Machine, this: Value, arguments: list[Value]) -> Value:
+    def run(m: Gpu, this: Value, arguments: list[Value]) -> Value:
         expected = m.load(arguments[1], layout)
         found = _serially(
             m, arguments[0], layout, lambda old, a, b: np.where(same(old, a), b, old), [expected, arguments[2]]

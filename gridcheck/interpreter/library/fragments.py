@@ -7,10 +7,10 @@ import numpy as np
 from gridcheck.interpreter import scalars as s
 from gridcheck.interpreter.compile.places import moved
 from gridcheck.interpreter.flow import Value
-from gridcheck.interpreter.layout import MATRIX_SHARE, Layout, layout_of, scalar_of
+from gridcheck.interpreter.gpu import Gpu
+from gridcheck.interpreter.layout import MATRIX_SHARE, Packing, layout_of, scalar_of
 from gridcheck.interpreter.library.groups import from_whole_group
 from gridcheck.interpreter.library.signature import Maker, Model, Signature, template_numbers
-from gridcheck.interpreter.machine import Machine
 from gridcheck.interpreter.scalars import Array, Scalar
 from gridcheck.interpreter.stop import Stop
 from gridcheck.ir.metal import SIMD_WIDTH
@@ -32,7 +32,7 @@ def _element(type_: Type | None) -> Scalar:
     return scalar_of(type_.arguments[0])
 
 
-def _positions(m: Machine) -> tuple[Array, Array]:
+def _positions(m: Gpu) -> tuple[Array, Array]:
     lane = m.batch.flat % SIMD_WIDTH
     return _ROW[lane], _COLUMN[lane]
 
@@ -42,7 +42,7 @@ def _diagonal(call: Signature) -> Model:
     element, layout = _element(call.owner), layout_of(call.owner)
     convert = s.conversion(scalar_of(call.types[0]), element)
 
-    def run(m: Machine, this: Value, arguments: list[Value]) -> None:
+    def run(m: Gpu, this: Value, arguments: list[Value]) -> None:
         (row, column), value = _positions(m), m.flow.apply(convert, arguments[0])
         m.store(this, layout, [m.select(row == column + i, value, element.zero, element) for i in range(MATRIX_SHARE)])
 
@@ -56,9 +56,9 @@ def _filled(call: Signature) -> Model:
 
 def _transfer(call: Signature) -> Model:
     element, pair = _element(call.types[0]), layout_of(call.types[0])
-    one, times = Layout(((0, element),), element.size, single=True), s.operation("*", s.LONG)
+    one, times = Packing(((0, element),), element.size, single=True), s.operation("*", s.LONG)
 
-    def run(m: Machine, this: Value, arguments: list[Value]) -> None:
+    def run(m: Gpu, this: Value, arguments: list[Value]) -> None:
         matrix, address, stride, (x, y), transposed = arguments
         row, column = _positions(m)
         stride = m.flow.apply(s.LONG.of, stride)
@@ -81,14 +81,14 @@ def _transfer(call: Signature) -> Model:
     return run
 
 
-def _dense(m: Machine, value: Value) -> Array:
+def _dense(m: Gpu, value: Value) -> Array:
     dense = np.empty((m.batch.size // SIMD_WIDTH, _SIDE, _SIDE), np.float32)
     for index, item in enumerate(value):
         dense[:, _ROW, _COLUMN + index] = m.spread(item, s.FLOAT).reshape(-1, SIMD_WIDTH)
     return dense
 
 
-def _product(m: Machine, element: Scalar, a: Value, b: Value, addend: Value | None = None) -> Value:
+def _product(m: Gpu, element: Scalar, a: Value, b: Value, addend: Value | None = None) -> Value:
     m.exchange()
     m.steps += 2 * m.step_cost
     for observer in m.observers:

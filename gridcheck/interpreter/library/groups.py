@@ -8,12 +8,12 @@ from functools import partial
 import numpy as np
 
 from gridcheck.interpreter import scalars as s
-from gridcheck.interpreter.events import Barrier
+from gridcheck.interpreter.events import Arrival
 from gridcheck.interpreter.flow import Guess, Route, Value, guessed, plain
+from gridcheck.interpreter.gpu import Gpu
 from gridcheck.interpreter.lanes import QUAD_WIDTH
 from gridcheck.interpreter.layout import layout_of, scalar_of
 from gridcheck.interpreter.library.signature import Maker, Model, Signature, items
-from gridcheck.interpreter.machine import Machine
 from gridcheck.interpreter.scalars import Array, Number, Scalar
 from gridcheck.ir.metal import SIMD_WIDTH
 
@@ -41,15 +41,15 @@ _SOURCES: dict[str, Callable[[Array, Number, int], Number]] = {
 
 
 def _barrier(call: Signature) -> Model:
-    def run(m: Machine, this: Value, arguments: list[Value]) -> None:
-        barrier = Barrier(m.line, m.mask, m.running.on, m.uniform(arguments[0], "a barrier's flags"))
+    def run(m: Gpu, this: Value, arguments: list[Value]) -> None:
+        barrier = Arrival(m.line, m.mask, m.running.on, m.uniform(arguments[0], "a barrier's flags"))
         for observer in m.observers:
             observer.barrier(barrier)
 
     return run
 
 
-def _fence(m: Machine, this: Value, arguments: list[Value]) -> None:
+def _fence(m: Gpu, this: Value, arguments: list[Value]) -> None:
     for observer in m.observers:
         observer.fence()
 
@@ -63,7 +63,7 @@ def _each_component(call: Signature, compute: Callable[..., Value], count: int =
     """`compute` takes the machine, one component of each of the first `count` arguments, and the other arguments."""
     single = layout_of(call.result).single
 
-    def run(m: Machine, this: Value, arguments: list[Value]) -> Value:
+    def run(m: Gpu, this: Value, arguments: list[Value]) -> Value:
         m.exchange()
         rows = zip(*map(items, arguments[:count]), strict=True)
         values = [compute(m, *row, *arguments[count:]) for row in rows]
@@ -84,8 +84,10 @@ def _reduction(call: Signature, name: str, width: int, prefix: str = "") -> Mode
     scalar, combine = scalar_of(call.result), _COMBINE[name]
     identity = _identity(name, scalar)
 
-    def compute(m: Machine, value: Value) -> Value:
+    def compute(m: Gpu, value: Value) -> Value:
         rows = np.where(m.mask.on, m.spread(value, scalar), identity).reshape(-1, width)
+        for observer in m.observers if type(value) is Guess and width == SIMD_WIDTH and not prefix else ():
+            observer.reduce(value.node)
         if prefix == "exclusive":
             rows = np.concatenate([np.full_like(rows[:, :1], identity), rows[:, :-1]], axis=1)
         result = combine.accumulate(rows, axis=1).ravel() if prefix else combine.reduce(rows, axis=1).repeat(width)
@@ -94,7 +96,7 @@ def _reduction(call: Signature, name: str, width: int, prefix: str = "") -> Mode
     return _each_component(call, compute)
 
 
-def _gathered(m: Machine, value: Value, sources: Array, scalar: Scalar) -> Value:
+def _gathered(m: Gpu, value: Value, sources: Array, scalar: Scalar) -> Value:
     """What a lane gets from one that is not taking part is undefined."""
     if type(plain(value)) is not np.ndarray and m.mask.count == m.batch.size and type(value) is not Guess:
         return value
@@ -111,14 +113,14 @@ def _gathered(m: Machine, value: Value, sources: Array, scalar: Scalar) -> Value
     return result if (present | ~on).all() else guessed(result)
 
 
-def _lane_argument(m: Machine, value: Value) -> Number:
+def _lane_argument(m: Gpu, value: Value) -> Number:
     return s.LONG.of(m.flow.decide(value, m.mask.on) if type(value) is Guess else value)
 
 
 def _shuffle(call: Signature, name: str, width: int) -> Model:
     scalar = scalar_of(call.result)
 
-    def compute(m: Machine, value: Value, given: Value) -> Value:
+    def compute(m: Gpu, value: Value, given: Value) -> Value:
         own = np.arange(m.batch.size)
         lane = own % width
         source = _SOURCES[name](lane, _lane_argument(m, given), width)
@@ -131,7 +133,7 @@ def _shuffle(call: Signature, name: str, width: int) -> Model:
 def _shuffle_and_fill(call: Signature, sign: int, width: int) -> Model:
     scalar = scalar_of(call.result)
 
-    def compute(m: Machine, value: Value, filling: Value, delta: Value, modulo: Value = width) -> Value:
+    def compute(m: Gpu, value: Value, filling: Value, delta: Value, modulo: Value = width) -> Value:
         own, span = np.arange(m.batch.size), m.uniform(modulo, "a shuffle's width")
         source = own % span + sign * m.uniform(delta, "a shuffle's distance")
         sources = own - own % span + source % span
@@ -141,7 +143,7 @@ def _shuffle_and_fill(call: Signature, sign: int, width: int) -> Model:
     return _each_component(call, compute, 2)
 
 
-def _first_lanes(m: Machine, width: int) -> Array:
+def _first_lanes(m: Gpu, width: int) -> Array:
     rows = m.mask.on.reshape(-1, width)
     first: Array = (rows.argmax(axis=1) + np.arange(len(rows)) * width).repeat(width)
     return first
@@ -153,7 +155,7 @@ def _broadcast_first(call: Signature, width: int) -> Model:
 
 
 def _is_first(call: Signature, width: int) -> Model:
-    def run(m: Machine, this: Value, arguments: list[Value]) -> Value:
+    def run(m: Gpu, this: Value, arguments: list[Value]) -> Value:
         first = _first_lanes(m, width) == np.arange(m.batch.size)
         return guessed(first) if m.mask.guessed else first
 
@@ -163,7 +165,7 @@ def _is_first(call: Signature, width: int) -> Model:
 def _ballot(call: Signature, width: int) -> Model:
     scalar = layout_of(call.result).parts[0][1]
 
-    def compute(m: Machine, vote: Value) -> Value:
+    def compute(m: Gpu, vote: Value) -> Value:
         rows = (m.mask.on & m.spread(vote, s.BOOL)).reshape(-1, width)
         bits = (rows << np.arange(width)).sum(axis=1).repeat(width)
         return m.flow.derived(scalar.of(bits), (vote,), from_whole_group(m.mask.on, width))

@@ -8,10 +8,10 @@ import numpy as np
 
 from gridcheck.interpreter import scalars as s
 from gridcheck.interpreter.flow import Value
+from gridcheck.interpreter.gpu import Gpu
 from gridcheck.interpreter.layout import layout_of, scalar_of
 from gridcheck.interpreter.library.arithmetic import Formula, on_whole_values
 from gridcheck.interpreter.library.signature import Model, Signature, items, template_numbers
-from gridcheck.interpreter.machine import Machine
 from gridcheck.interpreter.scalars import Number
 from gridcheck.ir.types import RecordType, Type, VectorType
 
@@ -26,7 +26,7 @@ def _construct(call: Signature) -> Model:
     columns, rows = template_numbers(call.owner)
     sources = [scalar for type_ in call.types for _, scalar in layout_of(type_).parts]
 
-    def run(m: Machine, this: Value, arguments: list[Value]) -> None:
+    def run(m: Gpu, this: Value, arguments: list[Value]) -> None:
         given = zip(sources, (item for argument in arguments for item in items(argument)), strict=True)
         values = [m.flow.apply(s.conversion(source, element), item) for source, item in given]
         if len(values) == 1:
@@ -78,7 +78,7 @@ def model(call: Signature) -> Model | None:
     updates, first = name.endswith("="), layout_of(types[0])
     computed = replace(call, function=replace(call.function, result=types[0])) if updates else call
 
-    def run(m: Machine, this: Value, arguments: list[Value]) -> Value:
+    def run(m: Gpu, this: Value, arguments: list[Value]) -> Value:
         target, *rest = arguments if call.owner is None else (this, *arguments)
         by_address = updates or call.owner is not None
         result = on_whole_values(computed, formula, m, [m.load(target, first) if by_address else target, *rest])

@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
-from gridcheck.interpreter.library import arithmetic, atomics, fragments, groups, matrices, textures
+from gridcheck.interpreter.library import arithmetic, atomics, fragments, groups, matrices, tensors, textures
 from gridcheck.interpreter.library.signature import Model, Signature
 from gridcheck.ir.types import RecordType
 
-_MODELS = arithmetic.MODELS | groups.MODELS | fragments.MODELS | atomics.MODELS | {"sampler::sampler": textures.sampler}
+_MODELS = (
+    arithmetic.MODELS
+    | groups.MODELS
+    | fragments.MODELS
+    | atomics.MODELS
+    | tensors.MODELS
+    | {"sampler::sampler": textures.sampler}
+)
 
 
 def model_of(call: Signature) -> Model | None:

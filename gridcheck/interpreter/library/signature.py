@@ -7,13 +7,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from gridcheck.interpreter.flow import Value
+from gridcheck.interpreter.gpu import Gpu
 from gridcheck.interpreter.layout import layout_of
-from gridcheck.interpreter.machine import Machine
 from gridcheck.ir.nodes import Function
 from gridcheck.ir.types import RecordType, ReferenceType, Type
 
 # Takes the address of the object, and the arguments. What is declared as a reference is an address.
-Model = Callable[[Machine, Value, list[Value]], Value]
+Model = Callable[[Gpu, Value, list[Value]], Value]
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Signature:
     def result(self) -> Type:
         return self.function.result
 
-    def operand(self, m: Machine, arguments: list[Value], index: int) -> Value:
+    def operand(self, m: Gpu, arguments: list[Value], index: int) -> Value:
         """An argument's value, however it is passed."""
         declared = self.function.parameter_types
         if index < len(declared) and isinstance(declared[index], ReferenceType):

@@ -9,13 +9,13 @@ from collections.abc import Callable
 import numpy as np
 
 from gridcheck.interpreter import scalars as s
-from gridcheck.interpreter.buffers import TEXEL_BYTES, Texture
-from gridcheck.interpreter.events import Stray, Window
+from gridcheck.interpreter.buffers import TEXEL_BYTES, Texels
+from gridcheck.interpreter.events import Outlier, Window
 from gridcheck.interpreter.flow import Guess, Value, guessed, plain
+from gridcheck.interpreter.gpu import Gpu
 from gridcheck.interpreter.lanes import Mask
-from gridcheck.interpreter.layout import Layout, layout_of, packed, scalar_of
+from gridcheck.interpreter.layout import Packing, layout_of, packed, scalar_of
 from gridcheck.interpreter.library.signature import Maker, Model, Signature, items
-from gridcheck.interpreter.machine import Machine
 from gridcheck.interpreter.scalars import Array, Number, Scalar
 from gridcheck.interpreter.stop import Stop
 from gridcheck.interpreter.windows import garbage
@@ -48,7 +48,7 @@ def _word(call: Signature) -> Scalar:
     return s.FLOAT if element.floating else s.integer(4, element.signed)
 
 
-def _bound(m: Machine, this: Value) -> tuple[Window, Texture]:
+def _bound(m: Gpu, this: Value) -> tuple[Window, Texels]:
     address = m.uniform(m.load(this, _HANDLE)[0], "a texture")
     for window in m.windows:
         if window.address == address and window.slot is not None:
@@ -56,7 +56,7 @@ def _bound(m: Machine, this: Value) -> tuple[Window, Texture]:
     raise Stop("the kernel uses a texture that is not bound")
 
 
-def _position(m: Machine, call: Signature, arguments: list[Value]) -> list[Value]:
+def _position(m: Gpu, call: Signature, arguments: list[Value]) -> list[Value]:
     axes, sliced = _shape(call)
     if any(m.uniform(level, "a texture's level") for level in arguments[1 + sliced :]):
         raise Stop("a texture's further levels have no model")
@@ -65,7 +65,7 @@ def _position(m: Machine, call: Signature, arguments: list[Value]) -> list[Value
     return [m.flow.apply(s.LONG.of, each) for each in position]
 
 
-def _visit(m: Machine, this: Value, position: list[Value], store: bool | None, act: Callable[[Value], Value]) -> Value:
+def _visit(m: Gpu, this: Value, position: list[Value], store: bool | None, act: Callable[[Value], Value]) -> Value:
     """Calls `act` with the texels' addresses, for the lanes that are inside. The rest are strays, unless sampling."""
     (window, texture), whole = _bound(m, this), m.mask
     x, y, z = coordinates = [m.spread(each, s.LONG) for each in position]
@@ -75,7 +75,7 @@ def _visit(m: Machine, this: Value, position: list[Value], store: bool | None, a
     if strays.size and certain and texture.stated and store is not None:
         lane = int(strays[0])
         m.report(
-            Stray(window.name, "texture", m.line, store, lane, tuple(int(c[lane]) for c in coordinates), texture.size)
+            Outlier(window.name, "texture", m.line, store, lane, tuple(int(c[lane]) for c in coordinates), texture.size)
         )
     m.mask = Mask(whole.on & inside, whole.guessed)
     result = act(
@@ -85,7 +85,7 @@ def _visit(m: Machine, this: Value, position: list[Value], store: bool | None, a
     return result, inside if strays.size else None
 
 
-def _texel(m: Machine, this: Value, position: list[Value], word: Scalar, sampling: bool = False) -> list[Value]:
+def _texel(m: Gpu, this: Value, position: list[Value], word: Scalar, sampling: bool = False) -> list[Value]:
     layout = packed(word, 4)
     texel, inside = _visit(m, this, position, None if sampling else False, lambda address: m.load(address, layout))
     if inside is None:
@@ -94,7 +94,7 @@ def _texel(m: Machine, this: Value, position: list[Value], word: Scalar, samplin
     return [m.select(inside, part, beyond, word) for part in texel]
 
 
-def _as_result(m: Machine, texel: list[Value], layout: Layout) -> Value:
+def _as_result(m: Gpu, texel: list[Value], layout: Packing) -> Value:
     values = [m.flow.apply(scalar.of, part) for part, (_, scalar) in zip(texel, layout.parts, strict=False)]
     return values[0] if layout.single else values
 
@@ -107,7 +107,7 @@ def _read(call: Signature) -> Model:
 def _write(call: Signature) -> Model:
     word = _word(call)
 
-    def run(m: Machine, this: Value, arguments: list[Value]) -> None:
+    def run(m: Gpu, this: Value, arguments: list[Value]) -> None:
         texel = [m.flow.apply(word.of, part) for part in items(arguments[0])]
         layout = packed(word, len(texel))
         _visit(m, this, _position(m, call, arguments[1:]), True, lambda address: m.store(address, layout, texel))
@@ -125,7 +125,7 @@ def _sample(call: Signature) -> Model:
     if len(call.types) > 2 + sliced:
         raise Stop("sampling with an offset or a level has no model")
 
-    def run(m: Machine, this: Value, arguments: list[Value]) -> Value:
+    def run(m: Gpu, this: Value, arguments: list[Value]) -> Value:
         (handle,), size = arguments[0], _bound(m, this)[1].size
         in_pixels, linear, *modes = (m.uniform(plain(handle), "a sampler") >> 4 * index & 15 for index in range(5))
         taps = []
@@ -151,7 +151,7 @@ def _sample(call: Signature) -> Model:
 def sampler(call: Signature) -> Model:
     names = [type_.enum_name.removeprefix("metal::") if isinstance(type_, IntType) else "" for type_ in call.types]
 
-    def run(m: Machine, this: Value, arguments: list[Value]) -> None:
+    def run(m: Gpu, this: Value, arguments: list[Value]) -> None:
         options = [0, 0, _TO_EDGE, _TO_EDGE, _TO_EDGE]
         for name, value in zip(names, arguments, strict=True):
             for index in _OPTIONS.get(name, ()):
@@ -162,7 +162,7 @@ def sampler(call: Signature) -> Model:
 
 
 def _size(axis: int) -> Maker:
-    def run(m: Machine, this: Value, arguments: list[Value]) -> Value:
+    def run(m: Gpu, this: Value, arguments: list[Value]) -> Value:
         size = _bound(m, this)[1].size[axis]
         return m.flow.apply(lambda level: s.UINT.of(np.maximum(size >> level, 1)), *arguments or [0])
 

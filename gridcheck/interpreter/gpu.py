@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 
 from gridcheck.interpreter.buffers import Buffer
-from gridcheck.interpreter.dispatch import LANES_PER_STEP, Limits
-from gridcheck.interpreter.events import Access, Line, Observer, Stray, Window
+from gridcheck.interpreter.dispatch import LANES_PER_STEP, RunLimits
+from gridcheck.interpreter.events import Line, Observer, Outlier, Touch, Window
 from gridcheck.interpreter.flow import Flow, Guess, Value, guessed, plain
 from gridcheck.interpreter.lanes import GONE, Batch, Mask
-from gridcheck.interpreter.layout import Layout
+from gridcheck.interpreter.layout import Packing
 from gridcheck.interpreter.private import Private
 from gridcheck.interpreter.scalars import Array, Number, Scalar, choose
 from gridcheck.interpreter.stop import Stop, TooLarge
@@ -31,7 +31,7 @@ _FIRST_PRIVATE = 1 << 12
 
 
 @dataclass(slots=True, eq=False)
-class Frame:
+class Activation:
     """One call. `scope` has the address for a reference, and the memory for any other variable."""
 
     function: str
@@ -45,16 +45,16 @@ class Frame:
     continues: list[Mask] = field(default_factory=list)
 
 
-class Machine:
+class Gpu:
     """A read at one of the `loud` lines gets other garbage than usual, which shows whether its value matters."""
 
     def __init__(
-        self, batch: Batch, limits: Limits, observers: Sequence[Observer], flow: Flow, loud: Collection[Location]
+        self, batch: Batch, limits: RunLimits, observers: Sequence[Observer], flow: Flow, loud: Collection[Location]
     ) -> None:
         self.batch, self.limits, self.observers, self.flow, self.loud = batch, limits, observers, flow, loud
         self.mask = self.running = batch.launched
         self.at = batch.dispatch.function.at
-        self.frame = self.outermost = Frame(batch.dispatch.function.name, None, self.mask)
+        self.frame = self.outermost = Activation(batch.dispatch.function.name, None, self.mask)
         self.depth = 0
         self.steps, self.step_cost = 0, -(-batch.size // LANES_PER_STEP)
         self.memories: dict[int, Private | Window] = {}
@@ -96,7 +96,7 @@ class Machine:
         node = self.flow.node([(value.node, route) for value, route in sources if type(value) is Guess])
         return Guess(choose(on, plain(then), plain(otherwise), scalar), node)
 
-    def merge(self, on: Array, then: Value, otherwise: Value, layout: Layout) -> Value:
+    def merge(self, on: Array, then: Value, otherwise: Value, layout: Packing) -> Value:
         if layout.single:
             return self.select(on, then, otherwise, layout.parts[0][1])
         return [self.select(on, a, b, scalar) for a, b, (_, scalar) in zip(then, otherwise, layout.parts, strict=True)]
@@ -133,12 +133,12 @@ class Machine:
     def in_threadgroup(self, addresses: Array) -> Array:
         return np.isin(addresses >> OFFSET_BITS, [w.address >> OFFSET_BITS for w in self.windows if w.stride])
 
-    def temporary(self, value: Value, layout: Layout) -> int:
+    def temporary(self, value: Value, layout: Packing) -> int:
         made = self.allocate("a temporary", layout.extent)
         self.put(made, 0, layout, value)
         return made.address
 
-    def load(self, address: Value, layout: Layout, atomic: bool = False) -> Value:
+    def load(self, address: Value, layout: Packing, atomic: bool = False) -> Value:
         if type(address) is int:
             memory = self.memories.get(address >> OFFSET_BITS)
             offset = (address & _OFFSETS) - _MIDDLE
@@ -162,7 +162,7 @@ class Machine:
             return zeros[0] if layout.single else zeros
         return guessed(result) if type(address) is Guess else result
 
-    def store(self, address: Value, layout: Layout, value: Value, atomic: bool = False) -> None:
+    def store(self, address: Value, layout: Packing, value: Value, atomic: bool = False) -> None:
         if type(address) is int:
             memory = self.memories.get(address >> OFFSET_BITS)
             if type(memory) is Private:
@@ -212,8 +212,8 @@ class Machine:
             elif certain:
                 raise Stop("the kernel follows a null pointer, or one to a buffer that is not bound")
 
-    def _access(self, window: Window, store: bool, atomic: bool, offsets: Array, layout: Layout) -> Access:
-        return Access(window, self.line, store, atomic, self.mask.lanes, offsets, layout, not self.mask.guessed)
+    def _access(self, window: Window, store: bool, atomic: bool, offsets: Array, layout: Packing) -> Touch:
+        return Touch(window, self.line, store, atomic, self.mask.lanes, offsets, layout, not self.mask.guessed)
 
     def _read(self, transfer: Transfer) -> Value:
         access, size = transfer.access, self.batch.size
@@ -247,7 +247,7 @@ class Machine:
         for observer in self.observers:
             observer.access(access)
 
-    def get(self, memory: Private, offset: int, layout: Layout) -> Value:
+    def get(self, memory: Private, offset: int, layout: Packing) -> Value:
         if offset < 0 or offset + layout.extent > memory.size:
             self._stray(memory, offset, False)
         if layout.single:
@@ -263,7 +263,7 @@ class Machine:
             values.append(guessed(value) if memory.guessed else value)
         return values[0] if layout.single else values
 
-    def put(self, memory: Private, offset: int, layout: Layout, value: Value) -> None:
+    def put(self, memory: Private, offset: int, layout: Packing, value: Value) -> None:
         outside = offset < 0 or offset + layout.extent > memory.size
         if outside:
             self._stray(memory, offset, True)
@@ -280,9 +280,9 @@ class Machine:
     def _stray(self, memory: Private, offset: int, store: bool) -> None:
         index, bound = offset // memory.unit, memory.size // memory.unit
         if not self.mask.guessed:
-            self.report(Stray(memory.name, "thread", self.line, store, int(self.mask.lanes[0]), (index,), (bound,)))
+            self.report(Outlier(memory.name, "thread", self.line, store, int(self.mask.lanes[0]), (index,), (bound,)))
 
-    def report(self, stray: Stray) -> None:
+    def report(self, stray: Outlier) -> None:
         for observer in self.observers:
             observer.stray(stray)
 

@@ -1,0 +1,145 @@
+"""Follows the inputs of a reduction to its result, backwards through the record of a run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from gridcheck.interpreter.buffers import Buffer
+from gridcheck.interpreter.checkers.bounds import element
+from gridcheck.interpreter.checkers.faults import Fault, serial_of, thread_name
+from gridcheck.interpreter.checkers.touches import overlaps
+from gridcheck.interpreter.events import Observer, Touch
+from gridcheck.interpreter.flow import Flow
+from gridcheck.interpreter.lanes import Batch
+from gridcheck.interpreter.scalars import Array
+from gridcheck.ir.metal import SIMD_WIDTH
+
+_RULE = "threadgroup-size"
+
+
+class Reductions(Observer):
+    """Needs the run to record into `flow`. Only invented data leaves a record, so only that is followed."""
+
+    def __init__(self) -> None:
+        self.flow = Flow(recording=True)
+        self._accesses: dict[int, tuple[Touch, Batch]] = {}
+        self._shared_load: Touch | None = None
+        self._gathering: list[tuple[Touch, Batch]] = []  # the loads of threadgroup memory that a SIMD group then sums
+        self._cooperates = False
+
+    def begin(self, batch: Batch) -> None:
+        self._batch, self._shared_load = batch, None
+
+    def access(self, access: Touch) -> None:
+        if access.node:
+            self._accesses[access.node] = access, self._batch
+        if access.window.stride:
+            self._cooperates = True
+            self._shared_load = access if access.node and access.certain and not access.store else None
+
+    def exchange(self) -> None:
+        self._cooperates = True
+
+    def reduce(self, operand: int) -> None:
+        if self._shared_load and self.flow.comes_from(operand, self._shared_load.node):
+            self._gathering.append((self._shared_load, self._batch))
+
+    @property
+    def faults(self) -> list[Fault]:
+        """Only for a run that came to its end."""
+        short = [found for load, batch in self._gathering for found in _short_groups(load, batch)]
+        gathers = self._cooperates and self._has_one_writer_in_each_group()
+        if not (short or gathers):
+            return []
+        live = self._live()
+        faults = [fault for load, lane, fault in short if load.node in live and live[load.node][lane]]
+        return (faults or list(self._lost_inputs(live) if gathers else ()))[:1]
+
+    def _has_one_writer_in_each_group(self) -> bool:
+        writers: dict[Batch, Array] = {}
+        for access, batch in self._accesses.values():
+            if access.store and not access.window.stride:
+                writers.setdefault(batch, np.zeros(batch.size, bool))[access.lanes] = True
+        return bool(writers) and all(on.reshape(-1, b.width).sum(axis=1).max() == 1 for b, on in writers.items())
+
+    def _live(self) -> dict[int, Array]:
+        """For each node, the lanes in which it has a say in an output, an address or a branch."""
+        live: dict[int, Array] = {}
+        shared: dict[Buffer, Array] = {}  # the bytes that a later load needs
+
+        def mark(node: int, lanes: Array) -> None:
+            live[node] = live[node] | lanes if node in live else lanes
+
+        for node, lanes in self.flow.decisions:
+            mark(node, lanes)
+        for node in range(len(self.flow.nodes) - 1, 0, -1):
+            if node in self._accesses:
+                access, batch = self._accesses[node]
+                if (needed := _through_memory(access, batch, live.get(node), shared)) is not None:
+                    live[node] = needed
+            for source, route in self.flow.nodes[node] if node in live else ():
+                if source:
+                    mark(source, route(live[node]) if route else live[node])
+        return live
+
+    def _lost_inputs(self, live: dict[int, Array]) -> Iterator[Fault]:
+        """An element that one load gives to a thread, and that gets nowhere, though its neighbours in that load do."""
+        loads = [(a, b) for a, b in self._accesses.values() if a.window.space == "device" and not a.store and a.certain]
+        used = [(a, b, live[a.node][a.lanes]) for a, b in loads if a.node in live]
+        for access, batch, needed in used:
+            groups = batch.group[access.lanes]
+            lost = ~needed & np.isin(groups, groups[needed])
+            if access.outside is not None or not lost.any() or np.unique(access.offsets).size < access.offsets.size:
+                continue
+            alike = [replace(a, offsets=a.offsets[on]) for a, _, on in used if a.window.buffer is access.window.buffer]
+            lost &= ~overlaps(alike, access.offsets, access.size)
+            # With no length and no guard, it may be padding that is meant to be dropped.
+            bounded = access.window.length is not None or access.lanes.size < batch.launched.count
+            if lost.any() and bounded:
+                index, window = int(lost.argmax()), access.window
+                thread = thread_name(batch.dispatch, serial_of(batch, int(access.lanes[index])))
+                message = (
+                    f"{thread} reads {element(window, int(access.offsets[index]))}, which never reaches the result"
+                )
+                yield Fault(_RULE, "warning", message, access.line, window.name, window.space, window.slot)
+
+
+def _through_memory(access: Touch, batch: Batch, live: Array | None, shared: dict[Buffer, Array]) -> Array | None:
+    """Carries need back over one access. For a store, gives the lanes whose value is needed."""
+    window, needed = access.window, np.zeros(batch.size, bool)
+    if not window.stride:
+        needed[access.lanes] = True
+        return needed if access.store else None
+    wanted = shared.setdefault(window.buffer, np.zeros(window.buffer.data.size, bool))
+    starts = access.offsets + batch.group[access.lanes] * window.stride
+    places = np.clip(starts[:, None] + np.arange(access.size), 0, max(wanted.size - 1, 0))
+    if not wanted.size or (live is None and not access.store):
+        return None
+    if live is not None and not access.store:
+        wanted[places[live[access.lanes]]] = True
+        return None
+    needed[access.lanes] = wanted[places].any(axis=1) | (not access.certain)
+    wanted[places] &= not access.certain
+    return needed
+
+
+def _short_groups(load: Touch, batch: Batch) -> Iterator[tuple[Touch, int, Fault]]:
+    """A last SIMD group that gathers as the first does, but has too few threads to fetch every partial result."""
+    offsets = np.full(batch.size, -1)
+    offsets[load.lanes] = load.offsets
+    for start in range(0, batch.size, batch.width):
+        threads = int(batch.threads[start])
+        whole, rest = divmod(threads, SIMD_WIDTH)
+        if not rest or rest > whole:  # it has a lane for each SIMD group
+            continue
+        first, last = offsets[start : start + SIMD_WIDTH], start + whole * SIMD_WIDTH
+        if first[rest] > first[0] >= 0 and np.array_equal(first[:rest], offsets[last : last + rest]):
+            window = load.window
+            message = (
+                f"with {threads} threads, the last SIMD group has {rest} to gather the {whole + 1} partial results in "
+                f"`{window.name}`, so its own result lacks {element(window, int(first[rest]))}"
+            )
+            yield load, last, Fault(_RULE, "error", message, load.line, window.name, window.space, window.slot)
