@@ -9,7 +9,7 @@ from gridcheck.kernel.table import Kernel
 from gridcheck.link.arguments import options
 from gridcheck.planner.models import Axis
 from gridcheck.planner.point import Point
-from gridcheck.proof.coverage.claim import Box, Side
+from gridcheck.proof.coverage.box import Box, Side
 from gridcheck.proof.layout.dimensions import digits_of
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.records.launch import AXES, Launch

@@ -16,7 +16,7 @@ from gridcheck.planner.point import Point, name_terms, open_names
 from gridcheck.planner.settings import Setting
 from gridcheck.planner.trial import Trial
 from gridcheck.proof.coverage import prove as coverage
-from gridcheck.proof.coverage.claim import Box
+from gridcheck.proof.coverage.box import Box
 from gridcheck.proof.verdict.outcome import Outcome
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.records.launch import AXES, Pipeline, Step

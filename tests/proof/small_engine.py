@@ -1,5 +1,9 @@
 """An engine of one host function and one kernel, written from the few lines in which engines differ."""
 
+from dataclasses import replace
+
+import pytest
+
 import gridcheck
 
 HOST = """
@@ -17,10 +21,12 @@ static MTL::ComputePipelineState* load(MTL::Library* library, const char* name) 
 #define THREADS(x, y, z, a, b, c) enc->dispatchThreads(MTL::Size(x, y, z), MTL::Size(a, b, c))
 #define UP(n, d) (((n) + (d) - 1) / (d))
 #define NEED(c) if (!(c)) throw std::invalid_argument(#c)
-void run(MTL::Library* library, MTL::ComputeCommandEncoder* enc, MTL::Buffer* in, MTL::Buffer* out, MTL::Buffer* ids,
-         uint32_t m, uint32_t n, uint32_t k, uint32_t ld) {{
+"""
+FUNCTION = """
+void {function}(MTL::Library* library, MTL::ComputeCommandEncoder* enc, MTL::Buffer* in, MTL::Buffer* out,
+         MTL::Buffer* ids, uint32_t m, uint32_t n, uint32_t k, uint32_t ld) {{
   {checks}
-  auto* pipeline = load(library, "work");
+  auto* pipeline = load(library, "{name}");
   Args args{{m, n, k, ld}};
   enc->setComputePipelineState(pipeline);
   enc->setBuffer(in, 0, 0);
@@ -43,16 +49,53 @@ struct Args {{ uint m, n, k, ld; }};
     uint3 all [[threads_per_grid]], uint3 groups [[threadgroups_per_grid]], \\
     uint flat [[thread_index_in_threadgroup]], \\
     uint simd [[simdgroup_index_in_threadgroup]], uint lane [[thread_index_in_simdgroup]]
-kernel void work(PARAMETERS) {{
-  {kernel}
-}}
-{more}
 """
+WORK = "kernel void {name}(PARAMETERS) {{\n  {kernel}\n}}\n"
 
 
 def check(folder, host, kernel, checks=CHECKS, more=""):
-    (folder / "engine.cpp").write_text(HOST.format(host=host, checks=checks))
-    (folder / "engine.metal").write_text(KERNEL.format(kernel=kernel, more=more))
+    function = FUNCTION.format(function="run", name="work", host=host, checks=checks)
+    return _checked(folder, function, WORK.format(name="work", kernel=kernel) + more)
+
+
+def check_each(folder, cases, more=""):
+    """A report for each (kernel, host) or (kernel, host, checks). One parse serves them all."""
+    functions, kernels = [], []
+    for index, (kernel, host, *checks) in enumerate(cases):
+        names = {"function": f"run_{index}", "name": f"work_{chr(97 + index // 26)}{chr(97 + index % 26)}"}
+        functions.append(FUNCTION.format(**names, host=host, checks=checks[0] if checks else CHECKS))
+        kernels.append(WORK.format(**names, kernel=kernel))
+    report = _checked(folder, "".join(functions), "".join(kernels) + more)
+    assert report.problems == []
+
+    def part(function):
+        findings = [f for f in report.findings if function in {place.function for place in (f, *f.related)}]
+        launches = [launch for launch in report.launches if launch.function == function]
+        assert launches
+        return replace(report, findings=findings, launches=launches)
+
+    return [part(f"run_{index}") for index in range(len(cases))]
+
+
+def table_test(cases, more=""):
+    """A fixture and a test for rows of (kernel, host, [checks,] summary)."""
+
+    @pytest.fixture(scope="module")
+    def reports(tmp_path_factory):
+        return check_each(tmp_path_factory.mktemp("engine"), [case[:-1] for case in cases], more)
+
+    @pytest.mark.parametrize("index", range(len(cases)))
+    def test(reports, index):
+        report = reports[index]
+        said = [*(f.message for f in report.findings), *(launch.reason for launch in report.launches)]
+        assert summary(report) == cases[index][-1], (*cases[index], said)
+
+    return reports, test
+
+
+def _checked(folder, functions, kernels):
+    (folder / "engine.cpp").write_text(HOST.format() + functions)
+    (folder / "engine.metal").write_text(KERNEL.format() + kernels)
     return gridcheck.check(folder, jobs=1, cache=False)
 
 

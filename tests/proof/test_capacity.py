@@ -1,7 +1,6 @@
 """Launches whose grid and guards agree with each other, and which write more than there is room for."""
 
-import pytest
-from proof.small_engine import CHECKS, check, summary
+from proof.small_engine import CHECKS, check, table_test
 
 LINE, PLANE = "GROUPS(UP(n, 64), 1, 1, 64, 1, 1)", "GROUPS(UP(n, 8), UP(m, 8), 1, 8, 8, 1)"
 ELEMENT = "if (p.x < a.n) out[p.x] = 1;"
@@ -28,23 +27,20 @@ CASES = [
     (MATRIX, NEW % "UP(m, 8) * 8 * n * 4" + PLANE, "proved"),
     (MATRIX, NEW % "m * n * 2" + PLANE, "grid-overrun"),
     (MATRIX, NEW % "n * 4" + PLANE, "grid-overrun"),
-    (CROSSED, PLANE, "grid-overrun?"),
+    (CROSSED, PLANE, "grid-overrun"),
+    (CROSSED, PLANE, "", "grid-overrun?"),
     (CROSSED, "NEED(n <= m); " + PLANE, "proved"),
-    (MATRIX.replace("p.y * a.n", "p.y * a.ld"), PLANE, "proved"),
+    (MATRIX.replace("p.y * a.n", "p.y * a.ld"), PLANE, "grid-overrun"),
+    (MATRIX.replace("p.y * a.n", "p.y * a.ld"), "NEED(ld >= n); " + PLANE, "proved"),
+    (ELEMENT, NEW % "4096 * 4" + LINE, "", "grid-overrun?"),
+    (ELEMENT, NEW % "m * 4" + LINE, "", "grid-overrun?"),
 ]
 
 
-@pytest.mark.parametrize(("kernel", "host", "expected"), CASES, ids=[f"{i}-{case[2]}" for i, case in enumerate(CASES)])
-def test_room(tmp_path, kernel, host, expected):
-    assert summary(check(tmp_path, host, kernel)) == expected
-
-
-@pytest.mark.parametrize("length", ["4096 * 4", "m * 4"])
-def test_a_capacity_that_nothing_relates_to_the_size_is_the_callers_matter(tmp_path, length):
-    assert summary(check(tmp_path, NEW % length + LINE, ELEMENT, checks="")) == "proved"
+reports, test_room = table_test(CASES)
 
 
 def test_the_witness_is_the_first_size_that_does_not_fit(tmp_path):
     (finding,) = check(tmp_path, NEW % "4096 * 4" + LINE, ELEMENT, CHECKS).findings
-    assert finding.message == "the stores to `out` need 16388 bytes, and the host provides for 16384"
+    assert finding.message == "`out` is written up to byte 16388, and the host provides for 16384"
     assert finding.witness == {"n": 4097}

@@ -1,7 +1,6 @@
 """Guards that go through floats, votes or counts, where a test of the thread's place must not pass for one of data."""
 
-import pytest
-from proof.small_engine import check, summary
+from proof.small_engine import check, summary, table_test
 
 LINE, EXACT = "GROUPS(UP(n, 64), 1, 1, 64, 1, 1)", "THREADS(n, 1, 1, 64, 1, 1)"
 PLANE = "GROUPS(UP(n, 64), UP(m, 8), 1, 64, 8, 1)"
@@ -34,15 +33,12 @@ CASES = [
     (SEARCHED, WHOLE + "GROUPS(UP(n, 64), UP(m, 8) + 1, 1, 64, 8, 1)", "unknown"),
     (SEARCHED, "NEED(m / k % 8 == 0); GROUPS(UP(n, 64), UP(m / k, 8) + 1, 1, 64, 8, 1)", "unknown"),
     ("if (l.y < ids[g.y] || (ids[0] && p.x < a.n)) out[p.y * a.n + p.x] = 1;", PLANE, "grid-overrun"),
-    ("if (p.x < a.n && ids[p.x]) out[p.x] = 1;", "enc->setBuffer(nullptr, 0, 1); " + LINE, "unknown"),
+    ("if (p.x < a.n && ids[p.x]) out[p.x] = 1;", "enc->setBuffer(nullptr, 0, 1); " + LINE, "binding-mismatch"),
     ("if (p.x < ids[0]) out[p.x] = 1;", "GROUPS(UP(n, 32), 1, 1, 64, 1, 1)", "proved"),
 ]
 
 
-@pytest.mark.parametrize(("kernel", "host", "expected"), CASES, ids=[f"{i}-{case[2]}" for i, case in enumerate(CASES)])
-def test_guard(tmp_path, kernel, host, expected):
-    report = check(tmp_path, host, kernel)
-    assert summary(report) == expected, [launch.reason for launch in report.launches]
+reports, test_guard = table_test(CASES)
 
 
 def test_an_unbound_output_is_an_error_though_data_decides_each_store(tmp_path):

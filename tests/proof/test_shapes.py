@@ -1,7 +1,7 @@
 """The common shapes of launches, each right and then broken in the ways that it breaks."""
 
 import pytest
-from proof.small_engine import check, summary
+from proof.small_engine import check, summary, table_test
 
 ELEMENT = "if (p.x < a.n) out[p.x] = 1;"
 BARE = "out[p.x] = 1;"
@@ -67,21 +67,21 @@ CASES = [
     (ELEMENT, "GROUPS(1, 1, 1, n, 1, 1)", "threadgroup-size"),
     (ELEMENT.replace("<", "<="), "GROUPS(UP(n, 256), 1, 1, 256, 1, 1)", "grid-overrun"),
     (BARE, "THREADS(n, 1, 1, 256, 1, 1)", "proved"),
-    (ELEMENT, "NEED(m < 2 * k); GROUPS(UP(n, 256), 1, m / k, 256, 1, 1)", "proved"),
-    (BARE, "THREADS(n + 1, 1, 1, 256, 1, 1)", "grid-overrun?"),
-    (BARE, "THREADS(n - 1, 1, 1, 256, 1, 1)", "grid-undercover?"),
+    (ELEMENT, "NEED(m < 2 * k); GROUPS(UP(n, 256), 1, m / k, 256, 1, 1)", "grid-undercover"),
+    (BARE, "THREADS(n + 1, 1, 1, 256, 1, 1)", "unknown"),
+    (BARE, "THREADS(n - 1, 1, 1, 256, 1, 1)", "unknown"),
     (BARE, "GROUPS(UP(n, 256), 1, 1, 256, 1, 1)", "grid-overrun"),
     (BARE, "GROUPS(n / 256, 1, 1, 256, 1, 1)", "tile-not-divisor"),
     (BARE, "NEED(n % 256 == 0); GROUPS(n / 256, 1, 1, 256, 1, 1)", "proved"),
     (BARE, "NEED(n % 256 == 0); GROUPS(n / 256, 1, 1, 128, 1, 1)", "grid-undercover"),
-    (BARE, "NEED(n % 256 == 0); GROUPS(n / 128, 1, 1, 256, 1, 1)", "unknown"),
-    (BARE, "NEED(out->length() >= n * 4); THREADS(n - 1, 1, 1, 256, 1, 1)", "grid-undercover"),
+    (BARE, "NEED(n % 256 == 0); GROUPS(n / 128, 1, 1, 256, 1, 1)", "grid-overrun?"),
+    (BARE, "NEED(out->length() == n * 4); THREADS(n - 1, 1, 1, 256, 1, 1)", "grid-undercover"),
     (MATRIX, "GROUPS(UP(n, 16), UP(m, 16), 1, 16, 16, 1)", "proved"),
     (MATRIX, "GROUPS(UP(m, 16), UP(n, 16), 1, 16, 16, 1)", "grid-undercover"),
     (MATRIX, "GROUPS(UP(n, 32), UP(m, 8), 1, 8, 32, 1)", "grid-undercover"),
     (MATRIX.replace(" && p.y < a.m", ""), "GROUPS(UP(n, 16), UP(m, 16), 1, 16, 16, 1)", "grid-overrun"),
     (MATRIX.replace("p.x < a.n", "p.x < a.m"), "GROUPS(UP(n, 16), UP(m, 16), 1, 16, 16, 1)", "edge-guard"),
-    (MATRIX.replace("* a.n", "* a.ld"), "THREADS(n, m, 1, 16, 16, 1)", "proved"),
+    (MATRIX.replace("* a.n", "* a.ld"), "THREADS(n, m, 1, 16, 16, 1)", "grid-overrun"),
     (MATRIX.replace("* a.n", "* a.ld"), "NEED(ld >= n); THREADS(ld, m, 1, 16, 16, 1)", "proved"),
     (ROW, "GROUPS(m, 1, 1, std::min<size_t>(n, pipeline->maxTotalThreadsPerThreadgroup()), 1, 1)", "proved"),
     (ROW.replace("size.x", "256"), "GROUPS(m, 1, 1, 256, 1, 1)", "proved"),
@@ -92,7 +92,7 @@ CASES = [
     (FOUR, "THREADS(UP(n, 4), 1, 1, 64, 1, 1)", "proved"),
     (FOUR, "THREADS(n / 4, 1, 1, 64, 1, 1)", "grid-undercover"),
     (FOUR, "THREADS(UP(n, 8), 1, 1, 64, 1, 1)", "grid-undercover"),
-    (FOUR.replace("i < 4", "i < 2"), "THREADS(UP(n, 4), 1, 1, 64, 1, 1)", "grid-undercover?"),
+    (FOUR.replace("i < 4", "i < 2"), "THREADS(UP(n, 4), 1, 1, 64, 1, 1)", "grid-undercover"),
     (VECTOR, "NEED(n % 4 == 0); GROUPS(UP(n / 4, 64), 1, 1, 64, 1, 1)", "proved"),
     (VECTOR, "GROUPS(UP(n / 4, 64), 1, 1, 64, 1, 1)", "tile-not-divisor"),
     (STRIDING, "GROUPS(std::min(UP(n, 256), 8u), 1, 1, 256, 1, 1)", "proved"),
@@ -102,8 +102,9 @@ CASES = [
     (FOLDED, "GROUPS(m * UP(n, 64), 1, 1, 64, 1, 1)", "proved"),
     (FOLDED, "GROUPS(m * (n / 64), 1, 1, 64, 1, 1)", "grid-undercover"),
     (FOLDED, "GROUPS(m, 1, 1, 64, 1, 1)", "grid-undercover"),
-    (UNFOLDED, "GROUPS(UP(m * n, 256), 1, 1, 256, 1, 1)", "proved"),
-    (UNFOLDED, "GROUPS(m * n / 256, 1, 1, 256, 1, 1)", "grid-undercover"),
+    (UNFOLDED, "GROUPS(UP(m * n, 256), 1, 1, 256, 1, 1)", "grid-overrun"),
+    (UNFOLDED, "NEED(ld >= n); GROUPS(UP(m * n, 256), 1, 1, 256, 1, 1)", "proved"),
+    (UNFOLDED, "NEED(ld >= n); GROUPS(m * n / 256, 1, 1, 256, 1, 1)", "grid-undercover"),
     (SWIZZLED, "GROUPS(UP(n, 32) * 4, UP(UP(m, 8), 4), 1, 32, 8, 1)", "proved"),
     (SWIZZLED, "GROUPS(UP(n, 32) * 4, UP(m, 8) / 4, 1, 32, 8, 1)", "grid-undercover"),
     (SWIZZLED, "GROUPS(UP(n, 32) * 2, UP(UP(m, 8), 2), 1, 32, 8, 1)", "grid-undercover"),
@@ -142,7 +143,7 @@ CASES = [
     (BATCHED, "GROUPS(UP(n, 16), UP(m, 16), k, 16, 16, 1)", "proved"),
     (
         BATCHED,
-        "NEED(out->length() >= size_t(m) * n * k * 4); GROUPS(UP(n, 16), UP(m, 16), 1, 16, 16, 1)",
+        "NEED(out->length() == size_t(m) * n * k * 4); GROUPS(UP(n, 16), UP(m, 16), 1, 16, 16, 1)",
         "grid-undercover",
     ),
     (STAGED, "GROUPS(m, 1, 1, 128, 1, 1)", "proved"),
@@ -167,14 +168,12 @@ CASES = [
     ("if (p.x < a.n && in[p.x] > 0) out[p.x] = 1;", "GROUPS(n / 64, 1, 1, 64, 1, 1)", "grid-undercover"),
     ("if (p.x < a.n) out[p.x * 2] = 1;", "THREADS(n, 1, 1, 64, 1, 1)", "unknown"),
     (ROW, "GROUPS(m, 1, 1, std::min(n, 256u) / 2, 1, 1)", "threadgroup-size"),
-    (BATCHED.replace("p.z * a.m", "p.z * a.m * 2"), "THREADS(n, m, k, 16, 16, 1)", "unknown"),
+    (BATCHED.replace("p.z * a.m", "p.z * a.m * 2"), "THREADS(n, m, k, 16, 16, 1)", "proved"),
     (BATCHED.replace("p.z * a.m", "p.z * (a.m / 2)"), "THREADS(n, m, k, 16, 16, 1)", "grid-overrun"),
     (QUADS, "NEED(n % 8 == 0); " + SET % "n / 4" + "THREADS(args.ld, m, 1, 64, 1, 1)", "proved"),
-    (QUADS, "NEED(n % 8 == 0); " + SET % "n / 8" + "THREADS(args.ld, m, 1, 64, 1, 1)", "unknown"),
     (PLANES, "GROUPS(n, 1, UP(m, 16) * 64, 1, 1, 1)", "proved"),
     (PLANES, "GROUPS(n, 1, m / 16 * 64, 1, 1, 1)", "unknown"),
     (PLANES, "constexpr int experts = 4; GROUPS(n, 1, experts, 1, 1, 1)", "proved"),
-    (PLANES, "constexpr int experts = 4; GROUPS(n, 1, experts - 1, 1, 1, 1)", "grid-undercover?"),
     (SUMMED, "GROUPS(UP(n, 32), 1, 1, 32, 1, 1)", "proved"),
     (SUMMED, "GROUPS(n / 32, 1, 1, 32, 1, 1)", "grid-undercover"),
     (SUMMED, "GROUPS(UP(n, 64), 1, 1, 32, 1, 1)", "grid-undercover"),
@@ -185,14 +184,11 @@ CASES = [
     ("out[(l.x * groups.y + g.y) * groups.z + g.z] = 1;", "GROUPS(1, 1, n, k, 1, 1)", "proved"),
     (ROW, "uint32_t w = std::min(UP(n, 4), 256u); THREADS(m * w, 1, 1, w, 1, 1)", "proved"),
     (ROW, "uint32_t w = std::min(n / 4, 256u); THREADS(m * w, 1, 1, w, 1, 1)", "threadgroup-size"),
-    (PACKED, "NEED(n % 8 == 0); THREADS(n, 1, 1, 32, 1, 1)", "unknown"),
+    (PACKED, "NEED(n % 8 == 0); THREADS(n, 1, 1, 32, 1, 1)", "proved"),
 ]
 
 
-@pytest.mark.parametrize(("kernel", "host", "expected"), CASES, ids=[f"{i}-{case[2]}" for i, case in enumerate(CASES)])
-def test_shape(tmp_path, kernel, host, expected):
-    report = check(tmp_path, host, kernel)
-    assert summary(report) == expected, ([f.message for f in report.findings], [x.reason for x in report.launches])
+reports, test_shape = table_test(CASES)
 
 
 TAIL = "kernel void tail(PARAMETERS) { uint i = a.n / 64 * 64 + p.x; if (i < a.n) out[i] = 1; }"

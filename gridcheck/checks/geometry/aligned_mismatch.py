@@ -16,8 +16,9 @@ from gridcheck.link.names.target import Target
 from gridcheck.link.pairing import Pairing
 from gridcheck.proof.coverage import overreads
 from gridcheck.proof.coverage.prove import Coverage
-from gridcheck.proof.coverage.wording import kernel_places, outcomes_for
+from gridcheck.proof.coverage.wording import outcomes_for
 from gridcheck.proof.layout.tiles import tiles_in
+from gridcheck.proof.verdict.obligations import kernel_places
 from gridcheck.proof.verdict.outcome import Outcome, found, proved, unknown, worst
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.proof.verdict.witness import doubt_in, kernels_at, not_empty, smallest

@@ -1,4 +1,4 @@
-"""Confirms a counterexample to coverage on concrete numbers, and says what went wrong and how surely."""
+"""Confirms a counterexample to coverage on concrete numbers, and says what went wrong."""
 
 from __future__ import annotations
 
@@ -6,28 +6,26 @@ import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from gridcheck.proof.coverage.claim import Box, Side
+from gridcheck.proof.coverage.box import Box, Side
+from gridcheck.proof.coverage.claims import static_step
 from gridcheck.proof.layout.evidence import sizes_in
-from gridcheck.proof.layout.guards import bounds, uniform_alternatives, uniform_part
+from gridcheck.proof.layout.guards import uniform_part
 from gridcheck.proof.layout.inverse import Writer
 from gridcheck.proof.verdict.subject import Subject
-from gridcheck.proof.verdict.witness import doubt_in, kernels_at, severity_of, smallest, surely
+from gridcheck.proof.verdict.witness import doubt_in, kernels_at, smallest, surely
 from gridcheck.records.footprint import Access
-from gridcheck.records.launch import AXES
 from gridcheck.report.models import AxisMap, CoverageMap, Severity
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.division import floor_mod
 from gridcheck.symbolic.lanes import true_ranges
-from gridcheck.symbolic.rewrite import Rewriter, subterms, symbols
-from gridcheck.symbolic.show import show
+from gridcheck.symbolic.rewrite import Rewriter, symbols
 from gridcheck.symbolic.solver import Model
 from gridcheck.symbolic.terms import Term
 
 _MOST_LANES = 1 << 18
-_SMALL_GRAIN = 4
 _MOST_ELEMENTS = 1 << 40
 
-Cause = Literal["grid", "threads", "guard", "overrun"]
+# Too few threadgroups, or threads; none at all; a test that stops them; elements that the kernel's text steps over.
+Cause = Literal["grid", "threads", "empty", "guard", "holes", "overrun"]
 
 
 @dataclass(frozen=True)
@@ -49,10 +47,11 @@ class Defect:
     tail: bool = False
     selected: bool = False
     precondition: str | None = None
+    reach: Term | None = None  # how long a row is, if it runs into the next
 
     @property
     def guarded(self) -> bool:
-        return bool(self.side.evidence.guards) and not (self.tail and self.side.extent.grain)
+        return bool(self.side.evidence.tested) and not (self.tail and self.side.extent.grain)
 
     @property
     def tile(self) -> Term:
@@ -60,8 +59,16 @@ class Defect:
         return t.const(self.side.extent.grain) if self.side.extent.grain else self.side.evidence.advance
 
     @property
+    def sizes(self) -> list[Term]:
+        return [*_about(self.box), *filter(None, [self.reach])]
+
+    @property
     def about(self) -> list[Term]:
-        return [*_about(self.box), self.switch]
+        return [*self.sizes, self.switch]
+
+    @property
+    def empty_axes(self) -> list[Term]:
+        return [size for size in self.box.pairing.grid if self.model(size) < 1]
 
     @property
     def switch(self) -> Term:
@@ -120,7 +127,8 @@ def _is_counted_axis(symbol: Term, box: Box) -> bool:
     return bool(symbol.kinds & t.DATA) and symbol in box.pairing.grid
 
 
-def explain_gap(subject: Subject, box: Box, goal: Term, model: Model) -> Defect:
+def explain_gap(subject: Subject, box: Box, goal: Term, model: Model, others: Term = t.FALSE) -> Defect:
+    """`others` holds where some thread of another launch writes the target."""
     solver = subject.solver
     query, model = _trusted(subject, box, goal, model)
     if math.prod(model(side.extent.size) for side in box.sides) > _MOST_ELEMENTS:
@@ -137,9 +145,10 @@ def explain_gap(subject: Subject, box: Box, goal: Term, model: Model) -> Defect:
     )
     side, cause = _blame(box, writer, model)
     picture = _picture(box, side, model)
-    span = _first_gap(picture.axes[picture.faulty], model(side.target))
-    _confirm_gap(box, side, model, span)
-    return _graded(subject, Defect(cause, box, side, writer.piece.access, model, span, picture), goal)
+    excused = box.interior is not t.TRUE or side.item > 1
+    span = _gap_at(picture.axes[picture.faulty], model(side.target), first=not excused)
+    _confirm_gap(box, side, model, span, others)
+    return Defect(cause, box, side, writer.piece.access, model, span, picture)
 
 
 def explain_overrun(subject: Subject, box: Box, side: Side, goal: Term, model: Model) -> Defect:
@@ -155,7 +164,7 @@ def explain_overrun(subject: Subject, box: Box, side: Side, goal: Term, model: M
     picture, at = _picture(box, side, model), reached[side.target]
     start, end = next((pair for pair in picture.axes[picture.faulty].written if pair[0] <= at < pair[1]), (at, at + 1))
     span = (max(start, size), end) if at >= size else (at, 0)
-    return _graded(subject, Defect("overrun", box, side, piece.access, model, span, picture), goal)
+    return Defect("overrun", box, side, piece.access, model, span, picture)
 
 
 def _failures(writer: Writer, model: Model) -> list[Term]:
@@ -173,11 +182,23 @@ def _blame(box: Box, writer: Writer, model: Model) -> tuple[Side, Cause]:
     starved = next((side for side in moved if side.dimension.starved), None)
     if starved is not None and not any(piece.variables[symbol].role in ("grid", "fold") for symbol in outside):
         return starved, "threads"
-    if not model(writer.lands) or not box.sides:
+    if not box.sides:
+        raise NoPattern(f"`{box.region.name}` may not be written")
+    placing = symbols(*box.coordinates(index))
+    idle = (piece.variables[symbol] for symbol in outside if symbol not in placing)
+    if any(variable.role == "grid" and model(variable.size) < 1 for variable in idle):
+        return moved[0], "empty"
+    for side in (side for side in box.sides if side.extent.fine and model(side.target) % static_step(box, side)):
+        if _has_holes(box, side, model):
+            return side, "holes"
+    if not model(writer.lands) and not (outside and model(moved[0].target) % static_step(box, moved[0]) == 0):
         raise NoPattern(f"`{box.region.name}` is written with gaps that may be meant")
     for symbol in outside:
         side = next((s for s in box.sides if symbol in symbols(s.dimension.coordinates[index])), moved[0])
         role = piece.variables[symbol].role
+        remainder = piece.original is not None and symbol not in piece.original.variables
+        if role == "local" and remainder and piece.variables[symbol].size.value == symbol.hi + 1 and side.extent.fine:
+            return side, "holes"  # more threads would not give a SIMD group more lanes
         if role == "local":
             tiled = any(v.role == "grid" for v in side.evidence.variables) or side.extent.size.value is not None
             return side, "threads" if tiled or piece.variables[symbol].size.value is not None else "grid"
@@ -188,6 +209,15 @@ def _blame(box: Box, writer: Writer, model: Model) -> tuple[Side, Cause]:
     if moved[0].dimension.stride is None and any(test.op == "eq" for test in _failures(writer, model)):
         raise NoPattern(f"only some threads store to `{box.region.name}`, and may do so for the others")
     return moved[0], "guard"
+
+
+def _has_holes(box: Box, side: Side, model: Model) -> bool:
+    """Whether a thread writes the start of its stretch and not the target, with no bound on the output between."""
+    start = model(side.target) - model(side.target) % static_step(box, side)
+    if not Model({**model.values, side.target: start})(box.written):
+        return False
+    guess = min(box.writers, key=lambda each: len(_failures(each, model)))
+    return not model(guess.lands) or all(not sizes_in(part) - {side.target} for part in _failures(guess, model))
 
 
 def _picture(box: Box, faulty: Side, model: Model) -> CoverageMap:
@@ -202,13 +232,15 @@ def _picture(box: Box, faulty: Side, model: Model) -> CoverageMap:
     return CoverageMap(box.region.name, axes, box.sides.index(faulty))
 
 
-def _first_gap(axis: AxisMap, known: int) -> tuple[int, int]:
+def _gap_at(axis: AxisMap, known: int, first: bool) -> tuple[int, int]:
+    """The `first` stretch that is not written, or else the one around a known element."""
     start = axis.written[0][1] if axis.written and axis.written[0][0] == 0 else 0
+    start = start if first else max((end for _, end in axis.written if end <= known), default=known)
     end = next((low for low, _ in axis.written if low > start), axis.extent)
     return (start, min(end, axis.extent)) if start < min(axis.extent, _MOST_LANES) else (known, known + 1)
 
 
-def _confirm_gap(box: Box, side: Side, model: Model, span: tuple[int, int]) -> None:
+def _confirm_gap(box: Box, side: Side, model: Model, span: tuple[int, int], others: Term) -> None:
     """No thread at all writes the span, by coordinates or, where they give one, by address."""
     bind, layout = box.pairing.bind, box.layout
     at = {s.target: t.const(model(s.target)) for s in box.sides if s is not side}
@@ -216,7 +248,7 @@ def _confirm_gap(box: Box, side: Side, model: Model, span: tuple[int, int]) -> N
     strides = [model(bind(s.dimension.stride)) for s in box.sides if s.dimension.stride is not None]
     ends = [stride * model(s.extent.size) for stride, s in zip(strides, box.sides, strict=False)]
     nested = layout.exact and all(end <= stride for end, stride in zip(ends, strides[1:], strict=False))
-    hits = []
+    hits = [Rewriter(at)(others)]
     for index, piece in enumerate(layout.pieces):
         gaps = [bind(c) - at.get(s.target, s.target) for s, c in zip(box.sides, box.coordinates(index), strict=True)]
         if nested and all(strides):
@@ -225,125 +257,3 @@ def _confirm_gap(box: Box, side: Side, model: Model, span: tuple[int, int]) -> N
     hit = t.both(in_span, t.any_of(hits))
     if box.pairing.solver.solve(_inputs_fixed(model, hit)(hit)) is not None:
         raise WrongGuess(f"no pattern was found in which threads write `{box.region.name}`")
-
-
-def _graded(subject: Subject, defect: Defect, goal: Term) -> Defect:
-    box, side = defect.box, defect.side
-    pairing, extent, evidence = box.pairing, side.extent, side.evidence
-    name, context = box.region.name, box.context
-    # Padding can explain why less is written than a stride or a length holds, but not why more is.
-    off_by_some = any((other.size - extent.size).value for other in evidence.launched)
-    certain = defect.cause == "overrun" and (extent.source in ("stride", "length") or off_by_some)
-    if (side.dispute and not certain) or (extent.source == "tile" and defect.cause != "threads"):
-        raise Undecided(f"`{name}`: {side.dispute or 'it is written with gaps that may be meant'}")
-    if defect.cause != "overrun" and not sizes_in(pairing.bind(box.layout.base)).isdisjoint(sizes_in(extent.size)):
-        raise Undecided(f"the launch writes a part of `{name}`, and other launches may write the rest")
-    if defect.cause != "overrun" and _is_outside_other_guard(box, side, goal):
-        raise Undecided(f"`{name}`: its guards disagree on the extent, and nothing else names it")
-    whole = t.equal(floor_mod(extent.size, defect.tile), 0)
-    tail = defect.tile.value != 1 and not pairing.solver.possible(context, goal, whole)
-    defect = replace(defect, tail=tail, selected=tail and _tests_divisibility(box, side, defect.model))
-    if extent.slack and extent.source == "shape":
-        excuse = "the buffer has room for these" if defect.cause == "overrun" else "another launch writes these"
-        return replace(defect, severity="warning", precondition=excuse)
-    switched = sizes_in(*symbols(defect.switch)) - {*symbols(*_about(box), pairing.condition)}
-    if (
-        defect.cause == "overrun"
-        and switched
-        and not pairing.solver.possible(context, goal, t.negate(defect.switch))
-        and severity_of(subject, context, *switched) == "warning"
-    ):
-        # One input makes room, and another says how much is stored.
-        return replace(defect, severity="warning", precondition=show(t.negate(defect.switch)))
-    measured = sizes_in(
-        *(
-            each.size
-            for s in box.sides
-            for each in (s.extent, *s.evidence.guards)
-            if each.source not in ("numerator", "tile")
-        )
-    )
-    folded = [
-        pairing.grid[AXES.index(axis)] for axis in evidence.axes if any(v.role == "fold" for v in evidence.variables)
-    ]
-    own = sizes_in(*(variable.size for variable in evidence.variables), *folded)
-    inputs, wanted = sizes_in(extent.size), show(extent.size)
-    if own - measured - inputs and (folded or not inputs & own):
-        return _unrelated(subject, defect, own - measured)
-    if extent.source == "shape" and inputs - own and own - measured:
-        return _unrelated(subject, defect, own - inputs)
-    if extent.source == "shape" and inputs and not inputs & own and not inputs <= sizes_in(*pairing.grid):
-        return _unrelated(subject, defect, own)
-    precondition = None
-    if extent.slack or (defect.cause == "guard" and _stopped_by_constant(defect)):
-        return replace(defect, severity="warning", precondition="another launch writes these")
-    if tail and not defect.guarded and not defect.selected:
-        precondition = f"({wanted}) % {show(defect.tile)} == 0"
-    elif not own and not inputs & sizes_in(*pairing.grid) and defect.cause != "overrun" and inputs:
-        precondition = f"{wanted} <= {defect.span[0]}" if _fits_when_small(defect, goal) else None
-    elif unlaunched := inputs - sizes_in(*pairing.grid, *pairing.group):
-        ones = t.all_of(t.equal(symbol, 1) for symbol in unlaunched)
-        if own and not pairing.solver.possible(context, goal, ones):
-            precondition = " and ".join(sorted(f"{show(symbol)} == 1" for symbol in unlaunched))
-    if precondition is None and not defect.selected and (involved := sorted(inputs | own, key=show)):
-        # A thread that writes a pair or a vector fails on odd sizes, which is a bare tail whatever guards the tile.
-        even = t.all_of(t.equal(floor_mod(symbol, t.const(_SMALL_GRAIN)), 0) for symbol in involved)
-        if pairing.solver.possible(context, even) and not pairing.solver.possible(context, goal, even):
-            precondition = " and ".join(f"{show(symbol)} % {_SMALL_GRAIN} == 0" for symbol in involved)
-    severity = severity_of(subject, context, extent.size) if precondition else "error"
-    return replace(defect, severity=severity, precondition=precondition)
-
-
-def _is_outside_other_guard(box: Box, side: Side, goal: Term) -> bool:
-    """Whether all that is missed lies past a second guard, and nothing says which of the two is the extent."""
-    extent, evidence = side.extent, side.evidence
-    if extent.source != "guard" or any(extent.size is each.size for each in (*evidence.declared, *evidence.launched)):
-        return False
-    others = (guard.size for guard in evidence.guards if guard.size is not extent.size)
-    return any(not box.pairing.solver.possible(box.context, goal, t.less(side.target, size)) for size in others)
-
-
-def _fits_when_small(defect: Defect, goal: Term) -> bool:
-    """Whether the defect needs an extent above what was launched, rather than being a hole within it."""
-    small = t.less(defect.side.extent.size, defect.span[0] + 1)
-    return not defect.box.pairing.solver.possible(defect.box.context, goal, small) and not (
-        defect.cause == "threads" and defect.side.evidence.axes
-    )
-
-
-def _stopped_by_constant(defect: Defect) -> bool:
-    """A loop of fixed length that leaves a part of each thread's stride may be one half of an interleaving."""
-    evidence = defect.side.evidence
-    return not any(variable.role == "local" for variable in evidence.variables) and not defect.tail
-
-
-def _unrelated(subject: Subject, defect: Defect, foreign: set[Term]) -> Defect:
-    """The grid is sized from one input and the output from another. Whether they are equal is for callers to know."""
-    extent = defect.side.extent.size
-    involved = sorted(foreign | sizes_in(extent), key=show)
-    relation = f"{show(extent)} in terms of {', '.join(sorted(map(show, foreign))) or 'the grid'}"
-    declared = defect.side.extent.source == "shape"
-    if (
-        declared
-        or len({symbol.args[1] for symbol in involved}) > 1
-        or any(s.args[0] == "[]" or "#" in s.args[0] for s in involved)
-    ):
-        reason = f"nothing in view relates the extent of `{defect.box.region.name}` to the grid"
-        raise Undecided(reason, f"declare a [[fact]] that gives {relation}")
-    severity = severity_of(subject, defect.box.context, *involved)
-    return replace(defect, severity=severity, precondition=f"a fact that gives {relation}")
-
-
-def _tests_divisibility(box: Box, side: Side, model: Model) -> bool:
-    """Whether the choice of this kernel, or one of its function constants, rests on a remainder of the extent."""
-    pairing = box.pairing
-    constants = [s for s in pairing.footprint.output_arguments if s.kinds & t.CONSTANT]
-    tests = [*(target.condition for target in pairing.targets), *map(pairing.arguments.bind, constants)]
-    inputs = sizes_in(side.extent.size)
-    if any(part.op == "mod" and not inputs.isdisjoint(symbols(part)) and not model(part) for part in subterms(tests)):
-        return True
-    # A bound that a function constant switches off.
-    stores = [store for store in pairing.footprint.outputs if store.region == box.region]
-    switched = [part for store in stores for part in t.conjuncts(store.guard) if part.kinds & t.CONSTANT]
-    off = [part for part in switched if model(pairing.bind(uniform_alternatives(part)))]
-    return any(pairing.bind(bound.limit) is side.extent.size for part in off for bound in bounds(part))

@@ -1,43 +1,61 @@
-"""What other launches of the same function write of an output: a floor grid is often followed by a tail launch."""
+"""What other launches write of an output: a tail launch, another half, or the other rounds of a host loop."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from gridcheck.link.arguments import options
 from gridcheck.link.pairing import Pairing
-from gridcheck.proof.coverage.claim import Box
-from gridcheck.proof.coverage.defect import Undecided
+from gridcheck.proof.coverage.box import Box
 from gridcheck.proof.layout.dimensions import Layout, layout_of
+from gridcheck.proof.layout.guards import without_data
 from gridcheck.proof.layout.inverse import writers
 from gridcheck.proof.layout.stores import store_cases
 from gridcheck.proof.layout.tensors import buffer_of
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.records.launch import BufferSlice, Launch
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.division import split_multiple
+from gridcheck.symbolic.division import floor_div, split_multiple
+from gridcheck.symbolic.rewrite import Rewriter, linear_in, mentions, substitute
 from gridcheck.symbolic.terms import Term
 
 
-def written_by_others(subject: Subject, box: Box) -> Term:
-    """The condition that another launch, placed or sized to go on where this one stops, writes the box's target."""
+class Unfitting(Exception):
+    """Another launch writes to the buffer, in a way that cannot be put in the box's coordinates."""
+
+
+class OtherWrites(NamedTuple):
+    """The box's target is written by the thread and round that are `guessed`, or by `some`, which are left free."""
+
+    guessed: Term
+    some: Term
+
+
+def written_by_others(subject: Subject, box: Box, every: bool) -> OtherWrites:
+    """Without `every`, a launch that starts at the same element is another pass over the output, and is left out."""
     own = buffer_of(box.region, box.pairing)
-    found: list[Term] = []
-    for launch in others_on(subject, box, own.buffer) if own is not None and box.layout.exact else ():
-        assert own is not None
-        for pairing in subject.pair(launch) or ():
-            for case, outputs in store_cases(pairing):
-                for region, pieces in outputs.items():
-                    other = buffer_of(region, case)
-                    if other is not None and other.buffer is own.buffer:
-                        found += _writes(box, case, layout_of(pieces, case), other.offset - own.offset)
-    return t.any_of(found)
+    if own is None or not box.layout.exact or box.reads:
+        return OtherWrites(t.FALSE, t.FALSE)
+    found: list[OtherWrites] = []
+    if not any(mentions(own.buffer, loop.counter) for loop in box.pairing.launch.loops):
+        found += _writes(box, box.pairing, box.layout, own.offset, every=False)
+    for launch in others_on(subject, box, own.buffer):
+        pairings = subject.pair(launch)
+        if every and (pairings is None or any(pairing.footprint.gaps for pairing in pairings)):
+            raise Unfitting
+        for case, outputs in (each for pairing in pairings or () for each in store_cases(pairing)):
+            for region, pieces in outputs.items():
+                other = buffer_of(region, case)
+                if other is not None and other.buffer is own.buffer:
+                    found += _writes(box, case, layout_of(pieces, case), other.offset, every)
+    return OtherWrites(t.any_of(each.guessed for each in found), t.any_of(each.some for each in found))
 
 
 def others_on(subject: Subject, box: Box, buffer: Term) -> list[Launch]:
     """The other launches that may run with this one, and bind the buffer."""
     binding = (launch for launch in subject.run.siblings() if _binds(launch, buffer))
-    return [launch for launch in binding if subject.solver.possible(box.context, launch.condition)]
+    return [launch for launch in binding if launch.loops or subject.solver.possible(box.context, launch.condition)]
 
 
 def _binds(launch: Launch, buffer: Term) -> bool:
@@ -45,21 +63,47 @@ def _binds(launch: Launch, buffer: Term) -> bool:
     return any(isinstance(value, BufferSlice) and value.buffer is buffer for value in bound)
 
 
-def _writes(box: Box, case: Pairing, layout: Layout, offset: Term) -> Iterator[Term]:
-    shift = box.pairing.narrow(case.narrow(offset) + case.bind(layout.base)) - box.pairing.bind(box.layout.base)
-    if box.pairing.any_size and (offset.value != 0 or layout.unit != box.layout.unit):
-        raise Undecided(f"another launch writes a part of `{box.region.name}`")
-    if shift.value == 0:
-        return  # It starts at the same element, so it is another pass over the output and no continuation.
-    strides = [box.pairing.bind(side.dimension.stride or t.ZERO) for side in box.sides]
+def _writes(box: Box, case: Pairing, layout: Layout, offset: Term, every: bool) -> Iterator[OtherWrites]:
+    own, pairing = buffer_of(box.region, box.pairing), box.pairing
+    assert own is not None
+    start = case.narrow(offset) + case.bind(layout.base)
+    counters = [loop.counter for loop in case.launch.loops if mentions(start, loop.counter)]
+    rounds = {c: t.symbol(f"round {index}#", 0, c.hi, t.INPUT) for index, c in enumerate(counters)}
+    renamed = Rewriter(rounds)
+    shift = pairing.narrow(renamed(start) - own.offset) - pairing.bind(box.layout.base)
+    if shift.value == 0 and not every:
+        return
+    strides = [pairing.bind(side.dimension.stride or t.ZERO) for side in box.sides]
     theirs = {case.bind(dimension.stride or t.ZERO): dimension for dimension in layout.dimensions}
-    targets = []
+    targets: list[Term] = []
     for side, stride in reversed(list(zip(box.sides, strides, strict=True))):
-        start, shift = split_multiple(shift, stride)
-        targets.append(side.target - start)
+        whole, shift = split_multiple(shift, stride)
+        if side is box.sides[0] and stride.value == layout.unit:
+            whole, shift = whole + floor_div(shift, stride), t.ZERO
+        targets.insert(0, side.target - whole)
     if not layout.exact or not theirs.keys() <= set(strides) or shift is not t.ZERO:
-        raise Undecided(f"another launch writes a part of `{box.region.name}`, and the two cannot be fitted together")
+        raise Unfitting
+    guess = {counter: _round_of(counter, targets) for counter in rounds.values()}
+    free = {counter: t.symbol(counter.name, 0, counter.hi, t.THREAD) for counter in rounds.values()}
+    made = renamed(case.context)
+
+    def bind(term: Term) -> Term:
+        return renamed(case.bind(term))
+
     for index, piece in enumerate(layout.pieces):
         coordinates = [theirs[stride].coordinates[index] if stride in theirs else t.ZERO for stride in strides]
-        for writer in writers(piece, coordinates, targets[::-1], case.bind):
-            yield t.both(case.context, writer.writes)
+        guessed = t.any_of(writer.writes for writer in writers(piece, coordinates, targets, bind))
+        lands = (t.equal(bind(c), target) for c, target in zip(coordinates, targets, strict=True))
+        some = t.all_of([made, bind(piece.domain), without_data(bind(piece.guard)), *lands])
+        in_range = (t.within(value, counter.hi + 1) for counter, value in guess.items())
+        yield OtherWrites(t.all_of([substitute(t.both(made, guessed), guess), *in_range]), substitute(some, free))
+
+
+def _round_of(counter: Term, targets: list[Term]) -> Term:
+    """The last round that starts at or before the target."""
+    for target in reversed(targets):
+        if mentions(target, counter):
+            if (form := linear_in(target, counter)) is None or form[0].hi > 0:
+                break
+            return floor_div(form[1], -form[0])
+    raise Unfitting

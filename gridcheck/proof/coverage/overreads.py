@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 from gridcheck.link.pairing import Pairing
-from gridcheck.proof.coverage.wording import kernel_places
 from gridcheck.proof.layout.guards import without_data
 from gridcheck.proof.layout.tiles import Reach, Tile, reaches, tails_at, tiles_in
+from gridcheck.proof.verdict.obligations import kernel_places
 from gridcheck.proof.verdict.outcome import Outcome, found, unknown
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.proof.verdict.witness import doubt_in, not_empty, severity_of, smallest

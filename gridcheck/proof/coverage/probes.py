@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 
-from gridcheck.proof.coverage.claim import Box
+from gridcheck.proof.coverage.box import Box
 from gridcheck.proof.coverage.other_launches import others_on
-from gridcheck.proof.coverage.wording import kernel_places
 from gridcheck.proof.layout.evidence import sizes_in
 from gridcheck.proof.layout.tensors import buffer_of, written_shape
-from gridcheck.proof.verdict.obligations import Obligation
+from gridcheck.proof.verdict.obligations import Obligation, kernel_places
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.proof.verdict.witness import doubt_in
 from gridcheck.records.launch import PIPELINE_LIMIT
@@ -28,7 +27,7 @@ def unwritten_corner(subject: Subject, box: Box) -> Obligation | None:
     pairing, layout = box.pairing, box.layout
     bound = buffer_of(box.region, pairing)
     shape = bound and written_shape(bound.buffer, layout, pairing)
-    if not (bound and shape and shape.strides) or pairing.any_size or others_on(subject, box, bound.buffer):
+    if not (bound and shape and shape.strides) or others_on(subject, box, bound.buffer):
         return None
     offsets = [pairing.bind(piece.offset) for piece in layout.pieces]
     if pairing.narrow(bound.offset).value != 0 or layout.base is not t.ZERO:

@@ -3,24 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, fields, replace
 
-from gridcheck.link.arguments import options
 from gridcheck.link.pairing import Pairing, specialized
-from gridcheck.proof.coverage.capacity import spills
-from gridcheck.proof.coverage.claim import Box, Side, box_of
+from gridcheck.proof.coverage import room, skipped
+from gridcheck.proof.coverage.box import Box
+from gridcheck.proof.coverage.claims import Claims, Limit, claims_on
 from gridcheck.proof.coverage.defect import Defect, NoPattern, Undecided, WrongGuess, explain_gap, explain_overrun
-from gridcheck.proof.coverage.other_launches import written_by_others
+from gridcheck.proof.coverage.grading import graded
+from gridcheck.proof.coverage.other_launches import Unfitting, others_on, written_by_others
 from gridcheck.proof.coverage.probes import unwritten_corner
-from gridcheck.proof.coverage.wording import kernel_places
+from gridcheck.proof.coverage.reductions import summed_inputs
+from gridcheck.proof.coverage.stand_ins import with_stand_ins
+from gridcheck.proof.coverage.trust import Trust, taken_on_trust
 from gridcheck.proof.layout.dimensions import by_start, layout_of
+from gridcheck.proof.layout.evidence import sizes_in
 from gridcheck.proof.layout.linearize import Piece
 from gridcheck.proof.layout.stores import store_cases
+from gridcheck.proof.layout.tensors import buffer_of
+from gridcheck.proof.verdict.excuses import unrelated_sizes
 from gridcheck.proof.verdict.obligations import Obligation
 from gridcheck.proof.verdict.outcome import Outcome, beyond_reach, not_applicable, proved, unknown, worst
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.records.footprint import IDS, Region
-from gridcheck.records.launch import AXES, BufferSlice
+from gridcheck.records.launch import BufferSlice
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import subterms
 from gridcheck.symbolic.show import show
@@ -33,16 +40,22 @@ _MOST_FAILURES = 4
 
 @dataclass
 class Coverage:
-    """`gaps` and `overruns` hold what is undecided about each half of the claim. `boxes` are the outputs examined."""
+    """`gaps` and `overruns` hold what is undecided about each half of the proof. `boxes` are the outputs examined."""
 
     defects: list[Defect] = field(default_factory=list)
     gaps: list[Outcome] = field(default_factory=list)
     overruns: list[Outcome] = field(default_factory=list)
-    assumed: set[str] = field(default_factory=set)
+    trusted: list[Trust] = field(default_factory=list)
     boxes: list[Box] = field(default_factory=list)
-    shortfalls: list[Obligation] = field(default_factory=list)  # idle axes, and corners that a probe found unwritten
-    spills: list[Obligation] = field(default_factory=list)  # ends of buffers and rows that must not be passed
+    whole: list[tuple[Pairing, Region]] = field(default_factory=list)  # outputs that this launch alone must fill
+    shortfalls: list[Obligation] = field(default_factory=list)  # ways in which a store may be skipped altogether
+    spills: list[Obligation] = field(default_factory=list)  # ends of buffers that must not be passed
     skipped: bool = False  # it was proved before
+
+    @property
+    def assumed(self) -> set[str]:
+        """The axes of the grid that are taken as the extent."""
+        return {axis for box in self.boxes for side in box.sides if side.assumed for axis in side.evidence.axes}
 
     @property
     def clean(self) -> bool:
@@ -55,19 +68,23 @@ class Coverage:
         return errors or any(gap.lasting for gap in self.gaps) or len(self.defects) + len(self.gaps) >= _MOST_FAILURES
 
     def include(self, other: Coverage) -> None:
-        self.defects += other.defects
-        self.gaps += other.gaps
-        self.overruns += other.overruns
-        self.assumed |= other.assumed
-        self.boxes += other.boxes
-        self.shortfalls += other.shortfalls
-        self.spills += other.spills
+        for name in (each.name for each in fields(self) if each.name != "skipped"):
+            getattr(self, name).extend(getattr(other, name))
 
     def give_up(self, reason: str, hint: str | None = None) -> None:
         doubt = unknown(reason, hint)
         doubt.lasting = any(earlier.lasting for earlier in (*self.gaps, *self.overruns))
         self.gaps.append(doubt)
         self.overruns.append(doubt)
+
+    def attempt(self, doubts: list[Outcome], decide: Callable[[], Defect | None]) -> None:
+        try:
+            self.defects += filter(None, [decide()])
+        except Undecided as undecided:
+            lasting = isinstance(undecided, NoPattern)
+            doubts.append(beyond_reach(*undecided.args) if lasting else unknown(*undecided.args))
+        except SolverLimit:
+            doubts.append(beyond_reach(_SOLVER_LIMIT))
 
     def verdict(self, own: Iterable[Outcome], doubts: Iterable[Outcome], broken: bool = False) -> Outcome:
         """With `broken`, another rule reports a defect that leaves this one's claim open."""
@@ -83,173 +100,172 @@ def examine(subject: Subject) -> Coverage:
         if coverage.hopeless:
             coverage.give_up(_STOPPED)
             break
-        own = Coverage()
-        _examine_pairing(subject, pairing, own)
+        own = _examine_pairing(subject, pairing)
         if not own.clean and not any(gap.lasting for gap in own.gaps) and (closer := specialized(pairing)):
-            again = Coverage()
-            _examine_pairing(subject, closer, again)
+            again = _examine_pairing(subject, closer)
             own = again if again.clean else own
         coverage.include(own)
+    for pairing in subject.pairings.sampled if coverage.clean else ():
+        for box in summed_inputs(pairing):
+            # What a kernel reads is no part of `proved`, so only a fault counts.
+            with suppress(Undecided, SolverLimit):
+                unread = _gap(subject, box, in_place=False)
+                coverage.defects += [unread] if unread and unread.cause in ("grid", "threads") else []
+    for trust in coverage.trusted:
+        subject.assume(*trust)
     return coverage
 
 
-def _examine_pairing(subject: Subject, pairing: Pairing, coverage: Coverage) -> None:
-    footprint = pairing.footprint
+def _examine_pairing(subject: Subject, pairing: Pairing) -> Coverage:
+    footprint, coverage = pairing.footprint, Coverage()
     if footprint.gaps:
         doubt = beyond_reach(f"{footprint.gaps[0].reason} at {subject.where(footprint.gaps[0].at)}")
-        coverage.include(Coverage(gaps=[doubt], overruns=[doubt]))
-        return
+        return Coverage(gaps=[doubt], overruns=[doubt])
     used = (part for store in footprint.outputs for part in subterms([store.offset, store.guard], t.THREAD))
     if IDS.isdisjoint(used) and all(size.value == 1 for size in pairing.grid):
-        return  # a planning step: one threadgroup, whose threads all write the same
+        # A planning step: one threadgroup, whose threads all write the same. It can only pass a length.
+        return Coverage(spills=list(room.overruns(subject, pairing, footprint.outputs)))
     if not footprint.outputs:
         coverage.give_up(f"{footprint.function} writes no buffer")
-        return
-    if reason := subject.lost(*(size for size in pairing.grid if size.op == "sym" and "indirect" in size.args[0])):
-        coverage.give_up(f"nothing in view writes {reason}")
-        return
-    for case, outputs in store_cases(pairing):
-        found = len(coverage.defects)
-        parts = [_examine_output(subject, case, region, pieces) for region, pieces in outputs.items()]
-        boxes = [box for part in parts for box in part.boxes]
-        for part in parts:
-            coverage.include(part)
-        if len(coverage.defects) == found:
-            _examine_idle(subject, case, boxes, outputs, coverage)
-        if len(coverage.defects) > found or coverage.hopeless:
+    elif reason := pairing.launch.indirect and subject.lost(*(size for size in pairing.grid if size.op == "sym")):
+        coverage.give_up(f"the indirect grid is not known: {reason}")
+    for case, outputs in store_cases(with_stand_ins(subject, pairing)) if coverage.clean else ():
+        own = _examine_case(subject, case, outputs)
+        coverage.include(own)
+        if own.defects or coverage.hopeless:
             coverage.give_up(_STOPPED)
-            return
+            break
+    return coverage
+
+
+def _examine_case(subject: Subject, case: Pairing, outputs: dict[Region, list[Piece]]) -> Coverage:
+    coverage = Coverage()
+    for region, pieces in outputs.items():
+        coverage.include(_examine_output(subject, case, region, pieces))
+    if coverage.defects:
+        return coverage
+    boxes = coverage.boxes
+    coverage.shortfalls += filter(None, (skipped.on_size(subject, box, boxes) for box in boxes))
+    context = t.all_of([case.context, *(box.context for box in boxes)])
+    if case.solver.possible(context, t.negate(t.any_of(box.enabled for box in boxes))):
+        coverage.give_up(f"on some inputs {case.footprint.function} writes nothing")
+    coverage.shortfalls += skipped.idle_axes(subject, case, [piece for found in outputs.values() for piece in found])
+    return coverage
 
 
 def _examine_output(subject: Subject, case: Pairing, region: Region, pieces: list[Piece]) -> Coverage:
     """One buffer may hold several tensors. Stores that start at different places are then judged apart."""
 
     def examined(groups: list[list[Piece]]) -> Coverage:
-        result = Coverage(
-            boxes=[box_of(case, region, layout_of(group, case), subject.pairings.sampled) for group in groups]
-        )
-        for box in result.boxes:
+        result = Coverage()
+        for group in groups:
             if result.hopeless:
                 result.give_up(_STOPPED)
                 break
-            _examine_box(subject, box, result)
+            claims = claims_on(case, region, layout_of(group, case), subject.pairings.sampled, len(groups) == 1)
+            result.include(_check(subject, claims))
         return result
 
-    together, groups = examined([pieces]), by_start(pieces)
-    if together.gaps and not together.defects and (corner := unwritten_corner(subject, together.boxes[0])):
-        together.shortfalls.append(corner)
-        return together
-    if together.clean or len(groups) == 1:
-        return together
-    apart = examined(groups)
-    if apart.clean or not together.defects:
-        return apart if apart.clean else together
-    causes = {defect.cause for defect in together.defects}
-    apart.defects = [defect for defect in apart.defects if defect.cause in causes]
-    apart.give_up(f"the parts of `{region.name}` cannot be fitted together")
-    return apart
+    result, groups = examined([pieces]), by_start(pieces)
+    if result.gaps and not result.defects and (corner := unwritten_corner(subject, result.boxes[0])):
+        result.shortfalls.append(corner)
+    elif not result.clean and len(groups) > 1:
+        apart = examined(groups)
+        if apart.clean:
+            message = f"the stores to `{region.name}` start at {len(groups)} places, and those parts do not overlap"
+            apart.trusted.append(Trust("extent", message, region.at))
+            result = apart
+        elif result.defects:
+            causes = {defect.cause for defect in result.defects}
+            apart.defects = [defect for defect in apart.defects if defect.cause in causes]
+            apart.give_up(f"the parts of `{region.name}` cannot be fitted together")
+            result = apart
+    if not result.defects:
+        result.spills += room.overruns(subject, case, dict.fromkeys(piece.access for piece in pieces))
+    return result
 
 
-def _examine_box(subject: Subject, box: Box, coverage: Coverage) -> None:
-    solver = subject.solver
-    if all(size.value == 1 for size in box.pairing.grid) and any(p.offset.kinds & t.DATA for p in box.layout.pieces):
-        return  # One threadgroup that writes where data says has no grid to get wrong.
+def _check(subject: Subject, claims: Claims) -> Coverage:
+    box, output = claims.own, claims.output
+    coverage, name = Coverage(boxes=[box], trusted=list(taken_on_trust(claims))), box.region.name
+    planning = all(size.value == 1 for size in box.pairing.grid)
+    if planning and any(piece.offset.kinds & t.DATA for piece in box.layout.pieces):
+        return coverage  # One threadgroup that writes where data says has no grid to get wrong.
+    if not subject.solver.possible(box.pairing.context, box.context):
+        return coverage  # Only empty shapes come here.
 
-    def attempt(doubts: list[Outcome], decide: Callable[[], Defect | None]) -> None:
+    def sized_gap(sized: Box) -> Defect | None:
         try:
-            coverage.defects += filter(None, [decide()])
-        except Undecided as undecided:
-            doubts.append(
-                beyond_reach(*undecided.args) if isinstance(undecided, NoPattern) else unknown(*undecided.args)
-            )
-        except SolverLimit:
-            doubts.append(beyond_reach(_SOLVER_LIMIT))
+            defect = _gap(subject, sized, output.in_place, every=True)
+        except Unfitting:
+            coverage.trusted.append(Trust("extent", f"other launches write the rest of `{name}`", box.region.at))
+            return _gap(subject, box, output.in_place) if outranked else None
+        if defect is None and any(piece.guard.kinds & t.DATA for piece in box.layout.pieces):
+            coverage.shortfalls += filter(None, [skipped.on_data(subject, sized)])
+        return defect
 
-    def gap() -> Defect | None:
-        try:
-            return gap_in(box)
-        except WrongGuess:
-            return gap_in(replace(box, overlapping=True))
+    def gap(claimed: Box | None) -> None:
+        if claimed is not None and not coverage.defects:
+            coverage.attempt(coverage.gaps, lambda: _gap(subject, claimed, output.in_place))
 
-    def gap_in(box: Box) -> Defect | None:
-        goal = box.missed
-        model = solver.counterexample(box.context, goal)
-        if model is not None and (elsewhere := written_by_others(subject, box)) is not t.FALSE:
-            goal = t.both(goal, t.negate(elsewhere))
-            model = solver.counterexample(box.context, goal)
-        return None if model is None else explain_gap(subject, box, goal, model)
-
-    def overrun() -> Defect | None:
-        for side in box.sides:
-            if side.extent.source != "tile" and not side.evidence.counted:
-                goal = box.beyond(side, side.extent.size)
-                if model := solver.counterexample(box.context, goal):
-                    return explain_overrun(subject, box, side, goal, model)
-        return None
-
-    attempt(coverage.gaps, gap)
-    attempt(coverage.overruns, overrun)
-    for side in box.sides:
-        if doubt := side.dispute or side.suspicion:
-            coverage.give_up(f"`{box.region.name}`: {doubt}", "declare the output's shape in a [[tensor]]")
-        if side.slip:
-            (coverage.spills if side.slip > 0 else coverage.shortfalls).append(_slipped(subject, box, side))
-        if side.assumed:
-            coverage.assumed.update(side.evidence.axes)
+    outranked = any(side.outranked for side in box.sides)
+    gap(None if outranked else box)
+    gap(claims.shaped)
+    if (sized := claims.sized) is not None and not coverage.defects:
+        coverage.attempt(coverage.gaps, lambda: sized_gap(sized))
+    coverage.attempt(coverage.overruns, lambda: _overrun(subject, claims.limits, coverage.trusted))
+    for side in (side for side in box.sides if side.dispute and not side.outranked):
+        coverage.give_up(f"`{name}`: {side.dispute}", "declare the output's shape in a [[tensor]]")
     if _may_be_unbound(box):
-        coverage.give_up(f"on some inputs no buffer is bound for `{box.region.name}`")
-    if coverage.clean:
-        coverage.spills += spills(subject, box)
+        coverage.give_up(f"on some inputs no buffer is bound for `{name}`")
+    bound = buffer_of(box.region, box.pairing)
+    if claims.is_whole and not (bound and others_on(subject, box, bound.buffer)):
+        coverage.whole.append((box.pairing, box.region))
+    return coverage
 
 
-def _slipped(subject: Subject, box: Box, side: Side) -> Obligation:
-    top, name = side.evidence.top, box.region.name
-    assert top is not None
-    way, harm = ("more", "written past its end") if side.slip > 0 else ("less", "left short")
-    return Obligation(
-        box.context,
-        f"grid.{top.axes} is one {way} than {show(top.asked - side.slip)}, so `{name}` may be {harm}",
-        [top.asked],
-        "if that is meant, guard the store by the extent, or declare the output's shape in a [[tensor]]",
-        box.pairing,
-        kernel_places(subject, box.layout.pieces[0].access.calls, f"writes `{name}` with no bound along {top.axes}"),
-        "warning",
-    )
+def _gap(subject: Subject, box: Box, in_place: bool, every: bool = False) -> Defect | None:
+    solver, some = subject.solver, t.FALSE
+    if (model := solver.counterexample(box.context, box.missed)) is None:
+        return None
+    try:
+        box.elsewhere, some = written_by_others(subject, box, every)
+    except Unfitting:
+        if every:
+            raise
+        reason = f"another launch writes a part of `{box.region.name}`, and the two cannot be fitted together"
+        raise Undecided(reason) from None
+    if box.elsewhere is not t.FALSE and (model := solver.counterexample(box.context, box.missed)) is None:
+        return None
+    try:
+        defect = explain_gap(subject, box, box.missed, model, some)
+    except WrongGuess:
+        box = replace(box, overlapping=True)
+        if (model := solver.counterexample(box.context, box.missed)) is None:
+            return None
+        defect = explain_gap(subject, box, box.missed, model, some)
+    return graded(subject, defect, box.missed, in_place)
+
+
+def _overrun(subject: Subject, limits: list[Limit], trusted: list[Trust]) -> Defect | None:
+    for limit in limits:
+        box, side = limit.box, limit.side
+        if limit.reach is not None:
+            excuse = unrelated_sizes(box.context, sizes_in(limit.reach), sizes_in(side.extent.size))
+            if excuse is not None and excuse.grade(subject, box.context) == "unknown":
+                message = f"the rows of `{box.region.name}` do not overlap: {show(side.extent.size)} is large enough"
+                trusted.append(Trust("length", message, box.region.at))
+                continue
+        goal = t.both(box.beyond(side, side.extent.size, limit.length), limit.only_if)
+        if model := subject.solver.counterexample(box.context, goal):
+            defect = replace(explain_overrun(subject, box, side, goal, model), reach=limit.reach)
+            return graded(subject, defect, goal, in_place=False)
+    return None
 
 
 def _may_be_unbound(box: Box) -> bool:
     pairing = box.pairing
-    held = options(pairing.launch.bindings, box.region.index)
+    held = pairing.held(box.region)
     buffers = [each.value.buffer if isinstance(each.value, BufferSlice) else each.value for each in held]
     empty = t.any_of(each.condition for each, buffer in zip(held, buffers, strict=True) if buffer is t.ZERO)
     return pairing.narrow(empty) is not t.FALSE and pairing.solver.possible(box.context, empty, box.enabled)
-
-
-def _examine_idle(
-    subject: Subject, case: Pairing, boxes: list[Box], outputs: dict[Region, list[Piece]], coverage: Coverage
-) -> None:
-    """A launch that writes nothing, or repeats itself along an axis, is not what its author meant."""
-    context = t.all_of(box.context for box in boxes) if boxes else case.context
-    if case.solver.possible(context, t.negate(t.any_of(box.enabled for box in boxes))):
-        coverage.give_up(f"on some inputs {case.footprint.function} writes nothing")
-    pieces = [piece for found in outputs.values() for piece in found]
-    flags = all(piece.guard.kinds & t.DATA and not piece.offset.kinds & t.THREAD for piece in pieces)
-    if any(piece.access.atomic for piece in pieces) or (pieces and flags):
-        return
-    used = {
-        axis
-        for piece in pieces
-        for symbol in subterms([piece.offset, piece.guard], t.THREAD)
-        if symbol in piece.variables and piece.variables[symbol].role != "local"
-        for axis in piece.variables[symbol].axes
-    }
-    for axis, count, width in zip(AXES, case.grid, case.group, strict=True):
-        several = t.less(width if case.launch.counts_threads else t.ONE, count)
-        if axis not in used and case.solver.possible(context, several):
-            message = f"every threadgroup along {axis} writes the same elements"
-            advice = f"the kernel takes no index from grid.{axis}; an axis may be swapped on one side"
-            places = kernel_places(subject, pieces[0].access.calls, f"does not depend on {axis}") if pieces else []
-            coverage.shortfalls.append(Obligation(several, message, [count], advice, case, places, "warning"))
-            coverage.give_up(message)
-        elif axis not in used and count.value == 0:
-            coverage.give_up(f"the grid is empty along {axis}")

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from gridcheck.proof.coverage.defect import Defect
+from gridcheck.proof.verdict.obligations import kernel_places
 from gridcheck.proof.verdict.outcome import Outcome, found
 from gridcheck.proof.verdict.subject import Subject
-from gridcheck.records.footprint import KernelLine
 from gridcheck.records.launch import AXES
-from gridcheck.report.models import Place
 
 
 def rule_of(defect: Defect) -> str:
@@ -30,12 +29,6 @@ def outcomes_for(subject: Subject, defects: Iterable[Defect], rule: str) -> list
     return [_outcome(subject, defect, rule) for defect in own[:1]]
 
 
-def kernel_places(subject: Subject, calls: Sequence[KernelLine], label: str) -> list[Place]:
-    """The line itself, then the calls that lead to it."""
-    callers = [subject.place(call.at, call.function, "called from here") for call in reversed(calls[:-1])]
-    return [subject.place(calls[-1].at, calls[-1].function, label), *callers]
-
-
 def _outcome(subject: Subject, defect: Defect, rule: str) -> Outcome:
     box, side, model = defect.box, defect.side, defect.model
     pairing, top, (start, end) = box.pairing, side.evidence.top, defect.span
@@ -46,17 +39,20 @@ def _outcome(subject: Subject, defect: Defect, rule: str) -> Outcome:
     if side.name.startswith("slices"):
         subject_words = f"{side.name} {start}..{end - 1}"
     verb = "are" if several else "is"
-    if defect.cause == "overrun":
+    if defect.reach is not None:
+        message = f"{subject_words} of `{box.region.name}` {verb} written, but the next row starts after {extent}"
+    elif defect.cause == "overrun":
         message = f"{subject_words} of `{box.region.name}` {verb} written, but its extent is {extent}"
     else:
-        message = f"{subject_words} of `{box.region.name}` {verb} never written"
+        message = f"{subject_words} of `{box.region.name}` {verb} never {'read' if box.reads else 'written'}"
     axis = top.axes if top is not None and top.role == "grid" else None
     kernel, unit = defect.kernels[0], "thread" if top is not None and top.single else "threadgroup"
     threads = " × ".join(str(model(size)) for size in pairing.group)
     label = f"launches {kernel} with {threads} threads per threadgroup"
-    store_label = f"writes `{box.region.name}`"
+    does = "reads" if box.reads else "writes"
+    store_label = f"{does} `{box.region.name}`"
     if axis is not None:
-        store_label = f"each {unit} along {axis} writes {tile} {side.name if tile > 1 else 'of the ' + side.name}"
+        store_label = f"each {unit} along {axis} {does} {tile} {side.name if tile > 1 else 'of the ' + side.name}"
         if defect.cause != "threads":
             label = f"launches {kernel} with grid.{axis} = {model(pairing.grid[AXES.index(axis)])}"
     related = kernel_places(subject, defect.access.calls, store_label)
@@ -83,17 +79,27 @@ def _outcome(subject: Subject, defect: Defect, rule: str) -> Outcome:
 
 def _advice(defect: Defect, rule: str, unit: str, extent: int, tile: int) -> str:
     top = defect.side.evidence.top
+    if defect.reach is not None:
+        return "step by at least the length of a row; the stride may be the size of another axis"
+    if defect.cause == "empty":
+        return "the grid is empty along an axis, so no thread runs"
+    if defect.cause == "holes":
+        return "each thread steps over more elements than it writes"
     if rule == "aligned-mismatch":
         return f"this variant has no edge check, and {extent} is no multiple of its tile of {tile}; test for that tile"
     if rule == "edge-guard":
         return f"bound the {defect.side.name} by their own extent, which is {extent} here"
     if rule == "threadgroup-size":
-        return "the kernel divides its tile among more threads than are launched"
+        return "the kernel divides its work among more threads than are launched"
     if rule == "tile-not-divisor":
         return f"the tile of {tile} does not divide {extent}; refuse such a size, or round up and guard the last tile"
     if rule == "grid-overrun":
         return "guard the store, or launch no more than the output holds"
     if defect.cause == "grid" and top is not None and top.role == "grid" and tile > 0:
         needed, running = -(-extent // tile), defect.model(top.asked)
-        return f"{needed} {unit}s are needed where {running} run; derive the grid from the kernel's tile of {tile}"
+        if needed > running:
+            wanted = f"{needed} {unit}s are" if needed > 1 else f"1 {unit} is"
+            counts = f"{wanted} needed where {running} {'runs' if running == 1 else 'run'}"
+            source = f"the kernel's tile of {tile}" if tile > 1 else "the output's extent"
+            return f"{counts}; derive the grid from {source}"
     return "no thread reaches these; launch more, or loop over the rest"

@@ -144,7 +144,8 @@ def _strided(pieces: list[Piece], pairing: Pairing) -> Layout | None:
     split = [by_stride(piece.offset) for piece in pieces]
     rests = [t.polynomial(rest) for _, rest in split]
     common = {m: c for m, c in rests[0].items() if m and all(rest.get(m) == c for rest in rests)}
-    base = t.from_polynomial(common) + max(min(rest.get((), 0) for rest in rests), 0)
+    least = min(rest.get((), 0) for rest in rests)
+    base = t.from_polynomial(common) + (least if common else max(least, 0))
     keys = list(dict.fromkeys([t.ONE, *(key for groups, _ in split for key in groups)]))
     keys.sort(key=lambda key: max(map(len, t.polynomial(key))))
     columns: dict[Term, list[Term]] = {key: [] for key in keys}
@@ -257,6 +258,8 @@ def _at_constant_strides(whole: Dimension, layout: Layout, pairing: Pairing) -> 
     if not (counted or guarded) or any(top in form and not form.keys().isdisjoint(lower) for _, form in forms):
         return [whole]
     highs, lows = zip(*(split_multiple(each, radix) for each in whole.coordinates), strict=True)
+    if top in symbols(*lows):
+        return [whole]  # the radix is no divisor of the leading step, so nothing is split off
     assert whole.stride is not None
     inner = Dimension(whole.stride, list(lows), whole.placed, whole.starved)
     return [

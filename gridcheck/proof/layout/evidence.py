@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from typing import Literal, NamedTuple
 
-from gridcheck.ir.types import SIZE
 from gridcheck.link.pairing import Pairing
 from gridcheck.link.threads import ThreadVariable
 from gridcheck.proof.layout.dimensions import Dimension, Layout, digits_of, magnitude, shadow
-from gridcheck.proof.layout.guards import Bound, bounds, tests_of_data
+from gridcheck.proof.layout.guards import Bound, bounds, tests_of_data, varying_part
 from gridcheck.proof.layout.linearize import Piece, linear_form
 from gridcheck.proof.layout.numerators import Numerator, numerators
 from gridcheck.proof.layout.tensors import buffer_of, read_extents, tile_reads, written_shape
@@ -18,26 +18,25 @@ from gridcheck.records.footprint import Region
 from gridcheck.records.launch import PIPELINE_LIMIT
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import ceil_div, exact_quotient, floor_div, floor_mod
-from gridcheck.symbolic.rewrite import operands, symbols
+from gridcheck.symbolic.rewrite import operands, subterms, symbols
 from gridcheck.symbolic.terms import Term
-from gridcheck.symbolic.values import child
 
 _SHORT_LOOP = 1024
 _UNNAMED = "and no guard, shape or stride names the extent"
 _TILES_DIFFER = f"the host's tile differs from the kernel's, {_UNNAMED}"
 
-Source = Literal["guard", "shape", "stride", "length", "numerator", "tile"]
+Source = Literal["guard", "shape", "stride", "length", "count", "tile"]
 
 
 @dataclass(frozen=True)
 class Extent:
-    """`slack` is set where the guard stops short of `size` on purpose or by mistake, as in `i < n - 1`."""
+    """A `fine` extent is measured in the elements that are stored. Any other counts items that may have parts."""
 
     size: Term
     source: Source
-    slack: bool = False
+    fine: bool = True
     grain: int = 0  # the guard lets only whole multiples of this through, as in `i < n / 4`
-    always: bool = True  # some store is made only below it, rather than on both sides of it
+    doubtful: bool = False  # the host's tile is not the kernel's, which may also mean that the output is scaled
 
 
 @dataclass
@@ -50,8 +49,10 @@ class Evidence:
     top: ThreadVariable | None = None
     advance: Term = t.ONE
     variables: list[ThreadVariable] = field(default_factory=list)
-    guards: list[Extent] = field(default_factory=list)
-    declared: list[Extent] = field(default_factory=list)
+    guard: Extent | None = None  # what the guards of all stores admit together
+    tested: list[Term] = field(default_factory=list)  # each size that a guard compares the coordinate with
+    shapes: list[Extent] = field(default_factory=list)
+    stride: Extent | None = None
     launched: list[Extent] = field(default_factory=list)
     readings: list[Numerator] = field(default_factory=list)
     counted: bool = False
@@ -59,6 +60,7 @@ class Evidence:
     looked_up: bool = False  # the count is read from memory, rather than found by a search
     inner: bool = False  # threads, or a short loop, step further than the grid does
     doubt: str | None = None
+    shrunk: bool = False  # the doubt is that the grid is a size less a constant
 
     @property
     def axes(self) -> list[str]:
@@ -104,66 +106,98 @@ def gather(
         evidence.advance *= evidence.top.width
     _from_guards(evidence, dimension, layout, pairing)
     if dimension.stride is not None and not dimension.placed:
-        evidence.declared = list(_declared(dimension, layout, region, pairing))
-    measured = evidence.guards or any(extent.source == "shape" for extent in evidence.declared)
-    if len(evidence.variables) == 1 and evidence.advance.value == 1 and not measured:
-        evidence.declared += [Extent(size, "shape") for size in read_extents(evidence.variables[0], pairing, sampled)]
+        evidence.shapes = list(_shapes(dimension, layout, region, pairing))
+        evidence.stride = _next_stride(dimension, layout, pairing)
+    if len(evidence.variables) == 1 and evidence.advance.value == 1 and not (evidence.tested or evidence.shapes):
+        evidence.shapes += [Extent(size, "shape") for size in read_extents(evidence.variables[0], pairing, sampled)]
     _from_launch(evidence, dimension, layout, region, pairing, sampled)
     return evidence
 
 
 def _from_guards(evidence: Evidence, dimension: Dimension, layout: Layout, pairing: Pairing) -> None:
-    found: list[tuple[Bound, Term, Term]] = []
-    for piece, coordinate in zip(layout.pieces, dimension.coordinates, strict=True):
-        form = shadow(coordinate, piece.variables)
-        ordered = [symbol for symbol, _ in digits_of(coordinate, piece, pairing.bind)]
-        leading = [*ordered[:1], *[s for s in ordered if piece.variables[s].size.value != 1][:1]]
-        for bound in bounds(piece.guard):
-            index = linear_form(bound.varying, piece.variables) or {}
-            top = next((symbol for symbol in leading if symbol in index), None)
-            rows = top and _whole_rows(bound, index, top, form, piece, pairing)
-            if top is not None and rows is not None:
-                found.append((bound._replace(limit=rows), form[top], t.ONE))
-                continue
-            if top is None or any(s not in form or form[s] * index[top] is not index[s] * form[top] for s in index):
-                continue
-            if bound.limit.value is None or piece.variables[top].role == "grid":
-                found.append((bound, form[top], index[top]))
-        for symbol in leading[:1]:
-            if piece.variables[symbol].role == "fold" and piece.variables[symbol].size.value is None:
-                found.append((Bound(symbol, piece.variables[symbol].size, 0, True), form[symbol], t.ONE))
-        counts = [
-            test for test in tests_of_data(pairing.bind(piece.guard)) if not form.keys().isdisjoint(symbols(test))
-        ]
-        evidence.counted |= bool(counts)
-        evidence.tiles_counted |= any(symbol in leading for symbol in symbols(*counts))
-        evidence.looked_up |= any(map(pairing.footprint.source_of, symbols(*counts)))
-    scaled: dict[Term, tuple[int, bool]] = {}
-    implied: set[Term] = set()
-    grains: dict[Term, int] = {}
-    for bound, step, guarded_step in found:
-        limit, step, guarded_step = map(pairing.bind, (bound.limit, step, guarded_step))
-        if limit.kinds & t.DATA:
+    """Within one store the tightest bound holds, and among stores the widest."""
+    pairs = list(zip(layout.pieces, dimension.coordinates, strict=True))
+    limits = [list(_limits(evidence, piece, coordinate, pairing)) for piece, coordinate in pairs]
+    finest = min((limit.coarseness for own in limits for limit in own), default=0)
+    limits = [[limit for limit in own if limit.coarseness == finest] for own in limits]
+    evidence.tested = list(dict.fromkeys(limit.extent.size for own in limits for limit in own))
+    reaches = [_tightest([limit.extent for limit in own if limit.always]) for own in limits]
+    # Where a store is made on the far side of a bound, the guards choose between stores and do not stop them.
+    if any(own and reach is None for own, reach in zip(limits, reaches, strict=True)):
+        return
+    if found := list(dict.fromkeys(filter(None, reaches))):
+        evidence.guard = replace(found[0], size=reduce(t.maximum, (each.size for each in found)))
+
+
+def _tightest(extents: list[Extent]) -> Extent | None:
+    return replace(extents[0], size=reduce(t.minimum, (each.size for each in extents))) if extents else None
+
+
+class _Limit(NamedTuple):
+    extent: Extent
+    coarseness: int  # how many elements come with each value of the index that is tested
+    always: bool
+
+
+def _limits(evidence: Evidence, piece: Piece, coordinate: Term, pairing: Pairing) -> Iterator[_Limit]:
+    """The bounds that one store's guard puts on its coordinate. Those that data sets are noted in the evidence."""
+    form = shadow(coordinate, piece.variables)
+    ordered = [symbol for symbol, _ in digits_of(coordinate, piece, pairing.bind)]
+    leading = [*ordered[:1], *[s for s in ordered if piece.variables[s].size.value != 1][:1]]
+    counts = [test for test in tests_of_data(pairing.bind(piece.guard)) if not form.keys().isdisjoint(symbols(test))]
+    evidence.counted |= bool(counts)
+    evidence.tiles_counted |= any(symbol in leading for symbol in symbols(*counts))
+    evidence.looked_up |= any(map(pairing.footprint.source_of, symbols(*counts)))
+    start = coordinate - varying_part(coordinate)
+    start = pairing.bind(start - t.polynomial(start).get((), 0))
+    for bound, step, tested_step in _bounds_on(piece, form, leading, pairing):
+        limit, step, tested_step = map(pairing.bind, (bound.limit, step, tested_step))
+        scale, finer = exact_quotient(step, tested_step), exact_quotient(tested_step, step)
+        if limit.kinds & t.DATA or (scale is None and finer is None):
             continue
-        scale = exact_quotient(step, guarded_step)
-        finer = exact_quotient(guarded_step, step)
-        if scale is None and finer is None:
-            continue
-        size = limit * scale if scale is not None else ceil_div(limit, finer or t.ONE)
         reading = numerators(limit, pairing.run.quotients)[0]
-        if scale is not None and scale.value != 1 and reading.divisor.value != 1 and scale is evidence.advance:
+        if scale is None:
+            extent = Extent(ceil_div(limit, finer or t.ONE), "guard")
+        elif scale.value != 1 and reading.divisor.value != 1 and scale is evidence.advance:
             # A guard on the number of tiles repeats what the host computed, and says nothing of its own.
             evidence.readings.append(reading)
             continue
-        if scale is reading.divisor and scale.value and scale.lo > 1 and limit is floor_div(*reading):
-            size, grains[reading.total] = reading.total, scale.lo
-        coarseness = 1 if scale is None else magnitude(scale)
-        implied |= {size} if bound.always else set()
-        earlier = scaled.get(size, (coarseness, True))
-        scaled[size] = (min(coarseness, earlier[0]), earlier[1] and bound.slack > 0)
-    ordered_sizes = sorted(scaled, key=lambda size: (scaled[size], -size.hi, size.rank))
-    finest = [size for size in ordered_sizes if scaled[size][0] == scaled[ordered_sizes[0]][0]]
-    evidence.guards = [Extent(size, "guard", scaled[size][1], grains.get(size, 0), size in implied) for size in finest]
+        elif scale is reading.divisor and scale.value and scale.lo > 1 and limit is floor_div(*reading):
+            extent = Extent(reading.total, "guard", grain=scale.lo)
+        else:
+            # `i + 1 < n` stops one short of n, unless the store has another element at `i + 1`.
+            beyond = (coordinate - varying_part(coordinate)).lo + (varying_part(coordinate) - bound.varying).hi
+            short = max(bound.slack - max(beyond, 0), 0) if scale.value == 1 else max(bound.slack, 0)
+            extent = Extent((limit - short * bound.always) * scale, "guard", fine=scale.value == 1)
+        stops = bound.always or _stops_at(piece.guard, bound.limit)
+        yield _Limit(replace(extent, size=extent.size + start), magnitude(scale or t.ONE), stops)
+
+
+def _stops_at(guard: Term, limit: Term) -> bool:
+    """Whether each way through the guard has a bound by the limit, as a whole tile and a partial one do."""
+    if guard.op in ("and", "or"):
+        parts = (_stops_at(part, limit) for part in guard.args if part.kinds & t.THREAD)
+        return bool(guard.kinds & t.THREAD) and (any if guard.op == "and" else all)(parts)
+    return any(bound.always and bound.limit is limit for bound in bounds(guard))
+
+
+def _bounds_on(
+    piece: Piece, form: dict[Term, Term], leading: list[Term], pairing: Pairing
+) -> Iterator[tuple[Bound, Term, Term]]:
+    """Each bound on a multiple of the coordinate, with the leading variable's step in the one and in the other."""
+    for bound in bounds(piece.guard):
+        index = linear_form(bound.varying, piece.variables) or {}
+        top = next((symbol for symbol in leading if symbol in index), None)
+        if top is None:
+            continue
+        if (rows := _whole_rows(bound, index, top, form, piece, pairing)) is not None:
+            yield bound._replace(limit=rows), form[top], t.ONE
+        elif bound.limit.value is None or piece.variables[top].role == "grid":
+            proportional = all(s in form and form[s] * index[top] is index[s] * form[top] for s in index)
+            yield from [(bound, form[top], index[top])] * proportional
+    for symbol in leading[:1]:
+        if piece.variables[symbol].role == "fold" and piece.variables[symbol].size.value is None:
+            yield Bound(symbol, piece.variables[symbol].size, 0, True), form[symbol], t.ONE
 
 
 def _whole_rows(
@@ -177,7 +211,7 @@ def _whole_rows(
     return exact_quotient(pairing.bind(bound.limit), pairing.bind(index[top])) if leads else None
 
 
-def _declared(dimension: Dimension, layout: Layout, region: Region, pairing: Pairing) -> Iterator[Extent]:
+def _shapes(dimension: Dimension, layout: Layout, region: Region, pairing: Pairing) -> Iterator[Extent]:
     assert dimension.stride is not None
     stride = pairing.bind(dimension.stride)
     position = layout.dimensions.index(dimension)
@@ -201,37 +235,26 @@ def _declared(dimension: Dimension, layout: Layout, region: Region, pairing: Pai
             count = exact_quotient(pairing.narrow(shape.elements) * (region.type.size or 1), stride)
             if count is not None and region.type.size == layout.unit:
                 yield Extent(count, "shape")
-    for following_stride in outer:
-        ratio = exact_quotient(following_stride, dimension.stride)
-        ratio = exact_quotient(pairing.bind(following_stride), stride) if ratio is None else pairing.bind(ratio)
-        if ratio is not None:
-            yield Extent(ratio, "stride")
-            break
-    if bound and not outer and layout.base is t.ZERO and not pairing.any_size:
-        for length in known_lengths(bound.buffer, pairing):
-            if (count := exact_quotient(pairing.narrow(length - bound.offset), stride)) is not None:
-                yield Extent(count, "length")
+
+
+def _next_stride(dimension: Dimension, layout: Layout, pairing: Pairing) -> Extent | None:
+    assert dimension.stride is not None
+    for outer in layout.dimensions[layout.dimensions.index(dimension) + 1 :]:
+        if outer.stride is not None:
+            if (ratio := exact_quotient(outer.stride, dimension.stride)) is not None:
+                return Extent(pairing.bind(ratio), "stride")
+            if (ratio := exact_quotient(pairing.bind(outer.stride), pairing.bind(dimension.stride))) is not None:
+                return Extent(ratio, "stride")
+            inner, whole = pairing.bind(dimension.stride), pairing.bind(outer.stride)
+            if any(part.op == "div" for part in subterms([inner])) and sizes_in(inner) == sizes_in(whole):
+                return Extent(ceil_div(whole, inner), "stride")  # a row that is shared out by a division
+    return None
 
 
 def _holds_dense_rows(strides: list[Term], step: Term, outer: list[Term], pairing: Pairing) -> bool:
     """Whether the kernel steps through a row by a number that can be the size of the tensor's elements."""
     in_rows = len(strides) > 1 and step.value is not None and outer[:1] == strides[1:2]
     return in_rows and pairing.solver.possible(pairing.context, t.equal(strides[0], step))
-
-
-def known_lengths(buffer: Term, pairing: Pairing) -> Iterator[Term]:
-    """The buffer's size in bytes, or the least that the host accepts."""
-    if buffer in pairing.run.lengths:
-        yield pairing.run.lengths[buffer]
-    elif buffer.op == "sym":
-        # Where the host demands an exact length, that has replaced the symbol.
-        exact = pairing.run.memory.typed(child(buffer, "length"), SIZE)
-        if isinstance(exact, Term) and all(symbol.args[0] != ".length" for symbol in symbols(exact)):
-            yield exact
-    for part in t.conjuncts(pairing.context):
-        for symbol in symbols(part) if part.op == "ge" else ():
-            if symbol.args[:2] == (".length", (buffer,)) and t.polynomial(part.args[0]).get((symbol,)) == 1:
-                yield symbol - part.args[0]
 
 
 def _from_launch(
@@ -259,18 +282,27 @@ def _from_launch(
         whole_rows = reading.divisor.value == 1
         in_elements = dimension.stride is not None or (evidence.counted and advance.value != 1)
         if scale is None and _counts_rest(reading, top, pairing):
-            evidence.launched.append(Extent(top.asked * advance, "numerator"))
+            evidence.launched.append(Extent(top.asked * advance, "count", fine=False))
             continue
         if whole_rows and not _divides_exactly(reading.total, pairing):
             evidence.doubt = f"grid axis {top.axes} is rounded, {_UNNAMED}"
         elif not reading.plain:
             evidence.doubt = f"the grid is off a size by a number, {_UNNAMED}"
+            evidence.shrunk = whole_rows and t.polynomial(reading.total).get((), 0) < 0
         elif scale is not None and (scale.value in sizes or whole_rows):
-            evidence.launched.append(Extent(reading.total * scale, "numerator"))
-        elif advance.value == 1 and not evidence.guards and _makes_one(reading, top, pitch, pairing, sampled):
-            evidence.launched.append(Extent(ceil_div(*reading), "numerator"))
+            evidence.launched.append(Extent(reading.total * scale, "count", fine=scale.value in sizes))
+        elif advance.value == 1 and not evidence.tested and _makes_one(reading, top, pitch, pairing, sampled):
+            evidence.launched.append(Extent(ceil_div(*reading), "count"))
+        elif not evidence.tested and tile_reads(top, reading.divisor, pairing, sampled):
+            # The host's tile is that of an input, of which the output is a scaled copy.
+            if _divides_exactly(top.asked, pairing):
+                evidence.launched.append(Extent(top.asked * advance, "count", fine=False))
+            else:
+                evidence.doubt = f"grid axis {top.axes} is rounded, {_UNNAMED}"
         elif in_elements and reading.divisor.finite and magnitude(advance) < magnitude(reading.divisor):
-            evidence.launched.append(Extent(reading.total, "numerator"))
+            evidence.launched.append(Extent(reading.total, "count"))
+        elif in_elements and reading.divisor.finite and advance.finite and not evidence.counted:
+            evidence.launched.append(Extent(reading.total, "count", doubtful=True))
         else:
             evidence.doubt = _TILES_DIFFER
     if evidence.launched:
@@ -315,4 +347,4 @@ def tile_extent(dimension: Dimension, layout: Layout, pairing: Pairing) -> Exten
             if bound.always and bound.limit.value is not None and (coordinate - bound.varying).value is not None:
                 end = t.minimum(end, bound.limit + (coordinate - bound.varying))
         reach = t.maximum(reach, end)
-    return Extent(reach, "tile")
+    return Extent(reach, "tile", fine=False)

@@ -15,7 +15,7 @@ from gridcheck.symbolic.terms import Term
 _MAX_CHANGES = 24
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Piece:
     """A store by the launched threads. Kernel arguments are still symbols in `offset` and `guard`, but not in sizes.
 

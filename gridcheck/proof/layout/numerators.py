@@ -46,7 +46,9 @@ def rounded(top: Term, divisor: Term) -> list[Numerator]:
     smaller = top - divisor + 1
     if top.value is not None:
         exact = divisor.value and top.lo % divisor.lo == 0
-        return [Numerator(total, divisor) for total in ((top,) if exact else (smaller, top)) if total.lo > 0]
+        # The rounder of the two is likelier to be the size.
+        totals = [top] if exact else sorted((smaller, top), key=lambda total: -(total.lo & -total.lo))
+        return [Numerator(total, divisor) for total in totals if total.lo > 0]
     simpler = len(t.polynomial(smaller)) < len(t.polynomial(top))
     constant = t.polynomial(top).get((), 0)
     return [Numerator(smaller if simpler or (divisor.value and constant >= divisor.lo - 1) else top, divisor)]

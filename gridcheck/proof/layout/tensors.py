@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from gridcheck.link.arguments import options
 from gridcheck.link.pairing import Pairing
 from gridcheck.link.threads import ThreadVariable
 from gridcheck.proof.layout.dimensions import Layout, by_stride
@@ -18,7 +17,7 @@ from gridcheck.symbolic.terms import Term
 
 
 def buffer_of(region: Region, pairing: Pairing) -> BufferSlice | None:
-    found = [o for o in options(pairing.launch.bindings, region.index) if pairing.narrow(o.condition) is not t.FALSE]
+    found = pairing.held(region)
     if len(found) > 1:
         found = [option for option in found if pairing.solver.possible(pairing.context, option.condition)]
     return found[0].value if len(found) == 1 and isinstance(found[0].value, BufferSlice) else None

@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from gridcheck.link.pairing import Pairing
+from gridcheck.proof.verdict.excuses import Excuse
 from gridcheck.proof.verdict.outcome import Outcome, found, proved, unknown, worst
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.proof.verdict.witness import doubt_in, kernels_at, severity_of, smallest
+from gridcheck.records.footprint import KernelLine
 from gridcheck.report.models import Place, Severity
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import symbols
@@ -36,6 +38,14 @@ class Obligation:
     quiet: bool = False
     provable: bool = True  # whether it can hold on sizes that nothing bounds
     any_count: bool = False  # it is violated whenever a threadgroup runs, however many an earlier kernel counted
+    excuse: Callable[[], Excuse] | None = None  # what grades it once it is found violated, in place of `severity`
+    on_data: bool = False  # the witness may rest on what a buffer holds
+
+
+def kernel_places(subject: Subject, calls: Sequence[KernelLine], label: str) -> list[Place]:
+    """The line itself, then the calls that lead to it."""
+    callers = [subject.place(call.at, call.function, "called from here") for call in reversed(calls[:-1])]
+    return [subject.place(calls[-1].at, calls[-1].function, label), *callers]
 
 
 def discharge(subject: Subject, rule: str, obligations: Iterable[Obligation], most: int = 1) -> Outcome:
@@ -72,8 +82,18 @@ def _discharge(subject: Subject, rule: str, obligation: Obligation) -> Outcome:
         return unknown("nothing in view bounds the sizes", obligation.help)
     counts = pairing.grid if pairing is not None and obligation.any_count else ()
     doubted = (symbol for symbol in symbols(goal) if not (symbol.kinds & t.DATA and symbol in counts))
-    if reason := doubt_in(subject, pairing, *(doubted if counts else [goal])):
+    if obligation.on_data:
+        doubted = (symbol for symbol in symbols(goal) if symbol.kinds & t.LOST or not symbol.kinds & t.DATA)
+    if reason := doubt_in(subject, pairing, *(doubted if counts or obligation.on_data else [goal])):
         return unknown(f"it depends on {reason}")
+    advice = obligation.help
+    if obligation.excuse is not None:
+        excuse = obligation.excuse()
+        if (grade := excuse.grade(subject, context)) == "unknown":
+            return unknown("nothing in view relates the sizes", advice)
+        severity = grade
+        if grade == "warning" and excuse.precondition:
+            advice += f"; this holds only if callers ensure {excuse.precondition}"
     if solver.attempt(solver.related(context, goal), goal, obligation.prefer):
         goal = t.both(goal, obligation.prefer)
     picked = [] if pairing is None else [pairing.condition]
@@ -93,6 +113,6 @@ def _discharge(subject: Subject, rule: str, obligation: Obligation) -> Outcome:
         kernels=kernels,
         model=model,
         about=[*obligation.about, *picked],
-        help=obligation.help,
+        help=advice,
     )
     return found(finding)

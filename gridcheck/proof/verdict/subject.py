@@ -51,6 +51,7 @@ class Subject:
     footprints: Footprints
     linked_others: bool = False  # whether the names of other launches were looked up too
     assumptions: set[Assumption] = field(default_factory=set)
+    counts: set[Term] = field(default_factory=set)  # inputs that stand for words of a buffer, in the grid and a guard
     _models: dict[tuple[str, str], Model] = field(default_factory=dict)
 
     def assume(self, kind: AssumptionKind, message: str, at: Location | None = None) -> None:
@@ -71,7 +72,10 @@ class Subject:
 
     @cached_property
     def pairings(self) -> Pairings:
-        return self.footprints.pair(self.run, self.launch, self.grid, self.solver, self.link.targets)
+        pairings = self.footprints.pair(self.run, self.launch, self.grid, self.solver, self.link.targets)
+        for sample in pairings.samples:
+            self.assume("sampled", sample.message, sample.at)
+        return pairings
 
     @property
     def sample(self) -> list[Target]:

@@ -1,50 +1,28 @@
-"""What a witness may rest on, and whether the code in view admits it or merely fails to exclude it."""
+"""What a witness may rest on, and how it is made small."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 
 from gridcheck.link.pairing import Pairing
-from gridcheck.proof.layout.evidence import sizes_in
+from gridcheck.proof.verdict.grade import Basis, grade
+from gridcheck.proof.verdict.origins import is_bounded, origins_of  # noqa: F401
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.records.launch import PIPELINE_LIMIT
 from gridcheck.report.models import Severity
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import subterms, symbols
+from gridcheck.symbolic.roles import Role
 from gridcheck.symbolic.show import show
 from gridcheck.symbolic.solver import Model
 from gridcheck.symbolic.terms import Term
 
-_UNBOUNDED = (1 << 31) - 1
 _MOST_MINIMIZED = 8
 
 
-def is_bounded(symbol: Term, context: Term) -> bool:
-    """Whether the host refuses, or treats otherwise, large values of an input."""
-    if symbol.hi < _UNBOUNDED:
-        return True
-    for part in t.conjuncts(context):
-        poly = t.polynomial(part.args[0]) if part.op == "ge" else {}
-        above = [atom for monomial, c in poly.items() if c > 0 for atom in monomial]
-        limited = poly.get((), 0) + sum(atom.hi for atom in above) < _UNBOUNDED
-        if limited and any(symbol in monomial and c < 0 for monomial, c in poly.items()):
-            return True
-    return False
-
-
-def is_validated(subject: Subject, symbol: Term, context: Term) -> bool:
-    """Whether the code in view checks an input, which makes it the place where its other demands would be."""
-    declared = subject.knowledge.range_of(show(symbol)) is not None
-    if declared or subject.facts(symbol):
-        return False
-    if is_bounded(symbol, context) or (symbol.lo > 0 and not subject.run.tensors):
-        return True
-    remainders = (part for part in subterms([context]) if part.op == "mod")
-    return not subject.run.tensors and any(part.args[0] is symbol for part in remainders)
-
-
 def severity_of(subject: Subject, context: Term, *terms: Term) -> Severity:
-    return "error" if all(is_validated(subject, s, context) for s in sizes_in(*terms)) else "warning"
+    """For a stated claim that callers could keep by their choice of the terms' inputs."""
+    return "error" if grade(Basis.STATED, origins_of(subject, context, terms)) == "error" else "warning"
 
 
 def not_empty(sizes: Iterable[Term]) -> Term:
@@ -94,7 +72,7 @@ def smallest(subject: Subject, context: Term, goal: Term, model: Model, *about: 
         if better := solver.attempt(usual):
             query, model = usual, better
     sizes = [s for s in symbols(*about, goal) if s.hi > 1 and not s.kinds & (t.THREAD | t.HANDLE)]
-    sizes = [s for s in sizes if s not in subject.run.enums and s is not PIPELINE_LIMIT and s.args[0] != ".text"]
+    sizes = [s for s in sizes if s not in subject.run.enums and s is not PIPELINE_LIMIT and s.role is not Role.SPELLING]
     return query, solver.minimize(query, model, sizes[:_MOST_MINIMIZED])
 
 

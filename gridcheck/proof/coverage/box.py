@@ -1,0 +1,157 @@
+"""A box of coordinates that a launch has to fill in one output, and the two questions asked about it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from gridcheck.link.pairing import Pairing
+from gridcheck.proof.layout.borders import border_tests
+from gridcheck.proof.layout.dimensions import Dimension, Layout, digits_of
+from gridcheck.proof.layout.evidence import Evidence, Extent
+from gridcheck.proof.layout.guards import bounds, uniform_part, without_data
+from gridcheck.proof.layout.inverse import Writer, writers
+from gridcheck.proof.layout.linearize import Piece
+from gridcheck.proof.verdict.witness import not_empty
+from gridcheck.records.footprint import Region
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.division import floor_mod
+from gridcheck.symbolic.rewrite import Rewriter, symbols
+from gridcheck.symbolic.solver import Model
+from gridcheck.symbolic.terms import Term
+
+if TYPE_CHECKING:
+    import numpy as np
+
+_MOST_LISTED = 1 << 22
+
+
+@dataclass(eq=False)
+class Side:
+    """One dimension of the box. `target` stands for any coordinate along it.
+
+    `dispute` is set where nothing measures it that can be trusted, so that the box can be neither proved nor refuted.
+    """
+
+    name: str
+    dimension: Dimension
+    evidence: Evidence
+    extent: Extent
+    target: Term
+    dispute: str | None = None
+    misguarded: bool = False  # its guard tests another side's extent
+    outranked: bool = False  # its extent is inferred, and a stated length is claimed in its place
+    item: int = 1  # only the first of each so many elements is claimed
+
+    @property
+    def assumed(self) -> bool:
+        inferred = self.extent.source in ("count", "tile") and not self.outranked
+        return inferred or self.evidence.counted or self.dimension.placed
+
+
+@dataclass(eq=False)
+class Box:
+    """`only_if` narrows the inputs on which the box is claimed. `elsewhere` is what other launches write of it."""
+
+    pairing: Pairing
+    region: Region
+    layout: Layout
+    sides: list[Side] = field(default_factory=list)
+    only_if: Term = t.TRUE
+    elsewhere: Term = t.FALSE
+    overlapping: bool = False  # whether to allow for tiles that overlap, which costs the solver more
+    reads: bool = False  # it is the input of a reduction, and its pieces are loads
+
+    @cached_property
+    def context(self) -> Term:
+        """Empty shapes are left out. So is a threadgroup with no threads, which Metal refuses aloud."""
+        pairing = self.pairing
+        limits = [pairing.bind(b.limit) for piece in self.layout.pieces for b in bounds(piece.guard) if b.always]
+        limits = [limit for limit in limits if not limit.kinds & t.THREAD]
+        sizes = [*pairing.grid, *pairing.group, *limits, *(side.extent.size for side in self.sides)]
+        staffed = (t.at_least(size, 1) for size in pairing.group)
+        return t.all_of([pairing.context, self.only_if, not_empty(sizes), *staffed])
+
+    @cached_property
+    def enabled(self) -> Term:
+        """The kernel writes this output at all."""
+        bind = self.pairing.bind
+        return t.any_of(without_data(bind(uniform_part(piece.guard))) for piece in self.layout.pieces)
+
+    @cached_property
+    def writers(self) -> list[Writer]:
+        targets = [side.target for side in self.sides]
+        pieces = enumerate(self.layout.pieces)
+        bind = self.pairing.bind
+        return [w for i, piece in pieces for w in writers(piece, self.coordinates(i), targets, bind, self.overlapping)]
+
+    @cached_property
+    def borders(self) -> dict[Piece, Term]:
+        """For each store, the tests by which it leaves out elements for where they lie."""
+        found = {}
+        for index, piece in enumerate(self.layout.pieces):
+            digits = [[s for s, _ in digits_of(c, piece, self.pairing.bind)] for c in self.coordinates(index)]
+            leading = [s for own in digits for s in [s for s in own if piece.variables[s].size.value != 1][:1]]
+            found[piece] = t.all_of(border_tests(piece.guard, leading, [s for own in digits for s in own]))
+        return found
+
+    @cached_property
+    def interior(self) -> Term:
+        if t.TRUE in self.borders.values():
+            return t.TRUE
+        tests = ((writer, self.pairing.bind(self.borders[writer.piece])) for writer in self.writers)
+        return t.any_of(Rewriter(writer.values, t.THREAD)(test) for writer, test in tests)
+
+    def has_border(self, side: Side) -> bool:
+        return side.target in symbols(self.interior)
+
+    def coordinates(self, index: int) -> list[Term]:
+        return [side.dimension.coordinates[index] for side in self.sides]
+
+    @property
+    def inside(self) -> Term:
+        within = (t.less(side.target, side.extent.size) for side in self.sides)
+        firsts = (t.equal(floor_mod(side.target, t.const(side.item)), 0) for side in self.sides if side.item > 1)
+        return t.all_of([*within, *firsts, self.interior])
+
+    @property
+    def written(self) -> Term:
+        return t.any_of([*(writer.writes for writer in self.writers), self.elsewhere])
+
+    @property
+    def missed(self) -> Term:
+        """Some element of the box is not written by the thread that should write it."""
+        return t.all_of([self.inside, self.enabled, t.negate(self.written)])
+
+    def runs(self, piece: Piece) -> Term:
+        bind = self.pairing.bind
+        return t.both(bind(piece.domain), without_data(bind(piece.guard)))
+
+    def beyond(self, side: Side, size: Term, length: Term | None = None) -> Term:
+        """Some thread writes outside `[0, size)` along a side, and if one is given, past a length in bytes too."""
+        bind, found = self.pairing.bind, []
+        for piece, coordinate in zip(self.layout.pieces, side.dimension.coordinates, strict=True):
+            past = t.TRUE if length is None else t.less(length, bind(piece.offset) + piece.access.size)
+            found.append(t.all_of([self.runs(piece), t.negate(t.within(bind(coordinate), size)), past]))
+        return t.any_of(found)
+
+    def required(self, model: Model) -> np.ndarray | None:
+        """The offsets in bytes, from where the buffer is bound, of the elements that this launch must write.
+
+        None if coordinates do not give addresses, or if there are too many.
+        """
+        import numpy as np
+
+        from gridcheck.symbolic.lanes import evaluate_lanes
+
+        bind, sizes = self.pairing.bind, [max(model(side.extent.size), 0) for side in self.sides]
+        if not self.layout.exact or not sizes or math.prod(sizes) > _MOST_LISTED:
+            return None
+        places = dict(zip((side.target for side in self.sides), np.indices(sizes).reshape(len(sizes), -1), strict=True))
+        wanted = t.all_of([self.inside, self.enabled, self.only_if, t.negate(self.elsewhere)])
+        values = {**{symbol: np.int64(model(symbol)) for symbol in symbols(wanted)}, **places}
+        offsets = sum(places[side.target] * model(bind(side.dimension.stride or t.ZERO)) for side in self.sides)
+        held = np.broadcast_to(evaluate_lanes(wanted, values) != 0, math.prod(sizes))
+        return np.extract(held, offsets + model(bind(self.layout.base)))

@@ -1,0 +1,363 @@
+"""Gathers what the code says of one output: which elements must be written, and how far the stores may go.
+
+Claims are made from their sources alone, before anything is proved, and every one of them is checked.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
+
+from gridcheck.ir.types import RecordType
+from gridcheck.link.pairing import Pairing
+from gridcheck.proof.coverage.box import Box, Side
+from gridcheck.proof.coverage.room import Length, stated_length
+from gridcheck.proof.layout.dimensions import Layout, digits_of
+from gridcheck.proof.layout.evidence import Evidence, Extent, gather, sizes_in, tile_extent
+from gridcheck.proof.layout.guards import varying_part
+from gridcheck.proof.layout.numerators import numerators, rounded
+from gridcheck.proof.layout.tensors import buffer_of
+from gridcheck.records.footprint import IDS, Region
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.division import exact_quotient, floor_div, floor_mod
+from gridcheck.symbolic.rewrite import branches, substitute, subterms, symbols
+from gridcheck.symbolic.terms import Term
+
+_LAST_COORDINATE = (1 << 31) - 2  # beyond it, index-overflow is the rule that speaks
+_NAMES = ("columns", "rows", "planes")
+_ROUNDING = frozenset(("mod", "max", "pow2", "ite", "&", "|"))
+
+
+@dataclass(frozen=True)
+class Limit:
+    """No store may leave the extent of `side`, which is one of the box's. With `length`, unless it stays in that."""
+
+    box: Box
+    side: Side
+    length: Term | None = None
+    only_if: Term = t.TRUE
+    reach: Term | None = None  # where the extent is the pitch of the rows: how long a row is
+
+
+@dataclass
+class Claims:
+    """`own` is the box that this launch is for. `shaped` and `sized` are larger ones that the host states."""
+
+    output: Output
+    own: Box
+    shaped: Box | None = None
+    sized: Box | None = None
+    limits: list[Limit] = field(default_factory=list)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the box is all of a buffer that the host sizes, with no padding and no border."""
+        box, length = self.sized or self.own, self.output.length
+        if length is None or not self.output.is_sized or box.interior is not t.TRUE or box.pairing.launch.loops:
+            return False
+        plain = all(side.item == 1 and not side.evidence.counted and not side.dimension.placed for side in box.sides)
+        stores = box.layout.pieces
+        unit = box.layout.unit if box.layout.exact else sum(piece.access.size for piece in stores)
+        fills = (t.product(side.extent.size for side in box.sides) * unit - length.room).value == 0
+        on_data = any((piece.offset.kinds | piece.guard.kinds) & t.DATA for piece in stores)
+        return plain and fills and box.enabled is t.TRUE and not on_data
+
+
+@dataclass(eq=False)
+class Output:
+    """What is known of a buffer or a texture apart from the pattern of its stores."""
+
+    pairing: Pairing
+    region: Region
+    layout: Layout
+
+    @cached_property
+    def length(self) -> Length | None:
+        return stated_length(self.region, self.pairing)
+
+    @cached_property
+    def in_place(self) -> bool:
+        """Whether the kernel reads it too, by this name or another."""
+        pairing, own = self.pairing, buffer_of(self.region, self.pairing)
+        read = {access.region for access in pairing.footprint.accesses if access.atomic or not access.store}
+        aliases = (buffer_of(region, pairing) for region in read if own and region.space == "buffer")
+        return self.region in read or any(own and other and other.buffer is own.buffer for other in aliases)
+
+    @cached_property
+    def filled(self) -> bool:
+        own = buffer_of(self.region, self.pairing)
+        return own is not None and not branches(own.buffer).keys().isdisjoint(self.pairing.launch.filled)
+
+    @cached_property
+    def start(self) -> Term:
+        """Where the stores begin in the buffer, in the first round of each host loop. A field counts as its struct."""
+        bound, base = buffer_of(self.region, self.pairing), self.pairing.bind(self.layout.base)
+        if self.has_fields and base.value is not None and base.lo < (self.region.type.size or 0):
+            base = t.ZERO
+        return self.in_first_round(base + (self.pairing.narrow(bound.offset) if bound else 0))
+
+    @property
+    def has_fields(self) -> bool:
+        return isinstance(self.region.type, RecordType)
+
+    @property
+    def is_slice(self) -> bool:
+        """An input picks where the stores start, or the kernel steps over a border."""
+        given = self.length.start if self.length else t.ZERO
+        return self.start.value is None or self.start is not self.in_first_round(given)
+
+    @cached_property
+    def is_stencil(self) -> bool:
+        """Whether the kernel reads beside the place that it writes, so that the last elements may have no result."""
+        reads = [a for a in self.pairing.footprint.accesses if not a.store and a.region.in_device]
+        moving = [read.offset for read in reads if read.offset.kinds & t.THREAD]
+        shifted = any(t.polynomial(offset).get((), 0) or offset is not varying_part(offset) for offset in moving)
+        return shifted or any(symbol not in IDS for symbol in symbols(*moving, kinds=t.THREAD))
+
+    @property
+    def is_sized(self) -> bool:
+        """The host states exactly how large it is, and leaves all of it to kernels."""
+        exact = self.length is not None and self.length.exact and not self.length.kept
+        return exact and not (self.in_place or self.filled or self.is_slice)
+
+    def in_first_round(self, term: Term) -> Term:
+        return substitute(term, {loop.counter: t.ZERO for loop in self.pairing.launch.loops})
+
+
+def claims_on(
+    pairing: Pairing, region: Region, layout: Layout, sampled: Sequence[Pairing], alone: bool = True
+) -> Claims:
+    """`alone` says that the layout has all the kernel's stores to the region."""
+    output, box = Output(pairing, region, layout), Box(pairing, region, layout)
+    strided = sum(dimension.stride is not None for dimension in layout.dimensions)
+    for index, dimension in enumerate(layout.dimensions):
+        name = "elements" if strided == 1 else _NAMES[index] if index < len(_NAMES) else f"slices (axis {index})"
+        target = t.symbol(f"coordinate {index}", 0, _LAST_COORDINATE, t.THREAD)
+        evidence, reach = gather(dimension, layout, region, pairing, sampled), tile_extent(dimension, layout, pairing)
+        box.sides.append(Side(name if dimension.stride is not None else "indices", dimension, evidence, reach, target))
+    for side in box.sides:
+        side.misguarded = _on_wrong_axis(box, side)
+        _measure(output, box, side)
+        side.item = _item(output, box, side)
+    claims = Claims(output, box, _shaped(box), _sized(output, box) if alone else None)
+    if claims.sized is not None:
+        # What the host states outranks what is inferred from its grid.
+        for own, stated in zip(box.sides, claims.sized.sides, strict=True):
+            own.outranked = stated.extent.source == "length" and own.extent.source != "guard"
+    claims.limits = list(_limits(claims))
+    return claims
+
+
+def _measure(output: Output, box: Box, side: Side) -> None:
+    """Sets the extent that the launch is for: by the guards, a shape, the next stride or the host's count, in turn."""
+    pairing, evidence = box.pairing, side.evidence
+    counted = _counted_from_length(output, box, side) or next(iter(evidence.launched), None)
+    if evidence.guard is not None and not side.misguarded:
+        size, base = evidence.guard.size, output.in_first_round(pairing.bind(box.layout.base))
+        if sizes_in(base).isdisjoint(sizes_in(size)):
+            side.extent = evidence.guard
+        else:  # The guard is about all of the output, and an input picks the part that this launch writes.
+            side.extent = replace(counted or side.extent, size=t.minimum(size, (counted or side.extent).size))
+        return
+    declared = [e for e in (*evidence.shapes, evidence.stride) if e and _is_launched_for(pairing, e, evidence)]
+    confirmed = [extent for extent in declared if extent.size in evidence.tested or _agreed(pairing, extent, evidence)]
+    informed = counted and any(r.divisor.value != 1 or sizes_in(r.total) for r in evidence.readings)
+    partial = output.in_place or output.is_slice
+    if confirmed or (declared and not (counted and partial and declared[0].source == "stride")):
+        side.extent = (confirmed or declared)[0]
+        if informed and not confirmed and sizes_in(side.extent.size) <= _own_sizes(evidence):
+            side.dispute = f"the {side.extent.source} and the grid disagree on the extent, and no guard names it"
+    elif evidence.tested and not side.misguarded and not (counted and counted.size not in evidence.tested):
+        side.extent = counted or Extent(reduce(t.maximum, evidence.tested), "guard")
+    elif counted:
+        side.extent = counted
+    elif not (evidence.shrunk and (output.is_slice or output.is_stencil)):
+        side.dispute = evidence.standing_doubt
+    if side.extent.source in ("count", "tile") and side.dispute is None and not evidence.counted:
+        side.dispute = _rounded_inner_axis(pairing, evidence)
+
+
+def _counted_from_length(output: Output, box: Box, side: Side) -> Extent | None:
+    length, stride = output.length, side.dimension.stride
+    if length is None or stride is None or side is not box.sides[-1] or length.size not in _own_sizes(side.evidence):
+        return None
+    own = length.size.parts and box.region.space == "buffer" and len(box.sides) == 1
+    return Extent(floor_div(length.room, box.pairing.bind(stride)), "count") if own else None
+
+
+def _own_sizes(evidence: Evidence) -> set[Term]:
+    return sizes_in(*(variable.size for variable in evidence.variables))
+
+
+def _is_launched_for(pairing: Pairing, extent: Extent, evidence: Evidence) -> bool:
+    """A stride or a shape that the grid knows nothing of may be padded, or equal to it for reasons out of view."""
+    if extent.size.kinds & (t.DATA | t.LOST) or all(v.role == "loop" and not v.axes for v in evidence.variables):
+        return extent.size in evidence.tested
+    launched, own, sizes = sizes_in(*pairing.grid, *pairing.group), _own_sizes(evidence), sizes_in(extent.size)
+    top = evidence.top
+    single = not own and extent.source != "stride" and top is not None and top.role == "grid" and top.asked.value == 1
+    related = bool(sizes & launched) or not (own or sizes) or single
+    return (
+        (related and (sizes <= launched or own <= sizes))
+        or extent.size in evidence.tested
+        or _agreed(pairing, extent, evidence)
+    )
+
+
+def _same(pairing: Pairing, left: Term, right: Term) -> bool:
+    return (left - right).value == 0 or pairing.solver.implies(pairing.context, t.equal(left, right))
+
+
+def _agreed(pairing: Pairing, extent: Extent, evidence: Evidence) -> bool:
+    """Whether the host's grid is computed from this size."""
+    totals = [other.size for other in evidence.launched] + [r.total for r in evidence.readings if r.divisor.value != 1]
+    if evidence.top is not None and evidence.top.role == "grid":
+        sizes = [size for size in pairing.launched_grid.sizes if pairing.narrow(size) is evidence.top.asked]
+        written = [pairing.run.quotients[size] for size in sizes if size in pairing.run.quotients]
+        totals += [total for pair in written for total, _ in rounded(*map(pairing.narrow, pair)) if pair[1].finite]
+        totals.append(evidence.top.asked * evidence.advance)  # the output is padded to whole tiles
+    return any(_same(pairing, extent.size, total) for total in totals)
+
+
+def _on_wrong_axis(box: Box, side: Side) -> bool:
+    """Whether the guard tests another side's extent, while the layout and the grid agree on this one's."""
+    evidence = side.evidence
+    declared = [extent for extent in (*evidence.shapes, evidence.stride) if extent]
+    if not evidence.tested or any((size - e.size).value == 0 for size in evidence.tested for e in declared):
+        return False
+    others = [other.evidence for other in box.sides if other is not side]
+    elsewhere = {e.size for other in others for e in (*other.launched, *other.shapes, other.stride) if e}
+    misplaced = all(size in elsewhere and size.value is None for size in evidence.tested)
+    return misplaced and any(_agreed(box.pairing, extent, evidence) for extent in declared)
+
+
+def _rounded_inner_axis(pairing: Pairing, evidence: Evidence) -> str | None:
+    """With only the grid to go by, an axis that was rounded and is not the leading one cannot be vouched for."""
+    for variable in evidence.variables:
+        reading = numerators(variable.asked, pairing.run.quotients)[0]
+        inner = variable is not evidence.top or evidence.inner
+        if inner and variable.role in ("grid", "fold") and symbols(reading.total):
+            whole = t.equal(floor_mod(reading.total, reading.divisor), 0)
+            if not reading.plain or not pairing.solver.implies(pairing.context, whole):
+                return f"grid axis {variable.axes} is rounded, and no guard, shape or stride names the extent"
+    return None
+
+
+def static_step(box: Box, side: Side) -> int:
+    """How far the side moves with the least step of any thread. What lies between is up to the kernel's text alone."""
+    pairs = zip(box.layout.pieces, side.dimension.coordinates, strict=True)
+    digits = [(p.variables[s], step) for p, c in pairs for s, step in digits_of(c, p, box.pairing.bind)]
+    steps = [step.value for variable, step in digits if variable.role != "loop"]
+    return 1 if side.dimension.starved or not steps or None in steps else max(min(filter(None, steps), default=1), 1)
+
+
+def _item(output: Output, box: Box, side: Side) -> int:
+    """A kernel may write some fields of a struct, or one channel of several, where nothing counts the elements."""
+    step = static_step(box, side)
+    if output.has_fields and side is box.sides[0]:
+        return min(step, max((box.region.type.size or 1) // box.layout.unit, 1))
+    shared = output.in_place or output.is_slice or output.filled or (output.length and not output.is_sized)
+    return step if shared and not side.extent.fine else 1
+
+
+def _with(box: Box, extents: dict[Side, Extent]) -> Box:
+    changed = [replace(s, extent=extents[s], dispute=None) if s in extents else replace(s) for s in box.sides]
+    return replace(box, sides=changed)
+
+
+def _shaped(box: Box) -> Box | None:
+    """A guard can be as wrong as a grid. A declared shape that is made from the same inputs is a claim beside it."""
+    extents = {}
+    for side in (side for side in box.sides if side.extent.source == "guard" and not box.has_border(side)):
+        guard, shapes = side.extent.size, side.evidence.shapes
+        rivals = [shape for shape in shapes if sizes_in(shape.size) == sizes_in(guard) != set()]
+        if rivals and not any(_same(box.pairing, guard, shape.size) for shape in shapes):
+            times = exact_quotient(rivals[0].size, guard)
+            if times is None or times.value is not None:  # or else it spans another dimension too
+                extents[side] = rivals[0]
+    return _with(box, extents) if extents else None
+
+
+def _sized(output: Output, box: Box) -> Box | None:
+    """All of a buffer that the host sizes from the launch's own sizes, but for padding and borders."""
+    if not output.is_sized or not box.sides or not box.layout.exact or any(s.evidence.counted for s in box.sides):
+        return None
+    assert output.length is not None
+    room, extents = output.in_first_round(output.length.room), {}
+    stride = box.pairing.bind(box.sides[-1].dimension.stride or t.ONE)
+    whole = exact_quotient(room, stride) or (floor_div(room, stride) if stride.value else None)
+    if whole is None or room.kinds & (t.DATA | t.LOST):
+        return None
+    for side in box.sides:
+        # What guards leave of a row is padding, whatever the stride. A texture has none.
+        padded = side.extent.source == "guard" and box.region.space != "texture"
+        stated = whole if side is box.sides[-1] else None if padded else side.evidence.stride
+        size = stated.size if isinstance(stated, Extent) else stated
+        if size is not None and _is_for(output, box, side, size):
+            extents[side] = Extent(size, "length")
+    if not extents:
+        return None
+    sized = _with(box, extents)
+    sized.only_if = t.all_of(t.equal(loop.counter, 0) for loop in box.pairing.launch.loops)
+    return sized
+
+
+def _is_for(output: Output, box: Box, side: Side, stated: Term) -> bool:
+    """Whether a stated extent is this launch's, rather than a capacity or the launch's own with padding."""
+    own = output.in_first_round(side.extent.size)
+    if box.has_border(side):
+        return False
+    if stated is own:
+        return True
+    rounds = sizes_in(*(loop.count for loop in box.pairing.launch.loops if loop.count is not None))
+    if not sizes_in(stated) or not sizes_in(own) - rounds <= sizes_in(stated):
+        return False
+    if sizes_in(stated) != sizes_in(own) and not sizes_in(own) and not rounds and side.extent.source != "tile":
+        return len(t.polynomial(stated)) == 1 and exact_quotient(stated, own) is not None
+    if output.is_stencil and any(coefficient < 0 for coefficient in t.polynomial(own).values()):
+        return False
+    spare = t.polynomial(stated).get((), 0)
+    return not (spare > 1 or _is_rounded_up(stated, own))
+
+
+def _is_rounded_up(stated: Term, own: Term) -> bool:
+    known = {*subterms([own])}
+    for monomial, coefficient in t.polynomial(stated).items():
+        for atom in (atom for atom in monomial if not atom.finite and atom not in known):
+            if atom.op in _ROUNDING or (atom.op == "div" and (coefficient % atom.args[1].hi == 0 or len(monomial) > 1)):
+                return True
+    return False
+
+
+def _limits(claims: Claims) -> Iterator[Limit]:
+    box, output = claims.own, claims.output
+    for index, side in enumerate(box.sides):
+        evidence, outermost = side.evidence, side is box.sides[-1]
+        if evidence.counted:
+            continue
+        stated = (claims.shaped or box).sides[index]
+        if side.outranked and claims.sized is not None and not output.pairing.launch.loops:
+            stated = claims.sized.sides[index]
+        extent = evidence.guard if evidence.guard and stated.extent.source in ("count", "tile") else stated.extent
+        pitch = evidence.stride if not evidence.shapes and box.layout.exact and not box.reads else None
+        # Where the buffer's length or the pitch of its rows is made from the same sizes, that is what must hold.
+        padded = pitch is not None and output.length is not None and sizes_in(pitch.size) == sizes_in(extent.size)
+        if extent.source != "tile" and not (padded and pitch and pitch.size is not extent.size):
+            spare = output.length if outermost and extent.source != "shape" and not _is_part(output) else None
+            yield _limit(box, index, extent, spare.room if spare and box.layout.exact else None)
+        apart = pitch is not None and (pitch.size is not extent.size or extent.source == "tile")
+        if pitch is not None and apart and not any(piece.access.atomic for piece in box.layout.pieces):
+            rows = t.less(t.ONE, box.sides[index + 1].extent.size)
+            yield replace(_limit(box, index, pitch), only_if=rows, reach=side.extent.size)
+
+
+def _is_part(output: Output) -> bool:
+    """Whether more of the same buffer follows what this launch is for."""
+    return output.start.value is None or bool(output.pairing.launch.loops)
+
+
+def _limit(box: Box, index: int, extent: Extent, length: Term | None = None) -> Limit:
+    side = box.sides[index]
+    bounded = box if extent is side.extent else _with(box, {side: extent})
+    return Limit(bounded, bounded.sides[index], length)

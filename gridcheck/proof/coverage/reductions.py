@@ -1,0 +1,53 @@
+"""The inputs of a reduction: a guard on the axis that is summed over claims that every term below it is read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from gridcheck.link.pairing import Pairing
+from gridcheck.proof.coverage.box import Box, Side
+from gridcheck.proof.coverage.claims import claims_on
+from gridcheck.proof.layout.dimensions import layout_of
+from gridcheck.proof.layout.guards import bounds
+from gridcheck.proof.layout.stores import store_cases
+from gridcheck.records.footprint import FLAT, IDS, LOCAL, Access
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.rewrite import subterms, symbols
+
+_MOST_READS = 16  # more are the unrolled loads of a tiled kernel, whose threads share what they load
+
+
+def summed_inputs(pairing: Pairing) -> Iterator[Box]:
+    """A box for each input that threads share out along an axis on which no output depends."""
+    footprint = pairing.footprint
+    reads = list(dict.fromkeys(a for a in footprint.accesses if not a.store and a.region.space == "buffer"))
+    placing = IDS.intersection(subterms((store.offset for store in footprint.outputs), t.THREAD))
+    summed = {read.region for read in reads if _is_shared_out(read, placing)} - {a.region for a in footprint.outputs}
+    reads = [read for read in reads if read.region in summed]
+    if not reads or len(reads) > _MOST_READS or footprint.gaps or any(a.atomic for a in footprint.outputs):
+        return
+    both = replace(footprint, accesses=[*footprint.outputs, *(replace(read, store=True) for read in reads)])
+    for case, found in store_cases(replace(pairing, footprint=both)):
+        stores = [piece for region, pieces in found.items() if region not in summed for piece in pieces]
+        outward = {*subterms((piece.offset for piece in stores), t.THREAD)}
+        for region in (region for region in found if region in summed):
+            if any(piece.offset.kinds & (t.DATA | t.LOST) or piece.guard.kinds & t.LOST for piece in found[region]):
+                continue
+            box = claims_on(case, region, layout_of(found[region], case), ()).own
+            sides = [side for side in box.sides if _is_summed(side, outward)]
+            if sides and box.layout.exact:
+                first = (t.equal(side.target, 0) for side in box.sides if side not in sides)
+                yield replace(box, reads=True, only_if=t.all_of(first))
+
+
+def _is_shared_out(read: Access, placing: frozenset[t.Term]) -> bool:
+    bounded = (symbols(b.varying) for b in bounds(read.guard) if b.always and b.limit.value is None)
+    ids = (IDS.intersection(used).intersection(symbols(read.offset)) for used in bounded)
+    # SIMD groups that each have a row take it from the index that also gives their lanes.
+    return any(own and own.isdisjoint(placing - {FLAT, *LOCAL}) for own in ids)
+
+
+def _is_summed(side: Side, outward: set[t.Term]) -> bool:
+    threads = any(variable.role != "loop" for variable in side.evidence.variables)
+    return side.extent.source == "guard" and threads and outward.isdisjoint(symbols(*side.dimension.coordinates))
