@@ -23,14 +23,6 @@ def replace_file(path: Path, data: bytes, mode: int | None = None) -> None:
         raise
 
 
-def require_writable(path: Path) -> None:
-    """Refuses a hopeless target before the work, rather than after it."""
-    if os.path.isdir(path):
-        raise GridcheckError(f"cannot write {path}: it is a folder")
-    if not os.path.isdir(path.parent):
-        raise GridcheckError(f"cannot write {path}: the folder {path.parent} does not exist")
-
-
 def write_output(path: Path, text: str) -> None:
     """Writes a file that the user named, which may be a link, a pipe or a device."""
     data = text.encode(errors="backslashreplace")

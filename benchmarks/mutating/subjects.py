@@ -120,7 +120,7 @@ class Subject:
 
         def is_helper(callee: ir.Function) -> bool:
             near = os.path.dirname(callee.at.path) == os.path.dirname(task.path)
-            return near and callee.owner is None and not launching_calls(callee, task.wrappers)
+            return near and callee.owner is None and not launching_calls(callee, {each.key for each in task.wrappers})
 
         host: dict[tuple[str, int, int], set[int]] = {_extent(function): set(lines)}
         for call in _calls(function):

@@ -11,13 +11,13 @@ from gridcheck.engine.checking import Checked, CheckRequest, check_project, requ
 from gridcheck.errors import GridcheckError
 from gridcheck.files import write_output
 from gridcheck.planner.addendum import ModelCheck
-from gridcheck.project.git import repository_root
+from gridcheck.project.listing.git import repository_root
 from gridcheck.project.outputs import require_baseline_output, require_output
 from gridcheck.project.target import find_target, project_words
 from gridcheck.report import wording
-from gridcheck.report.baseline import Baseline, read_baseline
 from gridcheck.report.models import Report
-from gridcheck.report.triage import updated
+from gridcheck.report.triage.baseline import Baseline, read_baseline
+from gridcheck.report.triage.policy import updated
 
 FORMATS = ("text", "concise", "json", "sarif", "github", "gitlab", "html")
 

@@ -12,17 +12,17 @@ from gridcheck.engine.cache.snapshot import Snapshot
 from gridcheck.engine.run import RunOptions, run
 from gridcheck.errors import GridcheckError
 from gridcheck.project.config import Project
-from gridcheck.project.foreign import launches_in
+from gridcheck.project.listing.foreign import launches_in
 from gridcheck.report import wording
-from gridcheck.report.baseline import Baseline, read_baseline
 from gridcheck.report.fingerprints import fingerprints
 from gridcheck.report.models import Finding, Place, Problem, Report, Severity
 from gridcheck.report.notices import NOTICES
 from gridcheck.report.pages import require_rule
-from gridcheck.report.ratchet import Reference
 from gridcheck.report.rules import RULES
 from gridcheck.report.sources import Sources
-from gridcheck.report.triage import Policy, Triaged, triage
+from gridcheck.report.triage.baseline import Baseline, read_baseline
+from gridcheck.report.triage.policy import Policy, Triaged, triage
+from gridcheck.report.triage.ratchet import Reference
 
 _SHORT = 8  # hexadecimal digits
 

@@ -10,7 +10,7 @@ from gridcheck.engine.cache.folder import Cache, digest, open_cache, rooted_at
 from gridcheck.engine.cache.snapshot import Snapshot
 from gridcheck.engine.cache.store import Store, encoded, pack
 from gridcheck.project.config import Project
-from gridcheck.project.git import repository_root
+from gridcheck.project.listing.git import repository_root
 from gridcheck.report.models import Report
 
 if TYPE_CHECKING:
@@ -60,10 +60,10 @@ def run(project: Project, snapshot: Snapshot, options: RunOptions, *, of_revisio
             if report := Store(cache, name, key, snapshot).get("", Report):
                 return report
 
-        from gridcheck.engine.session import Session
+        from gridcheck.engine.session import CheckSession
 
         _ = project.knowledge
-        session = Session(project, snapshot, cache, _workers(options))
+        session = CheckSession(project, snapshot, cache, _workers(options))
         whole = snapshot.whole()
         if cache and snapshot.is_steady():
             session.save()

@@ -21,7 +21,7 @@ from gridcheck.report.wording import count, places
 _MOST_PER_FILE = 20
 
 
-class Session:
+class CheckSession:
     def __init__(self, project: Project, snapshot: Snapshot, cache: Cache | None, workers: Workers) -> None:
         self._tree = snapshot.tree
         self._ruined: dict[str, str] = {}

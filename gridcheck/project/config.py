@@ -13,8 +13,8 @@ from gridcheck.data import data_folder
 from gridcheck.errors import GridcheckError, require_platform, suggest
 from gridcheck.project.discovery import commit_overlay, compile_globs, discover, is_source
 from gridcheck.project.disk import Overlay
-from gridcheck.project.git import is_committing
 from gridcheck.project.knowledge import Knowledge
+from gridcheck.project.listing.git import is_committing
 from gridcheck.project.settings import Settings, nearest_settings, read_settings, read_toml
 from gridcheck.project.text import read_source
 from gridcheck.project.tree import SourceTree

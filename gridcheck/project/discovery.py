@@ -7,10 +7,10 @@ from pathlib import Path
 from types import MappingProxyType
 
 from gridcheck.errors import GridcheckError
-from gridcheck.project import git
-from gridcheck.project.compile_commands import recorded_flags
 from gridcheck.project.disk import Overlay
-from gridcheck.project.foreign import LANGUAGES
+from gridcheck.project.listing import git
+from gridcheck.project.listing.compile_commands import recorded_flags
+from gridcheck.project.listing.foreign import LANGUAGES
 from gridcheck.project.tree import SourceTree
 
 HOST_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".m", ".mm")

@@ -13,7 +13,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from gridcheck.project.disk import disk
-from gridcheck.project.git import repository_root
+from gridcheck.project.listing.git import repository_root
 from gridcheck.project.reads import question
 from gridcheck.project.text import line_of, mask, text_or_nothing
 from gridcheck.project.tree import SourceTree, TreeView
@@ -28,7 +28,11 @@ _SYSTEM_HEADER = re.compile(
     r"(?:sys|mach|os|simd)/.*|(?:assert|complex|ctype|errno|fenv|float|limits|locale|malloc|math|memory|signal"
     r"|semaphore|std[a-z]+|strings?|syslog|time|unistd|wchar)\.h"
 )
-_FRAMEWORK = re.compile(r"[A-Z]\w*/")  # <Metal/Metal.h> is Apple's, and no misspelling of a project's metal/metal.h
+# <Metal/Metal.h> is no misspelling of a project's own metal/metal.h.
+_APPLE_FRAMEWORK = re.compile(
+    r"(?:Metal(?:Kit|FX|Performance\w+)?|\w*Foundation|Core[A-Z]\w+|QuartzCore|(?:App|UI|IO)Kit|Accelerate)/"
+)
+_FRAMEWORK_HEADER = re.compile(r"([A-Z]\w*)/[^/]+\.h")
 _OUTER_LEVELS = 3
 _VENDORED = {
     "Metal/Metal.hpp": re.compile(
@@ -47,7 +51,7 @@ _METAL_CPP_NOTICE = re.compile(
 class Include(NamedTuple):
     """One directive. `path` is None if the tree has no such file; `directory` is the `-I` that finding it needs.
 
-    `alias` is where clang will look in vain, if the name's letter case is not the file's and this disk minds that.
+    `alias` is where clang will look in vain, if the name is not the file's own, as in another letter case.
     """
 
     name: str
@@ -181,8 +185,8 @@ class IncludeGraph(TreeView):
             self._resolved[query] = self._resolve(*query)
         found, directory = self._resolved[query]
         written = os.path.join(directory or folder, name)
-        miscased = found and found != os.path.normpath(written) and not os.path.exists(written)
-        return Include(name, line, angled, found, directory, written if miscased else None)
+        elsewhere = found and found != os.path.normpath(written) and not os.path.exists(written)
+        return Include(name, line, angled, found, directory, written if elsewhere else None)
 
     def _explicit_dirs(self, path: str) -> tuple[str, ...]:
         recorded = (flag[2:] for flag in self.tree.file_flags.get(path, ()) if flag.startswith("-I"))
@@ -206,8 +210,13 @@ class IncludeGraph(TreeView):
         suffix = os.sep + os.path.normpath(name)
         namesakes = self._by_name.get(os.path.basename(name).lower(), ())
         candidates = [path for path in namesakes if path.endswith(suffix)]
-        if not candidates and not (angled and _FRAMEWORK.match(name)):
+        if not candidates and not _APPLE_FRAMEWORK.match(name):
             candidates = [path for path in namesakes if path.lower().endswith(suffix.lower())]
+            if not candidates and (framework := _FRAMEWORK_HEADER.fullmatch(name)):
+                # Xcode gathers a framework's headers under its name, wherever they lie.
+                inside = [path for path in namesakes if f"/{framework[1]}/" in path] or namesakes
+                if len(inside) == 1:
+                    return inside[0], os.path.dirname(inside[0])
         if not candidates:
             above = () if angled else ((self._existing(directory, name), directory) for directory in self._outer_dirs)
             return next(((found, directory) for found, directory in above if found), (None, None))

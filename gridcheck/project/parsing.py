@@ -30,7 +30,7 @@ def stand_ins(files: Iterable[str]) -> dict[str, str]:
 
 
 def aliases(tree: SourceTree, files: Iterable[str]) -> dict[str, str]:
-    """A forwarding header for each include in `files` whose letter case this disk holds against it."""
+    """A forwarding header for each include in `files` that clang would not find under the name that it is given."""
     includes = (include for path in files for include in include_graph(tree).direct(path))
     return {each.alias: f'#include "{each.path}"\n' for each in includes if each.alias}
 

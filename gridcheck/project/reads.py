@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
-class Read(NamedTuple):
+class Query(NamedTuple):
     """A question by its qualified name. Its arguments are strings, None, or tuples of those."""
 
     question: str
@@ -31,7 +31,7 @@ class Reads:
 
     def __init__(self, *, lowering: bool = False) -> None:
         self._lowering = lowering
-        self._own: set[Read] = set()
+        self._own: set[Query] = set()
         self._inner: set[Reads] = set()
         self._failure: str | None = None
         self._entered: list[Token[Reads | None]] = []
@@ -48,7 +48,7 @@ class Reads:
         if outer := _recorder.get():
             outer._inner.add(self)
 
-    def all(self, *, lowering: bool = True) -> set[Read]:
+    def all(self, *, lowering: bool = True) -> set[Query]:
         return set().union(*(each._own for each in self._closure(lowering)))
 
     @property
@@ -66,7 +66,7 @@ class Reads:
 _recorder: ContextVar[Reads | None] = ContextVar("recorder", default=None)
 
 
-def note(*reads: Read) -> None:
+def note(*reads: Query) -> None:
     if recorder := _recorder.get():
         recorder._own.update(reads)
 
@@ -91,7 +91,7 @@ class Oracle:
     """Has `question` and `memoized` methods, which take positional arguments only."""
 
     def __init__(self) -> None:
-        self.answers: dict[Read, Any] = {}
+        self.answers: dict[Query, Any] = {}
         self.memory: dict[Hashable, tuple[Any, Reads]] = {}
 
     def __init_subclass__(cls) -> None:
@@ -112,7 +112,7 @@ def question(method: _Method) -> _Method:
 
     @wraps(method)
     def ask(oracle: Oracle, *arguments: Any) -> Any:
-        read = Read(name, arguments)
+        read = Query(name, arguments)
         note(read)
         if read not in oracle.answers:
             with unrecorded():

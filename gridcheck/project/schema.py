@@ -36,7 +36,7 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
 
-class Sources(Section):
+class SourcesSection(Section):
     """Globs and folders are relative to the file that holds them."""
 
     include: Names = []
@@ -67,7 +67,7 @@ class Fact(Section):
     source: str = ""
 
 
-class Entry(Section):
+class EntrySection(Section):
     """A function whose callers add nothing. The launches in `covers` are judged only as it reaches them."""
 
     name: Names
@@ -75,14 +75,14 @@ class Entry(Section):
     source: str = ""
 
 
-class Pipeline(Section):
+class PipelineSection(Section):
     kernel: Formula
     key: Formula | None = None
     constants: Formula | None = None
     library: Formula | None = None
 
 
-class Binding(Section):
+class BindingSection(Section):
     index: Formula
     buffer: Formula
     offset: Formula = "0"
@@ -98,8 +98,8 @@ class Meaning(Section):
     assigns: dict[str, Formula] = {}
     ensures: Formulas = []
     always: Formulas = []
-    binds: Binding | None = None
-    pipeline: Pipeline | None = None
+    binds: BindingSection | None = None
+    pipeline: PipelineSection | None = None
     source: str = ""
 
     @model_validator(mode="after")
@@ -161,13 +161,13 @@ class Config(Section):
     version: Literal[1] = 1
     profiles: Names | None = None
     detect: Detect | None = None
-    sources: Sources = Sources()
+    sources: SourcesSection = SourcesSection()
     rules: Rules = Rules()
     ranges: dict[str, Range] = {}
     definitions: dict[Signature, Formula] = Field({}, alias="define")
     facts: list[Fact] = Field([], alias="fact")
     meanings: list[Meaning] = Field([], alias="function")
-    entries: list[Entry] = Field([], alias="entry")
+    entries: list[EntrySection] = Field([], alias="entry")
     types: list[TypeAlias] = Field([], alias="type")
     tensors: list[Tensor] = Field([], alias="tensor")
     domains: list[Domain] = Field([], alias="domain")

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gridcheck.errors import GridcheckError
-from gridcheck.project.git import repository_root
+from gridcheck.project.listing.git import repository_root
 from gridcheck.project.text import read_source
 
 if TYPE_CHECKING:

@@ -10,6 +10,8 @@ from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
+import networkx
+
 from gridcheck.project.includes import include_graph, vendored_library
 from gridcheck.project.reads import unrecorded
 from gridcheck.project.text import line_of, mask, text_or_nothing
@@ -85,15 +87,12 @@ class SharedHeaders:
     @cached_property
     def _movable(self) -> dict[str, frozenset[str]]:
         """For each source, the headers that it opens with, and those that they open with."""
-        found = {}
-        for source in self._sources:
-            reached = dict.fromkeys(self._opening(source))
-            pending = list(reached)
-            for header in pending:
-                pending += (new := [other for other in self._opening(header) if other not in reached])
-                reached.update(dict.fromkeys(new))
-            found[source] = frozenset(reached)
-        return found
+        graph: networkx.DiGraph[str] = networkx.DiGraph()
+        graph.add_nodes_from(self._sources)
+        graph.add_edges_from(
+            (path, header) for path in (*self._sources, *self._headers) for header in self._opening(path)
+        )
+        return {source: frozenset(networkx.descendants(graph, source)) for source in self._sources}
 
     def _find_opening(self, path: str) -> list[str]:
         included = {item.line: item.path for item in self._graph.direct(path) if item.path in self._headers}
@@ -140,11 +139,14 @@ class SharedHeaders:
         outlines = [self._outline(path) for path in (source, *self._graph.transitive(source))]
         if not self._outline(headers[-1]).once or any(outline.opaque for outline in outlines):
             return False
-        bodies: dict[str, set[str]] = {_PRAGMAS: set()}
-        for outline in outlines:
-            for name, words in outline.bodies.items():
-                bodies[name] = bodies[name] | words if name in bodies else words
-        used = cache(lambda words: _macros_used(words, bodies))
+        bodies = [(name, words) for outline in outlines for name, words in outline.bodies.items()]
+        macros: networkx.DiGraph[str] = networkx.DiGraph()
+        macros.add_nodes_from((_PRAGMAS, *(name for name, _ in bodies)))
+        names = frozenset(macros)
+        macros.add_edges_from((name, inner) for name, words in bodies for inner in names & words)
+        used = cache(
+            lambda words: [name for layer in networkx.bfs_layers(macros, list(names & words)) for name in layer]
+        )
         for conditions_hold in (True, False):
             views = []
             for files in ([source], [*headers, source]):
@@ -178,15 +180,6 @@ class SharedHeaders:
 def _words(code: str) -> frozenset[str]:
     words = frozenset(_WORD.findall(code))
     return words | {_PRAGMAS} if words else words
-
-
-def _macros_used(words: frozenset[str], bodies: dict[str, set[str]]) -> list[str]:
-    used = bodies.keys() & words
-    pending = list(used)
-    for name in pending:
-        pending += (new := (bodies.keys() & bodies[name]) - used)
-        used |= new
-    return pending
 
 
 def _is_one_block(directives: Sequence[re.Match[str]]) -> bool:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from gridcheck.errors import GridcheckError
 from gridcheck.project.discovery import discover
-from gridcheck.project.git import repository_root
 from gridcheck.project.includes import transitive_includes, vendored_library
+from gridcheck.project.listing.git import repository_root
 from gridcheck.project.settings import nearest_settings
 from gridcheck.project.tree import SourceTree
 

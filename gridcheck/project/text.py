@@ -29,7 +29,7 @@ _COMMENT_OR_LITERAL = re.compile(
 _MERGE_MARKER = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
 
 
-class Defect(NamedTuple):
+class TextDefect(NamedTuple):
     """Why a file cannot be read as source, and where."""
 
     line: int
@@ -97,10 +97,10 @@ def _line_ends(text: str) -> list[int]:
     return [match.start() for match in re.finditer("\n", text)]
 
 
-def find_defect(text: str) -> Defect | None:
+def find_defect(text: str) -> TextDefect | None:
     """Binary content, or a merge marker. A marker counts inside a literal too, where a kernel's source may be."""
     if (offset := text.find("\0")) >= 0:
-        return Defect(line_of(text, offset), "binary content in a source file")
+        return TextDefect(line_of(text, offset), "binary content in a source file")
     if ("<<<<<<<" in text or ">>>>>>>" in text) and (marker := _MERGE_MARKER.search(mask(text, strings=False))):
-        return Defect(line_of(text, marker.start()), "unresolved merge conflict")
+        return TextDefect(line_of(text, marker.start()), "unresolved merge conflict")
     return None

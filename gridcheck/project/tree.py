@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self, cast
 
 from gridcheck.project.disk import Overlay
-from gridcheck.project.reads import Oracle, Read, note, question, unrecorded
+from gridcheck.project.reads import Oracle, Query, note, question, unrecorded
 
 # The other fields are settings, and each choice of those has a cache of its own.
 LISTS = ("host_files", "kernel_files", "headers", "excluded", "file_flags")
@@ -75,5 +75,5 @@ class Lists(TreeView):
         return getattr(self.tree, name)
 
 
-def listing(name: str) -> Read:
-    return Read(Lists.field.__qualname__, (name,))
+def listing(name: str) -> Query:
+    return Query(Lists.field.__qualname__, (name,))

@@ -106,6 +106,14 @@ def test_includes_resolve_to_the_nearest_match(root):
     ]
 
 
+def test_includes_are_found_in_a_framework_and_above_the_checked_folder(root):
+    source = '#import <Petal/Kernel.h>\n#import <Metal/Metal.h>\n#include "lib/status.h"\n#include "beyond.h"'
+    write(root, {"repo/.git/HEAD": "", "repo/include/lib/status.h": "", "beyond.h": ""})
+    write(root / "repo/src/gpu", {"a.m": source, "Petal/Kernels/Kernel.h": "", "old/Kernel.h": "", "metal/metal.h": ""})
+    included = transitive_includes(discover(root / "repo/src/gpu"), str(root / "repo/src/gpu/a.m"))
+    assert relative(root / "repo", included) == ["src/gpu/Petal/Kernels/Kernel.h", "include/lib/status.h"]
+
+
 @pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "latin-1", "utf-16"])
 def test_decoding_keeps_lines(codec):
     assert decode("café\r\nb\rc\n".encode(codec)) == ("caf\ufffd" if codec == "latin-1" else "café") + "\nb\nc\n"

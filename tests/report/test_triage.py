@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from sample_report import finding, launch
 
 from gridcheck.errors import GridcheckError
-from gridcheck.report.baseline import Baseline, read_baseline
 from gridcheck.report.models import Problem, Report
 from gridcheck.report.pages import NAMES
-from gridcheck.report.ratchet import Reference
-from gridcheck.report.suppressions import read_suppressions
-from gridcheck.report.triage import Policy, triage, updated
+from gridcheck.report.triage.baseline import Baseline, read_baseline
+from gridcheck.report.triage.policy import Policy, triage, updated
+from gridcheck.report.triage.ratchet import Reference
+from gridcheck.report.triage.suppressions import read_suppressions
 
 ALL = frozenset(NAMES)
 FAILING = Report([finding()], [launch()])

@@ -16,8 +16,8 @@ from gridcheck.checks.judge import Judge, in_two_parts
 from gridcheck.engine.cache.fingerprint import Fingerprint, of_instance, of_run
 from gridcheck.engine.cache.folder import digest
 from gridcheck.engine.cache.relocation import Line, lines_in, relocated
-from gridcheck.engine.cache.snapshot import Evidence, Snapshot
-from gridcheck.engine.cache.store import Entry, decoded, encoded
+from gridcheck.engine.cache.snapshot import ReadSet, Snapshot
+from gridcheck.engine.cache.store import StoredResult, decoded, encoded
 from gridcheck.engine.places import Placement
 from gridcheck.ir.nodes import Location
 from gridcheck.kernel.table import Kernel
@@ -55,12 +55,12 @@ class Memos:
     lowering its kernels read.
     """
 
-    def __init__(self, snapshot: Snapshot, judge: Judge, shape: str, earlier: Mapping[str, Entry]) -> None:
+    def __init__(self, snapshot: Snapshot, judge: Judge, shape: str, earlier: Mapping[str, StoredResult]) -> None:
         self._snapshot, self._tree, self._shape = snapshot, snapshot.tree, shape
         self._judge, self._library = judge, judge.library
         self._earlier = earlier
         self._runs: dict[HostRun, Fingerprint] = {}
-        self.kept: dict[str, Entry] = {}
+        self.kept: dict[str, StoredResult] = {}
 
     def judgement(self, run: HostRun, placement: Placement, rules: Collection[str]) -> Judgement:
         """What `Judge.judge` says. A new name in the table has the launch linked again, and often no more than that."""
@@ -150,7 +150,7 @@ class Memos:
         listed = self._library.table.lookup(kernel.name)
         return next((each for each in listed if replace(each, line=kernel.line) == kernel), kernel)
 
-    def _code(self, kernels: list[Kernel]) -> tuple[Fingerprint, Evidence]:
+    def _code(self, kernels: list[Kernel]) -> tuple[Fingerprint, ReadSet]:
         with Reads() as reads:
             prints = [of_instance(instance) for instance in self._library.instantiate(kernels)]
         whole = Fingerprint(digest([each.digest for each in prints]), [at for each in prints for at in each.places])

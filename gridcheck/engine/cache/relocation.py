@@ -48,5 +48,5 @@ def _changed(value: Any, paths: Collection[str], change: Callable[[Line], int]) 
     names = (field.name for field in dataclasses.fields(value) if field.name not in _NO_LINES)
     parts = {name: _changed(getattr(value, name), paths, change) for name in names}
     if {"path", "line"} <= parts.keys():
-        parts["line"] = change((value.path, value.line))
+        parts["line"] = change((parts["path"], parts["line"]))
     return dataclasses.replace(value, **parts)

@@ -11,17 +11,17 @@ from gridcheck.engine.cache.folder import digest, digest_bytes, rooted_at
 from gridcheck.errors import GridcheckError
 from gridcheck.project.disk import Disk
 from gridcheck.project.parsing import IncludeSearch, include_search
-from gridcheck.project.reads import QUESTIONS, Read, Reads, unrecorded
+from gridcheck.project.reads import QUESTIONS, Query, Reads, unrecorded
 from gridcheck.project.text import decode
 from gridcheck.project.tree import LISTS, SourceTree, TreeView, listing
 
 _Value = TypeVar("_Value")
 
 
-class Evidence(NamedTuple):
+class ReadSet(NamedTuple):
     """What some work read, and one digest of all the answers."""
 
-    reads: tuple[Read, ...]
+    reads: tuple[Query, ...]
     stamp: str
 
 
@@ -30,8 +30,8 @@ class Witnessed(Generic[_Value]):
     """A worker's result. `seen` has what the disk told that worker, and had not yet told its parent."""
 
     value: _Value
-    evidence: Evidence
-    seen: list[tuple[Read, str]]
+    evidence: ReadSet
+    seen: list[tuple[Query, str]]
 
 
 class Snapshot:
@@ -41,8 +41,8 @@ class Snapshot:
         self.tree = replace(tree)  # without the views, whose answers came from another time
         self.disk = Disk(tree.overlay)
         self._started = time.time_ns()
-        self._digests: dict[Read, str] = {}
-        self._seen: set[tuple[Read, str]] = set()
+        self._digests: dict[Query, str] = {}
+        self._seen: set[tuple[Query, str]] = set()
         for path in tree.listed:
             self.disk.content(path)
         self._read_first = dict(self.disk.changed_at)
@@ -63,11 +63,11 @@ class Snapshot:
         """Those that this process has read."""
         return [*self.disk.changed_at, *self.disk.overlay]
 
-    def evidence(self, reads: Iterable[Read]) -> Evidence:
+    def evidence(self, reads: Iterable[Query]) -> ReadSet:
         ordered = tuple(reads)
-        return Evidence(ordered, digest_bytes("".join(map(self._digest, ordered)).encode()))
+        return ReadSet(ordered, digest_bytes("".join(map(self._digest, ordered)).encode()))
 
-    def holds(self, evidence: Evidence) -> bool:
+    def holds(self, evidence: ReadSet) -> bool:
         return all(read.question in QUESTIONS for read in evidence.reads) and self.evidence(evidence.reads) == evidence
 
     def witness(self, work: Callable[[], _Value]) -> Witnessed[_Value]:
@@ -84,7 +84,7 @@ class Snapshot:
     def accept(self, result: Witnessed[Any]) -> None:
         self._seen.update(result.seen)
 
-    def whole(self) -> Evidence:
+    def whole(self) -> ReadSet:
         """All that the run took from the disk. Checking it needs no search, and so nothing heavy."""
         return self.evidence({*map(listing, LISTS), *self.disk.answers, *(read for read, _ in self._seen)})
 
@@ -97,7 +97,7 @@ class Snapshot:
         first = self._read_first
         return all(at == first[path] if path in first else at < self._started for path, at in now.changed_at.items())
 
-    def _digest(self, read: Read) -> str:
+    def _digest(self, read: Query) -> str:
         if read not in self._digests:
             kind, ask = QUESTIONS[read.question]
             others = {Disk: self.disk, IncludeSearch: include_search(self.disk)}

@@ -6,22 +6,22 @@ from typing import Any, NamedTuple, TypeVar
 
 from gridcheck.engine.cache.codec import codec
 from gridcheck.engine.cache.folder import Cache
-from gridcheck.engine.cache.snapshot import Evidence, Snapshot, Witnessed
-from gridcheck.project.reads import Read
+from gridcheck.engine.cache.snapshot import ReadSet, Snapshot, Witnessed
+from gridcheck.project.reads import Query
 
 _Value = TypeVar("_Value")
 
 
-class Entry(NamedTuple):
+class StoredResult(NamedTuple):
     """`value` is JSON."""
 
     value: Any
-    evidence: tuple[Evidence, ...]
+    evidence: tuple[ReadSet, ...]
 
 
-def pack(entries: Mapping[str, Entry]) -> Any:
+def pack(entries: Mapping[str, StoredResult]) -> Any:
     """As JSON. Entries share most of their reads, so those are listed once and then numbered."""
-    numbers: dict[Read, int] = {}
+    numbers: dict[Query, int] = {}
     rows = {
         key: [value, [[[numbers.setdefault(read, len(numbers)) for read in reads], stamp] for reads, stamp in evidence]]
         for key, (value, evidence) in entries.items()
@@ -29,13 +29,13 @@ def pack(entries: Mapping[str, Entry]) -> Any:
     return [list(numbers), rows]
 
 
-def unpack(data: Any) -> dict[str, Entry]:
+def unpack(data: Any) -> dict[str, StoredResult]:
     """Nothing, for data that `pack` did not make."""
     with suppress(TypeError, ValueError, LookupError, AttributeError):
         table, rows = data
-        reads = [Read(*_frozen(row)) for row in table]
+        reads = [Query(*_frozen(row)) for row in table]
         return {
-            key: Entry(value, tuple(Evidence(tuple(map(reads.__getitem__, at)), stamp) for at, stamp in evidence))
+            key: StoredResult(value, tuple(ReadSet(tuple(map(reads.__getitem__, at)), stamp) for at, stamp in evidence))
             for key, (value, evidence) in rows.items()
         }
     return {}
@@ -45,11 +45,11 @@ def _frozen(data: Any) -> Any:
     return tuple(map(_frozen, data)) if isinstance(data, list) else data
 
 
-def encoded(value: object, *evidence: Evidence) -> Entry:
-    return Entry(codec(type(value)).encode(value), evidence)  # type: ignore[arg-type]
+def encoded(value: object, *evidence: ReadSet) -> StoredResult:
+    return StoredResult(codec(type(value)).encode(value), evidence)  # type: ignore[arg-type]
 
 
-def decoded(entry: Entry, kind: type[_Value]) -> _Value | None:
+def decoded(entry: StoredResult, kind: type[_Value]) -> _Value | None:
     try:
         value: _Value = codec(kind).decode(entry.value)  # type: ignore[arg-type]
     except (TypeError, ValueError):
@@ -65,7 +65,7 @@ class Store:
         self._name, self._key = name, key
         self._snapshot = snapshot
         self._earlier = unpack(cache and cache.load(name, key))
-        self._used: dict[str, Entry] = {}
+        self._used: dict[str, StoredResult] = {}
         self._added = False
 
     def get(self, key: str, kind: type[_Value]) -> _Value | None:
@@ -98,7 +98,7 @@ class MemoStore:
         self._current: dict[str, Any] = {}
         self._added = False
 
-    def earlier(self, slot: str) -> dict[str, Entry]:
+    def earlier(self, slot: str) -> dict[str, StoredResult]:
         return unpack(self._earlier.get(slot))
 
     def keep(self, slot: str) -> None:

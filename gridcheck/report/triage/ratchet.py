@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from gridcheck.report.baseline import Baseline, KnownFinding
 from gridcheck.report.models import Finding, LaunchResult
 from gridcheck.report.notices import LOST_PROOF
+from gridcheck.report.triage.baseline import Baseline, KnownFinding
 from gridcheck.report.wording import places
 
 
@@ -23,7 +23,7 @@ class Reference:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Worsening:
     """`lost` has a finding for each launch that was decided and is now unknown. `gone` are the fixed faults."""
 
     excused: list[Finding]
@@ -32,7 +32,7 @@ class Comparison:
     gone: list[KnownFinding]
 
 
-def compare(reference: Reference, findings: list[Finding], launches: list[LaunchResult]) -> Comparison:
+def compare(reference: Reference, findings: list[Finding], launches: list[LaunchResult]) -> Worsening:
     entries, left = reference.baseline.excuses(findings)
     formers, _ = reference.baseline.formers(launches)
     history = [(launch, former.status if former else None) for launch, former in zip(launches, formers, strict=True)]
@@ -50,7 +50,7 @@ def compare(reference: Reference, findings: list[Finding], launches: list[Launch
         if was == "proved" or (was == "failed" and not _is_milder(launch, findings, entries))
     ]
     gone = [entry for entry in left if not any(_may_hide(launch, entry) for launch in launches)]
-    return Comparison(excused, lost, [launch for launch, was in unknown if was == "unknown"], gone)
+    return Worsening(excused, lost, [launch for launch, was in unknown if was == "unknown"], gone)
 
 
 def _names(finding: Finding, sites: Collection[tuple[str, int]]) -> bool:

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
-from gridcheck.report.baseline import Baseline, KnownFinding, known_launches
 from gridcheck.report.models import Finding, HiddenFinding, LaunchResult, Problem, Report, Severity
 from gridcheck.report.notices import LOST_PROOF
-from gridcheck.report.ratchet import Reference, compare
 from gridcheck.report.rules import CORE_RULES
-from gridcheck.report.suppressions import suppress
+from gridcheck.report.triage.baseline import Baseline, KnownFinding, known_launches
+from gridcheck.report.triage.ratchet import Reference, compare
+from gridcheck.report.triage.suppressions import suppress
 from gridcheck.report.wording import places
 
 
@@ -126,7 +126,7 @@ class _Focus:
         needed = {path for launch in self.launches for path in (launch.path, *launch.files)}
         self.problems = [p for p in report.problems if p.interrupted or p.path in needed or self.covers(p.path)]
 
-    def covers(self, path: str, function: str | None = None) -> bool:
+    def covers(self, path: str, function: str = "") -> bool:
         launching = ((launch.path, launch.function) for launch in self.launches)
         return not self._focus or _within([path], self._focus) or (path, function) in launching
 

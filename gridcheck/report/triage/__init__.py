@@ -1,0 +1,1 @@
+"""Which findings the user sees, and which fail the run."""
