@@ -43,10 +43,11 @@ if TYPE_CHECKING:  # The process that only lists tasks does without the rules.
     from gridcheck.engine.cache.memos import Memos
 
 # Parts of a launch's budget. An error, or a kernel that is not known yet, is worth all of it.
-_STEPS_TO_DECIDE = 500_000
-_STEPS_FOR_LENGTHS = 120_000
+_STEPS_TO_DECIDE = 400_000
+_STEPS_TO_FIND_ALLOCATIONS = 30_000  # for each caller; most proofs ask for this, and few gain by it
 _STEPS_FOR_TESTS = 300_000
-_LARGE_CALLER = 2_500  # nodes of IR; so many leave no steps for the lengths
+_MOST_ALLOCATING_CALLERS = 6
+_LARGE_CALLER = 1_500  # nodes of IR, which those steps would not get through
 _HOST_STAGE = "following the host code"
 
 
@@ -136,11 +137,13 @@ class Contexts:
 
     def _admitted(self, judge: Judge, chain: Chain, site: Step, alone: Judgement) -> Judgement:
         """The judgement on the inputs that the program admits."""
+        if alone.kernels and not alone.findings and all(each.launch.gaps for each in self.sites(chain).get(site, ())):
+            return alone  # The code that could not be followed is the same for every caller.
         pressing = alone.status == "failed" or not alone.kernels
         with budget.at_most(budget.LAUNCH_STEPS if pressing else _STEPS_TO_DECIDE):
             result = self._with_callers(judge, chain, site, alone) or alone
         if result.status == "proved" and assumes_length(result):
-            with budget.at_most(_STEPS_FOR_LENGTHS), suppress(budget.OutOfBudget):
+            with budget.at_most(_STEPS_TO_DECIDE), suppress(budget.OutOfBudget):
                 return self._with_allocations(judge, chain, site, result) or result
         return result
 
@@ -154,7 +157,7 @@ class Contexts:
             return self._with_passed_values(judge, chain, site, alone, open_) if open_ else alone
         results: list[Judgement] = []
         unfollowed = None
-        for each in sorted(longer, key=lambda each: len(nodes_of(each[-1]))):
+        for each in sorted(longer, key=_size):
             asked = with_dependents(alone, open_)
             try:
                 inner = self._judge_in(judge, each, site, asked) if open_ and not is_damaged(each[-1]) else None
@@ -194,29 +197,41 @@ class Contexts:
 
     def _with_allocations(self, judge: Judge, chain: Chain, site: Step, alone: Judgement) -> Judgement | None:
         """A proof that takes a length on trust, held against what callers allocate. None if none reaches it."""
-        results = []
-        for each in self._graph.extensions(chain) or [chain]:
-            if each is chain or is_damaged(each[-1]) or len(nodes_of(each[-1])) > _LARGE_CALLER:
-                results.append(alone)
-                continue
-            placed = self.sites(each).get(site, [])
-            inner: Judgement | None = alone if placed or self.run(each).stopped else None
-            if any(_binds_allocation(self.run(each), placement) for placement in placed):
-                inner = self._judge_in(judge, each, site)
+        longer = sorted(self._graph.extensions(chain), key=_size)
+        results = [alone] if not 0 < len(longer) <= _MOST_ALLOCATING_CALLERS else []
+        for each in longer[:_MOST_ALLOCATING_CALLERS]:
+            inner = self._with_allocations_of(judge, each, site, alone) if self._is_cheap(each) else alone
             if inner and inner.status == "failed":
-                with budget.allowance("the proof"):
-                    inner = self._with_callers(judge, each, site, inner)
-                if inner and inner.status == "failed":
-                    errors = {rule: outcome for rule, outcome in inner.outcomes.items() if outcome.verdict == "failed"}
-                    return refined(alone, replace(inner, kernels=alone.kernels, outcomes=errors))
-            if inner and inner.status == "proved" and assumes_length(inner):
-                inner = self._with_allocations(judge, each, site, replace(alone, assumptions=inner.assumptions))
-                if inner and inner.status == "failed":
-                    return inner
-            if inner:
-                results.append(inner if inner.status == "proved" else alone)
+                return inner
+            results += [inner] if inner else []
         trusted = {assumption for each in results for assumption in each.assumptions}
         return replace(alone, assumptions=sorted(trusted)) if results else None
+
+    def _is_cheap(self, chain: Chain) -> bool:
+        if not is_damaged(chain[-1]) and _size(chain) <= _LARGE_CALLER:
+            with budget.at_most(_STEPS_TO_FIND_ALLOCATIONS), suppress(budget.OutOfBudget):
+                return self.run(chain).stopped is None
+        return False
+
+    def _with_allocations_of(self, judge: Judge, chain: Chain, site: Step, alone: Judgement) -> Judgement | None:
+        """Only an error breaks the proof, since fewer inputs cannot make it less true."""
+        placed = self.sites(chain).get(site, [])
+        if not any(_binds_allocation(self.run(chain), placement) for placement in placed):
+            return self._with_allocations(judge, chain, site, alone) if placed else None
+        inner = self._judge_in(judge, chain, site)
+        if inner and inner.status == "failed":
+            inner = self._with_callers(judge, chain, site, inner)
+        if inner and inner.status == "failed":
+            errors = {rule: outcome for rule, outcome in inner.outcomes.items() if outcome.verdict == "failed"}
+            return refined(alone, replace(inner, kernels=alone.kernels, outcomes=errors))
+        if inner and inner.status == "proved":
+            alone = replace(alone, assumptions=inner.assumptions)
+            return self._with_allocations(judge, chain, site, alone) if assumes_length(alone) else alone
+        return inner and alone
+
+
+def _size(chain: Chain) -> int:
+    return len(nodes_of(chain[-1]))
 
 
 def _binds_allocation(run: HostRun, placement: Placement) -> bool:

@@ -147,3 +147,18 @@ def test_a_caller_that_cannot_be_read_leaves_a_warning(check):
     report = check(FLOOR + GUARDED + "void broken(Gpu gpu, unsigned n) {\n n = missing(n);\n fill(gpu, n);\n}")
     assert statuses(report) == [("fill", "unknown")]
     assert {finding.severity for finding in report.findings} == {"warning"}
+
+
+@pytest.mark.parametrize(("floats", "status"), [(800, "proved"), (100, "failed")])
+def test_a_proof_is_held_against_what_callers_allocate(check, floats, status):
+    source = f"""
+        static void fill(Gpu gpu, unsigned n) {{ if (n > 4096) return; FILL(gpu, n, (n + 63) / 64); }}
+        static void relay(Gpu gpu, unsigned n) {{ fill(gpu, n); }}
+        void make(Gpu gpu) {{
+          gpu.y = [gpu.library.device newBufferWithLength:{floats} * 4 options:0];
+          relay(gpu, 800);
+        }}
+    """
+    (launch,) = check(source).launches
+    assert launch.status == status
+    assert status == "failed" or not [each for each in launch.assumptions if each.kind == "length"]
