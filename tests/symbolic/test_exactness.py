@@ -9,6 +9,7 @@ from gridcheck.frontend.clang.unit import parse
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import bitwise
 from gridcheck.symbolic.evaluator.calls import Evaluator
+from gridcheck.symbolic.rewrite import symbols
 from gridcheck.symbolic.solver import Model, Solver
 from gridcheck.symbolic.wraps import reaching
 
@@ -24,9 +25,23 @@ long downwards(unsigned long left) {
   while (left) { unsigned long count = left > 64 ? 64 : left; at += count; left -= count; ++launches; }
   return launches * 10000 + at + left;
 }
+long doubles(unsigned n) { for (unsigned span = 3; span < n; span *= 2) { long seen = span / 7; } return 0; }
+long halves(int n) { for (int span = n; span > 1; span /= 2) { long seen = span / 7; } return 0; }
 long divides(unsigned a, unsigned b) { return a > 5 ? 100 / b : 0; }
 long narrows(unsigned a, unsigned b) { unsigned hash = a * 40503u; unsigned area = a * b; return (area + 7l) / 8; }
 """
+
+
+class Watching(Plain):
+    """Summarizes every loop, and keeps what is divided by 7."""
+
+    def worth_unrolling(self, before, rounds):
+        return False
+
+    def divided(self, quotient, numerator, divisor):
+        if divisor.value == 7:
+            self.seen = self.state.condition, numerator
+        return quotient
 
 
 def test_a_witness_satisfies_its_bit_operations():
@@ -53,6 +68,14 @@ def test_chunks_divisors_and_wraps(tmp_path):
         assert not result.kinds & t.LOST, name
         for n in (0, 1, 63, 64, 65, 128, 1000):
             assert Model({A: n})(result) == -(-n // 64) * 10000 + n, (name, n)
+
+    for name, spans in {"doubles": [3, 6, 12, 24, 48, 96], "halves": [100, 50, 25, 12, 6, 3]}.items():
+        watching = Watching()
+        watching.result(functions[name], [A])
+        held, span = map(watching.resolver(), watching.seen)
+        (counter,) = set(symbols(span)) - {A}
+        rounds = (Model({A: 100, counter: k}) for k in range(counter.hi + 1))
+        assert [model(span) for model in rounds if model(held)] == spans
 
     dividing = Plain()
     dividing.result(functions["divides"], [A, B])

@@ -1,7 +1,8 @@
 """Closed forms for a loop, from one symbolic iteration.
 
 Each integer that the loop changes starts that iteration as a placeholder. One that moves by a fixed step is then
-`start + step * k` in iteration k, and the condition to reach iteration k follows from the condition to go round.
+`start + step * k` in iteration k, and one that doubles is `start * 2^k`. The condition to reach iteration k
+follows from the condition to go round.
 """
 
 from __future__ import annotations
@@ -10,13 +11,15 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.division import floor_div
+from gridcheck.symbolic.division import floor_div, power_of_two, truncating_div
 from gridcheck.symbolic.rewrite import Rewriter, linear_in, mentions, substitute, subterms
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import FLOAT, Address, Pointer, Record, Sequence, Value
 
 WIDEST = 1 << 63
 MAX_ITERATIONS = (1 << 40) - 1
+_MOST_SHIFT = 10
+_MOST_DOUBLINGS = 63
 
 
 @dataclass
@@ -116,6 +119,40 @@ def made_since(term: Term, serial: int) -> bool:
     return term.serial > serial
 
 
+def stepped(start: Term, step: Term, count: Term) -> Term:
+    return start + step * count
+
+
+def scaled(symbol: Term, carried: Carried) -> Callable[[Term], Term] | None:
+    """The value in any iteration, of an integer that each one multiplies or divides by a power of two."""
+    start = carried.start
+    for shift in range(1, _MOST_SHIFT + 1) if start.lo >= 0 else ():
+        factor = t.const(1 << shift)
+        if carried.end is symbol * factor:
+            return lambda count: start * power_of_two(count * shift)
+        if carried.end in (floor_div(symbol, factor), truncating_div(symbol, factor)):
+            return lambda count: floor_div(start, power_of_two(count * shift))
+    return None
+
+
+def _direction(term: Term, counter: Term) -> int | None:
+    """1 if the term never falls as the counter grows, -1 if it never rises, and 0 if it does not depend on it."""
+    if not mentions(term, counter):
+        return 0
+    if term is counter or term.op == "pow2":
+        return 1 if term is counter else _direction(term.args[0], counter)
+    if term.op == "div" and term.args[0].lo >= 0 and not mentions(term.args[0], counter):
+        return {1: -1, -1: 1}.get(_direction(term.args[1], counter) or 0)
+    directions: set[int | None] = set()
+    for monomial, coefficient in term.args if term.op == "sum" else ():
+        moving = [atom for atom in monomial if mentions(atom, counter)]
+        if moving:
+            plain = len(moving) == 1 and all(atom.lo >= 0 for atom in monomial)
+            own = _direction(moving[0], counter) if plain else None
+            directions.add(own and (own if coefficient > 0 else -own))
+    return directions.pop() if len(directions) == 1 else None
+
+
 def whole_chunks(carried: dict[Term, Carried], tests: Iterable[Term], serial: int) -> Rewriter:
     """Rewrites `min(chunk, remaining)` as `chunk` where taking all that remains would end the loop.
 
@@ -142,6 +179,10 @@ def iteration_bound(conditions: Iterable[Term], counter: Term) -> int:
         form = linear_in(condition.args[0], counter) if condition.op == "ge" else None
         if form is not None and form[0].hi < 0:
             bound = min(bound, form[1].hi // -form[0].hi)
+        elif form is None and condition.op == "ge" and _direction(condition.args[0], counter) == -1:
+            rounds = range(_MOST_DOUBLINGS + 1)
+            failing = (k for k in rounds if substitute(condition, {counter: t.const(k)}) is t.FALSE)
+            bound = min(bound, next(failing, bound + 1) - 1)
     return max(bound, 0)
 
 
@@ -155,7 +196,10 @@ def held_before(condition: Term, counter: Term, tested_first: bool) -> Term | No
         return t.TRUE if tested_first else t.either(first, condition)
     form = linear_in(condition.args[0], counter) if condition.op in ("ge", "ne") else None
     if form is None:
-        return None
+        falls = condition.op == "ge" and _direction(condition.args[0], counter) == -1
+        if not falls:
+            return None
+        return t.TRUE if tested_first else t.either(first, substitute(condition, {counter: counter - 1}))
     slope, rest = form
     if condition.op == "ne":
         return t.negate(t.within(-rest * slope, counter)) if slope.value in (1, -1) else None

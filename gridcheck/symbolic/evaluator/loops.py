@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Any
@@ -18,6 +18,8 @@ from gridcheck.symbolic.evaluator.induction import (
     held_before,
     iteration_bound,
     made_since,
+    scaled,
+    stepped,
     trip_count,
     whole_chunks,
 )
@@ -347,26 +349,31 @@ class Loops(Statements):
             step = t.ZERO if carried.end is None else whole(carried.end) - symbol
             if not made_since(step, serial):
                 steps[symbol] = step
+        forms: dict[Term, Callable[[Term], Term]] = {
+            symbol: partial(stepped, general.carried[symbol].start, step) for symbol, step in steps.items()
+        }
+        if not self.on_device:  # where strides must be constants, and such loops are unrolled
+            forms |= {s: form for s, carried in general.carried.items() if (form := scaled(s, carried))}
 
         # What a loop leaves behind is data if data decides when it stops.
         paths = (state.path[len(entry.path) :] for state in (done.end, *done.breaks))
         on_data = self.on_device and any(c.kinds & t.DATA for path in paths for c in path)
         driven = t.DATA if on_data else 0
 
-        starts = [carried.start for symbol, carried in general.carried.items() if symbol not in steps]
+        starts = [carried.start for symbol, carried in general.carried.items() if symbol not in forms]
 
         def values_at(count: Term, kind: int) -> dict[Term, Term]:
             return {
-                symbol: carried.start + steps[symbol] * count
-                if symbol in steps
+                symbol: forms[symbol](count)
+                if symbol in forms
                 else self._havoc(carried.start, carried.end or symbol, kind | driven, sources=starts)
                 for symbol, carried in general.carried.items()
             }
 
-        steady = [part for c in conditions for part in t.conjuncts(c) if not _varies_freely(part, steps, serial)]
+        steady = [part for c in conditions for part in t.conjuncts(c) if not _varies_freely(part, forms, serial)]
         erratic = [part for c in conditions for part in t.conjuncts(c) if part not in steady]
         probe = t.symbol("probe#", 0, MAX_ITERATIONS, self.counter_kind)
-        at_probe = Rewriter({s: general.carried[s].start + step * probe for s, step in steps.items()}, t.PENDING)
+        at_probe = Rewriter({symbol: form(probe) for symbol, form in forms.items()}, t.PENDING)
         bound = iteration_bound((at_probe(part) for part in steady if part in tested), probe)
         counter = t.symbol(self.fresh_name(name), 0, bound, self.counter_kind) if bound else t.ZERO
         inside = values_at(counter, self.counter_kind & t.THREAD)
@@ -445,10 +452,10 @@ def _with_added_items(general: Value, last: Value, final: Rewriter) -> Value:
     return result
 
 
-def _varies_freely(condition: Term, steps: dict[Term, Term], serial: int) -> bool:
-    """Whether the condition depends on something made in the iteration, other than the evenly stepping integers."""
+def _varies_freely(condition: Term, forms: Collection[Term], serial: int) -> bool:
+    """Whether the condition depends on something made in the iteration, other than integers with a closed form."""
     return any(
-        part.op == "sym" and part not in steps and made_since(part, serial) for part in subterms([condition], 0, False)
+        part.op == "sym" and part not in forms and made_since(part, serial) for part in subterms([condition], 0, False)
     )
 
 
