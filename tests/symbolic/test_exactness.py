@@ -6,6 +6,7 @@ import operator
 from symbolic.test_differential import Plain
 
 from gridcheck.frontend.clang.unit import parse
+from gridcheck.ir.types import INT
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import bitwise
 from gridcheck.symbolic.evaluator.calls import Evaluator
@@ -58,6 +59,15 @@ def test_rewritten_bit_tests_keep_their_meaning():
     for x, y in itertools.product(range(-17, 34), repeat=2):
         model = Model({a: x, b: y})
         assert (model(aligned), model(low), model(single)) == ((x | y) & 3 == 0, (x ^ y) & 7, x & (x - 1) == 0)
+
+
+def test_an_operation_on_data_has_the_range_of_its_results():
+    byte = t.symbol("byte", 0, 255, t.DATA)
+    operations = {"&": operator.and_, "%": operator.mod, ">>": operator.rshift, "/": operator.floordiv}
+    for op, function in {**operations, "<<": operator.lshift, "|": operator.or_, "^": operator.xor}.items():
+        result = Plain().integer_binary(op, byte, t.const(7), INT, INT)
+        assert (result.lo, result.hi) == (0, max(function(value, 7) for value in range(256))), op
+    assert Solver().implies(t.at_least(B, 1), t.less(Plain().integer_binary("%", byte, B, INT, INT), B))
 
 
 def test_chunks_divisors_and_wraps(tmp_path):

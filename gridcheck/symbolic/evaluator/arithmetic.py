@@ -206,8 +206,8 @@ class Arithmetic(Memory):
             return answer
         if not isinstance(result, IntType):
             result = type_
-        if (a.kinds | b.kinds) & t.DATA and op not in ("+", "-", "*"):
-            return self.integer(self.unknown(result, "data", t.DATA, (a, b)))
+        if (a.kinds | b.kinds) & t.DATA and op not in _RING:
+            return self._of_data(op, a, b, result)
         if op in _RING:
             if op == "*" and len(a.args) * len(b.args) > _MAX_PRODUCT_TERMS:
                 return self.integer(self.unknown(result, "a very large product", t.LOST, (a, b)))
@@ -228,6 +228,21 @@ class Arithmetic(Memory):
         if op == "&" and (a.value is None or b.value is None):
             a, b = _small_negative(a, result), _small_negative(b, result)
         return self.fitted(bitwise(op, a, b), result)
+
+    def _of_data(self, op: str, a: Term, b: Term, type_: IntType) -> Term:
+        """Unpacking data takes many operations, of which only the range can matter: to an index that it bounds."""
+        low, high = type_.lowest, type_.highest
+        top = min(a.hi, high) if a.lo >= 0 else None if type_.signed else high
+        if op == "%" and top is not None and b.lo >= 0 and not b.kinds & t.DATA:
+            return floor_mod(a if a.lo >= 0 else self.integer(self.unknown(type_, "data", t.DATA, (a,))), b)
+        if op == "&" and max(a.lo, b.lo) >= 0:
+            low, high = 0, min(high, *(side.hi for side in (a, b) if side.lo >= 0))
+        elif top is not None and b.lo >= 0 and op in ("/", ">>"):
+            low, high = 0, top // max(b.lo, 1) if op == "/" else top >> min(b.lo, 64)
+        elif top is not None and b.lo >= 0 and op != "%":
+            most = top << min(b.hi, 64) if op == "<<" else (1 << max(top, b.hi).bit_length()) - 1
+            low, high = (0, most) if most <= high else (low, high)
+        return t.symbol(self.fresh_name("data"), low, high, t.DATA, (a, b))
 
     def integer_division(self, numerator: Term, divisor: Term) -> Term:
         return self.divided(truncating_div(numerator, divisor), numerator, divisor)
