@@ -61,6 +61,7 @@ class Box:
     sides: list[Side] = field(default_factory=list)
     only_if: Term = t.TRUE
     elsewhere: Term = t.FALSE
+    room: Term | None = None  # the bytes that the host provides from where it binds the buffer
     overlapping: bool = False  # whether to allow for tiles that overlap, which costs the solver more
     reads: bool = False  # it is the input of a reduction, and its pieces are loads
 
@@ -117,6 +118,14 @@ class Box:
         return t.all_of([*within, *firsts, self.interior])
 
     @property
+    def has_room(self) -> Term:
+        """A guard that admits more than there is room for claims no more than the room."""
+        if self.room is None or self.room.kinds & (t.DATA | t.LOST):
+            return t.TRUE
+        steps = (side.target * self.pairing.bind(side.dimension.stride or t.ZERO) for side in self.sides)
+        return t.less(self.pairing.bind(self.layout.base) + t.total(steps), self.room)
+
+    @property
     def written(self) -> Term:
         return t.any_of([*(writer.writes for writer in self.writers), self.elsewhere])
 
@@ -150,7 +159,7 @@ class Box:
         if not self.layout.exact or not sizes or math.prod(sizes) > _MOST_LISTED:
             return None
         places = dict(zip((side.target for side in self.sides), np.indices(sizes).reshape(len(sizes), -1), strict=True))
-        wanted = t.all_of([self.inside, self.enabled, self.only_if, t.negate(self.elsewhere)])
+        wanted = t.all_of([self.inside, self.enabled, self.only_if, self.has_room, t.negate(self.elsewhere)])
         values = {**{symbol: np.int64(model(symbol)) for symbol in symbols(wanted)}, **places}
         offsets = sum(places[side.target] * model(bind(side.dimension.stride or t.ZERO)) for side in self.sides)
         held = np.broadcast_to(evaluate_lanes(wanted, values) != 0, math.prod(sizes))

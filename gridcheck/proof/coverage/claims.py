@@ -21,7 +21,7 @@ from gridcheck.proof.layout.tensors import buffer_of
 from gridcheck.records.footprint import IDS, Region
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import exact_quotient, floor_div, floor_mod
-from gridcheck.symbolic.rewrite import branches, substitute, subterms, symbols
+from gridcheck.symbolic.rewrite import branches, linear_in, substitute, subterms, symbols
 from gridcheck.symbolic.terms import Term
 
 _LAST_COORDINATE = (1 << 31) - 2  # beyond it, index-overflow is the rule that speaks
@@ -118,8 +118,21 @@ class Output:
     @property
     def is_sized(self) -> bool:
         """The host states exactly how large it is, and leaves all of it to kernels."""
+        return self._is_left_to_kernels and not self.is_slice
+
+    @property
+    def skips_its_start(self) -> bool:
+        """A host loop writes it slice by slice, and begins after the first."""
+        bound, base = buffer_of(self.region, self.pairing), self.pairing.bind(self.layout.base)
+        start = base + self.pairing.narrow(bound.offset) if bound else base
+        forms = (linear_in(start, loop.counter) for loop in self.pairing.launch.loops)
+        skipped = (exact_quotient(self.start, form[0]) for form in forms if form and form[0] is not t.ZERO)
+        return any(count is not None and (count.value or 0) > 0 for count in skipped) and self._is_left_to_kernels
+
+    @property
+    def _is_left_to_kernels(self) -> bool:
         exact = self.length is not None and self.length.exact and not self.length.kept
-        return exact and not (self.in_place or self.filled or self.is_slice)
+        return exact and not (self.in_place or self.filled)
 
     def in_first_round(self, term: Term) -> Term:
         return substitute(term, {loop.counter: t.ZERO for loop in self.pairing.launch.loops})
@@ -132,7 +145,13 @@ def claims_on(
     output, box = Output(pairing, region, layout), Box(pairing, region, layout)
     strided = sum(dimension.stride is not None for dimension in layout.dimensions)
     for index, dimension in enumerate(layout.dimensions):
-        name = "elements" if strided == 1 else _NAMES[index] if index < len(_NAMES) else f"slices (axis {index})"
+        name = (
+            _unit_name(region, layout)
+            if strided == 1
+            else _NAMES[index]
+            if index < len(_NAMES)
+            else f"slices (axis {index})"
+        )
         target = t.symbol(f"coordinate {index}", 0, _LAST_COORDINATE, t.THREAD)
         evidence, reach = gather(dimension, layout, region, pairing, sampled), tile_extent(dimension, layout, pairing)
         box.sides.append(Side(name if dimension.stride is not None else "indices", dimension, evidence, reach, target))
@@ -147,6 +166,12 @@ def claims_on(
             own.outranked = stated.extent.source == "length" and own.extent.source != "guard"
     claims.limits = list(_limits(claims))
     return claims
+
+
+def _unit_name(region: Region, layout: Layout) -> str:
+    if layout.unit >= (region.type.size or 0) or region.space == "texture":
+        return "elements"
+    return "bytes" if layout.unit == 1 else "scalars"
 
 
 def _measure(output: Output, box: Box, side: Side) -> None:
@@ -313,7 +338,8 @@ def _is_for(output: Output, box: Box, side: Side, stated: Term) -> bool:
     rounds = sizes_in(*(loop.count for loop in box.pairing.launch.loops if loop.count is not None))
     if not sizes_in(stated) or not sizes_in(own) - rounds <= sizes_in(stated):
         return False
-    if sizes_in(stated) != sizes_in(own) and not sizes_in(own) and not rounds and side.extent.source != "tile":
+    inner = sizes_in(*(each.extent.size for each in box.sides[: box.sides.index(side) + 1]))
+    if not (sizes_in(own) or rounds or sizes_in(stated) <= inner) and side.extent.source != "tile":
         return len(t.polynomial(stated)) == 1 and exact_quotient(stated, own) is not None
     if output.is_stencil and any(coefficient < 0 for coefficient in t.polynomial(own).values()):
         return False

@@ -25,6 +25,13 @@ class Unfitting(Exception):
     """Another launch writes to the buffer, in a way that cannot be put in the box's coordinates."""
 
 
+class FinerElements(Exception):
+    """Another launch writes the buffer in smaller elements, in which this one has to be counted too."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+
+
 class OtherWrites(NamedTuple):
     """The box's target is written by the thread and round that are `guessed`, or by `some`, which are left free."""
 
@@ -48,7 +55,8 @@ def written_by_others(subject: Subject, box: Box, every: bool) -> OtherWrites:
             for region, pieces in outputs.items():
                 other = buffer_of(region, case)
                 if other is not None and other.buffer is own.buffer:
-                    found += _writes(box, case, layout_of(pieces, case), other.offset, every)
+                    layout = layout_of(pieces, case, box.layout.unit)
+                    found += _writes(box, case, layout, other.offset, every)
     return OtherWrites(t.any_of(each.guessed for each in found), t.any_of(each.some for each in found))
 
 
@@ -73,6 +81,8 @@ def _writes(box: Box, case: Pairing, layout: Layout, offset: Term, every: bool) 
     shift = pairing.narrow(renamed(start) - own.offset) - pairing.bind(box.layout.base)
     if shift.value == 0 and not every:
         return
+    if layout.exact and layout.unit < box.layout.unit:
+        raise FinerElements(layout.unit)
     strides = [pairing.bind(side.dimension.stride or t.ZERO) for side in box.sides]
     theirs = {case.bind(dimension.stride or t.ZERO): dimension for dimension in layout.dimensions}
     targets: list[Term] = []

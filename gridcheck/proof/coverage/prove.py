@@ -12,7 +12,7 @@ from gridcheck.proof.coverage.box import Box
 from gridcheck.proof.coverage.claims import Claims, Limit, claims_on
 from gridcheck.proof.coverage.defect import Defect, NoPattern, Undecided, WrongGuess, explain_gap, explain_overrun
 from gridcheck.proof.coverage.grading import graded
-from gridcheck.proof.coverage.other_launches import Unfitting, others_on, written_by_others
+from gridcheck.proof.coverage.other_launches import FinerElements, Unfitting, others_on, written_by_others
 from gridcheck.proof.coverage.probes import unwritten_corner
 from gridcheck.proof.coverage.reductions import summed_inputs
 from gridcheck.proof.coverage.stand_ins import with_stand_ins
@@ -162,12 +162,22 @@ def _examine_output(subject: Subject, case: Pairing, region: Region, pieces: lis
             if result.hopeless:
                 result.give_up(_STOPPED)
                 break
-            claims = claims_on(case, region, layout_of(group, case), subject.pairings.sampled, len(groups) == 1)
-            result.include(_check(subject, claims))
+            result.include(checked(group, len(groups) == 1))
         return result
 
+    def checked(group: list[Piece], alone: bool, grain: int = 0) -> Coverage:
+        claims = claims_on(case, region, layout_of(group, case, grain), subject.pairings.sampled, alone)
+        try:
+            return _check(subject, claims)
+        except FinerElements as finer:
+            return checked(group, alone, finer.size)
+
     result, groups = examined([pieces]), by_start(pieces)
-    if result.gaps and not result.defects and (corner := unwritten_corner(subject, result.boxes[0])):
+    if (
+        result.gaps
+        and not result.defects
+        and (corner := unwritten_corner(subject, result.boxes[0], result.whole != []))
+    ):
         result.shortfalls.append(corner)
     elif not result.clean and len(groups) > 1:
         apart = examined(groups)
@@ -180,7 +190,7 @@ def _examine_output(subject: Subject, case: Pairing, region: Region, pieces: lis
             apart.defects = [defect for defect in apart.defects if defect.cause in causes]
             apart.give_up(f"the parts of `{region.name}` cannot be fitted together")
             result = apart
-    if not result.defects:
+    if not any(defect.cause == "overrun" for defect in result.defects):
         result.spills += room.overruns(subject, case, dict.fromkeys(piece.access for piece in pieces))
     return result
 
@@ -208,6 +218,8 @@ def _check(subject: Subject, claims: Claims) -> Coverage:
         if claimed is not None and not coverage.defects:
             coverage.attempt(coverage.gaps, lambda: _gap(subject, claimed, output.in_place))
 
+    if output.length is not None and box.layout.exact:
+        box.room = output.length.room
     outranked = any(side.outranked for side in box.sides)
     gap(None if outranked else box)
     gap(claims.shaped)
@@ -219,14 +231,15 @@ def _check(subject: Subject, claims: Claims) -> Coverage:
     if _may_be_unbound(box):
         coverage.give_up(f"on some inputs no buffer is bound for `{name}`")
     bound = buffer_of(box.region, box.pairing)
-    if claims.is_whole and not (bound and others_on(subject, box, bound.buffer)):
-        coverage.whole.append((box.pairing, box.region))
+    if (claims.is_whole or output.skips_its_start) and not (bound and others_on(subject, box, bound.buffer)):
+        coverage.whole += [(box.pairing, box.region)] * claims.is_whole
+        coverage.shortfalls += [skipped.before_start(subject, box, output.start)] * output.skips_its_start
     return coverage
 
 
 def _gap(subject: Subject, box: Box, in_place: bool, every: bool = False) -> Defect | None:
     solver, some = subject.solver, t.FALSE
-    if (model := solver.counterexample(box.context, box.missed)) is None:
+    if solver.counterexample(box.context, box.missed) is None:
         return None
     try:
         box.elsewhere, some = written_by_others(subject, box, every)
@@ -235,16 +248,16 @@ def _gap(subject: Subject, box: Box, in_place: bool, every: bool = False) -> Def
             raise
         reason = f"another launch writes a part of `{box.region.name}`, and the two cannot be fitted together"
         raise Undecided(reason) from None
-    if box.elsewhere is not t.FALSE and (model := solver.counterexample(box.context, box.missed)) is None:
-        return None
-    try:
-        defect = explain_gap(subject, box, box.missed, model, some)
-    except WrongGuess:
-        box = replace(box, overlapping=True)
-        if (model := solver.counterexample(box.context, box.missed)) is None:
-            return None
-        defect = explain_gap(subject, box, box.missed, model, some)
-    return graded(subject, defect, box.missed, in_place)
+    for attempt in (box, replace(box, overlapping=True)):
+        goal = t.both(attempt.missed, box.has_room)
+        if (model := solver.counterexample(box.context, goal)) is None:
+            break
+        try:
+            return graded(subject, explain_gap(subject, attempt, goal, model, some), goal, in_place)
+        except WrongGuess:
+            if attempt.overlapping:
+                raise
+    return None
 
 
 def _overrun(subject: Subject, limits: list[Limit], trusted: list[Trust]) -> Defect | None:

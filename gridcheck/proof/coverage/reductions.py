@@ -25,7 +25,7 @@ def summed_inputs(pairing: Pairing) -> Iterator[Box]:
     placing = IDS.intersection(subterms((store.offset for store in footprint.outputs), t.THREAD))
     summed = {read.region for read in reads if _is_shared_out(read, placing)} - {a.region for a in footprint.outputs}
     reads = [read for read in reads if read.region in summed]
-    if not reads or len(reads) > _MOST_READS or footprint.gaps or any(a.atomic for a in footprint.outputs):
+    if not reads or len(reads) > _MOST_READS or footprint.gaps:
         return
     both = replace(footprint, accesses=[*footprint.outputs, *(replace(read, store=True) for read in reads)])
     for case, found in store_cases(replace(pairing, footprint=both)):

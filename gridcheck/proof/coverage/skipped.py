@@ -1,4 +1,4 @@
-"""Stores that a kernel skips altogether: on a size, on data, or along an axis of the grid that it never reads."""
+"""Stores that are skipped altogether: on a size, on data, before a host loop begins, or along an idle axis."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ from gridcheck.records.launch import AXES
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import Rewriter, subterms, symbols
 from gridcheck.symbolic.show import show
+from gridcheck.symbolic.terms import Term
 
 
 def on_size(subject: Subject, box: Box, beside: Sequence[Box]) -> Obligation | None:
@@ -71,6 +72,19 @@ def on_data(subject: Subject, box: Box) -> Obligation | None:
         kernel_places(subject, pieces[0].access.calls, f"writes `{name}` only on some data"),
         excuse=lambda: Excuse(Basis.INTENT, (), "that the elements which are skipped are never read"),
         on_data=True,
+    )
+
+
+def before_start(subject: Subject, box: Box, start: Term) -> Obligation:
+    name = box.region.name
+    return Obligation(
+        t.both(box.context, t.at_least(start, 1)),
+        lambda model: f"the first {model(start)} bytes of `{name}` are never written",
+        [start],
+        "begin the host's loop with the first slice, or fill that one otherwise",
+        box.pairing,
+        kernel_places(subject, box.layout.pieces[0].access.calls, f"writes `{name}`"),
+        excuse=Excuse,
     )
 
 

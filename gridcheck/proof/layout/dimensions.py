@@ -79,8 +79,9 @@ def digits_of(coordinate: Term, piece: Piece, bind: Callable[[Term], Term]) -> l
     return sorted(form, key=lambda pair: (-magnitude(pair[1]), -magnitude(piece.variables[pair[0]].size), pair[0].rank))
 
 
-def layout_of(pieces: list[Piece], pairing: Pairing) -> Layout:
-    layout = _strided(pieces, pairing)
+def layout_of(pieces: list[Piece], pairing: Pairing, grain: int = 0) -> Layout:
+    """With a `grain` in bytes, the elements are no larger than that."""
+    layout = _strided(pieces, pairing, grain)
     if layout is None or _straddles(layout):
         plain = [linearized(piece.original or piece, pairing.bind, across_axes=False) for piece in pieces]
         layout = Layout([_without_idle(piece) for piece in plain])
@@ -140,7 +141,7 @@ def by_stride(offset: Term) -> tuple[dict[Term, Term], Term]:
     return groups, offset - varying_part(offset)
 
 
-def _strided(pieces: list[Piece], pairing: Pairing) -> Layout | None:
+def _strided(pieces: list[Piece], pairing: Pairing, grain: int) -> Layout | None:
     split = [by_stride(piece.offset) for piece in pieces]
     rests = [t.polynomial(rest) for _, rest in split]
     common = {m: c for m, c in rests[0].items() if m and all(rest.get(m) == c for rest in rests)}
@@ -154,7 +155,7 @@ def _strided(pieces: list[Piece], pairing: Pairing) -> Layout | None:
         for key in reversed(keys):
             whole, rest = split_multiple(rest, key)
             columns[key].append(groups.get(key, t.ZERO) + whole)
-    unit = math.gcd(_content(columns[t.ONE]), *(piece.access.scalar for piece in pieces))
+    unit = math.gcd(grain, _content(columns[t.ONE]), *(piece.access.scalar for piece in pieces))
     layout = Layout([_with_lanes(piece, unit) for piece in pieces], unit=unit, base=base)
     for key, column in columns.items():
         scale = unit if key is t.ONE else _content(column)
