@@ -62,7 +62,7 @@ CASES = [
     (RELU, LINE, "proved"),
     # No guard, and a count that the host divides.
     (BARE, FLOOR, "", "tile-not-divisor?"),
-    (BARE, "THREADS(out->length() / 8, 1, 1, 64, 1, 1)", "", "grid-undercover?"),
+    (BARE, "THREADS(out->length() / 8, 1, 1, 64, 1, 1)", "", "grid-undercover"),
     (BARE, "THREADS(out->length() / 4, 1, 1, 64, 1, 1)", "", "proved"),
     ("out[p.x] = in[2 * p.x] + in[2 * p.x + 1];", "NEED(n % 128 == 0); GROUPS(n / 128, 1, 1, 64, 1, 1)", "proved"),
     # What is meant.

@@ -188,8 +188,9 @@ def _measure(output: Output, box: Box, side: Side) -> None:
     declared = [e for e in (*evidence.shapes, evidence.stride) if e and _is_launched_for(pairing, e, evidence)]
     confirmed = [extent for extent in declared if extent.size in evidence.tested or _agreed(pairing, extent, evidence)]
     informed = counted and any(r.divisor.value != 1 or sizes_in(r.total) for r in evidence.readings)
-    partial = output.in_place or output.is_slice
-    if confirmed or (declared and not (counted and partial and declared[0].source == "stride")):
+    interior = evidence.shrunk and (output.is_slice or output.is_stencil)
+    partial = interior or (counted and (output.in_place or output.is_slice))
+    if confirmed or (declared and not (partial and declared[0].source == "stride")):
         side.extent = (confirmed or declared)[0]
         if informed and not confirmed and sizes_in(side.extent.size) <= _own_sizes(evidence):
             side.dispute = f"the {side.extent.source} and the grid disagree on the extent, and no guard names it"
@@ -197,7 +198,7 @@ def _measure(output: Output, box: Box, side: Side) -> None:
         side.extent = counted or Extent(reduce(t.maximum, evidence.tested), "guard")
     elif counted:
         side.extent = counted
-    elif not (evidence.shrunk and (output.is_slice or output.is_stencil)):
+    elif not interior:
         side.dispute = evidence.standing_doubt
     if side.extent.source in ("count", "tile") and side.dispute is None and not evidence.counted:
         side.dispute = _rounded_inner_axis(pairing, evidence)
