@@ -145,13 +145,8 @@ def claims_on(
     output, box = Output(pairing, region, layout), Box(pairing, region, layout)
     strided = sum(dimension.stride is not None for dimension in layout.dimensions)
     for index, dimension in enumerate(layout.dimensions):
-        name = (
-            _unit_name(region, layout)
-            if strided == 1
-            else _NAMES[index]
-            if index < len(_NAMES)
-            else f"slices (axis {index})"
-        )
+        names = [_unit_name(region, layout)] if strided == 1 else _NAMES
+        name = names[index] if index < len(names) else f"slices (axis {index})"
         target = t.symbol(f"coordinate {index}", 0, _LAST_COORDINATE, t.THREAD)
         evidence, reach = gather(dimension, layout, region, pairing, sampled), tile_extent(dimension, layout, pairing)
         box.sides.append(Side(name if dimension.stride is not None else "indices", dimension, evidence, reach, target))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Literal
 
 from gridcheck.proof.coverage.box import Box, Side
@@ -22,6 +23,7 @@ from gridcheck.symbolic.solver import Model
 from gridcheck.symbolic.terms import Term
 
 _MOST_LANES = 1 << 18
+_MOST_PAIRS = 64
 _MOST_ELEMENTS = 1 << 40
 
 # Too few threadgroups, or threads; none at all; a test that stops them; elements that the kernel's text steps over.
@@ -165,6 +167,21 @@ def explain_overrun(subject: Subject, box: Box, side: Side, goal: Term, model: M
     start, end = next((pair for pair in picture.axes[picture.faulty].written if pair[0] <= at < pair[1]), (at, at + 1))
     span = (max(start, size), end) if at >= size else (at, 0)
     return Defect("overrun", box, side, piece.access, model, span, picture)
+
+
+def confirm_overlap(box: Box, model: Model) -> None:
+    """At the witness, two different places of the box have one address."""
+    bind, pieces = box.pairing.bind, box.layout.pieces
+    twins = {s: t.symbol(f"another {s.name}", s.lo, s.hi, t.THREAD) for piece in pieces for s in piece.variables}
+    other, meetings = Rewriter(twins, t.THREAD), []
+    for (i, first), (j, second) in product(enumerate(pieces), repeat=2):
+        pairs = zip(box.coordinates(i), box.coordinates(j), strict=True)
+        same_row = t.all_of(t.equal(bind(mine), other(bind(theirs))) for mine, theirs in list(pairs)[1:])
+        meet = t.within(bind(first.offset) - other(bind(second.offset)), second.access.size)
+        meetings.append(t.all_of([box.runs(first), other(box.runs(second)), meet, t.negate(same_row)]))
+    met = t.any_of(meetings[:_MOST_PAIRS])
+    if box.pairing.solver.solve(_inputs_fixed(model, met)(met)) is None:
+        raise NoPattern(f"the stores to `{box.region.name}` interleave, and are not known to stay apart")
 
 
 def _failures(writer: Writer, model: Model) -> list[Term]:

@@ -18,6 +18,7 @@ from gridcheck.symbolic.roles import Role
 from gridcheck.symbolic.show import show
 from gridcheck.symbolic.terms import Term
 
+_FEW_SIZES = 256
 _SMALL_GRAIN = (4,)  # a thread that writes a pair or a vector fails on odd sizes, whatever guards the tile
 
 
@@ -68,7 +69,7 @@ def _excuse(defect: Defect, fault: Term) -> Excuse:
         return Excuse(Basis.UNRELATED, defect.empty_axes, " and ".join(f"{show(s)} >= 1" for s in defect.empty_axes))
     if unrelated := _unrelated(defect):
         return unrelated
-    if defect.selected:
+    if defect.selected or _is_picked_for(defect):
         return Excuse()
     if defect.tail and not defect.guarded:
         return Excuse(Basis.STATED, [extent.size], f"({show(extent.size)}) % {show(defect.tile)} == 0")
@@ -81,6 +82,14 @@ def _excuse(defect: Defect, fault: Term) -> Excuse:
             ones = " and ".join(sorted(f"{show(size)} == 1" for size in unlaunched))
             return Excuse(Basis.STATED, [extent.size], ones)
     return even_sizes(pairing, context, fault, inputs | own, _SMALL_GRAIN) or Excuse()
+
+
+def _is_picked_for(defect: Defect) -> bool:
+    """Whether the host picks this kernel for a few values of the extent, and so admits those."""
+    pairing, size = defect.box.pairing, defect.side.extent.size
+    picks = t.any_of(target.condition for target in pairing.targets if defect.model(target.condition))
+    few = t.less(size, _FEW_SIZES)
+    return size.op == "sym" and size in symbols(picks) and pairing.solver.implies(t.both(pairing.context, picks), few)
 
 
 def _folded_axes(defect: Defect) -> list[Term]:

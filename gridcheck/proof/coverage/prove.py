@@ -10,7 +10,15 @@ from gridcheck.link.pairing import Pairing, specialized
 from gridcheck.proof.coverage import room, skipped
 from gridcheck.proof.coverage.box import Box
 from gridcheck.proof.coverage.claims import Claims, Limit, claims_on
-from gridcheck.proof.coverage.defect import Defect, NoPattern, Undecided, WrongGuess, explain_gap, explain_overrun
+from gridcheck.proof.coverage.defect import (
+    Defect,
+    NoPattern,
+    Undecided,
+    WrongGuess,
+    confirm_overlap,
+    explain_gap,
+    explain_overrun,
+)
 from gridcheck.proof.coverage.grading import graded
 from gridcheck.proof.coverage.other_launches import FinerElements, Unfitting, others_on, written_by_others
 from gridcheck.proof.coverage.probes import unwritten_corner
@@ -272,6 +280,8 @@ def _overrun(subject: Subject, limits: list[Limit], trusted: list[Trust]) -> Def
         goal = t.both(box.beyond(side, side.extent.size, limit.length), limit.only_if)
         if model := subject.solver.counterexample(box.context, goal):
             defect = replace(explain_overrun(subject, box, side, goal, model), reach=limit.reach)
+            if limit.reach is not None:
+                confirm_overlap(box, defect.model)
             return graded(subject, defect, goal, in_place=False)
     return None
 

@@ -254,7 +254,11 @@ def _at_constant_strides(whole: Dimension, layout: Layout, pairing: Pairing) -> 
     if radix is None or radix.value is None or radix.lo < 2 or (not own and piece.variables[top].role != "grid"):
         return [whole]
     lower = [symbol for symbol, step in digits if exact_quotient(step, radix) is None]
-    counted = any(piece.variables[symbol].role == "grid" for symbol in lower)
+    own_axis = piece.variables[top].axes
+    counted = any(
+        each.role == "grid" or (each.role == "fold" and each.axes not in ("", own_axis))
+        for each in map(piece.variables.__getitem__, lower)
+    )
     guarded = all(_bounds_apart(each, top, lower) for each in layout.pieces)
     if not (counted or guarded) or any(top in form and not form.keys().isdisjoint(lower) for _, form in forms):
         return [whole]
