@@ -84,10 +84,10 @@ def require_launches(project: Project, triaged: Triaged) -> None:
     tree = project.tree
     if fatal := [problem for problem in triaged.accepted.problems if problem.fatal]:
         why = f"{fatal[0].path}:{fatal[0].line}: {fatal[0].message}"
-    elif tree.host_files or tree.headers:
+    elif tree.host_files or tree.headers or tree.python_files:
         why = "no host code that could be read there dispatches a compute kernel"
     else:
-        why = "it has no C, C++ or Objective-C source" + (" that the config selects" if tree.excluded else "")
+        why = "it has no C, C++, Objective-C or Python source" + (" that the config selects" if tree.excluded else "")
     unread = wording.unread(triaged.accepted)
     raise GridcheckError(f"found no Metal launch in {tree.root}: {why}" + (f"; {unread}" if unread else ""))
 
@@ -153,5 +153,5 @@ def _require_read(named: list[str], project: Project, report: Report) -> None:
         {os.path.realpath(tree.root / path) for launch in report.launches for path in launch.files} if named else set()
     )
     for path in named:
-        if path not in tree.listed and os.path.realpath(path) not in (*read, *tree.listed):
+        if {path, os.path.realpath(path)}.isdisjoint((*read, *tree.listed, *tree.python_files)):
             raise GridcheckError(f"{tree.relative(path)} was not checked: {project.why_unlisted(path)}")

@@ -37,7 +37,7 @@ class RunOptions:
 def project_cache(project: Project, options: RunOptions) -> Cache | None:
     tree = project.tree
     # A folder with no source was named by mistake, and should be left as it is.
-    if not options.use_cache or not tree.listed:
+    if not options.use_cache or not (tree.listed or tree.python_files):
         return None
     # `repr`, because TOML has dates and JSON does not.
     settings = [

@@ -15,6 +15,7 @@ from gridcheck.project.discovery import commit_overlay, compile_globs, discover,
 from gridcheck.project.disk import Overlay
 from gridcheck.project.knowledge import Knowledge
 from gridcheck.project.listing.git import is_committing
+from gridcheck.project.listing.python import is_python
 from gridcheck.project.settings import Settings, nearest_settings, read_settings, read_toml
 from gridcheck.project.text import read_source
 from gridcheck.project.tree import SourceTree
@@ -22,6 +23,7 @@ from gridcheck.project.tree import SourceTree
 _TEST_FOLDER = r"(?i:(?:[^/]*[-_.])?(?:unit|unit_)?test(?:s|ing)?)|[^/]*[a-z]Tests?"
 _TEST_STEM = r"(?i:tests?(?:[-_][^/]*)?|[^/]*[-_](?:unit)?tests?)|[^/]*[a-z]Tests?|Test[A-Z][^/]*"
 _USUAL_TESTS = re.compile(rf"(?:.*/)?(?:(?:{_TEST_FOLDER})/.*|(?:{_TEST_STEM})\.[\w+]+)")
+_EXAMPLES = re.compile(r"(?:.*/)?(?:examples?|benchmarks?|docs?)/.*")
 _DEFINE = re.compile(r"[A-Za-z_]\w*(?:\([\w\s,.]*\))?(?:=[^\n\0]*)?")
 
 
@@ -54,8 +56,8 @@ class Project:
     def why_unlisted(self, path: str) -> str:
         if path in self.tree.excluded:
             return "the config's [sources] leaves it out"
-        if path in self.tree.foreign or not is_source(path):
-            return "it is not C, C++, Objective-C or Metal source, and no launch depends on it"
+        if not is_source(path) or (path in self.tree.foreign and not is_python(path)):
+            return "it is not C, C++, Objective-C, Python or Metal source, and no launch depends on it"
         if is_committing():
             return "it is not being committed"
         return "git ignores it, or it is in a hidden or a build folder; name it in the config's `sources.include`"
@@ -122,7 +124,10 @@ def _tests(tree: SourceTree, settings: Sequence[Settings]) -> frozenset[str]:
     declaring = next((each for each in settings if each.names("sources", "tests") is not None), None)
     pattern = compile_globs(declaring.globs("tests", tree.root)) if declaring else _USUAL_TESTS
     hosts = (*tree.host_files, *tree.headers, *tree.foreign)
-    return frozenset(path for path in hosts if pattern.fullmatch(tree.relative(path)))
+    # Beside an engine, Python examples show its users what to write, and are no part of it.
+    shown = tree.python_files if tree.host_files and tree.kernel_files and not declaring else ()
+    examples = (path for path in shown if _EXAMPLES.fullmatch(tree.relative(path)))
+    return frozenset((*examples, *(path for path in hosts if pattern.fullmatch(tree.relative(path)))))
 
 
 class _Profile(Settings):

@@ -129,7 +129,7 @@ def _named_outright(root: Path, glob: str) -> Iterator[str]:
 def _tracked(root: Path) -> list[str]:
     """The sources that git tracks, or nothing if none of them is one that we read."""
     names = list(filter(is_source, git.listed_files(root, "--cached", "--recurse-submodules")))
-    return names if any(os.path.isfile(root / name) for name in _ending(names, _READ_SUFFIXES)) else []
+    return names if any(os.path.isfile(root / name) for name in _ending(names, (*_READ_SUFFIXES, ".py"))) else []
 
 
 def _listed_by_git(root: Path) -> list[str]:

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any, Self, cast
 
 from gridcheck.project.disk import Overlay
+from gridcheck.project.listing.python import is_python
 from gridcheck.project.reads import Oracle, Query, note, question, unrecorded
 
 # The other fields are settings, and each choice of those has a cache of its own.
-LISTS = ("host_files", "kernel_files", "headers", "excluded", "file_flags")
+LISTS = ("host_files", "kernel_files", "headers", "excluded", "foreign", "file_flags")
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,11 @@ class SourceTree:
     @property
     def listed(self) -> tuple[str, ...]:
         return (*self.host_files, *self.kernel_files, *self.headers)
+
+    @property
+    def python_files(self) -> tuple[str, ...]:
+        """They are `foreign` to clang, and have a front end of their own."""
+        return tuple(filter(is_python, self.foreign))
 
     def relative(self, path: str) -> str:
         """`path` as reports spell it."""

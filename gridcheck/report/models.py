@@ -57,6 +57,15 @@ class CoverageMap:
 
 
 @dataclass(frozen=True)
+class ReplayedLaunch:
+    """The dispatch that showed a finding, or that Metal refuses. `grid` counts threadgroups."""
+
+    kernel: str
+    grid: list[int]
+    threads: list[int]
+
+
+@dataclass(frozen=True)
 class Finding:
     """`label` says what happens at the finding's own line.
 
@@ -80,6 +89,7 @@ class Finding:
     cause: str | None = None  # findings with the same cause are one, wherever they are
     replayed: bool = False
     not_replayed: str | None = None
+    replay: ReplayedLaunch | None = None
     id: str = ""
     column: int = 1
     run: str | None = None

@@ -43,7 +43,7 @@ class Snapshot:
         self._started = time.time_ns()
         self._digests: dict[Query, str] = {}
         self._seen: set[tuple[Query, str]] = set()
-        for path in tree.listed:
+        for path in (*tree.listed, *tree.python_files):
             self.disk.content(path)
         self._read_first = dict(self.disk.changed_at)
 
@@ -54,7 +54,7 @@ class Snapshot:
 
     def texts_naming_us(self) -> dict[str, str]:
         """The text of each checked file that may hold a suppression."""
-        contents = ((path, self.disk.content(path)) for path in self.tree.listed)
+        contents = ((path, self.disk.content(path)) for path in (*self.tree.listed, *self.tree.python_files))
         texts = ((path, decode(data)) for path, data in contents if isinstance(data, bytes))
         return {self.tree.relative(path): text for path, text in texts if "gridcheck" in text.lower()}
 

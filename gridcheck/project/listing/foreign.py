@@ -16,8 +16,8 @@ LANGUAGES = {
     ".kt": "Kotlin",
     ".cs": "C#",
 }
-# Metal's own calls as bindings spell them, and the ways in which MLX, PyTorch and Metal.jl take a custom kernel.
-_LAUNCH = re.compile(r"\.(?:[Dd]ispatch_?[Tt]hread(?:s|_?[Gg]roups)\w*|metal_kernel|compile_shader)\s*\(|@metal\s")
+# Metal's own calls as bindings spell them, and the way in which Metal.jl takes a custom kernel.
+_LAUNCH = re.compile(r"\.[Dd]ispatch_?[Tt]hread(?:s|_?[Gg]roups)\w*\s*\(|@metal\s")
 _HASH_COMMENT_OR_LITERAL = re.compile(
     r'''""".*?"""|\'\'\'.*?\'\'\'|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|#[^\n]*''', re.S
 )

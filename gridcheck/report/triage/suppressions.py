@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from gridcheck.errors import suggest
+from gridcheck.project.listing.python import is_python, python_comments
 from gridcheck.project.text import comments
 from gridcheck.report.models import Finding
 from gridcheck.report.notices import LOST_PROOF, MALFORMED_SUPPRESSION, UNUSED_SUPPRESSION
@@ -12,7 +13,9 @@ from gridcheck.report.rules import RULES
 from gridcheck.report.wording import places
 
 # Anything that looks like an attempt is read, so that a near miss is reported and not silently passed over.
-_ATTEMPT = re.compile(r"(?:^|//|/\*)[/*! \t]*+(gridcheck(?:[ \t]*+:|[ \t_-]++(?:ignore|disable)\b)[^\n]*)", re.I | re.M)
+_ATTEMPT = re.compile(
+    r"(?:^|//|/\*|#)[/*#! \t]*+(gridcheck(?:[ \t]*+:|[ \t_-]++(?:ignore|disable)\b)[^\n]*)", re.I | re.M
+)
 _WELL_FORMED = re.compile(r"gridcheck: *ignore\[([^\]]*)\](.*)")
 _FORM = "write `// gridcheck: ignore[rule] reason`"
 
@@ -27,8 +30,8 @@ class Suppression:
     fault: str | None = None
 
 
-def read_suppressions(text: str) -> Iterator[Suppression]:
-    spans = list(comments(text))
+def read_suppressions(text: str, path: str = "") -> Iterator[Suppression]:
+    spans = list(python_comments(text) if is_python(path) else comments(text))
     code: list[str] = []
     line, counted = 1, 0
     for start, end in spans:
@@ -70,7 +73,7 @@ def suppress(
 
     Only a suppression of a `judged` rule can be called unused.
     """
-    found = [(path, suppression) for path in sorted(texts) for suppression in read_suppressions(texts[path])]
+    found = [(path, suppression) for path in sorted(texts) for suppression in read_suppressions(texts[path], path)]
     covered = {(path, suppression.target, rule) for path, suppression in found for rule in suppression.rules}
     named = [{(place.path, place.line, finding.rule) for place in places(finding)} for finding in findings]
     used = set().union(*named)
