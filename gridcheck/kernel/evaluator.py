@@ -20,7 +20,7 @@ from gridcheck.ir.types import (
 )
 from gridcheck.kernel import natives, textures
 from gridcheck.kernel.builtins import builtin_value
-from gridcheck.kernel.parameters import handle_value, is_memory, parameter_regions
+from gridcheck.kernel.parameters import handle_value, is_memory, parameter_regions, unpacked
 from gridcheck.kernel.recorder import MAX_MEMBERS, Recorder
 from gridcheck.kernel.types import holds_only_floats, is_float_data
 from gridcheck.records.footprint import Argument, Footprint, FunctionConstant, KernelLine, LoopKey, Narrowing, Region
@@ -61,9 +61,16 @@ class KernelEvaluator(Recorder):
         assert function.body is not None
         self.at = function.at
         parameters = function.body.parameters
-        regions = parameter_regions(parameters)
+        members = unpacked(parameters)
+        regions = parameter_regions(members)
         footprint.regions += (region for each in regions.values() for region in each)
-        arguments = [self._parameter(parameter, regions.get(parameter, [])) for parameter in parameters]
+
+        def value_of(parameter: ir.Variable) -> Value:
+            if members[parameter]:
+                return Record({member.name: value_of(member) for member in members[parameter]})
+            return self._parameter(parameter, regions.get(parameter, []))
+
+        arguments = list(map(value_of, parameters))
         try:
             call = Invocation(function, None, arguments, [p.type for p in parameters], function.result, function.at)
             self.inline(call, function)

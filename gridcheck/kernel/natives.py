@@ -14,7 +14,7 @@ from gridcheck.kernel.recorder import Recorder
 from gridcheck.records.footprint import GROUP
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.calls import Invocation
-from gridcheck.symbolic.evaluator.memory import Gap
+from gridcheck.symbolic.evaluator.memory import Gap, components
 from gridcheck.symbolic.rewrite import Rewriter, symbols
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import FLOAT, Address, Object, Record, Value
@@ -37,9 +37,9 @@ class _TensorView(Object):
 
 @dataclass(frozen=True, slots=True)
 class _Tile(Object):
-    """A cooperative tensor, which the threads of an operation hold between them."""
+    """A cooperative tensor, which the threads of an operation hold between them. `element` is any place in it."""
 
-    extents: tuple[int, ...]
+    element: tuple[Term, ...]
 
 
 def _model(*names: str) -> Callable[[NativeModel], NativeModel]:
@@ -216,17 +216,19 @@ def _operation_tile(kernel: Recorder, call: Invocation) -> Value:
     if len(numbers) > 1:
         kernel.footprint.simdgroups[numbers[1]] = kernel.calls()[-1]
     extents = (numbers[0] >> 16 & _DYNAMIC, numbers[0] & _DYNAMIC) if numbers else (_DYNAMIC,)
-    return kernel.lost_handle("a tile of dynamic size") if _DYNAMIC in extents else _Tile(extents)
+    if _DYNAMIC in extents:
+        return kernel.lost_handle("a tile of dynamic size")
+    return _Tile(tuple(_element_index(kernel, "tile index", size) for size in extents))
 
 
 _MODELS["matmul2d::get_destination_cooperative_tensor"] = _operation_tile
 
 
 def _store_tile(kernel: Recorder, tile: Value, view: Value) -> None:
-    if not isinstance(tile, _Tile) or not isinstance(view, _TensorView) or len(view.extents) != len(tile.extents):
+    if not isinstance(tile, _Tile) or not isinstance(view, _TensorView) or len(view.extents) != len(tile.element):
         kernel.stray_store()
         return
-    indices = [_element_index(kernel, "tile index", size) for size in tile.extents]
+    indices = tile.element
     offset = t.total(index * stride for index, stride in zip(indices, view.strides, strict=True))
     inside = t.all_of(t.less(index, extent) for index, extent in zip(indices, view.extents, strict=True))
     pointer, element = kernel.moved(view.data, offset, view.element), view.element
@@ -236,6 +238,20 @@ def _store_tile(kernel: Recorder, tile: Value, view: Value) -> None:
         return None
 
     kernel.branch(inside, store, lambda: None)
+
+
+@_model("cooperative_tensor::get_capacity", "cooperative_tensor::is_valid_element", "cooperative_tensor::get_mask")
+def _one_element(kernel: Recorder, call: Invocation) -> Value:
+    """The threads hold each element of a tile between them, so one element, which may be any, stands for all."""
+    return t.ONE if isinstance(kernel.follow_pointer(call.receiver), _Tile) else opaque(kernel, call)
+
+
+@_model("cooperative_tensor::get_multidimensional_index")
+def _element_place(kernel: Recorder, call: Invocation) -> Value:
+    tile = kernel.follow_pointer(call.receiver)
+    if not isinstance(tile, _Tile):
+        return kernel.lost_handle("the place of an element of a cooperative tensor")
+    return Record({components(call.result)[0][0]: Record(dict(enumerate(tile.element)))})
 
 
 @_model("cooperative_tensor::store")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import ArrayType, PointerType, RecordType, ReferenceType, Type
@@ -54,7 +54,7 @@ def _slots(parameter: ir.Variable) -> tuple[Space | None, Type, int]:
     return resource_space(type_), type_, 1
 
 
-def parameter_regions(parameters: Sequence[ir.Variable]) -> dict[ir.Variable, list[Region]]:
+def parameter_regions(parameters: Collection[ir.Variable]) -> dict[ir.Variable, list[Region]]:
     """A parameter with no index takes the first that are free. An array of textures has a region for each."""
     regions = {}
     for space, attribute in _ATTRIBUTES.items():
@@ -119,3 +119,14 @@ def argument_ids(layout: Type) -> dict[int | None, int]:
 
     number(layout, 0, 0)
     return ids
+
+
+def unpacked(parameters: Iterable[ir.Variable]) -> dict[ir.Variable, list[ir.Variable]]:
+    """Each parameter with its members, if it is a struct of parameters, and after it those members with their own."""
+    found: dict[ir.Variable, list[ir.Variable]] = {}
+    for parameter in parameters:
+        type_, bundle = parameter.type, "stage_in" not in parameter.attributes
+        fields = type_.fields if bundle and isinstance(type_, RecordType) and not type_.library else ()
+        members = [ir.Variable(each.name, each.type, parameter.at, each.attributes) for each in fields]
+        found |= {parameter: members} | unpacked(members)
+    return found

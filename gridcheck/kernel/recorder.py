@@ -59,6 +59,7 @@ class Recorder(Evaluator):
         self._has_data = False
         self._entries: list[_CallEntry] = []
         self._sources: dict[str, Region] = {}
+        self._in_loops: dict[str, Region] = {}
         self._made = Counter[tuple[str, str]]()
         self._lasting_names: dict[str, str] = {}
 
@@ -74,8 +75,12 @@ class Recorder(Evaluator):
         footprint, names, in_loops = self.footprint, self._lasting_names, self.resolver()
 
         def renamed(term: Term) -> Term:
-            made = term.op == "sym" and term.name in names
-            return t.symbol(names[term.name], term.lo, term.hi, term.own_kinds, term.parts) if made else term
+            if term.op != "sym" or term.name not in names:
+                return term
+            if term.name in self._in_loops and term.kinds & t.DATA:  # data decides the loop's index after all
+                self._sources[term.name] = self._in_loops[term.name]
+            kinds = t.DATA if term.name in self._sources else term.own_kinds
+            return t.symbol(names[term.name], term.lo, term.hi, kinds, term.parts)
 
         rename = Rewriter(kinds=_ON_THE_GPU, after=renamed)
         resolve = footprint.resolve = lambda term: rename(in_loops(term))
@@ -145,7 +150,8 @@ class Recorder(Evaluator):
     ) -> None:
         region = address.region
         if self.state.alive and isinstance(region, Region):
-            if not (self._has_data or store or region.constant) and is_float_data(type_):
+            setting = region.constant and not address.offset.kinds & _ON_THE_GPU
+            if not (self._has_data or store or setting) and is_float_data(type_):
                 self.met_data()
             output = store and region.in_device
             self.stores += output
@@ -181,7 +187,9 @@ class Recorder(Evaluator):
             return self.argument(name, Argument(_label(region, offset), type_, region), (offset,))
         if region.constant and offset.kinds & _ON_THE_GPU == t.PENDING:
             # Not data: unrolling the loop would tell which argument this is.
-            return self.unknown(type_, f"`{region.name}` at a loop's index", t.LOST, (offset,))
+            entry = self.integer(self.unknown(type_, f"`{region.name}` at a loop's index", t.LOST, (offset,)))
+            self._in_loops[entry.name] = region
+            return entry
         return self.word_of(region, offset, type_)
 
     def word_of(self, region: Region, offset: Term, type_: IntType) -> Term:

@@ -53,7 +53,6 @@ class Pairing:
     condition: Term
     settled: dict[Term, Term] = field(default_factory=dict)
     shared: dict[Term, Term] = field(default_factory=dict)  # what each target's own condition makes of a host term
-    any_size: bool = False
 
     @cached_property
     def _most_threads(self) -> int:

@@ -8,14 +8,14 @@ from dataclasses import dataclass, replace
 
 from gridcheck.checks.limits import function_constants
 from gridcheck.checks.limits.layouts import misread
-from gridcheck.checks.limits.reach import compiled_in, host_place, reached
+from gridcheck.checks.limits.reach import can_hold, compiled_in, host_place, reached, unseen
 from gridcheck.link.arguments import Option, is_empty, launch_tables, options
 from gridcheck.link.pairing import Pairing
-from gridcheck.proof.coverage.wording import kernel_places
 from gridcheck.proof.layout.guards import without_data
-from gridcheck.proof.verdict.obligations import Obligation, discharge
+from gridcheck.proof.verdict.obligations import Obligation, discharge, kernel_places
 from gridcheck.proof.verdict.outcome import Outcome, proved, unknown, worst
 from gridcheck.proof.verdict.subject import Subject
+from gridcheck.proof.verdict.witness import not_empty
 from gridcheck.records.footprint import Access, Footprint, Region, Space
 from gridcheck.records.launch import BufferSlice, is_null_test
 from gridcheck.records.resources import Texture
@@ -39,14 +39,11 @@ def check(subject: Subject) -> Outcome:
         obligations += _bindings(subject, pairing)
         obligations += function_constants.obligations(subject, pairing)
     obligations.sort(key=lambda obligation: obligation.severity != "error")
-    last = unknown(*subject.obstacle) if subject.obstacle else proved()
-    return worst([discharge(subject, RULE, obligations), last, *_unseen(subject)])
+    return worst([discharge(subject, RULE, obligations), proved(), *unseen(subject), *_lost_slots(subject)])
 
 
-def _unseen(subject: Subject) -> Iterator[Outcome]:
+def _lost_slots(subject: Subject) -> Iterator[Outcome]:
     for pairing in subject.pairings.sampled:
-        for gap in pairing.footprint.gaps[:1]:
-            yield unknown(f"{gap.reason} at {subject.where(gap.at)}")
         for region in _guards_by_region(pairing.footprint):
             for option in pairing.held(region):
                 if isinstance(option.value, Term) and (reason := subject.lost(option.value)):
@@ -188,6 +185,26 @@ class _Binding:
                 fault, violated=without_data(reached(self.pairing, self.option.condition, guards)), any_count=True
             )
         yield self._short(copied.length, "pass the whole type, with its padding")
+        for read in self.accesses:
+            beyond_first = read.offset.hi + read.size > max(copied.length.lo, region.type.size or 0)
+            if beyond_first and not (read.offset.kinds | read.guard.kinds) & (t.DATA | t.LOST):
+                yield self._read_past(read, copied.length)
+
+    def _read_past(self, read: Access, given: Term) -> Obligation:
+        pairing, where = self.pairing, _named(self.region)
+        domain, (end, guard, length) = pairing.on_threads(read.offset + read.size, read.guard, given)
+        goal = t.all_of([self.option.condition, domain, guard, t.less(length, end), not_empty(pairing.grid)])
+        bound, _ = host_place(self.subject, self.option, "bound here")
+        return Obligation(
+            goal,
+            lambda model: f"the kernel reads {where} up to byte {model(end)}, and the host passes {model(length)}",
+            [length, *(size for size in symbols(end, guard) if not size.kinds & t.THREAD)],
+            "pass the length in bytes of all that the kernel reads",
+            pairing,
+            [*kernel_places(self.subject, read.calls, f"reads `{self.region.name}`"), *bound],
+            quiet=True,
+            provable=False,
+        )
 
     def _slice(self, bound: BufferSlice) -> Iterator[Obligation]:
         region, offset = self.region, self.pairing.narrow(bound.offset)
@@ -207,9 +224,16 @@ class _Binding:
         )
 
     def _levels(self, texture: Texture) -> Iterator[Obligation]:
+        levels = texture.levels
+        stated = texture.made or levels.op != "sym" or levels.lo > 1 or levels in symbols(self.pairing.context)
         for access in self.accesses:
             if access.texel is not None and access.texel.level.value != 0:
-                yield self._level(access, access.texel.level, texture.levels)
+                obligation = self._level(access, access.texel.level, levels)
+                if stated:
+                    yield obligation
+                elif can_hold(self.pairing, obligation.violated):
+                    message = f"`{self.region.name}` has the mip levels that the kernel uses"
+                    self.subject.assume("length", message, access.calls[-1].at)
 
     def _level(self, access: Access, asked: Term, levels: Term) -> Obligation:
         domain, (level, guard) = self.pairing.on_threads(asked, access.guard)

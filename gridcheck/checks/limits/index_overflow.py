@@ -7,15 +7,16 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import chain
 
+from gridcheck.checks.limits.reach import unseen
 from gridcheck.ir.types import UINT, IntType
 from gridcheck.link.pairing import Pairing
-from gridcheck.proof.coverage.wording import kernel_places
 from gridcheck.proof.layout.evidence import sizes_in
 from gridcheck.proof.layout.guards import varying_part
-from gridcheck.proof.verdict.obligations import Obligation, discharge
-from gridcheck.proof.verdict.outcome import Outcome, found, proved, unknown, worst
+from gridcheck.proof.verdict.obligations import Obligation, discharge, kernel_places
+from gridcheck.proof.verdict.origins import is_bounded
+from gridcheck.proof.verdict.outcome import Outcome, found, proved, worst
 from gridcheck.proof.verdict.subject import Subject
-from gridcheck.proof.verdict.witness import doubt_in, is_bounded, not_empty
+from gridcheck.proof.verdict.witness import doubt_in, not_empty
 from gridcheck.records.footprint import GROUP, POSITION, Access, Footprint, Narrowing
 from gridcheck.records.launch import AXES, BufferSlice
 from gridcheck.report.models import Severity
@@ -33,13 +34,8 @@ _LONGEST_SIZE = 60
 
 
 def check(subject: Subject) -> Outcome:
-    last = unknown(*subject.obstacle) if subject.obstacle else proved()
-    outcome = worst(
-        [
-            discharge(subject, RULE, chain(_host_wraps(subject), _wide_grids(subject), _obligations(subject)), most=2),
-            last,
-        ]
-    )
+    obligations = chain(_host_wraps(subject), _wide_grids(subject), _obligations(subject))
+    outcome = worst([discharge(subject, RULE, obligations, most=2), proved(), *unseen(subject)])
     return worst([outcome, *_on_large_tensors(subject)]) if outcome.verdict == "unknown" else outcome
 
 
@@ -206,6 +202,7 @@ def _obligation(
         kernel_places(subject, narrowing.calls, f"{'declared' if narrowing.parameter else 'computed'} as {kind}"),
         severity,
         in_kernel=True,
+        prefer=t.equal(value, type_.highest + 1) if narrowing.parameter else t.TRUE,
         quiet=not _is_short(narrowing),
         provable=False,
     )

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from gridcheck.link.arguments import Option
 from gridcheck.link.pairing import Pairing
+from gridcheck.proof.verdict.outcome import Outcome, beyond_reach, unknown
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.proof.verdict.witness import not_empty
 from gridcheck.report.models import Place
@@ -37,6 +38,14 @@ def compiled_in(pairing: Pairing, guards: Iterable[Term]) -> Term:
         return bound if settled or bound.value is not None else t.TRUE
 
     return t.any_of(map(kept, dict.fromkeys(guards)))
+
+
+def unseen(subject: Subject) -> list[Outcome]:
+    """Why the footprints may not show all that the launch does. A rule that did not look has proved nothing."""
+    if subject.obstacle is not None:
+        return [unknown(*subject.obstacle)]
+    gaps = [gap for pairing in subject.pairings.sampled for gap in pairing.footprint.gaps]
+    return [beyond_reach(f"{gap.reason} at {subject.where(gap.at)}") for gap in gaps[:1]]
 
 
 def can_hold(pairing: Pairing, goal: Term) -> bool:

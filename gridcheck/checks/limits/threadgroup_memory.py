@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from gridcheck.checks.limits.reach import can_hold, host_place
+from gridcheck.checks.limits.reach import can_hold, host_place, unseen
 from gridcheck.link.arguments import options
 from gridcheck.link.pairing import Pairing
-from gridcheck.proof.coverage.wording import kernel_places
 from gridcheck.proof.layout.guards import without_data
-from gridcheck.proof.verdict.obligations import Obligation, discharge
-from gridcheck.proof.verdict.outcome import Outcome, unknown, worst
+from gridcheck.proof.verdict.excuses import Excuse
+from gridcheck.proof.verdict.grade import Basis
+from gridcheck.proof.verdict.obligations import Obligation, discharge, kernel_places
+from gridcheck.proof.verdict.outcome import Outcome, worst
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.proof.verdict.witness import not_empty
 from gridcheck.records.footprint import IDS, Access, Region
@@ -25,13 +26,14 @@ from gridcheck.symbolic.terms import Term
 RULE = "threadgroup-memory"
 CAPACITY = 32768
 GRAIN = 16
+_WIDEST_TABLE = 1 << 14
 
 
 def check(subject: Subject) -> Outcome:
     outcomes = [discharge(subject, RULE, _grains(subject))]
     per_kernel = (each for pairing in subject.pairings.sampled for each in _needs(subject, pairing))
     outcomes.append(discharge(subject, RULE, per_kernel))
-    return worst([*outcomes, *([unknown(*subject.obstacle)] if subject.obstacle else [])])
+    return worst([*outcomes, *unseen(subject)])
 
 
 def _length(subject: Subject, index: int) -> Term:
@@ -91,11 +93,25 @@ def overflows(subject: Subject, pairing: Pairing, by_threads: bool) -> Iterator[
     """That each access stays within its array. `by_threads` picks the stores to arrays with a slot for each thread."""
     sizes = _sizes(subject, pairing)
     for access in sorted(pairing.footprint.accesses, key=lambda access: not access.store):
-        if access.region in sizes and not access.offset.kinds & (t.DATA | t.LOST):
-            own_slot = access.store and access.region.space == "shared" and IDS.issuperset(symbols(access.offset))
-            size = sizes[access.region]
-            if own_slot == by_threads and (access.offset.lo < 0 or access.offset.hi + access.size > size.lo):
-                yield (_within if access.store else _read_within)(subject, pairing, access, size)
+        size, offset = sizes.get(access.region), access.offset
+        if size is None or (offset.lo >= 0 and offset.hi + access.size <= size.lo):
+            continue
+        if by_threads != (access.store and access.region.space == "shared" and IDS.issuperset(symbols(offset))):
+            continue
+        if offset.kinds & t.DATA:
+            yield from _by_data(subject, pairing, access, size)
+        else:
+            yield (_within if access.store else _read_within)(subject, pairing, access, size)
+
+
+def _by_data(subject: Subject, pairing: Pairing, access: Access, size: Term) -> Iterator[Obligation]:
+    """An index from data is taken on trust, unless a byte or a mask bounds it and that bound is too wide."""
+    obligation = _within(subject, pairing, access, size)
+    as_read = all(map(pairing.footprint.source_of, symbols(access.offset, kinds=t.DATA)))
+    if as_read and access.offset.lo >= 0 and access.offset.hi // access.size < _WIDEST_TABLE and size.value is not None:
+        yield replace(obligation, on_data=True, quiet=False, excuse=lambda: Excuse(Basis.INTENT))
+    elif can_hold(pairing, obligation.violated):
+        subject.assume("data", f"an index from data stays within `{access.region.name}`", access.calls[-1].at)
 
 
 def _within(subject: Subject, pairing: Pairing, access: Access, size: Term, also: Term = t.TRUE) -> Obligation:
@@ -127,7 +143,7 @@ def _within(subject: Subject, pairing: Pairing, access: Access, size: Term, also
 def _read_within(subject: Subject, pairing: Pairing, read: Access, size: Term) -> Obligation:
     """A stray read is only a warning if no thread that makes it goes on to store."""
     anywhere = _within(subject, pairing, read, size)
-    if not can_hold(pairing, anywhere.violated):
+    if anywhere.violated.kinds & t.LOST or not can_hold(pairing, anywhere.violated):
         return anywhere
     accesses = pairing.footprint.accesses
     stores = t.any_of(without_data(each.guard) for each in accesses[accesses.index(read) :] if each.store)

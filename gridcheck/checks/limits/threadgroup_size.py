@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from gridcheck.checks.limits.skipped_reads import Skip, skips
 from gridcheck.checks.limits.threadgroup_memory import overflows
 from gridcheck.ir.metal import SIMD_WIDTH
 from gridcheck.link.pairing import Pairing
 from gridcheck.proof.coverage.prove import Coverage
-from gridcheck.proof.coverage.wording import kernel_places, outcomes_for
+from gridcheck.proof.coverage.wording import outcomes_for
 from gridcheck.proof.layout.evidence import sizes_in
 from gridcheck.proof.layout.guards import bounds, uniform_part
-from gridcheck.proof.verdict.obligations import Obligation, discharge
+from gridcheck.proof.verdict.obligations import Obligation, discharge, kernel_places
 from gridcheck.proof.verdict.outcome import Outcome, unknown, worst
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.proof.verdict.witness import not_empty
@@ -93,7 +92,6 @@ def _assumptions(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
             fewer = t.negate(t.equal(count, simdgroups * SIMD_WIDTH))
             yield _assumed(subject, pairing, fewer, count, simdgroups * SIMD_WIDTH, [call])
     yield from _shared_loops(subject, pairing)
-    yield from (_skipping(subject, pairing, skip) for skip in skips(pairing))
     yield from overflows(subject, pairing, by_threads=True)
     yield from _unheard_groups(subject, pairing)
 
@@ -147,11 +145,12 @@ def _unheard_groups(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
     """SIMD groups exchange values only through memory, so what one reads is lost if none of its threads stores."""
     accesses, count = pairing.footprint.accesses, t.product(pairing.group)
     stores = [access.guard for access in accesses if access.store]
-    if count.hi <= SIMD_WIDTH or not stores or pairing.footprint.gaps:
+    exchanges = any(access.region.in_threadgroup for access in accesses)
+    if count.hi <= SIMD_WIDTH or not stores or exchanges or pairing.footprint.gaps:
+        return
+    if any({FLAT, *LOCAL}.isdisjoint(symbols(guard)) for guard in stores):
         return
     beyond = t.at_least(FLAT, SIMD_WIDTH)
-    if any(IDS.isdisjoint(symbols(guard)) for guard in stores):
-        return
     domain, (stored,) = pairing.on_threads(t.both(beyond, t.any_of(stores)))
     if pairing.solver.possible(pairing.context, domain, stored):
         return
@@ -183,19 +182,6 @@ def _assumed(
         f"launch {assumed} threads",
         pairing,
         kernel_places(subject, calls, f"assumes {assumed} threads"),
-        "error",
-    )
-
-
-def _skipping(subject: Subject, pairing: Pairing, skip: Skip) -> Obligation:
-    name = skip.read.region.name
-    return Obligation(
-        skip.when,
-        lambda model: f"`{name}` is read in steps of {model(skip.step)} by {model(skip.threads)} threads, with gaps",
-        [skip.threads, skip.when],
-        "launch as many threads as the loop steps by, or step by their number",
-        pairing,
-        kernel_places(subject, skip.read.calls, f"reads `{name}`"),
         "error",
     )
 

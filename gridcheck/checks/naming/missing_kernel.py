@@ -15,9 +15,9 @@ from gridcheck.link.names.cases import Cases
 from gridcheck.link.names.spelling import UNKNOWN, Speller, spelled_by, text_terms
 from gridcheck.link.names.target import Missing
 from gridcheck.proof.verdict.name_witness import doubt, making_places, smallest_model
+from gridcheck.proof.verdict.origins import is_bounded
 from gridcheck.proof.verdict.outcome import Outcome, found, not_applicable, proved, unknown, worst
 from gridcheck.proof.verdict.subject import Subject
-from gridcheck.proof.verdict.witness import is_bounded
 from gridcheck.records.launch import PRECOMPILED, Pipeline
 from gridcheck.report.models import Place, ReliedFact
 from gridcheck.symbolic import terms as t
