@@ -7,6 +7,7 @@ DISPATCH_WORDS = (
     "dispatchThreadgroups",
     "dispatchThreads",
     "dispatchThreadgroupsWithIndirectBuffer",
+    "dispatchThreadsWithIndirectBuffer",
     "concurrentDispatchThreadgroups",
     "concurrentDispatchThreads",
 )

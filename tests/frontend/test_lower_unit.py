@@ -237,10 +237,12 @@ BROKEN = "Missing broken; struct Bad { Missing m; int n; }; void g(int); Missing
         "\n#if 1\nx = broken;\n#endif\n",
     ],
 )
-def test_dropped_code_is_damage(body):
+def test_dropped_code_is_damage_or_has_its_effects(body):
     unit = unit_of(BROKEN + "void f(int x) { " + body + " }")
     bodies = [function(unit).body, *(node.function.body for node in nodes(unit, Lambda))]
-    assert any(item.damage for item in bodies), format_function(function(unit))
+    printed = format_function(function(unit))
+    effect = "x = code that did not compile()" if "x = broken" in body else "code that did not compile()"
+    assert any(item.damage for item in bodies) or effect in printed, printed
     assert all(damage.at.path for item in bodies for damage in item.damage)
 
 

@@ -80,7 +80,7 @@ def test_a_header_that_many_sources_open_with_is_shared(tree_with, opening, othe
     tree, path = tree_with(opening, **others)
     assert first_read(tree, path) == ["common.h"]
     layers = HostLayers(tree)
-    assert layers.parse(path, invocation(tree, path)).errors == []
+    assert layers.parse_on_headers(path, invocation(tree, path)).errors == []
     shared, alone = HostUnit(tree, path, layers), HostUnit(tree, path)
     assert reading(shared) == reading(alone)
     assert any("x + x" in str(line) for line in reading(shared)[0])

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 _WORDS = (c_uint64 * (1 << 59)).from_address(0)
 _HALVES = (c_uint32 * (1 << 60)).from_address(0)
+_ONE_KEYWORD, _SEVERAL_KEYWORDS = 2, 3  # tags of a `clang::Selector`
 _PLAIN_RECORD = 55  # `clang::Decl::Kind` of a C struct
 
 
@@ -156,6 +157,11 @@ def shared_operand(short_conditional: int) -> int:
     return _word(short_conditional + 56)
 
 
+def measured_type(sizeof: int) -> int:
+    argument = _word(sizeof + 16)
+    return _word(argument) if _flag(sizeof, 21) else type_of(argument)
+
+
 def small_integer(node: int) -> int | None:
     return _word(node + 16) if _half(node + 24) <= 64 else None
 
@@ -247,7 +253,7 @@ def message(node: int) -> Message:
     bits, target, receiver = _half(node + 24), _word(node + 16), _word(node + 40)
     count, kind, declared = bits & 0xFFFF, bits >> 16 & 0xFF, bits >> 24 & 1
     receiver = (_word(receiver) if kind == 0 else 0) if kind in (0, 3) else receiver
-    selector = "" if declared else _selector(target, count)
+    selector = "" if declared else _selector(target)
     return Message(target if declared else 0, selector, kind in (0, 2), receiver, _words(node + 48, count))
 
 
@@ -257,11 +263,12 @@ def collection_items(node: int) -> list[int]:
     return _words(node + 40, count * (2 if class_of(node) == Class.DICTIONARY else 1))
 
 
-def _selector(tagged: int, arguments: int) -> str:
-    target = tagged & ~7
-    if arguments <= 1:
-        return _identifier(target) + ":" * arguments
-    count = min(arguments, _half(target) - 3)  # the stored number counts three other kinds of name first
+def _selector(tagged: int) -> str:
+    """A message's own count of arguments says nothing: it may be variadic."""
+    target, form = tagged & ~7, tagged & 3
+    if form != _SEVERAL_KEYWORDS:
+        return _identifier(target) + ":" * (form == _ONE_KEYWORD)
+    count = _half(target) - 3  # the stored number counts three other kinds of name first
     return "".join(_identifier(part) + ":" for part in _words(target + 16, count))
 
 
@@ -363,10 +370,10 @@ def is_implicit(declaration: int) -> bool:
     return bool(_half(declaration + 28) >> 9 & 1)
 
 
-def plain_initializer(variable: int) -> int:
-    """A variable's initializer, or 0 if it has none or clang has wrapped it to evaluate it."""
+def initializer(variable: int) -> int:
+    """Of a variable that has one, which must be loaded. Clang wraps it in order to evaluate it, or to load it."""
     value = _word(variable + 88)
-    return 0 if value & 7 else value
+    return _word((value & ~7) + 8) if value & 7 else value
 
 
 def field_initializer(field: int) -> int:

@@ -59,6 +59,9 @@ class Kind:
     IMPLEMENTATIONS = frozenset({IMPLEMENTATION, CATEGORY_IMPLEMENTATION})
 
 
+_IMPLEMENTED_BY = {Kind.INTERFACE: Kind.IMPLEMENTATION, Kind.CATEGORY: Kind.CATEGORY_IMPLEMENTATION}
+
+
 class Cursor(Structure):
     _fields_ = (("kind", c_int), ("extra", c_int), ("decl", c_size_t), ("node", c_size_t), ("unit", c_size_t))
 
@@ -222,8 +225,9 @@ def is_declaration(cursor: Cursor) -> bool:
 class Api:
     """Questions about one translation unit, which this keeps alive. `call` holds the raw functions."""
 
-    def __init__(self, tu: cindex.TranslationUnit, has_precompiled: bool = False) -> None:
+    def __init__(self, tu: cindex.TranslationUnit, has_precompiled: bool = False, of_project: bool = False) -> None:
         self.has_precompiled = has_precompiled
+        self.has_precompiled_project = of_project  # and not only the stubs
         self.call = _load()
         self._tu = tu
         self._unit = cast(tu.obj, c_void_p).value
@@ -283,7 +287,12 @@ class Api:
 
     def parsed_declarations(self) -> list[Cursor]:
         """The top-level declarations, without loading those of a precompiled header."""
-        return list(map(self.declaration, ast.parsed_declarations(self.root.decl)))
+        found = list(map(self.declaration, ast.parsed_declarations(self.root.decl)))
+        for cursor in found:
+            # An implementation has the canonical kind of what it implements, and is its own definition.
+            if cursor.kind in _IMPLEMENTED_BY and self.call.getCursorDefinition(cursor).decl == cursor.decl:
+                cursor.kind = _IMPLEMENTED_BY[cursor.kind]
+        return found
 
     def subexpressions(self, node: int) -> list[int]:
         children = self.children(self.expression(node))

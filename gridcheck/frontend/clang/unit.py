@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
@@ -16,6 +17,7 @@ from gridcheck.frontend.clang.damage import DamageFinder, Diagnostic
 from gridcheck.frontend.clang.libclang import Api, Kind
 from gridcheck.frontend.lower.bodies import Bodies
 from gridcheck.frontend.lower.declarations import Declarations, Definitions
+from gridcheck.frontend.lower.types import ABSENT_NAMES, Dialect, is_library_path
 from gridcheck.ir.nodes import Function, Global, Location
 from gridcheck.ir.types import Type
 from gridcheck.project.parsing import note_parse
@@ -27,8 +29,10 @@ METAL = "-D__METAL__=1"  # the flag of a unit that is Metal source
 
 _PREPROCESSING_RECORD, _INCOMPLETE, _FOR_SAVING, _SKIP_BODIES, _KEEP_GOING = 0x1, 0x2, 0x10, 0x40, 0x200
 # Our stubs declare templates without defining them, which clang reports when one is given a lambda or a local type.
-# It does so after the last line, so nothing is lost.
-_UNDEFINED_STUB = "is used but not defined in this translation unit"
+# It does so after the last line, so nothing is lost. Nor is it by a method whose base is absent, or by an `@import`.
+_HARMLESS = re.compile(
+    r"is used but not defined in this translation unit|marked '(?:override|final)'|use of '@import' when modules are"
+)
 _RECURSION_LIMIT = 10_000  # an `else if` chain or a long `<<` takes several frames for each link
 
 
@@ -43,6 +47,12 @@ class Purpose(IntEnum):
 def parse(path: str, flags: Sequence[str], unsaved: Mapping[str, str | bytes] = MappingProxyType({})) -> Unit:
     """`unsaved` gives the text of files that replace, or do not exist on, the disk."""
     return Unit(path, flags, unsaved)
+
+
+def _dialect(flags: Sequence[str]) -> Dialect:
+    return Dialect(
+        METAL in flags, any(flag.endswith("c++") or "std=c++" in flag for flag in flags), ABSENT_NAMES in flags
+    )
 
 
 def _location(position: cindex.SourceLocation) -> Location:
@@ -68,13 +78,16 @@ class Unit:
         self._inputs = (path, list(flags), list(unsaved.items()))
         self._precompiled = precompiled
         self.tu = self._parse(purpose)
-        self._api = Api(self.tu, bool(precompiled))
+        self._api = Api(self.tu, bool(precompiled), not all(map(is_library_path, precompiled)))
         self.errors = [
             Diagnostic(
-                _location(item.location), item.spelling, [(_location(n.location), n.spelling) for n in item.children]
+                _location(item.location),
+                item.spelling,
+                [(_location(n.location), n.spelling) for n in item.children],
+                item.location.column,
             )
             for item in self.tu.diagnostics
-            if item.severity >= cindex.Diagnostic.Error and _UNDEFINED_STUB not in item.spelling
+            if item.severity >= cindex.Diagnostic.Error and not _HARMLESS.search(item.spelling)
         ]
         note_parse(self.path, flags, self.includes, (error.message for error in self.errors))
 
@@ -87,7 +100,7 @@ class Unit:
             damage = DamageFinder(
                 self._api, self.errors, lambda: [self.path, *self.includes], lambda: Api(self._parse(options)).skipped()
             )
-        return Bodies(self._api, damage, METAL in self._inputs[1]).declarations
+        return Bodies(self._api, damage, _dialect(self._inputs[1])).declarations
 
     def finish(self) -> list[Global]:
         """Lowers all that can be reached from what the unit gave, and frees clang's tree. Gives the globals reached.

@@ -2,11 +2,12 @@
 
 import os
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 
 from gridcheck.frontend.clang.precompiled import Precompiled, precompile, release_pages
 from gridcheck.frontend.clang.unit import Unit
-from gridcheck.frontend.host.options import STUBS, Invocation
+from gridcheck.frontend.host.options import PRELUDE, Invocation
+from gridcheck.frontend.host.stub_headers import STUBS
 from gridcheck.project.shared_headers import SharedHeaders
 from gridcheck.project.tree import SourceTree
 
@@ -20,39 +21,41 @@ class HostLayers:
         self._uses: Counter[Hashable] = Counter()
         self._saved: dict[Hashable, Precompiled | None] = {}
 
-    def parse(self, path: str, invocation: Invocation) -> Unit | None:
-        """None if there is nothing to share, or if what is shared has errors."""
-        flags, unsaved = invocation
-        # Clang wraps the initializers that it loads, which hides the messages behind an Objective-C property.
-        if flags[1] != "c++":
-            return None
-        headers = self._shared.first_read(path)
-        without_folders = tuple(_without(flags, "-iquote", "-I"))
-        self._uses[without_folders] += 1
-        if not headers and self._uses[without_folders] < _STUBS_WORTH_SAVING_AT:
-            return None
+    def parse_on_headers(self, path: str, invocation: Invocation) -> Unit | None:
+        """None if there are no headers to share, or if they have errors."""
+        headers = self._shared.first_read(path) if invocation.is_cxx else ()
+        beneath = self._stubs(invocation) if headers else None
+        eager = [*invocation.flags(), "-fpch-instantiate-templates"]
+        for index, header in enumerate(headers):
+            if beneath:
+                text = f'{"" if index else invocation.settings}#include "{header}"\n'
+                beneath = self._layer((beneath, text, *eager), text, eager, invocation, beneath)
+        return _continued(beneath, path, invocation.flags(), invocation)
+
+    def parse_on_stubs(self, path: str, invocation: Invocation, first: Sequence[str]) -> Unit | None:
+        """`first` are the headers that come between the stubs and the file. None until the stubs are worth saving."""
+        self._uses[invocation.language] += 1
+        worth_saving = invocation.is_cxx and self._uses[invocation.language] >= _STUBS_WORTH_SAVING_AT
+        return _continued(self._stubs(invocation) if worth_saving else None, path, invocation.flags(*first), invocation)
+
+    def _stubs(self, invocation: Invocation) -> Precompiled | None:
         if len(self._saved) >= _MOST_KEPT:
             self._saved.clear()
-        beneath = self._layer(without_folders, "", Invocation(list(without_folders), unsaved), None)
-        flags = _without(flags, "-include")
-        for header in headers:
-            if beneath:
-                eager = Invocation([*flags, "-fpch-instantiate-templates"], unsaved)
-                beneath = self._layer((beneath, header, *flags), f'#include "{header}"\n', eager, beneath)
-        unit = beneath.parse(path, flags, unsaved) if beneath else None
-        release_pages()
-        return unit
+        flags = invocation._replace(folders=()).flags()
+        return self._layer(invocation.language, invocation.unsaved[PRELUDE], flags, invocation, None)
 
     def _layer(
-        self, key: Hashable, text: str, invocation: Invocation, beneath: Precompiled | None
+        self, key: Hashable, text: str, flags: list[str], invocation: Invocation, beneath: Precompiled | None
     ) -> Precompiled | None:
         if key not in self._saved:
             path = os.path.join(STUBS, f"layer{len(self._saved)}.h")
-            self._saved[key] = precompile(path, invocation.flags, {**invocation.unsaved, path: text}, beneath)
+            self._saved[key] = precompile(path, flags, {**invocation.unsaved, path: text}, beneath)
         return self._saved[key]
 
 
-def _without(flags: list[str], option: str, prefix: str | None = None) -> list[str]:
-    """Drops each `option` with its value, and each flag that starts with `prefix`."""
-    pairs = zip(["", *flags], flags, strict=False)
-    return [flag for before, flag in pairs if option not in (before, flag) and not (prefix and flag.startswith(prefix))]
+def _continued(beneath: Precompiled | None, path: str, flags: list[str], invocation: Invocation) -> Unit | None:
+    if beneath is None:
+        return None
+    unit = beneath.parse(path, flags, invocation.unsaved)
+    release_pages()
+    return unit

@@ -2,60 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterator
-from functools import cache
-from pathlib import Path
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from gridcheck.project.includes import include_graph, library_of, vendored_library
+from gridcheck.frontend.host.stub_headers import STUBS, SYSTEM, forward_to, imported_modules, stub_for, system_files
+from gridcheck.project.includes import include_graph, vendored_library
 from gridcheck.project.parsing import aliases, stand_ins
 from gridcheck.project.text import read_source, text_or_nothing
 from gridcheck.project.tree import SourceTree
-
-STUBS = str(Path(__file__).resolve().parents[1] / "stubs" / "host")
-
-# No such folder is on disk. Each system header is handed to clang as a one-line file in it that names its stub.
-_SYSTEM = os.path.join(STUBS, "system")
-_SYSTEM_HEADERS = {
-    "c/base.h": """
-        assert.h float.h inttypes.h iso646.h limits.h stdalign.h stdarg.h stddef.h stdint.h stdnoreturn.h sys/cdefs.h
-        Availability.h AvailabilityMacros.h TargetConditionals.h os/availability.h""",
-    "c/bool.h": "stdbool.h",
-    "c/libc.h": """
-        alloca.h ctype.h errno.h fenv.h locale.h math.h memory.h stdio.h stdlib.h string.h strings.h sys/errno.h
-        tgmath.h time.h wchar.h wctype.h""",
-    "c/atomic.h": "stdatomic.h",
-    "c/minmax.h": "sys/param.h",
-    "c/neon.h": "arm_acle.h arm_bf16.h arm_fp16.h arm_neon.h",
-    "c/posix.h": """
-        csignal dirent.h dlfcn.h execinfo.h fcntl.h getopt.h libgen.h pthread.h sched.h signal.h sys/fcntl.h sys/file.h
-        sys/mman.h sys/resource.h sys/stat.h sys/time.h sys/types.h sys/uio.h sys/utsname.h sys/wait.h unistd.h""",
-    "c/sockets.h": "arpa/inet.h netinet/in.h netinet/tcp.h sys/socket.h",
-    "std/all.h": """
-        algorithm any array atomic bit bitset cassert cctype cerrno cfenv cfloat charconv chrono cinttypes climits
-        clocale cmath codecvt compare complex concepts condition_variable cstdarg cstdbool cstddef cstdint cstdio
-        cstdlib cstring ctime cwchar cwctype deque exception execution expected filesystem format forward_list fstream
-        functional future initializer_list iomanip ios iosfwd iostream istream iterator limits list locale map memory
-        mutex new numbers numeric optional ostream print queue random ranges ratio regex semaphore set shared_mutex
-        source_location span sstream stack stdexcept streambuf string string_view system_error thread tuple type_traits
-        typeindex typeinfo unordered_map unordered_set utility variant vector version""",
-    "apple/darwin.h": """
-        Block.h CoreFoundation/CoreFoundation.h CoreGraphics/CoreGraphics.h MacTypes.h dispatch/dispatch.h
-        mach-o/dyld.h mach/mach.h mach/mach_host.h mach/mach_init.h mach/mach_time.h mach/mach_vm.h mach/task.h
-        mach/task_info.h mach/vm_map.h mach/vm_page_size.h mach/vm_statistics.h malloc/malloc.h os/lock.h os/log.h
-        os/proc.h os/signpost.h pthread/qos.h sys/qos.h sys/sysctl.h IOKit/IOKitLib.h mach-o/getsect.h""",
-    "apple/simd.h": "simd/simd.h simd/vector_types.h simd/matrix_types.h simd/vector_make.h",
-    "apple/foundation.h": "Foundation/Foundation.h",
-    "apple/runtime.h": "objc/message.h objc/objc.h objc/runtime.h",
-    "apple/metal.h": "Metal/Metal.h MetalKit/MetalKit.h QuartzCore/QuartzCore.h",
-    "apple/mps.h": """
-        cblas.h Accelerate/Accelerate.h MetalPerformanceShaders/MetalPerformanceShaders.h
-        MetalPerformanceShadersGraph/MetalPerformanceShadersGraph.h""",
-    "third_party/gtest.h": "gmock/gmock.h gtest/gtest.h",
-    "third_party/testing.h": "catch2/catch.hpp catch2/catch_approx.hpp catch2/catch_test_macros.hpp doctest/doctest.h",
-}
-_LIBRARY_STUBS = {"Metal/Metal.hpp": "apple/metal_cpp.h", "fmt/format.h": "third_party/fmt.h"}
-_FRAMEWORK_PART = re.compile(r"(?:Metal/MTL|Foundation/NS|CoreFoundation/CF|QuartzCore/CA)\w+\.h")
 
 _COMMON_FLAGS = (
     *("-target", "arm64-apple-macos14", "-nostdinc", "-fblocks", "-ferror-limit=0", "-Wno-everything"),
@@ -65,15 +19,9 @@ _COMMON_FLAGS = (
     *(f"-U__ARM_{feature}" for feature in ("NEON", "NEON__", "NEON_FP", "FEATURE_DOTPROD", "FEATURE_FMA")),
     *(f"-U__ARM_FEATURE_FP16_{feature}" for feature in ("SCALAR_ARITHMETIC", "VECTOR_ARITHMETIC", "FML")),
 )
-_CXX_FLAGS = ("-std=gnu++20", "-include", f"{STUBS}/std/all.h")
-# Without ARC, both manual retain counts and bridged casts parse. Xcode's prefix headers may stand in for any import.
-_OBJC_FLAGS = ("-fobjc-runtime=macosx-14.0", "-fobjc-weak", "-fobjc-exceptions", "-include", f"{STUBS}/apple/metal.h")
-_LANGUAGE_FLAGS = {
-    "c": ("-std=gnu17",),
-    "c++": _CXX_FLAGS,
-    "objective-c": ("-std=gnu17", *_OBJC_FLAGS),
-    "objective-c++": (*_CXX_FLAGS, *_OBJC_FLAGS),
-}
+# Without ARC, both manual retain counts and bridged casts parse.
+_OBJC_FLAGS = ("-fobjc-runtime=macosx-14.0", "-fobjc-weak", "-fobjc-exceptions")
+PRELUDE, SETTINGS = os.path.join(STUBS, "prelude.h"), os.path.join(STUBS, "settings.h")
 _LANGUAGES = {".c": "c", ".m": "objective-c", ".mm": "objective-c++", ".C": "c++", ".M": "objective-c++"}
 _OBJC_SYNTAX = re.compile(
     r"^[ \t]*(?:@(?:interface|implementation|autoreleasepool|import)\b|#[ \t]*import\b)|\bid[ \t]*<[ \t]*MTL", re.M
@@ -87,38 +35,79 @@ _NEGATIVE = re.compile(r"(?:^|_)(?:NO|NOT|DONT|DISABLE)_")
 
 
 class Invocation(NamedTuple):
-    """Clang's flags for one file, and the text that stands in for files on disk."""
+    """How to parse one file. `unsaved` has the text that stands in for files on disk.
 
-    flags: list[str]
+    The project's macros are in a header of their own, since as flags they would come before the stubs and change them.
+    """
+
+    language: str
+    folders: tuple[str, ...]
     unsaved: dict[str, str]
+
+    @property
+    def is_cxx(self) -> bool:
+        return self.language.endswith("c++")
+
+    @property
+    def is_objc(self) -> bool:
+        return self.language.startswith("objective-")
+
+    @property
+    def settings(self) -> str:
+        return self.unsaved[SETTINGS]
+
+    def flags(self, *first: str) -> list[str]:
+        """With the headers that are read before the file. A quoted name is the project's first, an angled one ours."""
+        return [
+            *("-x", self.language, "-std=gnu++20" if self.is_cxx else "-std=gnu17", *_COMMON_FLAGS),
+            *(_OBJC_FLAGS if self.is_objc else ()),
+            f"-I{SYSTEM}",
+            *(flag for folder in self.folders for flag in ("-iquote", folder, f"-I{folder}")),
+            *(flag for header in first for flag in ("-include", header)),
+        ]
 
 
 def invocation(tree: SourceTree, path: str) -> Invocation:
-    graph = include_graph(tree)
-    language = _language(path)
-    flags = ["-x", language, *_COMMON_FLAGS, "-include", f"{STUBS}/c/base.h", *_LANGUAGE_FLAGS[language]]
-    # A quoted name finds the project's header first, and an angled one ours.
-    flags.append(f"-I{_SYSTEM}")
-    for directory in graph.directories(path):
-        flags += ["-iquote", directory, f"-I{directory}"]
-
+    graph, language = include_graph(tree), _language(path)
     files = (path, *graph.transitive(path))
-    unsaved = _system_headers() | stand_ins(files) | aliases(tree, files)
+    unsaved = stand_ins(files) | aliases(tree, files)
     switches: set[str] = set()
+    modules: list[str] = []
     for file in files:
         if library := vendored_library(file):
-            unsaved[file] = _forward_to(_LIBRARY_STUBS[library])
+            unsaved[file] = forward_to(stub_for(library) or "")
             continue
         switches.update(_metal_switches(text_or_nothing(file)))
+        modules += imported_modules(text_or_nothing(file))
         for include in graph.direct(file):
-            if include.path is None and (stub := _stub_for_missing(include.name)):
-                folder = _SYSTEM if include.angled else os.path.dirname(file)
-                unsaved[os.path.join(folder, include.name)] = _forward_to(stub)
+            if include.path is None and (stub := stub_for(include.name)):
+                folder = SYSTEM if include.angled else os.path.dirname(file)
+                unsaved[os.path.normpath(os.path.join(folder, include.name))] = forward_to(stub)
     # Later flags win, so the build and then the user can turn a switch off.
-    flags += [f"-D{switch}" for switch in sorted(switches)]
-    flags += [flag for flag in tree.file_flags.get(path, ()) if not flag.startswith("-I")]
-    flags += [f"-D{define}" for define in tree.defines]
-    return Invocation(flags, unsaved)
+    flags = [*(f"-D{switch}" for switch in sorted(switches)), *tree.file_flags.get(path, ())]
+    macros = _macros([*flags, *(f"-D{define}" for define in tree.defines)])
+    names = [head.partition("(")[0] for head in macros]
+    lines = [f'#include "{header}"' for header in dict.fromkeys(modules)]
+    for name, (head, value) in zip(names, macros.items(), strict=True):
+        lines += [f"#undef {name}", "" if value is None else f"#define {head} {value}"]
+    unsaved |= {PRELUDE: _prelude(language), SETTINGS: "".join(line + "\n" for line in lines)}
+    return Invocation(language, graph.directories(path), system_files(names) | unsaved)
+
+
+def _macros(flags: Iterable[str]) -> dict[str, str | None]:
+    """What `-D` and `-U` flags leave each macro as."""
+    macros: dict[str, str | None] = {}
+    for flag in flags:
+        head, equals, value = flag[2:].partition("=")
+        if flag.startswith(("-D", "-U")):
+            macros[head] = None if flag[1] == "U" else value.partition("\n")[0] if equals else "1"
+    return macros
+
+
+def _prelude(language: str) -> str:
+    """Xcode's prefix headers may stand in for any import of Foundation or Metal."""
+    stubs = ["c/base.h", *["std/all.h"] * language.endswith("c++"), *["apple/metal.h"] * language.startswith("obj")]
+    return "".join(f'#include "{STUBS}/{stub}"\n' for stub in stubs)
 
 
 def _language(path: str) -> str:
@@ -127,27 +116,6 @@ def _language(path: str) -> str:
     if not language.startswith("objective-") and _OBJC_SYNTAX.search(read_source(path)):
         return f"objective-{language}"
     return language
-
-
-def _forward_to(stub: str) -> str:
-    return f'#include "{STUBS}/{stub}"\n'
-
-
-@cache
-def _system_headers() -> dict[str, str]:
-    return {
-        os.path.join(_SYSTEM, name): _forward_to(stub)
-        for stub, names in _SYSTEM_HEADERS.items()
-        for name in names.split()
-    }
-
-
-def _stub_for_missing(name: str) -> str | None:
-    """Serves a library under whichever of its many header names, and whatever folder, the project asks for."""
-    if _FRAMEWORK_PART.fullmatch(name):
-        return "apple/metal.h"
-    library = library_of(name)
-    return _LIBRARY_STUBS[library] if library else None
 
 
 def _metal_switches(source: str) -> Iterator[str]:

@@ -2,26 +2,27 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
-from gridcheck.frontend.clang.unit import Unit, parse
+from gridcheck.frontend.clang.unit import Diagnostic, Unit, parse
+from gridcheck.frontend.host.absent import AbsentNames
 from gridcheck.frontend.host.layers import HostLayers
-from gridcheck.frontend.host.options import STUBS, invocation
+from gridcheck.frontend.host.options import PRELUDE, SETTINGS, invocation
+from gridcheck.frontend.host.stub_headers import STUBS
+from gridcheck.frontend.lower.types import ABSENT_BASE, ABSENT_NAMES, is_absent_path
 from gridcheck.ir.nodes import Call, Construct, Function, FunctionRef, Global, Lambda, Location
 from gridcheck.ir.program import SourceProblem
 from gridcheck.ir.walk import Node, walk
 from gridcheck.project.disk import disk
 from gridcheck.project.includes import include_graph
+from gridcheck.project.text import mask, text_or_nothing
 from gridcheck.project.tree import SourceTree
 
 _LINES_PER_BUCKET = 64
-_UNDEFINED_LOCATION = re.compile(
-    r"use of undeclared identifier '([A-Z][A-Z0-9_]*_(?:PATH|DIR|DIRECTORY|FOLDER|METALLIB))'"
-)
+_MOST_ROUNDS = 5  # of declaring absent names, since one error hides those that follow it in its statement
 
 
 class Template(NamedTuple):
@@ -30,22 +31,41 @@ class Template(NamedTuple):
     last_line: int
 
 
-def _parse(tree: SourceTree, path: str, layers: HostLayers | None) -> Unit:
-    flags, unsaved = asked = invocation(tree, path)
-    layered = layers.parse(path, asked) if layers else None
-    unit = layered or parse(path, flags, unsaved)
-    # Builds pass the place of the compiled kernels as a macro. Without one, the code that loads them would be lost.
-    places = {found[1] for error in unit.errors if (found := _UNDEFINED_LOCATION.fullmatch(error.message))}
-    if places:
-        return parse(path, [*flags, *(f'-D{name}="{name}"' for name in sorted(places))], unsaved)
-    # Finding what an error has cost takes the whole text.
-    return parse(path, flags, unsaved) if layered and layered.errors else unit
+def _parse(tree: SourceTree, path: str, layers: HostLayers | None) -> tuple[Unit, list[Diagnostic]]:
+    """The unit, and the errors that declaring absent names has cured."""
+    asked = invocation(tree, path)
+    unit = layers.parse_on_headers(path, asked) if layers else None
+    if unit and not unit.errors:
+        return unit, []
+
+    def parse_after(absent: str) -> Unit:
+        first = (ABSENT_NAMES, SETTINGS) if absent else (SETTINGS,)
+        own = asked._replace(unsaved=asked.unsaved | {ABSENT_NAMES: absent})
+        layered = layers.parse_on_stubs(path, own, first) if layers else None
+        return layered or parse(path, own.flags(PRELUDE, *first), own.unsaved)
+
+    # Finding what an error has cost takes the whole text of the project's headers.
+    best = unit = original = parse_after("")
+    names, header = AbsentNames(asked.is_cxx, asked.is_objc, cache(_code_of)), ""
+    for _ in range(_MOST_ROUNDS if unit.errors else 0):
+        names.learn(unit.errors, ABSENT_NAMES)
+        if header == (header := names.header(ABSENT_BASE)):
+            break
+        unit = parse_after(header)
+        best = unit if len(unit.errors) <= len(best.errors) else best
+    left = {(error.at, error.message) for error in best.errors}
+    cured = (error for error in original.errors if (error.at, error.message) not in left)
+    return best, [error for error in cured if not names.is_left_to_the_build(error)]
+
+
+def _code_of(path: str) -> str:
+    return "" if not path or path.startswith(STUBS) else mask(text_or_nothing(path))
 
 
 class HostUnit:
     def __init__(self, tree: SourceTree, path: str, layers: HostLayers | None = None) -> None:
         self.path = path
-        self.unit = _parse(tree, path, layers)
+        self.unit, self._cured = _parse(tree, path, layers)
         self._definitions: dict[str, list[Function | Template]] = {}
         self._buckets: dict[str, dict[int, list[Function | Template]]] = {}
         self._graph = include_graph(tree)
@@ -53,7 +73,11 @@ class HostUnit:
         self.files = frozenset((path, *included))
 
     def problems(self) -> Iterator[SourceProblem]:
-        for error in self.unit.errors:
+        """A header that was not found explains the names that are missing. Otherwise each is worth knowing of."""
+        lacks_header = any(error.message.endswith("file not found") for error in self.unit.errors)
+        for error in (*self.unit.errors, *(() if lacks_header else self._cured)):
+            if is_absent_path(error.at.path):
+                continue
             places = (error.at, *(at for at, _ in error.notes))
             at = next((at for at in places if at.path in self.files), Location(self.path, 1))
             yield SourceProblem(at, error.message, fatal=False)

@@ -13,6 +13,7 @@ from gridcheck.frontend.lower.bit_fields import cut_to_width
 from gridcheck.frontend.lower.context import Context, Shared
 from gridcheck.frontend.lower.declarations import Declarations
 from gridcheck.frontend.lower.destructors import with_destructors
+from gridcheck.frontend.lower.types import Dialect
 from gridcheck.ir.nodes import Block, Body, Construct, Damage, Evaluate, Expr, Location, Unsupported
 from gridcheck.ir.types import VOID
 from gridcheck.ir.validate import validate
@@ -24,9 +25,9 @@ _TOO_DEEP = "code nested too deeply"
 
 
 class Bodies:
-    def __init__(self, api: Api, damage: DamageFinder | None, metal: bool) -> None:
+    def __init__(self, api: Api, damage: DamageFinder | None, dialect: Dialect) -> None:
         self._api = api
-        self.declarations = Declarations(api, self, metal)
+        self.declarations = Declarations(api, self, dialect)
         self._shared = Shared(self.declarations, damage, _EXPRESSION_RULES, statements.RULES, self.body)
 
     def release(self) -> None:
@@ -40,7 +41,7 @@ class Bodies:
         except RecursionError:
             return context.unsupported(node, _TOO_DEEP)
 
-    def body(self, definition: Cursor) -> Body | None:
+    def body(self, definition: Cursor, outer: Context | None = None) -> Body | None:
         api, at = self._api, self._api.location(definition)
         context = Context(self._shared, at)
         children = api.children(definition)
@@ -49,6 +50,8 @@ class Bodies:
             [child for child in children if child.kind == Kind.PARAMETER] if is_block else api.parameters(definition)
         )
         context.parameters = tuple(map(self.declarations.variable, cursors))
+        if self._shared.damage:
+            context.enter(definition, cursors, outer)
         written = children[-1].node if children and Kind.STATEMENT <= children[-1].kind < Kind.UNIT else 0
         generated = api.call.CXXMethod_isDefaulted(definition) or ast.is_implicit(definition.decl)
         if not written and not (definition.kind == Kind.CONSTRUCTOR and generated):
@@ -65,7 +68,12 @@ class Bodies:
             for cursor in (definition, *cursors):
                 context.check_declaration(cursor)
             context.damage.extend(self._shared.damage.macros_with_failed_calls(definition))
-            context.damage[:0] = self._shared.damage.errors_within(definition)
+            errors = self._shared.damage.errors_within(definition)
+            context.damage[:0] = [
+                error for error in errors if not any(each.holds(error.at) for each in context.contained)
+            ]
+        if outer:
+            outer.contained += context.contained
         body = Body(context.parameters, block, initializers, tuple(dict.fromkeys(context.damage)))
         if VALIDATE:
             validate(body)

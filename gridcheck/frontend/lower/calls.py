@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from gridcheck.frontend.clang import ast
 from gridcheck.frontend.clang.ast import Class
 from gridcheck.frontend.lower.bit_fields import cut_to_width
 from gridcheck.frontend.lower.context import Context, ExpressionRule, is_constant
 from gridcheck.frontend.lower.expressions import dereference, member_base
-from gridcheck.frontend.lower.types import is_library_path, wrap
+from gridcheck.frontend.lower.types import is_absent_path, is_library_path, wrap
+from gridcheck.frontend.lower.unknown import ABSENT, unknown_call
 from gridcheck.ir.nodes import (
     Aggregate,
     Assign,
@@ -17,17 +20,20 @@ from gridcheck.ir.nodes import (
     Cast,
     Construct,
     Declare,
+    Deref,
     Evaluate,
     Expr,
     FloatLiteral,
     Function,
     FunctionRef,
+    GlobalRef,
     Increment,
     Index,
     IndirectCall,
     IntLiteral,
     Local,
     Location,
+    Member,
     New,
     Null,
     StatementExpr,
@@ -74,6 +80,10 @@ def _call(context: Context, node: int) -> Expr:
     callee, *nodes = ast.call(node)
     target, arguments = context.expression(callee), context.expressions(nodes)
     if isinstance(target, FunctionRef):
+        if is_absent_path(target.function.at.path):
+            return _absent(context, node, target.function.name, arguments)
+        if ABSENT in target.function.attributes:
+            return unknown_call(target.function.name, context.type(node), context.at(node), arguments)
         return Call(context.type(node), target.function, None, arguments, context.at(node))
     return IndirectCall(context.type(node), target, arguments, context.at(node))
 
@@ -100,6 +110,8 @@ def _overload(context: Context, node: int, address: int, operands: tuple[Expr, .
     """A call of a method or an operator. A method's receiver is the first of `operands`."""
     type_, at = context.type(node), context.at(node)
     op, library = _operator_of(context, address)
+    if context.types.is_absent(address):
+        return _absent_operator(context, node, op, operands)
     if op:
         if op == "=" and _is_implicit_assignment(context, address):
             return Assign(type_, "", operands[0], operands[1], at)
@@ -111,6 +123,25 @@ def _overload(context: Context, node: int, address: int, operands: tuple[Expr, .
     if function.owner is None:
         return Call(type_, function, None, operands, at)
     return Call(type_, function, operands[0], operands[1:], at)
+
+
+def _absent(context: Context, node: int, name: str, arguments: tuple[Expr, ...]) -> Call:
+    """A function may take any variable by reference. A macro, by its capitals, is taken to only read them."""
+    places = [each for each in arguments if isinstance(each, Local | Member | Index | Deref | GlobalRef)]
+    return unknown_call(name, context.type(node), context.at(node), arguments, () if name.isupper() else places)
+
+
+def _absent_operator(context: Context, node: int, op: str, operands: tuple[Expr, ...]) -> Expr:
+    first, type_, at = operands[0], context.type(node), context.at(node)
+    named = first if isinstance(first, Call) and ABSENT in first.function.attributes else None
+    if op == "()":
+        name = named.function.name if named else "operator()"
+        return _absent(context, node, name, (*(named.arguments if named else operands[:1]), *operands[1:]))
+    if op.startswith(" ") and named:  # a conversion, which takes the name of what it converts
+        return Call(type_, replace(named.function, result=type_), None, named.arguments, at)
+    written = operands[1:] if op == ">>" else operands[:1] if op.endswith("=") and op not in _COMPARISONS else ()
+    name = first.type.name if op.startswith(" ") and isinstance(first.type, RecordType) else f"operator{op}"
+    return unknown_call(name, type_, at, operands, written)
 
 
 def _operator_of(context: Context, address: int) -> tuple[str, bool]:
@@ -173,6 +204,8 @@ def _construct(context: Context, node: int) -> Expr:
     if _repeats_a_field(context, node, type_):
         return context.unsupported(node, "class whose bases have members of the same name")
     address = ast.referent(node)
+    if isinstance(element, RecordType) and context.types.is_absent(address):
+        return unknown_call(element.name, type_, at, context.expressions(nodes))
     defaulted = context.api.call.CXXMethod_isDefaulted(context.api.declaration(address))
     if defaulted and nodes:
         return context.expression(nodes[0])

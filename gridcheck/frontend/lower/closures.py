@@ -34,13 +34,15 @@ def _lambda(context: Context, node: int) -> Expr:
             return context.unsupported(node, "lambda that copies *this")
         copies.extend(captured[:1])
     function = None if operator is None else declarations.function(operator.decl)
+    if context.shared.damage and function and function.body and not function.body.damage:
+        context.contained += filter(None, [context.shared.damage.text_of(node)])  # it has dealt with its own errors
     return Lambda(context.type(node), function, tuple(copies), tuple(bindings))
 
 
 def _block(context: Context, node: int) -> Expr:
     api = context.api
     cursor = api.declaration(ast.referent(node))
-    body = context.shared.lower_body(cursor)
+    body = context.shared.lower_body(cursor, context)
     if body is None:
         return context.unsupported(node)
     start, end = api.extent(api.expression(node))

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from gridcheck.frontend.clang import ast
-from gridcheck.frontend.clang.damage import DamageFinder
-from gridcheck.frontend.clang.libclang import Cursor
+from gridcheck.frontend.clang.damage import DROPPED, DamageFinder, Unread
+from gridcheck.frontend.clang.libclang import Cursor, Kind
 from gridcheck.frontend.lower.declarations import Declarations
+from gridcheck.frontend.lower.unknown import unknown_call
+from gridcheck.frontend.lower.unread import NAME, Surroundings, effects_of
 from gridcheck.ir.nodes import (
     Binary,
     Block,
@@ -23,6 +25,7 @@ from gridcheck.ir.nodes import (
     Function,
     IntLiteral,
     Location,
+    StatementExpr,
     Stmt,
     Unary,
     Unsupported,
@@ -50,7 +53,7 @@ class Shared:
     damage: DamageFinder | None
     expression_rules: Mapping[int, ExpressionRule]
     statement_rules: Mapping[int, StatementRule]
-    lower_body: Callable[[Cursor], Body | None]
+    lower_body: Callable[[Cursor, Context], Body | None]
     names: dict[int, Callable[[Type], Expr]] = field(default_factory=dict)  # how to refer to each declaration
     fields: dict[int, tuple[str, bool]] = field(default_factory=dict)  # each field's name, and if it is a reference
     widths: dict[int, int] = field(default_factory=dict)  # of the bit-fields among them
@@ -83,6 +86,8 @@ class Context:
         self.types = shared.declarations.types
         self.at = self.api.at
         self.damage: list[Damage] = []
+        self.around = Surroundings(has_references=self.types.dialect.cxx)
+        self.contained: list[Unread] = []  # what did not compile, and is lowered to its effects
         self.parameters: tuple[Variable, ...] = ()
         self.bound: dict[int, Variable] = {}  # opaque values that are held in a temporary
         self.widths: dict[Expr, int] = {}  # of the expressions that name a bit-field
@@ -100,11 +105,52 @@ class Context:
 
     def expression(self, node: int) -> Expr:
         if self._suspect and (not node or ast.is_unresolved(node)):
-            at = self._place(node)
-            self.damage.append(Damage(at, "an expression did not compile"))
-            return Unsupported(self.type(node) if node else VOID, "expression that did not compile", at)
+            return self.unresolved(node, self.type(node) if node else VOID)
         rule = self._rules.get(ast.class_of(node))
         return rule(self, node) if rule else self.unsupported(node)
+
+    def expression_as(self, node: int, type_: Type) -> Expr:
+        """For a place that wants `type_`, which an expression that did not compile is not converted to."""
+        return self.unresolved(node, type_) if self._suspect and ast.is_unresolved(node) else self.expression(node)
+
+    def unresolved(self, node: int, type_: Type) -> Expr:
+        at = self._place(node)
+        unread = self.shared.damage.text_of(node) if self.shared.damage and node else None
+        effects = self._contain(unread) if unread else None
+        if effects is None:
+            self.damage.append(Damage(at, "an expression did not compile"))
+            return Unsupported(type_, "expression that did not compile", at)
+        return StatementExpr(type_, Block(at, tuple(effects)), unknown_call(NAME, type_, at))
+
+    def dropped(self, unread: Unread, out: list[Stmt]) -> None:
+        effects = self._contain(unread)
+        if effects is None:
+            self.damage.append(Damage(unread.at, DROPPED))
+        out += effects or ()
+
+    def _contain(self, unread: Unread) -> list[Stmt] | None:
+        """A kernel must be read whole, since any statement may store to an output."""
+        damage = None if self.types.dialect.metal else self.shared.damage
+        effects = effects_of(damage, self.around, unread) if damage else None
+        if effects is not None:
+            self.contained.append(unread)
+        return effects
+
+    def enter(self, definition: Cursor, parameters: list[Cursor], outer: Context | None) -> None:
+        """Notes what a body's code can name. A block can name all that the code around it can."""
+        if outer:
+            self.around = replace(outer.around, visible=list(outer.around.visible), result=VOID)
+        elif definition.kind in Kind.FUNCTIONS | Kind.OBJC_METHODS:
+            function = self.declarations.function(definition.decl)
+            self.around.owner, self.around.result = function.owner, function.result
+        for parameter in parameters:
+            self.declare(parameter)
+
+    def declare(self, cursor: Cursor) -> Variable:
+        variable = self.declarations.variable(cursor)
+        if self._suspect:
+            self.around.visible.append((variable, self.types.is_const(ast.declared_type(cursor.decl))))
+        return variable
 
     def expressions(self, nodes: list[int]) -> tuple[Expr, ...]:
         return tuple([self.expression(node) for node in nodes])

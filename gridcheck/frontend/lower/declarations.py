@@ -12,7 +12,8 @@ from typing import Protocol
 from gridcheck.frontend.clang import ast
 from gridcheck.frontend.clang.libclang import Api, Cursor, Kind, is_declaration
 from gridcheck.frontend.lower.attributes import attributes_of
-from gridcheck.frontend.lower.types import Types, is_library_path
+from gridcheck.frontend.lower.types import Dialect, Types, is_library_path
+from gridcheck.frontend.lower.unknown import ABSENT
 from gridcheck.ir.nodes import Body, Expr, Function, Global, Location, Variable
 from gridcheck.ir.types import VOID, Type
 
@@ -44,11 +45,11 @@ class Definitions:
 
 
 class Declarations:
-    def __init__(self, api: Api, lowering: Lowering, metal: bool) -> None:
+    def __init__(self, api: Api, lowering: Lowering, dialect: Dialect) -> None:
         self.api = api
         self._call = api.call
         self._lowering = lowering
-        self.types = Types(api, lowering.expression, lambda name: self.definitions.objc.get(name, []), metal)
+        self.types = Types(api, lowering.expression, lambda name: self.definitions.objc.get(name, []), dialect)
         self.variables: dict[int, Variable] = {}
         self._globals: dict[int, Global] = {}
         self._functions: dict[int, Function] = {}
@@ -77,7 +78,7 @@ class Declarations:
 
     @cached_property
     def definitions(self) -> Definitions:
-        return self._sorted(cursor for _, cursor in self._members(True))
+        return self._sorted(cursor for _, cursor in self._members(self.api.has_precompiled_project))
 
     def definitions_in(self, path: str, precompiled: bool) -> Definitions:
         """Those of one file. Most of a unit is in headers that nothing asks about."""
@@ -151,8 +152,9 @@ class Declarations:
 
     def initializer(self, variable: Cursor) -> int:
         """A variable's initializer or a parameter's default argument."""
-        wrapped: int = self._call.Cursor_getVarDeclInitializer(variable).node
-        return wrapped and (ast.plain_initializer(variable.decl) or wrapped)
+        # The C API loads it, but gives a property as it is written, without the messages behind it.
+        written: int = self._call.Cursor_getVarDeclInitializer(variable).node
+        return written and ast.initializer(variable.decl)
 
     def global_(self, cursor: Cursor) -> Global:
         found = self._globals.get(cursor.decl)
@@ -219,9 +221,10 @@ class Declarations:
         function = self._signature(self.types.qualified_name(first), cursor, definition)
         function.key = self.unique_key(self._key(first, function.at))
         function.attributes = self.annotations(first) | function.attributes
-        function.library |= first.kind == Kind.FUNCTION and (
-            function.name.startswith(_BUILTIN_PREFIXES) or (definition is None and ast.is_implicit(first.decl))
-        )
+        if first.kind == Kind.FUNCTION and function.name.startswith(_BUILTIN_PREFIXES):
+            function.library = True
+        elif first.kind == Kind.FUNCTION and definition is None and ast.is_implicit(first.decl):
+            function.library, function.attributes[ABSENT] = True, ""  # C calls what nothing declares
         function.internal = (
             call.getCursorLinkage(first) in _INTERNAL_LINKAGES or call.getCXXAccessSpecifier(first) == _PRIVATE
         )

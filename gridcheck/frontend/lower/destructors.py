@@ -57,7 +57,7 @@ def _own_destructor(context: Context, record: Cursor) -> Iterator[Destruction]:
         destructor = context.declarations.function(own.decl)
         if destructor.body and destructor.body.block.statements:
             yield Destruction((), destructor)
-    elif context.types.metal and api.has_precompiled:
+    elif context.types.dialect.metal and api.has_precompiled:
         template = api.call.getSpecializedCursorTemplate(record)
         members = api.children(template) if template.kind in Kind.CLASS_TEMPLATES else ()
         if any(member.kind == Kind.DESTRUCTOR for member in members):

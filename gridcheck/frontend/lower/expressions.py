@@ -12,6 +12,7 @@ from gridcheck.frontend.lower.bit_fields import store_to_bit_field
 from gridcheck.frontend.lower.context import Context, ExpressionRule
 from gridcheck.frontend.lower.destructors import destructions
 from gridcheck.frontend.lower.types import wrap
+from gridcheck.frontend.lower.unknown import ABSENT_LABELS, unknown_call
 from gridcheck.ir.nodes import (
     AddressOf,
     Assign,
@@ -77,6 +78,8 @@ def _evaluated(context: Context, node: int) -> Expr:
 def _evaluated_or_operand(context: Context, node: int) -> Expr:
     type_ = context.type(node)
     value = context.api.evaluate(node) if isinstance(type_, IntType) else None
+    if context.types.dialect.has_absent_names and (_is_made_up(context, node) or (value or 0) in ABSENT_LABELS):
+        return unknown_call("a constant of an absent header", type_, context.at(node))
     return IntLiteral(type_, value) if isinstance(value, int) else _operand(context, node)
 
 
@@ -123,6 +126,10 @@ def _resolve(context: Context, node: int, address: int) -> Callable[[Type], Expr
         return This
     if cursor.kind not in (Kind.VARIABLE, Kind.PARAMETER, Kind.ENUMERATOR, Kind.UNEXPOSED):
         return lambda _: context.unsupported(node)
+    if context.types.is_absent(address):
+        return partial(
+            unknown_call, context.types.qualified_name(cursor).replace("(unnamed)::", ""), at=context.at(node)
+        )
     static = api.call.Cursor_hasVarDeclGlobalStorage(cursor) == 1
     declared = ast.declared_type(address)
     if cursor.kind == Kind.ENUMERATOR or (
@@ -130,6 +137,7 @@ def _resolve(context: Context, node: int, address: int) -> Callable[[Type], Expr
         and isinstance(context.types.lower(declared), IntType)
         and context.types.is_const(declared)
         and not (static and "function_constant" in declarations.annotations(cursor))
+        and not _is_made_up(context, declarations.initializer(cursor))
     ):
         value = api.evaluate(node)
         if isinstance(value, int):
@@ -140,6 +148,27 @@ def _resolve(context: Context, node: int, address: int) -> Callable[[Type], Expr
         return partial(GlobalRef, variable=declarations.global_(cursor))
     variable = declarations.variable(cursor)
     return lambda type_: Local(type_, variable)
+
+
+def _is_made_up(context: Context, node: int) -> bool:
+    """Whether clang's value for a constant expression rests on a name from an absent header, or on its size."""
+    if not node or not context.types.dialect.has_absent_names:
+        return False
+    if ast.class_of(node) == Class.SIZEOF:
+        return context.types.lacks_layout(ast.measured_type(node))
+    if ast.class_of(node) == Class.NAME:
+        if context.types.is_absent(ast.referent(node)):
+            return True
+        cursor = context.api.declaration(ast.referent(node))
+        constant = cursor.kind == Kind.VARIABLE and context.types.is_const(ast.declared_type(cursor.decl))
+        return constant and _is_made_up(context, context.declarations.initializer(cursor))
+    return any(_is_made_up(context, part) for part in context.api.subexpressions(node))
+
+
+def _size(context: Context, node: int) -> Expr:
+    if _is_made_up(context, node):
+        return unknown_call("sizeof", context.type(node), context.at(node))
+    return _evaluated(context, node)
 
 
 def dereference(pointer: Expr, at: Location) -> Expr:
@@ -160,6 +189,9 @@ def _member(context: Context, node: int) -> Expr:
         is_lane = cursor.kind == Kind.VARIABLE and isinstance(
             context.types.of_declaration(context.api.parent(cursor)), VectorType
         )
+        if context.types.is_absent(address):
+            owner = Cast(VOID, _operand(context, node), context.at(node))
+            return unknown_call(context.api.name(cursor), context.type(node), context.at(node), (owner,))
         if cursor.kind != Kind.FIELD and not is_lane:
             return _name(context, node)  # a static member or an enumerator, named through an object
         reference = isinstance(context.types.lower(ast.declared_type(address)), ReferenceType)
@@ -184,7 +216,7 @@ def _stored(context: Context, store: Assign | Increment) -> Expr:
 
 
 def _temporary(context: Context, node: int) -> Expr:
-    if context.types.metal and destructions(context, ast.type_of(node)):
+    if context.types.dialect.metal and destructions(context, ast.type_of(node)):
         return context.unsupported(node, "temporary with a destructor")
     return _operand(context, node)
 
@@ -332,7 +364,7 @@ RULES: dict[int, ExpressionRule] = {
     **dict.fromkeys(Class.CASTS, _cast),
     **dict.fromkeys((Class.PAREN, Class.CLEANUPS, Class.COMPOUND_LITERAL), _operand),
     **dict.fromkeys((Class.REWRITTEN, Class.ARRAY_COPY, Class.WRITEBACK, Class.BOXED), _operand),
-    **dict.fromkeys((Class.FLOAT, Class.CHARACTER, Class.BOOL, Class.OBJC_BOOL, Class.SIZEOF), _evaluated),
+    **dict.fromkeys((Class.FLOAT, Class.CHARACTER, Class.BOOL, Class.OBJC_BOOL), _evaluated),
     **dict.fromkeys((Class.SIZEOF_PACK, Class.OFFSETOF, Class.TYPE_TRAIT, Class.NOEXCEPT), _evaluated),
     **dict.fromkeys((Class.CONCEPT, Class.REQUIRES), _evaluated),
     **dict.fromkeys((Class.CONSTANT, Class.TEMPLATE_ARGUMENT), _evaluated_or_operand),
@@ -340,6 +372,7 @@ RULES: dict[int, ExpressionRule] = {
     Class.GNU_NULL: lambda context, node: Null(context.type(node)),
     Class.THIS: lambda context, node: This(context.type(node)),
     Class.BIND_TEMPORARY: _temporary,
+    Class.SIZEOF: _size,
     Class.THROW: _throw,
     Class.MATERIALIZE: _materialized,
     Class.OPAQUE: _opaque,

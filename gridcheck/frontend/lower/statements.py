@@ -6,10 +6,12 @@ from collections.abc import Iterator
 
 from gridcheck.frontend.clang import ast
 from gridcheck.frontend.clang.ast import Class
+from gridcheck.frontend.clang.damage import DROPPED
 from gridcheck.frontend.clang.libclang import Cursor, Kind
 from gridcheck.frontend.lower.context import Context, StatementRule
 from gridcheck.frontend.lower.destructors import destructions
 from gridcheck.frontend.lower.objc import discarded
+from gridcheck.frontend.lower.unknown import with_hidden_exit
 from gridcheck.ir.nodes import (
     Assign,
     Block,
@@ -17,6 +19,7 @@ from gridcheck.ir.nodes import (
     Case,
     Construct,
     Continue,
+    Damage,
     Declare,
     Evaluate,
     ForEach,
@@ -34,7 +37,7 @@ from gridcheck.ir.nodes import (
     Unpack,
     Variable,
 )
-from gridcheck.ir.types import VOID, RecordType, ReferenceType
+from gridcheck.ir.types import BOOL, VOID, RecordType, ReferenceType
 from gridcheck.ir.walk import walk
 
 _WIDEST_CASE_RANGE = 4096
@@ -42,14 +45,26 @@ _WIDEST_CASE_RANGE = 4096
 
 def _compound(context: Context, node: int, out: list[Stmt]) -> None:
     inner: list[Stmt] = []
-    for child in _checked_statements(context, node):
+    dropped = dict(context.shared.damage.dropped_statements(node)) if context.shared.damage else {}
+    visible = len(context.around.visible)
+    for child in (*ast.statements(node), 0):
+        if child in dropped:
+            context.dropped(dropped[child], inner)
         context.emit(child, inner)
-    out.append(Block(context.at(node), tuple(inner)))
+    del context.around.visible[visible:]
+    out.append(Block(context.at(node), tuple(each for part in inner for each in with_hidden_exit(part, False))))
+
+
+def _branch(context: Context, node: int) -> Stmt:
+    lowered = context.statement(node)
+    *others, last = lowered.statements if isinstance(lowered, Block) and lowered.statements else (lowered,)
+    ending = with_hidden_exit(last, True)
+    return Block(lowered.at, (*others, *ending)) if len(ending) > 1 else lowered
 
 
 def _checked_statements(context: Context, compound: int) -> list[int]:
-    if context.shared.damage:
-        context.damage.extend(context.shared.damage.dropped_statements(compound))
+    dropped = context.shared.damage.dropped_statements(compound) if context.shared.damage else ()
+    context.damage.extend(Damage(unread.at, DROPPED) for _, unread in dropped)
     return ast.statements(compound)
 
 
@@ -59,17 +74,26 @@ def _empty(context: Context, node: int, out: list[Stmt]) -> None:
 
 
 def _declaration(context: Context, node: int, out: list[Stmt]) -> None:
-    for address in ast.declarations(node):
-        cursor = context.api.declaration(address)
+    cursors = list(map(context.api.declaration, ast.declarations(node)))
+    damage = context.shared.damage
+    if damage and all(map(context.api.call.isInvalidDeclaration, cursors)) and (unread := damage.text_of(node)):
+        # Each later use of these variables fails too, and is dealt with where it stands.
+        context.around.invalid.update(map(context.api.name, cursors))
+        context.dropped(unread, out)
+        return
+    for cursor in cursors:
+        address = cursor.decl
         context.check_declaration(cursor)
         if context.api.call.Cursor_hasVarDeclGlobalStorage(cursor) != 0:
             continue  # a static local, or no variable at all
         initializer = context.declarations.initializer(cursor)
-        value = context.expression(initializer) if initializer else None
+        declared = context.types.lower(ast.declared_type(address))
+        wanted = declared.target if isinstance(declared, ReferenceType) else declared
+        value = context.expression_as(initializer, wanted) if initializer else None
         if cursor.kind == Kind.UNEXPOSED and value is not None:
             out.append(Unpack(context.at(node), _bindings(context, cursor), value))
             continue
-        variable = context.declarations.variable(cursor)
+        variable = context.declare(cursor)
         trivial = isinstance(value, Construct) and value.constructor is None and not value.arguments
         if trivial and not _holds_records(variable):
             value = None
@@ -103,10 +127,10 @@ def _if(context: Context, node: int, out: list[Stmt]) -> None:
         out.append(Evaluate(at, context.unsupported(node)))
         return
     constant = context.api.evaluate(test) if ast.is_constexpr_if(node) else None
-    condition = context.expression(test) if constant is None else None
+    condition = context.expression_as(test, BOOL) if constant is None else None
     known = bool(constant) if condition is None else context.truth(test, condition)
     if condition is not None and known is None:
-        lowered = If(at, condition, context.statement(then), context.statement(otherwise) if otherwise else None)
+        lowered = If(at, condition, _branch(context, then), _branch(context, otherwise) if otherwise else None)
         _scoped(at, before, [lowered], out)
     else:
         live = then if known else otherwise
@@ -117,7 +141,7 @@ def _loop(context: Context, node: int, out: list[Stmt]) -> None:
     init, declared, test, step, body_node = ast.loop_parts(node)
     at, before, jumps = context.at(node), list[Stmt](), context.jumps
     context.emit(init, before)
-    condition = context.expression(test) if test else None
+    condition = context.expression_as(test, BOOL) if test else None
     body = context.statement(body_node)
     test_first = ast.class_of(node) != Class.DO
     if condition is not None and not test_first and jumps == context.jumps and context.truth(test, condition) is False:
@@ -138,7 +162,7 @@ def _range_for(context: Context, node: int, out: list[Stmt]) -> None:
     context.check_declaration(hidden)
     context.check_declaration(cursor)
     sequence = context.expression(context.declarations.initializer(hidden))
-    variable, body = context.declarations.variable(cursor), context.statement(body_node)
+    variable, body = context.declare(cursor), context.statement(body_node)
     if cursor.kind == Kind.UNEXPOSED:
         type_ = variable.type.target if isinstance(variable.type, ReferenceType) else variable.type
         body = Block(at, (Unpack(at, _bindings(context, cursor), Local(type_, variable)), body))
@@ -225,7 +249,7 @@ def _jump(context: Context, node: int, out: list[Stmt]) -> None:
 
 def _return(context: Context, node: int, out: list[Stmt]) -> None:
     value = ast.operand(node)
-    out.append(Return(context.at(node), context.expression(value) if value else None))
+    out.append(Return(context.at(node), context.expression_as(value, context.around.result) if value else None))
 
 
 def _goto(context: Context, node: int, out: list[Stmt]) -> None:

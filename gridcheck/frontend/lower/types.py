@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
+from typing import NamedTuple
 
 from gridcheck.frontend.clang import ast
 from gridcheck.frontend.clang.libclang import Api, ClangType, Cursor, Kind, is_declaration
@@ -32,6 +33,8 @@ from gridcheck.ir.types import (
 
 _STUBS = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "stubs")
 _STUB_PREFIXES = (_STUBS + os.sep, os.path.realpath(_STUBS) + os.sep)
+ABSENT_BASE = os.path.join(_STUBS, "host", "absent.h")
+ABSENT_NAMES = os.path.join(_STUBS, "host", "absent_names.h")  # written for each source that needs it
 _VECTOR_TEMPLATES = frozenset({"metal::vec", "metal::packed_vec", "simd::vec", "simd::packed_vec"})
 _TEMPLATE_ARGUMENTS = re.compile(r"<.*>")
 
@@ -46,8 +49,18 @@ _POINTERS, _REFERENCES = frozenset({101, 102, _OBJC_POINTER}), frozenset({103, 1
 _OBJC_OBJECTS, _ARRAYS, _VECTORS = frozenset({108, 161}), frozenset({112, 114, 115}), frozenset({113, 176})
 
 
+class Dialect(NamedTuple):
+    metal: bool
+    cxx: bool
+    has_absent_names: bool
+
+
 def is_library_path(path: str) -> bool:
     return path.startswith(_STUB_PREFIXES)
+
+
+def is_absent_path(path: str) -> bool:
+    return path in (ABSENT_BASE, ABSENT_NAMES)
 
 
 def wrap(value: int, type_: IntType) -> int:
@@ -66,9 +79,9 @@ class Types:
         api: Api,
         lower_expression: Callable[[int], Expr],
         implementations: Callable[[str], list[Cursor]],
-        metal: bool,
+        dialect: Dialect,
     ) -> None:
-        self.metal = metal
+        self.dialect = dialect
         self._api = api
         self._call = api.call
         self._lower_expression = lower_expression
@@ -77,6 +90,7 @@ class Types:
         self.records: list[RecordType] = []
         self._objc_classes: dict[str, RecordType] = {}
         self._scopes: dict[int, str] = {}
+        self._without_layout: dict[int, bool] = {}
         self._inherited: dict[int, frozenset[str]] = {}
         self._members: dict[int, list[tuple[int, str | None]]] = {}
 
@@ -96,6 +110,26 @@ class Types:
 
     def is_function(self, address: int) -> bool:
         return isinstance(self.lower(address), OtherType) and self._api.canonical_type(address).kind in _FUNCTIONS
+
+    def is_absent(self, declaration: int) -> bool:
+        """Whether it stands in for something of an absent header."""
+        return self.dialect.has_absent_names and is_absent_path(self._api.file_of(declaration))
+
+    def lacks_layout(self, address: int) -> bool:
+        """Whether a part of the type is from an absent header, so that clang's size for it is made up."""
+        if not self.dialect.has_absent_names:
+            return False
+        type_ = self._api.canonical_type(address)
+        if type_.kind in _ARRAYS:
+            return self.lacks_layout(self._call.getElementType(type_).address)
+        if type_.kind not in (_RECORD, _ENUM):
+            return False
+        if type_.address not in self._without_layout:
+            self._without_layout[type_.address] = self.is_absent(self._call.getTypeDeclaration(type_).decl)
+            if type_.kind == _RECORD:
+                parts = (*self.bases(type_), *(ast.declared_type(each.decl) for each in self._api.fields(type_)))
+                self._without_layout[type_.address] |= any(map(self.lacks_layout, parts))
+        return self._without_layout[type_.address]
 
     def qualified_name(self, cursor: Cursor) -> str:
         return self.scope(self._api.parent(cursor)) + self.plain_name(cursor)
@@ -180,7 +214,7 @@ class Types:
             return BOOL
         if kind in _UNSIGNED or kind in _SIGNED:
             return IntType(8 * call.Type_getSizeOf(type_), kind in _SIGNED)
-        if kind == _BF16 or (kind == _FP16 and self.metal):  # the prelude's stand-in for bfloat
+        if kind == _BF16 or (kind == _FP16 and self.dialect.metal):  # the prelude's stand-in for bfloat
             return BFLOAT
         if kind in _FLOATS:
             return FloatType(call.Type_getSizeOf(type_))
@@ -197,6 +231,9 @@ class Types:
                 return VectorType(element, count, call.Type_getSizeOf(type_))
             sized = count >= 0 and element.size is not None
             return ArrayType(element, count if count >= 0 else None, count * (element.size or 0) if sized else None)
+        if kind in (_RECORD, _ENUM) and self.is_absent((declaration := call.getTypeDeclaration(type_)).decl):
+            name = self.qualified_name(declaration).removeprefix("__absent_")
+            return RecordType(name, name, None, library=True)
         if kind == _RECORD:
             return self._record(type_)
         if kind == _ENUM:
@@ -222,7 +259,11 @@ class Types:
         call = self._call
         declaration = call.getTypeDeclaration(type_)
         name = self.qualified_name(declaration)
-        size = -1 if call.isInvalidDeclaration(declaration) else call.Type_getSizeOf(type_)
+        size = (
+            -1
+            if call.isInvalidDeclaration(declaration) or self.lacks_layout(type_.address)
+            else call.Type_getSizeOf(type_)
+        )
         count = call.Type_getNumTemplateArguments(type_)
         addresses = (call.Type_getTemplateArgumentAsType(type_, index).address for index in range(count))
         arguments = tuple(self.lower(address) for address in addresses if address)
@@ -257,13 +298,15 @@ class Types:
         own: list[Field] = []
         for cursor in self._api.fields(type_):
             name, member = self.field_name(cursor), self.lower(ast.declared_type(cursor.decl))
-            bits = self._call.Cursor_getOffsetOfField(cursor)
+            bits = -1 if self.lacks_layout(type_.address) else self._call.Cursor_getOffsetOfField(cursor)
             offset = bits // 8 if bits >= 0 else None
             if name:
                 initializer = self._api.field_initializer(cursor.decl)
                 width = self.bit_width(cursor)
                 default = cache(partial(self._default, initializer, width)) if initializer else None
-                place = (offset, default, None) if width is None else (None, default, (bits, width))
+                place = (
+                    (offset, default, None) if width is None else (None, default, (bits if bits >= 0 else None, width))
+                )
                 own.append(Field(name, member, *place, attributes_of(self._api, cursor)))
             elif isinstance(member, RecordType):
                 own.extend(_moved(field, offset) for field in member.fields)

@@ -139,6 +139,19 @@ typedef struct CGPoint { CGFloat x, y; } CGPoint;
 typedef struct CGSize { CGFloat width, height; } CGSize;
 typedef struct CGRect { CGPoint origin; CGSize size; } CGRect;
 GRIDCHECK_INLINE CGSize CGSizeMake(CGFloat width, CGFloat height) { CGSize size = {width, height}; return size; }
+GRIDCHECK_INLINE CGPoint CGPointMake(CGFloat x, CGFloat y) { CGPoint point = {x, y}; return point; }
+GRIDCHECK_INLINE CGRect CGRectMake(CGFloat x, CGFloat y, CGFloat width, CGFloat height) {
+  CGRect rectangle = {{x, y}, {width, height}};
+  return rectangle;
+}
+typedef struct CGAffineTransform { CGFloat a, b, c, d, tx, ty; } CGAffineTransform;
+extern const CGPoint CGPointZero;
+extern const CGSize CGSizeZero;
+extern const CGRect CGRectZero;
+typedef struct CGImage *CGImageRef;
+typedef struct CGContext *CGContextRef;
+typedef struct CGColorSpace *CGColorSpaceRef;
+size_t CGImageGetWidth(CGImageRef image), CGImageGetHeight(CGImageRef image);
 static inline CFTypeRef CFRetain(CFTypeRef object) { return object; }
 static inline CFTypeRef CFAutorelease(CFTypeRef object) { return object; }
 void CFRelease(CFTypeRef object);

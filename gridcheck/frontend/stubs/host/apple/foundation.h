@@ -45,6 +45,14 @@ typedef unsigned long NSUInteger;
 #define NS_AVAILABLE_IOS(...)
 #define NS_CLASS_AVAILABLE(...)
 #define NS_FORMAT_FUNCTION(...)
+#define NS_ENUM_AVAILABLE(...)
+#define NS_CLASS_AVAILABLE_IOS(...)
+#define NS_DEPRECATED(...)
+#define NS_EXTENSIBLE_STRING_ENUM
+#define NS_TYPED_EXTENSIBLE_ENUM
+#define NS_VALID_UNTIL_END_OF_SCOPE
+#define CF_RETURNS_RETAINED
+#define CF_RETURNS_NOT_RETAINED
 #define NSAssert(condition, ...) assert(condition)
 #define NSAssert1 NSAssert
 #define NSAssert2 NSAssert
@@ -59,6 +67,12 @@ typedef unsigned long NSUInteger;
 @class NSString, NSError, NSURL, NSData, Protocol;
 typedef double NSTimeInterval;
 typedef unsigned short unichar;
+typedef CGPoint NSPoint;
+typedef CGSize NSSize;
+typedef CGRect NSRect;
+#define NSMakePoint CGPointMake
+#define NSMakeSize CGSizeMake
+#define NSMakeRect CGRectMake
 typedef struct _NSZone NSZone;
 typedef struct _NSRange { NSUInteger location, length; } NSRange;
 GRIDCHECK_INLINE NSRange NSMakeRange(NSUInteger location, NSUInteger length) {
@@ -85,7 +99,8 @@ SEL NSSelectorFromString(NSString *name);
 NSUInteger NSPageSize(void);
 __END_DECLS
 
-@protocol NSObject
+@protocol GridcheckAbsent;  // holds the properties that a source uses and that no stub declares
+@protocol NSObject <GridcheckAbsent>
 @property(readonly) NSUInteger hash;
 @property(readonly) NSString *description, *debugDescription;
 - (instancetype)retain;

@@ -14,6 +14,21 @@ GRIDCHECK_INLINE MTLOrigin MTLOriginMake(NSUInteger x, NSUInteger y, NSUInteger 
   MTLOrigin origin = {x, y, z};
   return origin;
 }
+GRIDCHECK_INLINE MTLRegion MTLRegionMake3D(NSUInteger x, NSUInteger y, NSUInteger z, NSUInteger width, NSUInteger height,
+                                           NSUInteger depth) {
+  MTLRegion region = {{x, y, z}, {width, height, depth}};
+  return region;
+}
+GRIDCHECK_INLINE MTLRegion MTLRegionMake2D(NSUInteger x, NSUInteger y, NSUInteger width, NSUInteger height) {
+  return MTLRegionMake3D(x, y, 0, width, height, 1);
+}
+GRIDCHECK_INLINE MTLRegion MTLRegionMake1D(NSUInteger x, NSUInteger width) { return MTLRegionMake3D(x, 0, 0, width, 1, 1); }
+typedef struct { double red, green, blue, alpha; } MTLClearColor;
+typedef struct { double originX, originY, width, height, znear, zfar; } MTLViewport;
+typedef struct { NSUInteger x, y, width, height; } MTLScissorRect;
+typedef struct { float x, y, z; } MTLPackedFloat3;
+typedef struct { MTLPackedFloat3 columns[4]; } MTLPackedFloat4x3;
+MTLClearColor MTLClearColorMake(double red, double green, double blue, double alpha);
 
 #ifdef __OBJC__
 #define MTL_NAME(name) MTL##name
@@ -27,8 +42,6 @@ GRIDCHECK_INLINE MTLOrigin MTLOriginMake(NSUInteger x, NSUInteger y, NSUInteger 
 __BEGIN_DECLS
 id<MTLDevice> MTLCreateSystemDefaultDevice(void);
 NSArray<id<MTLDevice>> *MTLCopyAllDevices(void);
-MTLRegion MTLRegionMake2D(NSUInteger x, NSUInteger y, NSUInteger width, NSUInteger height);
-MTLRegion MTLRegionMake3D(NSUInteger x, NSUInteger y, NSUInteger z, NSUInteger width, NSUInteger height, NSUInteger depth);
 extern NSString *const MTLCommandBufferErrorDomain, *const MTLLibraryErrorDomain, *const MTLCommonCounterSetTimestamp;
 extern NSString *const MTLCommandBufferEncoderInfoErrorKey;
 __END_DECLS
@@ -47,6 +60,8 @@ GRIDCHECK_DEVICE_OBJECT
 @property(readonly) MTLHazardTrackingMode hazardTrackingMode;
 @property(readonly) id<MTLHeap> heap;
 @property(readonly) NSUInteger heapOffset;
+@property(readonly) MTLCPUCacheMode cpuCacheMode;
+- (BOOL)isAliasable;
 - (MTLPurgeableState)setPurgeableState:(MTLPurgeableState)state;
 - (void)makeAliasable;
 @end
@@ -61,7 +76,14 @@ GRIDCHECK_DEVICE_OBJECT
 @interface MTLTextureDescriptor : NSObject
 @property MTLTextureType textureType;
 @property MTLPixelFormat pixelFormat;
-@property NSUInteger width, height, depth, arrayLength, mipmapLevelCount;
+@property NSUInteger width, height, depth, arrayLength, mipmapLevelCount, sampleCount;
+@property MTLCPUCacheMode cpuCacheMode;
+@property MTLHazardTrackingMode hazardTrackingMode;
+@property BOOL allowGPUOptimizedContents;
++ (MTLTextureDescriptor *)textureCubeDescriptorWithPixelFormat:(MTLPixelFormat)format size:(NSUInteger)size
+                                                     mipmapped:(BOOL)mipmapped;
++ (MTLTextureDescriptor *)textureBufferDescriptorWithPixelFormat:(MTLPixelFormat)format width:(NSUInteger)width
+                                                 resourceOptions:(MTLResourceOptions)options usage:(MTLTextureUsage)usage;
 @property MTLTextureUsage usage;
 @property MTLStorageMode storageMode;
 @property MTLResourceOptions resourceOptions;
@@ -72,11 +94,34 @@ GRIDCHECK_DEVICE_OBJECT
 @property(readonly) NSUInteger width, height, depth, arrayLength, mipmapLevelCount;
 @property(readonly) MTLPixelFormat pixelFormat;
 @property(readonly) MTLTextureType textureType;
+@property(readonly) MTLTextureUsage usage;
+@property(readonly) NSUInteger sampleCount, bufferOffset, bufferBytesPerRow, parentRelativeLevel, parentRelativeSlice;
+@property(readonly) id<MTLBuffer> buffer;
+@property(readonly) id<MTLTexture> parentTexture;
+@property(readonly) MTLResourceID gpuResourceID;
+- (id<MTLTexture>)newTextureViewWithPixelFormat:(MTLPixelFormat)format;
+- (id<MTLTexture>)newTextureViewWithPixelFormat:(MTLPixelFormat)format textureType:(MTLTextureType)type
+                                         levels:(NSRange)levels slices:(NSRange)slices;
+- (void)replaceRegion:(MTLRegion)region mipmapLevel:(NSUInteger)level slice:(NSUInteger)slice withBytes:(const void *)bytes
+          bytesPerRow:(NSUInteger)bytesPerRow bytesPerImage:(NSUInteger)bytesPerImage;
+- (void)getBytes:(void *)to bytesPerRow:(NSUInteger)bytesPerRow bytesPerImage:(NSUInteger)bytesPerImage
+      fromRegion:(MTLRegion)region mipmapLevel:(NSUInteger)level slice:(NSUInteger)slice;
 - (void)replaceRegion:(MTLRegion)region mipmapLevel:(NSUInteger)level withBytes:(const void *)bytes
           bytesPerRow:(NSUInteger)bytesPerRow;
 - (void)getBytes:(void *)to bytesPerRow:(NSUInteger)bytesPerRow fromRegion:(MTLRegion)region mipmapLevel:(NSUInteger)level;
 @end
-@protocol MTLSamplerState <NSObject> @end
+@interface MTLSamplerDescriptor : NSObject
+@property MTLSamplerMinMagFilter minFilter, magFilter;
+@property MTLSamplerMipFilter mipFilter;
+@property MTLSamplerAddressMode sAddressMode, tAddressMode, rAddressMode;
+@property BOOL normalizedCoordinates, supportArgumentBuffers;
+@end
+@protocol MTLSamplerState <NSObject>
+@property(readonly) MTLResourceID gpuResourceID;
+@end
+#define GRIDCHECK_RESOURCE(name) @protocol name <MTLResource> @property(readonly) MTLResourceID gpuResourceID; @end
+GRIDCHECK_RESOURCE(MTLAccelerationStructure) GRIDCHECK_RESOURCE(MTLTensor)
+GRIDCHECK_RESOURCE(MTLVisibleFunctionTable) GRIDCHECK_RESOURCE(MTLIntersectionFunctionTable)
 @interface MTLHeapDescriptor : NSObject
 @property NSUInteger size;
 @property MTLHeapType type;
@@ -92,6 +137,8 @@ GRIDCHECK_DEVICE_OBJECT
 - (NSUInteger)maxAvailableSizeWithAlignment:(NSUInteger)alignment;
 - (id<MTLBuffer>)newBufferWithLength:(NSUInteger)length options:(MTLResourceOptions)options;
 - (id<MTLBuffer>)newBufferWithLength:(NSUInteger)length options:(MTLResourceOptions)options offset:(NSUInteger)offset;
+- (id<MTLTexture>)newTextureWithDescriptor:(MTLTextureDescriptor *)descriptor;
+- (id<MTLTexture>)newTextureWithDescriptor:(MTLTextureDescriptor *)descriptor offset:(NSUInteger)offset;
 - (MTLPurgeableState)setPurgeableState:(MTLPurgeableState)state;
 @end
 @interface MTLResidencySetDescriptor : NSObject
@@ -149,6 +196,10 @@ GRIDCHECK_DEVICE_OBJECT
 - (void)setArgumentBuffer:(id<MTLBuffer>)buffer offset:(NSUInteger)offset;
 - (void)setBuffer:(id<MTLBuffer>)buffer offset:(NSUInteger)offset atIndex:(NSUInteger)index;
 - (void)setTexture:(id<MTLTexture>)texture atIndex:(NSUInteger)index;
+- (void)setArgumentBuffer:(id<MTLBuffer>)buffer startOffset:(NSUInteger)offset arrayElement:(NSUInteger)element;
+- (void)setBuffers:(const id<MTLBuffer>[])buffers offsets:(const NSUInteger[])offsets withRange:(NSRange)range;
+- (void)setTextures:(const id<MTLTexture>[])textures withRange:(NSRange)range;
+- (void)setSamplerState:(id<MTLSamplerState>)sampler atIndex:(NSUInteger)index;
 - (void *)constantDataAtIndex:(NSUInteger)index;
 @end
 @protocol MTLFunction <NSObject>
@@ -259,6 +310,12 @@ GRIDCHECK_DEVICE_OBJECT
 - (void)setTexture:(id<MTLTexture>)texture atIndex:(NSUInteger)index;
 - (void)setTextures:(const id<MTLTexture>[])textures withRange:(NSRange)range;
 - (void)setSamplerState:(id<MTLSamplerState>)sampler atIndex:(NSUInteger)index;
+- (void)setSamplerStates:(const id<MTLSamplerState>[])samplers withRange:(NSRange)range;
+- (void)setAccelerationStructure:(id<MTLAccelerationStructure>)structure atBufferIndex:(NSUInteger)index;
+- (void)setVisibleFunctionTable:(id<MTLVisibleFunctionTable>)table atBufferIndex:(NSUInteger)index;
+- (void)setIntersectionFunctionTable:(id<MTLIntersectionFunctionTable>)table atBufferIndex:(NSUInteger)index;
+- (void)setImageblockWidth:(NSUInteger)width height:(NSUInteger)height;
+- (void)useHeaps:(const id<MTLHeap>[])heaps count:(NSUInteger)count;
 - (void)setThreadgroupMemoryLength:(NSUInteger)length atIndex:(NSUInteger)index;
 - (void)dispatchThreadgroups:(MTLSize)threadgroupsPerGrid threadsPerThreadgroup:(MTLSize)threadsPerThreadgroup;
 - (void)dispatchThreads:(MTLSize)threadsPerGrid threadsPerThreadgroup:(MTLSize)threadsPerThreadgroup;
@@ -279,6 +336,19 @@ GRIDCHECK_DEVICE_OBJECT
 - (void)copyFromBuffer:(id<MTLBuffer>)source sourceOffset:(NSUInteger)sourceOffset toBuffer:(id<MTLBuffer>)destination
      destinationOffset:(NSUInteger)destinationOffset size:(NSUInteger)size;
 - (void)copyFromTexture:(id<MTLTexture>)source toTexture:(id<MTLTexture>)destination;
+- (void)copyFromTexture:(id<MTLTexture>)source sourceSlice:(NSUInteger)sourceSlice sourceLevel:(NSUInteger)sourceLevel
+           sourceOrigin:(MTLOrigin)sourceOrigin sourceSize:(MTLSize)size toTexture:(id<MTLTexture>)destination
+       destinationSlice:(NSUInteger)slice destinationLevel:(NSUInteger)level destinationOrigin:(MTLOrigin)origin;
+- (void)copyFromTexture:(id<MTLTexture>)source sourceSlice:(NSUInteger)sourceSlice sourceLevel:(NSUInteger)sourceLevel
+              toTexture:(id<MTLTexture>)destination destinationSlice:(NSUInteger)slice destinationLevel:(NSUInteger)level
+             sliceCount:(NSUInteger)slices levelCount:(NSUInteger)levels;
+- (void)copyFromTexture:(id<MTLTexture>)source sourceSlice:(NSUInteger)slice sourceLevel:(NSUInteger)level
+           sourceOrigin:(MTLOrigin)origin sourceSize:(MTLSize)size toBuffer:(id<MTLBuffer>)destination
+      destinationOffset:(NSUInteger)offset destinationBytesPerRow:(NSUInteger)row destinationBytesPerImage:(NSUInteger)image;
+- (void)copyFromBuffer:(id<MTLBuffer>)source sourceOffset:(NSUInteger)offset sourceBytesPerRow:(NSUInteger)row
+   sourceBytesPerImage:(NSUInteger)image sourceSize:(MTLSize)size toTexture:(id<MTLTexture>)destination
+      destinationSlice:(NSUInteger)slice destinationLevel:(NSUInteger)level destinationOrigin:(MTLOrigin)origin;
+- (void)generateMipmapsForTexture:(id<MTLTexture>)texture;
 - (void)fillBuffer:(id<MTLBuffer>)buffer range:(NSRange)range value:(uint8_t)value;
 - (void)synchronizeResource:(id<MTLResource>)resource;
 - (void)updateFence:(id<MTLFence>)fence;
@@ -349,6 +419,12 @@ GRIDCHECK_DEVICE_OBJECT
 - (id<MTLBuffer>)newBufferWithBytesNoCopy:(void *)pointer length:(NSUInteger)length options:(MTLResourceOptions)options
                               deallocator:(void (^)(void *, NSUInteger))deallocator;
 - (id<MTLTexture>)newTextureWithDescriptor:(MTLTextureDescriptor *)descriptor;
+- (id<MTLSamplerState>)newSamplerStateWithDescriptor:(MTLSamplerDescriptor *)descriptor;
+- (id<MTLArgumentEncoder>)newArgumentEncoderWithArguments:(NSArray *)arguments;
+- (MTLSizeAndAlign)heapTextureSizeAndAlignWithDescriptor:(MTLTextureDescriptor *)descriptor;
+- (NSUInteger)minimumLinearTextureAlignmentForPixelFormat:(MTLPixelFormat)format;
+- (NSUInteger)minimumTextureBufferAlignmentForPixelFormat:(MTLPixelFormat)format;
+- (BOOL)supportsFeatureSet:(NSUInteger)set;
 - (id<MTLHeap>)newHeapWithDescriptor:(MTLHeapDescriptor *)descriptor;
 - (id<MTLFence>)newFence;
 - (id<MTLEvent>)newEvent;
@@ -389,6 +465,9 @@ GRIDCHECK_DEVICE_OBJECT
 @end
 @protocol MTL4ArgumentTable <NSObject>
 - (void)setAddress:(MTLGPUAddress)address atIndex:(NSUInteger)index;
+- (void)setTexture:(MTLResourceID)texture atIndex:(NSUInteger)index;
+- (void)setSamplerState:(MTLResourceID)sampler atIndex:(NSUInteger)index;
+- (void)setResource:(MTLResourceID)resource atBufferIndex:(NSUInteger)index;
 @end
 @interface MTL4FunctionDescriptor : NSObject
 @end
@@ -416,7 +495,18 @@ GRIDCHECK_DEVICE_OBJECT
                                                  compilerTaskOptions:(MTL4CompilerTaskOptions *)options
                                                                error:(NSError **)error;
 @end
+typedef NS_OPTIONS(NSUInteger, MTL4VisibilityOptions) {
+  MTL4VisibilityOptionNone = 0, MTL4VisibilityOptionDevice = 1, MTL4VisibilityOptionResourceAlias = 2
+};
 @protocol MTL4ComputeCommandEncoder <NSObject>
+@property(copy) NSString *label;
+- (void)dispatchThreadgroupsWithIndirectBuffer:(MTLGPUAddress)indirectBuffer
+                         threadsPerThreadgroup:(MTLSize)threadsPerThreadgroup;
+- (void)dispatchThreadsWithIndirectBuffer:(MTLGPUAddress)indirectBuffer;
+- (void)barrierAfterEncoderStages:(MTLStages)after beforeEncoderStages:(MTLStages)before
+                visibilityOptions:(MTL4VisibilityOptions)options;
+- (void)barrierAfterQueueStages:(MTLStages)after beforeStages:(MTLStages)before visibilityOptions:(MTL4VisibilityOptions)options;
+- (void)barrierAfterStages:(MTLStages)after beforeQueueStages:(MTLStages)before visibilityOptions:(MTL4VisibilityOptions)options;
 - (void)setComputePipelineState:(id<MTLComputePipelineState>)state;
 - (void)setArgumentTable:(id<MTL4ArgumentTable>)table;
 - (void)setThreadgroupMemoryLength:(NSUInteger)length atIndex:(NSUInteger)index;
@@ -425,12 +515,18 @@ GRIDCHECK_DEVICE_OBJECT
 - (void)endEncoding;
 @end
 
-// Named only, so that a class which holds one of these still compiles.
-@protocol MTLRenderPipelineState, MTLRenderCommandEncoder, MTLDepthStencilState, MTLDrawable, CAMetalDrawable;
-@protocol MTLDynamicLibrary, MTLAccelerationStructure, MTLIOCommandQueue, MTLIOCommandBuffer, MTLIOFileHandle;
-@protocol MTLTensor, MTLLogState, MTL4CommandQueue, MTL4CommandBuffer, MTL4CommandAllocator, MTKViewDelegate;
-@class MTLRenderPassDescriptor, MTLRenderPipelineDescriptor, MTLSamplerDescriptor, MTLVertexDescriptor;
-@class MTKView, CAMetalLayer;
+@protocol MTL4CommandBuffer <NSObject>
+- (id<MTL4ComputeCommandEncoder>)computeCommandEncoder;
+@end
+
+// Drawing is no part of a launch, so what a source uses of it is declared on demand.
+@protocol MTLRenderPipelineState <NSObject> @end
+@protocol MTLRenderCommandEncoder <MTLCommandEncoder> @end
+@protocol MTLDepthStencilState <NSObject> @end
+@protocol MTLDrawable <NSObject> @end
+@protocol CAMetalDrawable <MTLDrawable>
+@property(readonly) id<MTLTexture> texture;
+@end
 
 @protocol MTLCaptureScope <NSObject>
 GRIDCHECK_DEVICE_OBJECT

@@ -32,11 +32,16 @@ struct Region {
   Origin origin;
   Size size;
   Region() = default;
-  Region(NS::UInteger x, NS::UInteger y, NS::UInteger width, NS::UInteger height);
-  Region(NS::UInteger x, NS::UInteger y, NS::UInteger z, NS::UInteger width, NS::UInteger height, NS::UInteger depth);
-  static Region Make2D(NS::UInteger x, NS::UInteger y, NS::UInteger width, NS::UInteger height);
+  Region(NS::UInteger x, NS::UInteger width) : origin(x, 0, 0), size(width, 1, 1) {}
+  Region(NS::UInteger x, NS::UInteger y, NS::UInteger width, NS::UInteger height) : origin(x, y, 0), size(width, height, 1) {}
+  Region(NS::UInteger x, NS::UInteger y, NS::UInteger z, NS::UInteger width, NS::UInteger height, NS::UInteger depth)
+      : origin(x, y, z), size(width, height, depth) {}
+  template <class... A> static Region Make1D(A... numbers) { return Region(numbers...); }
+  template <class... A> static Region Make2D(A... numbers) { return Region(numbers...); }
+  template <class... A> static Region Make3D(A... numbers) { return Region(numbers...); }
 };
 
+class Buffer;
 class Device;
 class Heap;
 class CommandQueue;
@@ -60,12 +65,30 @@ struct TextureDescriptor : NS::Copying<TextureDescriptor> {
   GRIDCHECK_PROPERTY(NS::UInteger, height, setHeight)
   GRIDCHECK_PROPERTY(NS::UInteger, depth, setDepth)
   GRIDCHECK_PROPERTY(NS::UInteger, arrayLength, setArrayLength)
+  GRIDCHECK_PROPERTY(NS::UInteger, mipmapLevelCount, setMipmapLevelCount)
+  GRIDCHECK_PROPERTY(NS::UInteger, sampleCount, setSampleCount)
   GRIDCHECK_PROPERTY(TextureUsage, usage, setUsage)
+  GRIDCHECK_PROPERTY(ResourceOptions, resourceOptions, setResourceOptions)
+  GRIDCHECK_PROPERTY(CPUCacheMode, cpuCacheMode, setCpuCacheMode)
+  GRIDCHECK_PROPERTY(HazardTrackingMode, hazardTrackingMode, setHazardTrackingMode)
+  GRIDCHECK_PROPERTY(bool, allowGPUOptimizedContents, setAllowGPUOptimizedContents)
+  static TextureDescriptor* textureCubeDescriptor(PixelFormat, NS::UInteger size, bool mipmapped);
+  static TextureDescriptor* textureBufferDescriptor(PixelFormat, NS::UInteger width, ResourceOptions, TextureUsage);
   GRIDCHECK_PROPERTY(StorageMode, storageMode, setStorageMode)
 };
 struct Texture : NS::Referencing<Texture, Resource> {
   NS::UInteger width() const, height() const, depth() const, arrayLength() const;
+  NS::UInteger mipmapLevelCount() const, sampleCount() const, bufferOffset() const, bufferBytesPerRow() const;
   PixelFormat pixelFormat() const;
+  TextureType textureType() const;
+  TextureUsage usage() const;
+  ResourceID gpuResourceID() const;
+  Buffer* buffer() const;
+  Texture *newTextureView(PixelFormat), *newTextureView(PixelFormat, TextureType, NS::Range levels, NS::Range slices);
+  void replaceRegion(Region region, NS::UInteger level, NS::UInteger slice, const void* bytes, NS::UInteger bytesPerRow,
+                     NS::UInteger bytesPerImage);
+  void getBytes(void* to, NS::UInteger bytesPerRow, NS::UInteger bytesPerImage, Region region, NS::UInteger level,
+                NS::UInteger slice);
   void replaceRegion(Region region, NS::UInteger level, const void* bytes, NS::UInteger bytesPerRow);
   void getBytes(void* to, NS::UInteger bytesPerRow, Region region, NS::UInteger level);
 };
@@ -76,7 +99,16 @@ struct Buffer : NS::Referencing<Buffer, Resource> {
   void didModifyRange(NS::Range range);
   Texture* newTexture(const TextureDescriptor* descriptor, NS::UInteger offset, NS::UInteger bytesPerRow);
 };
-struct SamplerState : NS::Referencing<SamplerState> {};
+struct SamplerDescriptor : NS::Copying<SamplerDescriptor> {
+  GRIDCHECK_ALLOCATED(SamplerDescriptor)
+  void setMinFilter(SamplerMinMagFilter), setMagFilter(SamplerMinMagFilter), setMipFilter(SamplerMipFilter);
+  void setSAddressMode(SamplerAddressMode), setTAddressMode(SamplerAddressMode), setRAddressMode(SamplerAddressMode);
+  void setNormalizedCoordinates(bool), setSupportArgumentBuffers(bool);
+};
+struct SamplerState : NS::Referencing<SamplerState> { ResourceID gpuResourceID() const; };
+#define GRIDCHECK_RESOURCE_CLASS(Self) struct Self : NS::Referencing<Self, Resource> { ResourceID gpuResourceID() const; };
+GRIDCHECK_RESOURCE_CLASS(AccelerationStructure) GRIDCHECK_RESOURCE_CLASS(Tensor)
+GRIDCHECK_RESOURCE_CLASS(VisibleFunctionTable) GRIDCHECK_RESOURCE_CLASS(IntersectionFunctionTable)
 struct HeapDescriptor : NS::Copying<HeapDescriptor> {
   GRIDCHECK_ALLOCATED(HeapDescriptor)
   GRIDCHECK_PROPERTY(NS::UInteger, size, setSize)
@@ -91,6 +123,7 @@ struct Heap : NS::Referencing<Heap, Allocation> {
   NS::UInteger size() const, usedSize() const, currentAllocatedSize() const, maxAvailableSize(NS::UInteger alignment);
   Buffer* newBuffer(NS::UInteger length, ResourceOptions options);
   Buffer* newBuffer(NS::UInteger length, ResourceOptions options, NS::UInteger offset);
+  Texture *newTexture(const TextureDescriptor* descriptor), *newTexture(const TextureDescriptor*, NS::UInteger offset);
   PurgeableState setPurgeableState(PurgeableState state);
 };
 struct ResidencySetDescriptor : NS::Copying<ResidencySetDescriptor> {
@@ -159,6 +192,8 @@ struct ArgumentEncoder : NS::Referencing<ArgumentEncoder> {
   NS::UInteger encodedLength() const, alignment() const;
   void setArgumentBuffer(const Buffer* buffer, NS::UInteger offset);
   void setBuffer(const Buffer* buffer, NS::UInteger offset, NS::UInteger index);
+  void setArgumentBuffer(const Buffer* buffer, NS::UInteger offset, NS::UInteger element);
+  void setTexture(const Texture* texture, NS::UInteger index), setSamplerState(const SamplerState*, NS::UInteger index);
   void* constantData(NS::UInteger index);
 };
 struct Function : NS::Referencing<Function> {
@@ -269,7 +304,13 @@ struct ComputeCommandEncoder : NS::Referencing<ComputeCommandEncoder, CommandEnc
   void setBufferOffset(NS::UInteger offset, NS::UInteger index);
   void setBuffers(const Buffer* const buffers[], const NS::UInteger offsets[], NS::Range range);
   void setTexture(const Texture* texture, NS::UInteger index);
+  void setTextures(const Texture* const textures[], NS::Range range);
   void setSamplerState(const SamplerState* sampler, NS::UInteger index);
+  void setSamplerStates(const SamplerState* const samplers[], NS::Range range);
+  void setAccelerationStructure(const AccelerationStructure* structure, NS::UInteger index);
+  void setVisibleFunctionTable(const VisibleFunctionTable* table, NS::UInteger index);
+  void setIntersectionFunctionTable(const IntersectionFunctionTable* table, NS::UInteger index);
+  void setImageblockWidth(NS::UInteger width, NS::UInteger height), useHeaps(const Heap* const heaps[], NS::UInteger count);
   void setThreadgroupMemoryLength(NS::UInteger length, NS::UInteger index);
   void dispatchThreadgroups(Size threadgroupsPerGrid, Size threadsPerThreadgroup);
   void dispatchThreadgroups(const Buffer* indirectBuffer, NS::UInteger indirectBufferOffset, Size threadsPerThreadgroup);
@@ -284,6 +325,16 @@ struct ComputeCommandEncoder : NS::Referencing<ComputeCommandEncoder, CommandEnc
 struct BlitCommandEncoder : NS::Referencing<BlitCommandEncoder, CommandEncoder> {
   void copyFromBuffer(const Buffer* source, NS::UInteger sourceOffset, const Buffer* destination,
                       NS::UInteger destinationOffset, NS::UInteger size);
+  void copyFromBuffer(const Buffer* source, NS::UInteger offset, NS::UInteger bytesPerRow, NS::UInteger bytesPerImage,
+                      Size size, const Texture* destination, NS::UInteger slice, NS::UInteger level, Origin origin);
+  void copyFromTexture(const Texture* source, const Texture* destination), generateMipmaps(const Texture* texture);
+  void copyFromTexture(const Texture* source, NS::UInteger sourceSlice, NS::UInteger sourceLevel, Origin sourceOrigin,
+                       Size size, const Texture* destination, NS::UInteger slice, NS::UInteger level, Origin origin);
+  void copyFromTexture(const Texture* source, NS::UInteger sourceSlice, NS::UInteger sourceLevel, const Texture* destination,
+                       NS::UInteger slice, NS::UInteger level, NS::UInteger slices, NS::UInteger levels);
+  void copyFromTexture(const Texture* source, NS::UInteger slice, NS::UInteger level, Origin origin, Size size,
+                       const Buffer* destination, NS::UInteger offset, NS::UInteger bytesPerRow, NS::UInteger bytesPerImage);
+  void synchronizeTexture(const Texture* texture, NS::UInteger slice, NS::UInteger level);
   void fillBuffer(const Buffer* buffer, NS::Range range, uint8_t value), synchronizeResource(const Resource* resource);
   void updateFence(const Fence* fence), waitForFence(const Fence* fence);
 };
@@ -304,6 +355,7 @@ struct CommandBuffer : NS::Referencing<CommandBuffer> {
   ComputeCommandEncoder *computeCommandEncoder(), *computeCommandEncoder(DispatchType type);
   ComputeCommandEncoder* computeCommandEncoder(const ComputePassDescriptor* descriptor);
   BlitCommandEncoder* blitCommandEncoder();
+  template <class T> void presentDrawable(const T& drawable);
   void enqueue(), commit(), waitUntilScheduled(), waitUntilCompleted();
   void addScheduledHandler(const HandlerFunction& handler), addCompletedHandler(const HandlerFunction& handler);
   void encodeSignalEvent(const Event* event, uint64_t value), encodeWait(const Event* event, uint64_t value);
@@ -338,6 +390,10 @@ struct Device : NS::Referencing<Device> {
   Buffer* newBuffer(const void* pointer, NS::UInteger length, ResourceOptions options,
                     void (^deallocator)(void*, NS::UInteger));
   Texture* newTexture(const TextureDescriptor* descriptor);
+  SamplerState* newSamplerState(const SamplerDescriptor* descriptor);
+  SizeAndAlign heapTextureSizeAndAlign(const TextureDescriptor* descriptor);
+  NS::UInteger minimumLinearTextureAlignmentForPixelFormat(PixelFormat format);
+  NS::UInteger minimumTextureBufferAlignmentForPixelFormat(PixelFormat format);
   Heap* newHeap(const HeapDescriptor* descriptor);
   Fence* newFence();
   Event* newEvent();
@@ -376,15 +432,12 @@ struct CaptureManager : NS::Referencing<CaptureManager> {
   void stopCapture();
 };
 
-// Named only, so that a class which holds one of these still compiles.
-#define GRIDCHECK_NAMED(Self) struct Self : NS::Referencing<Self> {};
-GRIDCHECK_NAMED(RenderPipelineState) GRIDCHECK_NAMED(RenderCommandEncoder) GRIDCHECK_NAMED(RenderPassDescriptor)
-GRIDCHECK_NAMED(DepthStencilState) GRIDCHECK_NAMED(Drawable) GRIDCHECK_NAMED(DynamicLibrary) GRIDCHECK_NAMED(Tensor)
-GRIDCHECK_NAMED(AccelerationStructure) GRIDCHECK_NAMED(IOCommandQueue) GRIDCHECK_NAMED(IOFileHandle)
 }  // namespace MTL
 
+// Drawing is no part of a launch, so what a source uses of it is declared on demand.
+#define GRIDCHECK_NAMED(Self) struct Self : NS::Referencing<Self> {};
 namespace CA {
-GRIDCHECK_NAMED(MetalLayer) GRIDCHECK_NAMED(MetalDrawable)
+struct MetalDrawable : NS::Referencing<MetalDrawable> { MTL::Texture* texture() const; };
 }  // namespace CA
 
 // Metal 4 encodes the same launches, but binds arguments through a table.
@@ -408,8 +461,19 @@ struct Compiler : NS::Referencing<Compiler> {
   MTL::ComputePipelineState* newComputePipelineState(const ComputePipelineDescriptor* descriptor,
                                                      const CompilerTaskOptions* options, NS::Error** error);
 };
-struct ArgumentTable : NS::Referencing<ArgumentTable> { void setAddress(MTL::GPUAddress address, NS::UInteger index); };
+struct ArgumentTable : NS::Referencing<ArgumentTable> {
+  void setAddress(MTL::GPUAddress address, NS::UInteger index), setTexture(MTL::ResourceID texture, NS::UInteger index);
+  void setSamplerState(MTL::ResourceID sampler, NS::UInteger index), setResource(MTL::ResourceID, NS::UInteger index);
+};
+enum : NS::UInteger { VisibilityOptionNone = 0, VisibilityOptionDevice = 1, VisibilityOptionResourceAlias = 2 };
+using VisibilityOptions = NS::UInteger;
 struct ComputeCommandEncoder : NS::Referencing<ComputeCommandEncoder> {
+  GRIDCHECK_LABELLED
+  void dispatchThreadgroups(MTL::GPUAddress indirectBuffer, MTL::Size threadsPerThreadgroup);
+  void dispatchThreads(MTL::GPUAddress indirectBuffer);
+  void barrierAfterEncoderStages(MTL::Stages after, MTL::Stages before, VisibilityOptions options);
+  void barrierAfterQueueStages(MTL::Stages after, MTL::Stages before, VisibilityOptions options);
+  void barrierAfterStages(MTL::Stages after, MTL::Stages before, VisibilityOptions options);
   void setComputePipelineState(const MTL::ComputePipelineState* state), setArgumentTable(const ArgumentTable* table);
   void setThreadgroupMemoryLength(NS::UInteger length, NS::UInteger index), endEncoding();
   void dispatchThreadgroups(MTL::Size threadgroupsPerGrid, MTL::Size threadsPerThreadgroup);

@@ -87,19 +87,39 @@ MTL_ENUM(unsigned long, CounterSamplingPoint) {
 };
 MTL_ENUM(unsigned long, TextureType) {
   MTL_NAME(TextureType1D), MTL_NAME(TextureType1DArray), MTL_NAME(TextureType2D), MTL_NAME(TextureType2DArray),
-  MTL_NAME(TextureTypeCube) = 5, MTL_NAME(TextureType3D) = 7, MTL_NAME(TextureTypeTextureBuffer) = 9
+  MTL_NAME(TextureType2DMultisample), MTL_NAME(TextureTypeCube), MTL_NAME(TextureTypeCubeArray), MTL_NAME(TextureType3D),
+  MTL_NAME(TextureType2DMultisampleArray), MTL_NAME(TextureTypeTextureBuffer)
 };
+// The kinds of number that a layout of channels comes in have consecutive values.
+#define MTL_FORMAT(name, value) MTL_NAME(PixelFormat##name) = value,
+#define MTL_FORMATS_8(name, first) \
+  MTL_FORMAT(name##Unorm, first) MTL_FORMAT(name##Unorm_sRGB, first + 1) MTL_FORMAT(name##Snorm, first + 2) \
+  MTL_FORMAT(name##Uint, first + 3) MTL_FORMAT(name##Sint, first + 4)
+#define MTL_FORMATS_32(name, first) \
+  MTL_FORMAT(name##Uint, first + 3) MTL_FORMAT(name##Sint, first + 4) MTL_FORMAT(name##Float, first + 5)
+#define MTL_FORMATS_16(name, first) \
+  MTL_FORMAT(name##Unorm, first) MTL_FORMAT(name##Snorm, first + 2) MTL_FORMATS_32(name, first)
 MTL_ENUM(unsigned long, PixelFormat) {
-  MTL_NAME(PixelFormatInvalid) = 0, MTL_NAME(PixelFormatR8Unorm) = 10, MTL_NAME(PixelFormatR8Uint) = 13,
-  MTL_NAME(PixelFormatR16Uint) = 23, MTL_NAME(PixelFormatR16Float) = 25, MTL_NAME(PixelFormatRG8Unorm) = 30,
-  MTL_NAME(PixelFormatR32Uint) = 53, MTL_NAME(PixelFormatR32Sint) = 54, MTL_NAME(PixelFormatR32Float) = 55,
-  MTL_NAME(PixelFormatRG16Float) = 65, MTL_NAME(PixelFormatRGBA8Unorm) = 70,
-  MTL_NAME(PixelFormatRGBA8Unorm_sRGB) = 71, MTL_NAME(PixelFormatRGBA8Uint) = 73,
-  MTL_NAME(PixelFormatBGRA8Unorm) = 80, MTL_NAME(PixelFormatBGRA8Unorm_sRGB) = 81,
-  MTL_NAME(PixelFormatRG32Float) = 105, MTL_NAME(PixelFormatRGBA16Float) = 115, MTL_NAME(PixelFormatRGBA32Uint) = 123,
-  MTL_NAME(PixelFormatRGBA32Sint) = 124, MTL_NAME(PixelFormatRGBA32Float) = 125,
-  MTL_NAME(PixelFormatDepth32Float) = 252
+  MTL_FORMAT(Invalid, 0) MTL_FORMAT(A8Unorm, 1) MTL_FORMATS_8(R8, 10) MTL_FORMATS_16(R16, 20) MTL_FORMATS_8(RG8, 30)
+  MTL_FORMAT(B5G6R5Unorm, 40) MTL_FORMAT(A1BGR5Unorm, 41) MTL_FORMAT(ABGR4Unorm, 42) MTL_FORMAT(BGR5A1Unorm, 43)
+  MTL_FORMATS_32(R32, 50) MTL_FORMATS_16(RG16, 60) MTL_FORMATS_8(RGBA8, 70) MTL_FORMAT(BGRA8Unorm, 80)
+  MTL_FORMAT(BGRA8Unorm_sRGB, 81) MTL_FORMAT(RGB10A2Unorm, 90) MTL_FORMAT(RGB10A2Uint, 91) MTL_FORMAT(RG11B10Float, 92)
+  MTL_FORMAT(RGB9E5Float, 93) MTL_FORMAT(BGR10A2Unorm, 94) MTL_FORMATS_32(RG32, 100) MTL_FORMATS_16(RGBA16, 110)
+  MTL_FORMATS_32(RGBA32, 120) MTL_FORMAT(GBGR422, 240) MTL_FORMAT(BGRG422, 241) MTL_FORMAT(Depth16Unorm, 250)
+  MTL_FORMAT(Depth32Float, 252) MTL_FORMAT(Stencil8, 253) MTL_FORMAT(Depth24Unorm_Stencil8, 255)
+  MTL_FORMAT(Depth32Float_Stencil8, 260) MTL_FORMAT(X32_Stencil8, 261) MTL_FORMAT(X24_Stencil8, 262)
+  MTL_FORMAT(BGRA10_XR, 552) MTL_FORMAT(BGRA10_XR_sRGB, 553) MTL_FORMAT(BGR10_XR, 554) MTL_FORMAT(BGR10_XR_sRGB, 555)
 };
+MTL_ENUM(unsigned long, SamplerMinMagFilter) { MTL_NAME(SamplerMinMagFilterNearest), MTL_NAME(SamplerMinMagFilterLinear) };
+MTL_ENUM(unsigned long, SamplerMipFilter) {
+  MTL_NAME(SamplerMipFilterNotMipmapped), MTL_NAME(SamplerMipFilterNearest), MTL_NAME(SamplerMipFilterLinear)
+};
+MTL_ENUM(unsigned long, SamplerAddressMode) {
+  MTL_NAME(SamplerAddressModeClampToEdge), MTL_NAME(SamplerAddressModeMirrorClampToEdge),
+  MTL_NAME(SamplerAddressModeRepeat), MTL_NAME(SamplerAddressModeMirrorRepeat),
+  MTL_NAME(SamplerAddressModeClampToZero), MTL_NAME(SamplerAddressModeClampToBorderColor)
+};
+MTL_OPTIONS(BlitOption) { MTL_NAME(BlitOptionNone) = 0 };
 MTL_OPTIONS(ResourceOptions) {
   MTL_NAME(ResourceCPUCacheModeDefaultCache) = 0, MTL_NAME(ResourceOptionCPUCacheModeDefault) = 0,
   MTL_NAME(ResourceCPUCacheModeWriteCombined) = 1, MTL_NAME(ResourceStorageModeShared) = 0,
@@ -127,7 +147,8 @@ MTL_OPTIONS(IndirectCommandType) {
 };
 MTL_OPTIONS(TextureUsage) {
   MTL_NAME(TextureUsageUnknown) = 0, MTL_NAME(TextureUsageShaderRead) = 1, MTL_NAME(TextureUsageShaderWrite) = 2,
-  MTL_NAME(TextureUsageRenderTarget) = 4
+  MTL_NAME(TextureUsageRenderTarget) = 4, MTL_NAME(TextureUsagePixelFormatView) = 0x10,
+  MTL_NAME(TextureUsageShaderAtomic) = 0x20
 };
 
 typedef struct { uint32_t threadgroupsPerGrid[3]; } MTL_NAME(DispatchThreadgroupsIndirectArguments);

@@ -17,6 +17,9 @@
 typedef __WCHAR_TYPE__ wchar_t;
 #endif
 #define GRIDCHECK_NORETURN __attribute__((__noreturn__))
+#define GRIDCHECK_PASTE(a, b) a##b
+#define GRIDCHECK_JOIN(a, b) GRIDCHECK_PASTE(a, b)
+#define GRIDCHECK_UNIQUE(stem) GRIDCHECK_JOIN(stem, __COUNTER__)
 
 typedef signed char int8_t, int_least8_t, int_fast8_t;
 typedef short int16_t, int_least16_t, int_fast16_t;

@@ -133,6 +133,8 @@ template <class T> concept copyable = is_copy_constructible_v<T>;
 template <class T> concept movable = is_move_constructible_v<T>;
 template <class F, class... A> concept predicate = is_invocable_r_v<bool, F, A...>;
 
+enum float_round_style { round_indeterminate = -1, round_toward_zero, round_to_nearest, round_toward_infinity, round_toward_neg_infinity };
+enum float_denorm_style { denorm_indeterminate = -1, denorm_absent, denorm_present };
 template <class T> struct numeric_limits {
   static constexpr bool is_specialized = false, is_integer = false, is_signed = false, has_infinity = false;
   static constexpr int digits = 0, digits10 = 0, max_digits10 = 0;
