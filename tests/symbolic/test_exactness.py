@@ -87,6 +87,11 @@ def test_chunks_divisors_and_wraps(tmp_path):
         rounds = (Model({A: 100, counter: k}) for k in range(counter.hi + 1))
         assert [model(span) for model in rounds if model(held)] == spans
 
+    device = Watching()
+    device.counter_kind = t.THREAD
+    device.result(functions["halves"], [A])
+    assert Solver().implies(t.TRUE, t.within(device.resolver()(device.seen[1]), A + 1))
+
     dividing = Plain()
     dividing.result(functions["divides"], [A, B])
     admitted = [Model({A: a, B: b})(dividing.state.condition) for a, b in ((6, 0), (5, 0), (6, 1))]

@@ -135,6 +135,12 @@ def scaled(symbol: Term, carried: Carried) -> Callable[[Term], Term] | None:
     return None
 
 
+def bounded_like(form: Callable[[Term], Term], lost: Term) -> Term:
+    """An unknown value, kept on the side of its start to which a `scaled` form moves."""
+    start, last = form(t.ZERO), form(t.const(_MOST_DOUBLINGS))
+    return t.maximum(lost, start) if (last - start).lo >= 0 else t.minimum(t.maximum(lost, t.ZERO), start)
+
+
 def _direction(term: Term, counter: Term) -> int | None:
     """1 if the term never falls as the counter grows, -1 if it never rises, and 0 if it does not depend on it."""
     if not mentions(term, counter):

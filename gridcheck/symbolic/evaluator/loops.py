@@ -15,6 +15,7 @@ from gridcheck.symbolic.evaluator.expressions import Frame
 from gridcheck.symbolic.evaluator.induction import (
     MAX_ITERATIONS,
     Generalizer,
+    bounded_like,
     held_before,
     iteration_bound,
     made_since,
@@ -352,8 +353,9 @@ class Loops(Statements):
         forms: dict[Term, Callable[[Term], Term]] = {
             symbol: partial(stepped, general.carried[symbol].start, step) for symbol, step in steps.items()
         }
-        if not self.on_device:  # where strides must be constants, and such loops are unrolled
-            forms |= {s: form for s, carried in general.carried.items() if (form := scaled(s, carried))}
+        scaling = {s: form for s, carried in general.carried.items() if (form := scaled(s, carried))}
+        if not self.on_device:  # where strides must be constants, so that only a bound is of use
+            forms |= scaling
 
         # What a loop leaves behind is data if data decides when it stops.
         paths = (state.path[len(entry.path) :] for state in (done.end, *done.breaks))
@@ -363,12 +365,12 @@ class Loops(Statements):
         starts = [carried.start for symbol, carried in general.carried.items() if symbol not in forms]
 
         def values_at(count: Term, kind: int) -> dict[Term, Term]:
-            return {
-                symbol: forms[symbol](count)
-                if symbol in forms
-                else self._havoc(carried.start, carried.end or symbol, kind | driven, sources=starts)
-                for symbol, carried in general.carried.items()
-            }
+            values = {symbol: form(count) for symbol, form in forms.items()}
+            for symbol, carried in general.carried.items():
+                if symbol not in forms:
+                    lost = self._havoc(carried.start, carried.end or symbol, kind | driven, sources=starts)
+                    values[symbol] = bounded_like(scaling[symbol], lost) if symbol in scaling else lost
+            return values
 
         steady = [part for c in conditions for part in t.conjuncts(c) if not _varies_freely(part, forms, serial)]
         erratic = [part for c in conditions for part in t.conjuncts(c) if part not in steady]
