@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from dataclasses import replace
 
 from gridcheck.host.core import HostCore
 from gridcheck.host.declared import apply_meaning
@@ -70,29 +71,28 @@ def dispatch(host: HostCore, call: Invocation) -> Value:
     if _is_skipped(host, function):
         host.skipping.skipped_a_launcher = True
         return unknown_call(host, call)
-    if _is_query(host, function) and (options := overriding(host, call)) is not None:
-        return _call_one_of(host, call, options) if options else unknown_call(host, call)
+    if not host.focus.scouting and (options := overriding(host, call)) is not None:
+        return _call_one_of(host, call, _towards_the_launch(host, options)) if options else unknown_call(host, call)
     definitions = host.program.definitions(function) if _is_followed(host, function) else []
-    if function.virtual and not definitions and not host.knowledge.entries:
-        definitions = _metal_override(host, function)
     return _call_any(host, call, [found for found in definitions if host.can_inline(found)])
 
 
-def _is_query(host: HostCore, function: ir.Function) -> bool:
-    """Whether it is asked for a value, such as a tile or a name. A profile says itself what its methods mean."""
-    leads_on = function.key in host.focus.wanted or function.key in host.focus.wrappers
-    made = function.short_name.startswith("init")
-    return function.result.size is not None and not (leads_on or made or host.knowledge.entries or host.focus.scouting)
+def _towards_the_launch(host: HostCore, options: list[tuple[Term, ir.Function]]) -> list[tuple[Term, ir.Function]]:
+    """A launch that lies within one override is not made by an object of another class."""
+    return [option for option in options if option[1].key in host.focus.wanted] or options
 
 
 def _call_one_of(host: HostCore, call: Invocation, options: list[tuple[Term, ir.Function]]) -> Value:
     (held, first), *others = options
-    if not host.can_inline(first):
-        return unknown_call(host, call)
+
+    def run() -> Value:
+        followed = host.can_inline(first) and not _is_skipped(host, first)
+        return host.call_defined(call, first) if followed else unknown_call(host, replace(call, function=first))
+
     if not others:
         host.state.assume(host.state.decide(held))  # any other class is abstract
-        return host.call_defined(call, first)
-    return host.branch(held, lambda: host.call_defined(call, first), lambda: _call_one_of(host, call, others))
+        return run()
+    return host.branch(held, run, lambda: _call_one_of(host, call, others))
 
 
 def _is_skipped(host: HostCore, function: ir.Function) -> bool:
@@ -115,12 +115,6 @@ def _note_queued(host: HostCore, name: str, call: Invocation) -> None:
             host.queued.append(None)
 
 
-def _metal_override(host: HostCore, virtual: ir.Function) -> list[ir.Function]:
-    """An interface over several back ends stands for the one that is written with Metal."""
-    found = [f for f in host.program.defined_with_metal(virtual.short_name) if f.slot == virtual.slot]
-    return found if len(found) == 1 and not _is_skipped(host, found[0]) else []
-
-
 def _is_followed(host: HostCore, function: ir.Function) -> bool:
     if function.key in host.focus.wanted or function.key in host.focus.wrappers:
         return True
@@ -132,15 +126,7 @@ def _is_followed(host: HostCore, function: ir.Function) -> bool:
         }
         if host.focus.scouting or sum(not path.endswith(_HEADERS) for path in sources) >= MAX_FILE_HOPS:
             return False
-    return _is_static_call(host, function)
-
-
-def _is_static_call(host: HostCore, function: ir.Function) -> bool:
-    """A virtual method is followed only within its own class, or where it leads to the launch."""
-    caller = host.frame.function
-    if not function.virtual:
-        return True
-    return caller is not None and caller.name.rpartition("::")[0] == function.name.rpartition("::")[0]
+    return True
 
 
 def _call_any(host: HostCore, call: Invocation, definitions: list[ir.Function]) -> Value:

@@ -12,6 +12,7 @@ from gridcheck.host.machine import Caches
 from gridcheck.host.metal.buffers import contents_cell, write_buffer
 from gridcheck.host.metal.state import MetalState, fresh_encoder, is_encoder_cell
 from gridcheck.host.models import family_of
+from gridcheck.host.writers import Slot
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.program import Program
 from gridcheck.ir.types import FloatType, IntType, OtherType, RecordType, Type
@@ -86,6 +87,7 @@ class HostCore(Evaluator):
         self.parameters: set[Term] = set()
         self.arguments: dict[Term, tuple[ir.Function, int]] = {}  # those of set-ups too
         self.pointers: set[Term] = set()  # the parameters that are no numbers
+        self.numbers_read: dict[Pointer, Slot] = {}  # the fields and globals that hold numbers and have been used
         self.inlined: set[str] = set()
         self.setting_up = False
         self.pipelines_made = 0

@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 from gridcheck.host.kinds import is_buffer, record_in
 from gridcheck.host.models import family_of
-from gridcheck.host.writers import nodes_of
+from gridcheck.host.writers import nodes_of, slots_in
 from gridcheck.ir import nodes as ir
+from gridcheck.ir.constants import constant_of
 from gridcheck.ir.program import Program
-from gridcheck.ir.types import BOOL, PointerType, RecordType
+from gridcheck.ir.types import BOOL, IntType, PointerType, RecordType
+from gridcheck.ir.walk import Node
 
 _DEPTH = 5
 _PIPELINE_MAKERS = ("newFunction", "newComputePipeline")
@@ -25,13 +27,20 @@ class _Traits(NamedTuple):
     loops: bool = False
     launches: bool = False  # it touches what a launch is made of, or calls something that is out of view
     rejects: bool = False
+    counts: bool = False  # it changes a number that a global holds
 
 
 @cache
-def _callees(function: ir.Function) -> list[ir.Function]:
+def callees(function: ir.Function) -> list[ir.Function]:
     nodes = nodes_of(function)
     constructors = (node.constructor for node in nodes if isinstance(node, ir.Construct) and node.constructor)
     return list(dict.fromkeys([*(node.function for node in nodes if isinstance(node, ir.Call)), *constructors]))
+
+
+def _changes_global_number(node: Node) -> bool:
+    if not isinstance(node, ir.Assign | ir.Increment) or not isinstance(node.target.type, IntType):
+        return False
+    return any(not record for record, _ in slots_in(node.target))
 
 
 def _traits(program: Program, function: ir.Function, depth: int) -> _Traits:
@@ -51,8 +60,9 @@ def _traits(program: Program, function: ir.Function, depth: int) -> _Traits:
             any(isinstance(node, ir.Loop | ir.ForEach) for node in nodes),
             any(isinstance(node, ir.IndirectCall) for node in nodes),
             any(isinstance(node, ir.Throw) for node in nodes),
+            any(map(_changes_global_number, nodes)),
         )
-        for callee in _callees(definitions[0]):
+        for callee in callees(definitions[0]):
             if not found.launches:
                 found = _Traits(*map(or_, found, _traits(program, callee, depth - 1)))
         return [found]
@@ -70,7 +80,7 @@ def makes_pipelines(program: Program, function: ir.Function) -> bool:
 
 
 def can_throw(function: ir.Function) -> bool:
-    return any(isinstance(node, ir.Throw) for node in nodes_of(function)) or any(f.noreturn for f in _callees(function))
+    return any(isinstance(node, ir.Throw) for node in nodes_of(function)) or any(f.noreturn for f in callees(function))
 
 
 def _makes(program: Program, function: ir.Function, makers: tuple[str, ...], depth: int) -> bool:
@@ -81,10 +91,10 @@ def _makes(program: Program, function: ir.Function, makers: tuple[str, ...], dep
         owner = function.owner if function.constructor and isinstance(function.owner, RecordType) else None
         if owner is not None and any(member.default for member in owner.fields):
             return [True]
-        callees = [callee for each in program.definitions(function) for callee in _callees(each)] if depth else []
+        called = [callee for each in program.definitions(function) for callee in callees(each)] if depth else []
         # Those in view come first, so that no other file is parsed when they settle it.
-        callees.sort(key=lambda callee: not callee.library and callee.body is None)
-        return [any(_makes(program, callee, makers, depth - 1) for callee in callees)]
+        called.sort(key=lambda callee: not callee.library and callee.body is None)
+        return [any(_makes(program, callee, makers, depth - 1) for callee in called)]
 
     return program.remembered((makers, function, depth), search)[0]
 
@@ -102,7 +112,7 @@ def is_sprawling(program: Program, function: ir.Function) -> bool:
             loops += sum(isinstance(node, ir.Loop | ir.ForEach) for node in nodes_of(current))
             if loops > _MAX_LOOPS or len(seen) > _MAX_FUNCTIONS:
                 break
-            for callee in _callees(current):
+            for callee in callees(current):
                 if not callee.library and callee.key not in seen:
                     seen.add(callee.key)
                     pending += program.definitions(callee)[:1]
@@ -119,7 +129,7 @@ def is_chore(program: Program, function: ir.Function) -> bool:
     ):
         return False
     traits = _traits(program, function, _DEPTH)
-    return traits.loops and not traits.launches and (yields_buffer or not traits.rejects)
+    return traits.loops and not traits.launches and (yields_buffer or not (traits.rejects or traits.counts))
 
 
 @cache
@@ -135,26 +145,18 @@ def goes_on_after(branch: ir.Stmt) -> bool:
     return isinstance(last, ir.If)
 
 
-def _constant(value: ir.Expr | None) -> int | None:
-    while isinstance(value, ir.Cast):
-        value = value.operand
-    if isinstance(value, ir.Unary) and value.op == "-" and (inner := _constant(value.operand)) is not None:
-        return -inner
-    return 0 if isinstance(value, ir.Null) else value.value if isinstance(value, ir.IntLiteral) else None
-
-
 @cache
 def failing_returns(function: ir.Function | None) -> frozenset[ir.Stmt]:
     """The returns of a constant other than what the function gives when it runs to its end."""
     if function is None or function.body is None:
         return frozenset()
     last = next((each for each in function.body.block.statements if isinstance(each, ir.Return)), None)
-    success = _constant(last.value) if last else None
+    success = constant_of(last.value) if last else None
     if last is None or (success is None and not isinstance(function.result, PointerType) and function.result != BOOL):
         return frozenset()
     if success == 0 and (isinstance(function.result, PointerType) or function.result == BOOL):
         return frozenset()  # it ends in failure, so it succeeds on the way
-    results = {node: _constant(node.value) for node in nodes_of(function) if isinstance(node, ir.Return)}
+    results = {node: constant_of(node.value) for node in nodes_of(function) if isinstance(node, ir.Return)}
     failing = (node for node, result in results.items() if result is not None and result != success)
     return frozenset(node for node in failing if success is not None or results[node] == 0)
 
@@ -167,4 +169,4 @@ def stores_in_map(function: ir.Function, depth: int = 1) -> bool:
             ) == "map" and callee.short_name.startswith(_STORING)
         return depth > 0 and stores_in_map(callee, depth - 1)
 
-    return any(map(stores, _callees(function)))
+    return any(map(stores, callees(function)))

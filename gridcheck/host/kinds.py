@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from gridcheck.host.models import family_of
-from gridcheck.ir.types import ArrayType, PointerType, RecordType, ReferenceType, Type
+from gridcheck.ir.types import ArrayType, IntType, PointerType, RecordType, ReferenceType, Type, VectorType
 
 
 def is_table(type_: Type) -> bool:
@@ -50,3 +50,12 @@ def holds_encoder(type_: Type, depth: int = 0) -> bool:
         return False
     members = type_.fields if depth else ()
     return "ComputeCommandEncoder" in type_.spelling or any(holds_encoder(each.type, depth - 1) for each in members)
+
+
+def holds_numbers(type_: Type) -> bool:
+    """Whether it is an integer, an array of them, or a plain record of the library such as a size."""
+    if isinstance(type_, ArrayType | VectorType):
+        return holds_numbers(type_.element)
+    if isinstance(type_, RecordType):
+        return type_.library and bool(type_.fields) and all(holds_numbers(member.type) for member in type_.fields)
+    return isinstance(type_, IntType)

@@ -9,7 +9,7 @@ from itertools import islice, product
 from gridcheck.host.core import HostCore
 from gridcheck.host.effects import failing_returns, goes_on_after
 from gridcheck.host.focus import Focus
-from gridcheck.host.kinds import has_metal_object, is_collection_of_objects, is_table, may_hold_pipeline
+from gridcheck.host.kinds import has_metal_object, holds_numbers, is_collection_of_objects, is_table, may_hold_pipeline
 from gridcheck.host.writers import Slot, is_ever_written, only_releases, writers
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.program import Program
@@ -127,6 +127,10 @@ class Objects(HostCore):
         pointer = super().field(record, outer, name, fallback)
         if isinstance(pointer, Pointer):
             held = self.follow(pointer.root, pointer.path)
+            if holds_numbers(fallback) and (
+                not isinstance(pointer.root, int) or (isinstance(held, Term) and is_handle(held))
+            ):
+                self.numbers_read[pointer] = Slot(outer.name, name)
             if isinstance(held, Term) and is_handle(held) and held not in self.fields and held.parts:
                 self.fields[held] = Slot(outer.name, name)
                 if may_hold_pipeline(fallback) or is_collection_of_objects(fallback):
@@ -137,6 +141,12 @@ class Objects(HostCore):
                 if held.parts[0] is THIS or has_metal_object(outer):
                     self.engines.add(outer.name)
         return pointer
+
+    def _place_globalref(self, expression: ir.GlobalRef) -> Value:
+        place, variable = super()._place_globalref(expression), expression.variable
+        if isinstance(place, Pointer) and not variable.const and holds_numbers(variable.type):
+            self.numbers_read[place] = Slot("", variable.name, variable.at.path)
+        return place
 
     def _value_aggregate(self, expression: ir.Aggregate) -> Value:
         value, type_ = super()._value_aggregate(expression), expression.type

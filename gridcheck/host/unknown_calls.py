@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from gridcheck.host.changes import may_change
 from gridcheck.host.core import HostCore
 from gridcheck.host.focus import launching_calls
 from gridcheck.host.kinds import holds_encoder
@@ -10,13 +11,25 @@ from gridcheck.host.metal.encoders import doubt_unset_slots
 from gridcheck.host.writers import locals_written_by, nodes_of
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import IntType, OtherType, PointerType, RecordType, ReferenceType, Type
+from gridcheck.records.launch import comes_from
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.calls import Invocation
 from gridcheck.symbolic.evaluator.memory import Gap
 from gridcheck.symbolic.rewrite import symbols
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Text
-from gridcheck.symbolic.values import Address, Closure, Derived, Pointer, Sequence, Value, handle
+from gridcheck.symbolic.values import (
+    Address,
+    Closure,
+    Derived,
+    Pointer,
+    Record,
+    Sequence,
+    Value,
+    alternatives,
+    handle,
+    is_handle,
+)
 
 _WHOLE = PointerType(OtherType("void"))
 _READING_MESSAGES = ("NSArray", "NSDictionary", "NSString", "NSSet")  # whose methods leave a mutable one unchanged
@@ -61,7 +74,7 @@ def _may_bind(host: HostCore, call: Invocation) -> bool:
     """Whether it is given an encoder or, if it is code that could not be followed, an object that holds one."""
     function = call.function
     unread = function.key in host.focus.too_long or bool(function.body and function.body.damage)
-    depth = int(unread and not host.knowledge.entries)
+    depth = int(unread)
     return any(holds_encoder(type_, depth) for type_ in (call.receiver_type, *call.types))
 
 
@@ -80,6 +93,8 @@ def _forget_callbacks(host: HostCore, call: Invocation, reason: str) -> None:
 
 
 def forget_outputs(host: HostCore, call: Invocation, reason: str) -> None:
+    if host.numbers_read and not call.function.library:
+        _forget_state(host, call, reason)
     for argument, declared in zip(call.arguments, call.function.parameter_types, strict=False):
         if isinstance(declared, PointerType | ReferenceType) and not declared.const:
             forget(host, argument, declared.target, reason)
@@ -98,10 +113,38 @@ def forget_outputs(host: HostCore, call: Invocation, reason: str) -> None:
                 forget_contents(host, argument)
 
 
+def _forget_state(host: HostCore, call: Invocation, reason: str) -> None:
+    """The numbers that were read from globals, or from the objects that it is given, and that it may change."""
+    function = call.function
+    mutable = (
+        argument
+        for argument, declared in zip(call.arguments, function.parameter_types, strict=False)
+        if isinstance(declared, PointerType | ReferenceType) and not declared.const
+    )
+    given = [*mutable, *([] if function.const else [call.receiver])]
+    roots = [root for value in given for _, leaf in alternatives(value) for root in _outside_objects(host, leaf)]
+    for place, slot in list(host.numbers_read.items()):
+        if isinstance(place.root, Term):
+            reachable = bool(roots) and comes_from(place.root, roots)
+        else:
+            reachable = isinstance(place.root, tuple) or any(
+                isinstance(each, Pointer) and each.root == place.root for each in given
+            )
+        if reachable and host.is_set(place) and may_change(host.program, function, slot):
+            host.store(place, place.type, host.lost_handle(reason))
+
+
+def _outside_objects(host: HostCore, pointer: Value) -> list[Term]:
+    if isinstance(pointer, Pointer):
+        held = pointer.root if isinstance(pointer.root, Term) else host.follow(pointer.root, pointer.path)
+        pointer = held.rest if isinstance(held, Record) else held
+    return [pointer] if isinstance(pointer, Term) and is_handle(pointer) else []
+
+
 def forget(host: HostCore, pointer: Value, type_: Type, reason: str) -> None:
     if isinstance(pointer, Address):
         forget_contents(host, pointer.region)
-    elif isinstance(pointer, Pointer) and not isinstance(pointer.root, Term):
+    elif isinstance(pointer, Pointer) and (not isinstance(pointer.root, Term) or pointer in host.numbers_read):
         if isinstance(type_, RecordType) and type_.name in _READING_MESSAGES:
             return
         unknown_already = isinstance(host.follow(pointer.root, pointer.path), Term)

@@ -2,22 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from itertools import pairwise
+
 from gridcheck.host.core import HostCore
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.program import Program
-from gridcheck.ir.types import IntType, RecordType
+from gridcheck.ir.types import IntType, RecordType, Type
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.calls import Invocation
 from gridcheck.symbolic.terms import Term
-from gridcheck.symbolic.values import Pointer
+from gridcheck.symbolic.values import Pointer, Record, handle, is_handle
 
-_MAX_CLASSES = 8
+_MAX_CLASSES = 256
+_MAX_OVERRIDES = 16
+
+Lineage = tuple[str, ...]  # a class, its base, that one's base...
 
 
-def _lineages(program: Program, base: str) -> dict[str, tuple[str, ...]]:
+def class_name(type_: Type | None) -> str:
+    return type_.name.rpartition("::")[2] if isinstance(type_, RecordType) else ""
+
+
+def lineages(program: Program, base: str) -> dict[str, Lineage]:
     """The class and each that derives from it, with the chain from each up to the base."""
-    found: dict[str, tuple[str, ...]] = {base: (base,)}
-    for name in (pending := [base]):
+    found: dict[str, Lineage] = {base: (base,)}
+    for name in (pending := [base] if base.isidentifier() else []):
         for child in program.subclasses(name) if len(found) <= _MAX_CLASSES else ():
             if child not in found:
                 found[child] = (child, *found[name])
@@ -25,38 +35,65 @@ def _lineages(program: Program, base: str) -> dict[str, tuple[str, ...]]:
     return found
 
 
-def _last_word(type_: RecordType) -> str:
-    return type_.name.rpartition("::")[2]
+def _next_class(host: HostCore, instance: Term, base: str) -> tuple[Term, list[str]]:
+    """Which of the base's direct subclasses the object belongs to, as an index into the list. The first is the base."""
+    classes = [base, *host.program.subclasses(base)]
+    if len(classes) == 1:
+        return t.ZERO, classes
+    type_ = IntType(16, False, "class", tuple((name, index) for index, name in enumerate(classes)))
+    return host.integer_input(".class()", type_, t.INPUT, (instance, handle(base, t.INPUT))), classes
+
+
+def is_kind_of(host: HostCore, instance: Term, lineage: Lineage) -> Term:
+    """That an object which is known to be of the last class is of the first, or of one derived from it."""
+    choices = ((child, *_next_class(host, instance, base)) for child, base in pairwise(lineage))
+    return t.all_of(t.equal(which, classes.index(child)) for child, which, classes in choices)
+
+
+def _is_exactly(host: HostCore, instance: Term, lineage: Lineage) -> Term:
+    return t.both(is_kind_of(host, instance, lineage), t.equal(_next_class(host, instance, lineage[0])[0], 0))
+
+
+def _is_made_in_view(host: HostCore, receiver: Pointer) -> bool:
+    """Whether the pointer's type is that of the object itself."""
+    if receiver.path and isinstance(receiver.path[-1], str):
+        return True  # a member, and not a reference to one
+    held = host.follow(receiver.root, receiver.path)
+    unknown = held.rest if isinstance(held, Record) else held
+    return not isinstance(receiver.root, Term) and not (isinstance(unknown, Term) and is_handle(unknown))
 
 
 def overriding(host: HostCore, call: Invocation) -> list[tuple[Term, ir.Function]] | None:
     """Each definition that the call may reach and when. None if nothing overrides it, and empty if too much does."""
-    function, receiver, program = call.function, host.narrowed(call.receiver), host.program
-    is_message = function.message
-    if not (function.virtual or is_message) or not isinstance(function.owner, RecordType):
+    function, program = call.function, host.program
+    if not (function.virtual or function.message) or not isinstance(function.owner, RecordType):
         return None
     caller = host.frame.function
-    if not isinstance(receiver, Pointer) or (caller is not None and caller.short_name == function.short_name):
+    if caller is not None and caller.slot == function.slot and call.receiver == host.frame.this:
         return None  # an override that calls the method which it overrides
-    base = _last_word(function.owner)
-    lineages = _lineages(program, base) if base.isidentifier() else {}
-    if len(lineages) < 2:
+    base = class_name(function.owner)
+    family = lineages(program, base)
+    receiver = host.pointer_to(host.narrowed(call.receiver), call.receiver_type)
+    if len(family) < 2:
         return None
-    if len(lineages) > _MAX_CLASSES:
-        return []
+    exact = isinstance(receiver, Pointer) and _is_made_in_view(host, receiver)
+    static = class_name(receiver.type if isinstance(receiver, Pointer) else call.receiver_type)
+    static = static if static in family else base
+    candidates = {static: (static,)} if exact else lineages(program, static)
 
-    def defined_in(name: str) -> list[ir.Function]:
-        named = program.named(f"{name}::{function.short_name}")
-        return [each for each in named if each.slot == function.slot]
+    def definitions(lineage: Lineage) -> Iterator[ir.Function]:
+        for name in (*lineage[:-1], *family[static]):
+            yield from (each for each in program.named(f"{name}::{function.short_name}") if each.slot == function.slot)
 
-    reached = {name: next((f for each in chain for f in defined_in(each)), None) for name, chain in lineages.items()}
-    static = _last_word(receiver.type) if isinstance(receiver.type, RecordType) else base
-    if not isinstance(receiver.root, Term):
-        return [(t.TRUE, exact)] if (exact := reached.get(static)) else None
-    classes = IntType(8, False, "class", tuple((name, index) for index, name in enumerate(lineages)))
-    which = host.integer_input(".class()", classes, t.INPUT, (host.identity(receiver),))
-    options: dict[ir.Function, list[Term]] = {}
-    for name, index in classes.enumerators:
-        if (definition := reached[name]) and (static in lineages[name] or static not in lineages):
-            options.setdefault(definition, []).append(t.equal(which, index))
-    return [(t.any_of(tests), definition) for definition, tests in options.items()] or None
+    reached: dict[ir.Function, list[Lineage]] = {}
+    for lineage in candidates.values():
+        if definition := next(definitions(lineage), None):
+            reached.setdefault(definition, []).append(lineage)
+        if len(reached) > _MAX_OVERRIDES or len(candidates) > _MAX_CLASSES:
+            return []
+    if len(reached) < 2:
+        return [(t.TRUE, definition) for definition in reached] or None
+    instance = host.identity(receiver)
+    return [
+        (t.any_of(_is_exactly(host, instance, each) for each in of), definition) for definition, of in reached.items()
+    ]

@@ -92,19 +92,27 @@ def nodes_of(function: ir.Function) -> list[Node]:
 
 @cache
 def _written_by(function: ir.Function) -> frozenset[tuple[str, str]]:
-    body = function.body
-    if body is None:
-        return frozenset()
+    """What it assigns, and the fields of the records that it makes."""
     owner = function.owner.name if isinstance(function.owner, RecordType) else ""
-    slots = {(owner, name) for name, _ in body.initializers if name}
+    slots = {(owner, name) for name, _ in function.body.initializers if name} if function.body else set()
+    for node in nodes_of(function):
+        if isinstance(node, ir.Aggregate) and isinstance(node.type, RecordType):
+            slots.update((node.type.name, str(name)) for name, _ in node.items)
+    return assigned_by(function) | slots
+
+
+@cache
+def assigned_by(function: ir.Function) -> frozenset[tuple[str, str]]:
+    """The fields and globals that it changes, or hands out a way to change, as (record, name)."""
+    slots: set[tuple[str, str]] = set()
     nodes = nodes_of(function)
     # Passing `&x` as a pointer to const, as `setBytes` takes it, only reads.
     only_read = {id(argument) for node in nodes for argument in _const_pointers(node)}
     for node in nodes:
-        if isinstance(node, ir.Aggregate) and isinstance(node.type, RecordType):
-            slots.update((node.type.name, str(name)) for name, _ in node.items)
         if id(node) not in only_read:
             slots.update(slot for target in _targets(node, function.result) for slot in slots_in(target))
+        if isinstance(node, ir.Assign) and isinstance(node.type, RecordType) and not node.type.library:
+            slots.update((node.type.name, member.name) for member in node.type.fields)
     return frozenset(slots)
 
 
