@@ -13,7 +13,7 @@ from gridcheck.host.focus import launching_calls
 from gridcheck.host.formulas import NotApplicable
 from gridcheck.host.library.containers import is_short_range
 from gridcheck.host.models import CONSTRUCTOR, NotModelled, family_of, find_model
-from gridcheck.host.unknown_calls import forget_outputs, unknown_call
+from gridcheck.host.unknown_calls import forget_outputs, skipped_launcher, unknown_call
 from gridcheck.host.virtuals import overriding
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import IntType
@@ -69,8 +69,7 @@ def dispatch(host: HostCore, call: Invocation) -> Value:
     if alias:
         return unknown_call(host, call)
     if _is_skipped(host, function):
-        host.skipping.skipped_a_launcher = True
-        return unknown_call(host, call)
+        return skipped_launcher(host, call)
     if not host.focus.scouting and (options := overriding(host, call)) is not None:
         return _call_one_of(host, call, _towards_the_launch(host, options)) if options else unknown_call(host, call)
     definitions = host.program.definitions(function) if _is_followed(host, function) else []
@@ -87,12 +86,16 @@ def _call_one_of(host: HostCore, call: Invocation, options: list[tuple[Term, ir.
 
     def run() -> Value:
         followed = host.can_inline(first) and not _is_skipped(host, first)
-        return host.call_defined(call, first) if followed else unknown_call(host, replace(call, function=first))
+        return host.call_defined(call, first) if followed else _unfollowed(host, replace(call, function=first))
 
     if not others:
         host.state.assume(host.state.decide(held))  # any other class is abstract
         return run()
     return host.branch(held, run, lambda: _call_one_of(host, call, others))
+
+
+def _unfollowed(host: HostCore, call: Invocation) -> Value:
+    return skipped_launcher(host, call) if _is_skipped(host, call.function) else unknown_call(host, call)
 
 
 def _is_skipped(host: HostCore, function: ir.Function) -> bool:
@@ -101,10 +104,8 @@ def _is_skipped(host: HostCore, function: ir.Function) -> bool:
         return True  # it is being evaluated for all arguments already
     if function.key not in host.focus.skipped or function.key in host.focus.wanted:
         return False
-    # Without a profile to say otherwise, it may use or replace what has been bound for a later launch.
-    bound = host.follow(host.metal.encoders.latest, ("bindings",))
-    if isinstance(bound, Record) and bound.items and not host.knowledge.entries:
-        return False
+    if host.metal.encoders.unlaunched:
+        return False  # it may use or replace what has been bound for a later launch
     return function.body is None or bool(launching_calls(function, host.focus.wrappers))
 
 
@@ -118,6 +119,8 @@ def _note_queued(host: HostCore, name: str, call: Invocation) -> None:
 def _is_followed(host: HostCore, function: ir.Function) -> bool:
     if function.key in host.focus.wanted or function.key in host.focus.wrappers:
         return True
+    if function.virtual and host.focus.scouting:
+        return False
     if function.body is None:
         sources = {
             frame.function.at.path
@@ -148,9 +151,8 @@ def follow(host: HostCore, call: Invocation, function: ir.Function) -> Value:
     if _is_chore(host, function):
         forget_outputs(host, call, f"the call to {function.name}")
         return handle(host.fresh_name(function.short_name + "(…)"), t.INPUT, nullable=False)
-    unprofiled = not host.knowledge.entries and not host.setting_up
     if (
-        unprofiled
+        not host.setting_up
         and function.result.size is None
         and not function.constructor
         and is_sprawling(host.program, function)

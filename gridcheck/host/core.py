@@ -20,7 +20,7 @@ from gridcheck.project.knowledge import Knowledge
 from gridcheck.records.inputs import Inputs
 from gridcheck.records.launch import Pipeline, Step, UsedFact
 from gridcheck.records.resources import read_buffer
-from gridcheck.records.run import TensorShape
+from gridcheck.records.run import Premise, TensorShape
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.calls import Evaluator, Invocation
 from gridcheck.symbolic.evaluator.expressions import Frame
@@ -69,6 +69,7 @@ class Skipping:
 
     first_step: int = 0
     skipped_a_launcher: bool = False
+    left_bindings: bool = False  # whether one of those may have, in the encoder that is used here
     too_long_for_a_caller: set[str] = field(default_factory=set)
     arrivals: dict[str, list[dict[Term, frozenset[int]]]] = field(default_factory=dict)
 
@@ -88,8 +89,9 @@ class HostCore(Evaluator):
         self.arguments: dict[Term, tuple[ir.Function, int]] = {}  # those of set-ups too
         self.pointers: set[Term] = set()  # the parameters that are no numbers
         self.numbers_read: dict[Pointer, Slot] = {}  # the fields and globals that hold numbers and have been used
-        self.inlined: set[str] = set()
+        self.inlined: dict[str, ir.Function] = {}
         self.setting_up = False
+        self.premises: dict[Premise, None] = {}
         self.pipelines_made = 0
         self.last_made_under: tuple[Term, ...] = ()
         self.picked_items: dict[tuple[Sequence, Key], Term] = {}
@@ -245,7 +247,7 @@ class HostCore(Evaluator):
         if self._arriving:
             self.extra_arguments[frame], self._arriving = self._arriving, []
         if frame.function is not None:
-            self.inlined.add(frame.function.key)
+            self.inlined[frame.function.key] = frame.function
 
 
 def _is_written_in(inner: ir.Function, outer: ir.Function) -> bool:

@@ -12,15 +12,18 @@ from gridcheck.host.evaluator import HostEvaluator
 from gridcheck.host.focus import Focus, launching_calls
 from gridcheck.host.metal.dispatches import settle_memory
 from gridcheck.host.metal.encoders import blur_computed
-from gridcheck.host.setup import Setup, missing_objects, possible_setups, run_setup, with_settings
+from gridcheck.host.metal.pipelines import DEVICE_LIMITS
+from gridcheck.host.setup.choice import copied_limits, missing_objects, possible_setups, with_settings
+from gridcheck.host.setup.plan import Setup
+from gridcheck.host.setup.running import run_setup
 from gridcheck.host.writers import nodes_of
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.program import Program
 from gridcheck.ir.types import RecordType
 from gridcheck.project.knowledge import Knowledge
-from gridcheck.records.inputs import HostMemory
+from gridcheck.records.inputs import HostMemory, InputKey
 from gridcheck.records.launch import Launch, rewritten
-from gridcheck.records.run import HostRun
+from gridcheck.records.run import HostRun, Premise
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.induction import made_since
 from gridcheck.symbolic.evaluator.memory import Gap
@@ -32,6 +35,7 @@ from gridcheck.symbolic.values import map_terms
 _Host = TypeVar("_Host", bound=HostEvaluator)
 _MAX_SIGN_RERUNS = 3
 _MAX_SETUPS_TRIED = 8
+_MAX_NAMED = 3
 
 
 def evaluate(program: Program, knowledge: Knowledge, function: ir.Function, focus: Focus) -> HostRun:
@@ -56,23 +60,25 @@ def run_with(
             signed = len(focus.signed)
             host = evaluator(program, knowledge, replace(focus, singletons=setup.singletons))
             host.owner = function.owner.name if isinstance(function.owner, RecordType) else ""
+            host.is_declared_entry = knowledge.is_entry(function.name) or knowledge.is_covered(function.name)
             if setup.functions:
                 _set_up(host, setup)
+            host.inputs.known.update((key, DEVICE_LIMITS[name](host)) for key, name in copies.items())
             _run(host, function, required)
             if len(focus.signed) == signed:
                 break
         return host
 
     setup = Setup()
+    copies: dict[InputKey, str] = {}
     host = attempt(setup)
     unrun = (closure for closure in host.closures if closure.key not in host.inlined)
     if deferred := frozenset(closure for closure in unrun if launching_calls(closure, focus.wrappers | focus.wanted)):
         focus = replace(focus, deferred=deferred)
         host = attempt(setup)
     # An earlier launch may have written the grid, or left bindings that a later one relies on.
-    if host.skipping.skipped_a_launcher and any(
-        launch.indirect or _has_holes(launch, knowledge) for launch in host.metal.launches
-    ):
+    indirect = host.skipping.skipped_a_launcher and any(launch.indirect for launch in host.metal.launches)
+    if indirect or (host.skipping.left_bindings and any(map(_has_holes, host.metal.launches))):
         focus = replace(focus, skipped=frozenset())
         host = attempt(setup)
     setup = Setup(reader=function.key if any(launch.indirect for launch in host.metal.launches) else "")
@@ -90,17 +96,18 @@ def run_with(
                     break
         else:
             break
-    # A profile says what the state of its engine can be.
-    if focus.set_up and not knowledge.entries and (fuller := with_settings(host, function, setup)) != setup:
+    if focus.set_up and not host.is_declared_entry and (fuller := with_settings(host, function, setup)) != setup:
         other = attempt(fuller)
         if len(other.metal.launches) >= len(host.metal.launches) and missing_objects(other) <= missing_objects(host):
-            host = other
+            host, setup = other, fuller
+    if focus.set_up and (copies := copied_limits(host)):
+        host = attempt(setup)
     return host
 
 
-def _has_holes(launch: Launch, knowledge: Knowledge) -> bool:
-    slots = launch.bindings.items
-    return not knowledge.entries and (not slots or any(index not in slots for index in range(len(slots))))
+def _has_holes(launch: Launch) -> bool:
+    slots = [index for index, slot in launch.bindings.items.items() if not isinstance(slot, Term)]
+    return not slots or any(index not in slots for index in range(len(slots)))
 
 
 def _required_values(program: Program, knowledge: Knowledge, function: ir.Function, focus: Focus) -> Term:
@@ -159,6 +166,15 @@ def _run(host: HostEvaluator, function: ir.Function, required: Term) -> None:
     settle_memory(host)
 
 
+def _premises_of_setup(host: HostEvaluator) -> list[Premise]:
+    if not host.ran_before:
+        return []
+    names = ", ".join(f"`{function.short_name}`" for function in host.ran_before[:_MAX_NAMED])
+    others = len(host.ran_before) - _MAX_NAMED
+    ran = f"{names}{f' and {others} more' if others > 0 else ''} {'has' if len(host.ran_before) == 1 else 'have'} run"
+    return [Premise(f"{ran} before, and set up the state that this launch uses", host.ran_before[0].at)]
+
+
 def record_of(host: HostEvaluator, function: ir.Function) -> HostRun:
     resolve = host.resolver()
     for launch in host.metal.launches:
@@ -181,6 +197,7 @@ def record_of(host: HostEvaluator, function: ir.Function) -> HostRun:
         axioms={resolve(axiom): tuple(map(resolve, subjects)) for axiom, subjects in host.inputs.axioms.items()},
         parameters=frozenset(host.parameters),
         arguments=host.arguments,
+        premises=(*_premises_of_setup(host), *host.premises),
         stopped=host.stopped,
         wraps=partial(map_terms, tuple(host.wraps), resolve),
         device_limits=tuple(host.metal.device_limits),

@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 
 _KEPT_FROM_SETUP = (
     *("serial", "origins", "containers", "globals", "lasting", "_initial_values", "definitions"),
-    *("setup_failed", "quotients", "fields", "rival_objects", "arguments"),
+    *("setup_failed", "quotients", "fields", "rival_objects", "arguments", "ran_before", "premises"),
 )
 
 
@@ -47,6 +47,8 @@ class HostEvaluator(HostLoops):
         self.closures: dict[ir.Function, None] = {}
         self.stopped: Gap | None = None
         self.setup_failed = False
+        self.ran_before: list[ir.Function] = []  # as its set-up
+        self.is_declared_entry = False  # if so, a config says what the function can be called with
 
     def resume(self, other: HostEvaluator) -> None:
         """Go on from where another evaluator finished a set-up, leaving that one as it is."""

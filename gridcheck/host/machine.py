@@ -10,7 +10,6 @@ from gridcheck.host.focus import Focus
 from gridcheck.host.metal.state import MetalState
 from gridcheck.ir.program import Program
 from gridcheck.ir.types import IntType, Type
-from gridcheck.project.knowledge import Knowledge
 from gridcheck.records.inputs import Inputs
 from gridcheck.records.launch import Pipeline, Step, UsedFact
 from gridcheck.symbolic import terms as t
@@ -93,7 +92,6 @@ class MetalMachine(Machine, Protocol):
     """What the models need besides, that make, keep or launch Metal's objects."""
 
     program: Program
-    knowledge: Knowledge
     focus: Focus
     inputs: Inputs
     metal: MetalState

@@ -49,9 +49,11 @@ class Objects(HostCore):
         self.tables: set[Slot] = set()
         self.engines: set[str] = set()  # records that hold an engine's state, as opposed to its arguments
         self.rival_objects: set[Term] = set()
-        self.pipelines_kept: set[Hashable] = set()  # the places that were given one
-        self.earlier_pipelines: set[Hashable] = set()  # the same, before the current function of a set-up
-        self.replaced_pipeline = False
+        self.made_records: set[str] = set()  # those of which the evaluation has used an object of its own
+        self.singleton_fields: dict[str, dict[str, Type]] = {}
+        self.stored: set[Hashable] = set()  # the places in which a set-up has put a pipeline, a buffer or a number
+        self.stored_earlier: set[Hashable] = set()  # the same, before its current function
+        self.replaced_earlier = False
         self._pipelines_stored = 0
         self._latest_instance: dict[str, Value] = {}
         self._filled_through: dict[Hashable, Value] = {}
@@ -123,14 +125,23 @@ class Objects(HostCore):
             return super().field(record, outer, name, fallback)
         if outer.name in self.focus.singletons:
             self._latest_instance[outer.name] = record
+            self.singleton_fields.setdefault(outer.name, {})[name] = fallback
             record = Pointer(("singleton", outer.name), (), outer)
         pointer = super().field(record, outer, name, fallback)
         if isinstance(pointer, Pointer):
             held = self.follow(pointer.root, pointer.path)
             if holds_numbers(fallback) and (
-                not isinstance(pointer.root, int) or (isinstance(held, Term) and is_handle(held))
+                not isinstance(pointer.root, int)
+                or pointer.root in self.lasting
+                or (isinstance(held, Term) and is_handle(held))
             ):
                 self.numbers_read[pointer] = Slot(outer.name, name)
+            if (
+                isinstance(pointer.root, int)
+                and pointer.root not in self.lasting
+                and not (isinstance(held, Term) and is_handle(held))
+            ):
+                self.made_records.add(outer.name)
             if isinstance(held, Term) and is_handle(held) and held not in self.fields and held.parts:
                 self.fields[held] = Slot(outer.name, name)
                 if may_hold_pipeline(fallback) or is_collection_of_objects(fallback):
@@ -162,14 +173,11 @@ class Objects(HostCore):
         if isinstance(value, Term) and value in self.metal.allocations and _outlasts_the_call(pointer):
             self.metal.allocations[value] = replace(self.metal.allocations[value], kept=True)
         kept = isinstance(pointer, Pointer) and isinstance(pointer.root, Term | tuple)
+        if kept and isinstance(pointer, Pointer) and self.setting_up:
+            self._note_stored(pointer, value)
         if kept and isinstance(pointer, Pointer) and not isinstance(value, Term) and holds_pipeline(value):
             self._pipelines_stored += 1
-            place = (pointer.root, pointer.path)
-            self.pipelines_kept.add(place)
-            old = self.follow(*place)
-            self.replaced_pipeline |= (
-                place in self.earlier_pipelines and holds_pipeline(old) and not _names(old) == _names(value) != set()
-            )
+            old = self.follow(pointer.root, pointer.path)
             for path in {pointer.path, *_spelled_out(pointer.path)}:
                 self._note_overwritten(self.follow(pointer.root, path), value)
             self._remember_index(pointer)
@@ -177,6 +185,26 @@ class Objects(HostCore):
             if isinstance(pointer.root, tuple) and pointer.root[0] == "singleton":
                 value = self._beside_rivals(pointer, self._latest_instance.get(pointer.root[1]), value)
         super().store(pointer, type_, value)
+
+    def _note_stored(self, pointer: Pointer, value: Value) -> None:
+        place, is_buffer = (pointer.root, pointer.path), isinstance(value, Term) and value in self.metal.allocations
+        if is_buffer or holds_pipeline(value) or holds_numbers(pointer.type):
+            old = self.narrowed(self.follow(*place)) if place in self.stored_earlier else None
+            was_set = not (
+                old is None
+                or (old is t.ZERO and not holds_numbers(pointer.type))
+                or old in self.fields
+                or old in self.caches.overwritten
+            )
+            self.replaced_earlier |= was_set and old is not value and not _names(old) == _names(value) != set()
+            self.stored.add(place)
+        if is_buffer:
+            self.last_made_under = self.state.path
+
+    def slots_of(self, term: Term) -> list[Slot]:
+        """The fields and globals whose unknown values the term mentions."""
+        handles = (handle(symbol.name, symbol.own_kinds, symbol.parts) for symbol in symbols(term))
+        return [self.fields[each] for each in handles if each in self.fields]
 
     def _remember_index(self, pointer: Pointer) -> None:
         """A store at an index that is not one of a few constants is kept as an edit, so that it can be read back."""

@@ -7,7 +7,7 @@ from gridcheck.host.core import HostCore
 from gridcheck.host.focus import launching_calls
 from gridcheck.host.kinds import holds_encoder
 from gridcheck.host.metal.buffers import forget_contents
-from gridcheck.host.metal.encoders import doubt_unset_slots
+from gridcheck.host.metal.encoders import doubt_set_slots, doubt_unset_slots
 from gridcheck.host.writers import locals_written_by, nodes_of
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import IntType, OtherType, PointerType, RecordType, ReferenceType, Type
@@ -127,8 +127,10 @@ def _forget_state(host: HostCore, call: Invocation, reason: str) -> None:
         if isinstance(place.root, Term):
             reachable = bool(roots) and comes_from(place.root, roots)
         else:
-            reachable = isinstance(place.root, tuple) or any(
-                isinstance(each, Pointer) and each.root == place.root for each in given
+            reachable = (
+                isinstance(place.root, tuple)
+                or place.root in host.lasting
+                or any(isinstance(each, Pointer) and each.root == place.root for each in given)
             )
         if reachable and host.is_set(place) and may_change(host.program, function, slot):
             host.store(place, place.type, host.lost_handle(reason))
@@ -151,3 +153,13 @@ def forget(host: HostCore, pointer: Value, type_: Type, reason: str) -> None:
         if not unknown_already or isinstance(pointer.type, IntType) or host.acts_as_vector(pointer.type):
             whole = pointer.path[:-1] if pointer.path and isinstance(pointer.path[-1], Term) else pointer.path
             host.store(Pointer(pointer.root, whole, _WHOLE), _WHOLE, host.lost_handle(reason))
+
+
+def skipped_launcher(host: HostCore, call: Invocation) -> Value:
+    """A function whose launches are judged by themselves. It may bind other things to the encoder."""
+    globals_used = (node.type for node in nodes_of(call.function) if isinstance(node, ir.GlobalRef))
+    shares_encoder = any(holds_encoder(type_, 1) for type_ in (call.receiver_type, *call.types, *globals_used))
+    host.skipping.skipped_a_launcher = True
+    host.skipping.left_bindings |= shares_encoder
+    doubt_set_slots(host, f"the call to {call.function.name}")
+    return unknown_call(host, call)

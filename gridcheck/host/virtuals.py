@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from gridcheck.host.core import HostCore
+from gridcheck.host.writers import last_word
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.program import Program
 from gridcheck.ir.types import IntType, RecordType, Type
+from gridcheck.records.run import Premise
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.calls import Invocation
 from gridcheck.symbolic.terms import Term
@@ -21,7 +23,7 @@ Lineage = tuple[str, ...]  # a class, its base, that one's base...
 
 
 def class_name(type_: Type | None) -> str:
-    return type_.name.rpartition("::")[2] if isinstance(type_, RecordType) else ""
+    return last_word(type_.name) if isinstance(type_, RecordType) else ""
 
 
 def lineages(program: Program, base: str) -> dict[str, Lineage]:
@@ -93,6 +95,7 @@ def overriding(host: HostCore, call: Invocation) -> list[tuple[Term, ir.Function
             return []
     if len(reached) < 2:
         return [(t.TRUE, definition) for definition in reached] or None
+    host.premises[Premise(f"`{function.short_name}` is overridden only by the classes in this tree", call.at)] = None
     instance = host.identity(receiver)
     return [
         (t.any_of(_is_exactly(host, instance, each) for each in of), definition) for definition, of in reached.items()

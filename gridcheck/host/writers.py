@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
 from gridcheck.ir import nodes as ir
+from gridcheck.ir.constants import constant_of
 from gridcheck.ir.program import Program
-from gridcheck.ir.types import PointerType, RecordType, ReferenceType, Type
+from gridcheck.ir.types import ArrayType, PointerType, RecordType, ReferenceType, Type
 from gridcheck.ir.walk import Node, walk
 
 _READING_METHODS = frozenset(("find", "end", "at", "count", "contains", "size", "empty", "c_str", "length", "get"))
@@ -23,13 +24,13 @@ class Slot(NamedTuple):
     path: str = ""
 
 
-def _last_word(name: str) -> str:
+def last_word(name: str) -> str:
     return name.rpartition("::")[2]
 
 
 def _spellings(slot: Slot) -> list[str]:
     """The field behind an Objective-C property is also written through the property's own names."""
-    word = _last_word(slot.name)
+    word = last_word(slot.name)
     bare = word.lstrip("_")
     return [word, bare, f"set{bare[:1].upper()}{bare[1:]}"] if slot.record and bare not in ("", word) else [word]
 
@@ -38,7 +39,7 @@ def homes_of(program: Program, slot: Slot) -> list[str]:
     """The files that may declare the slot."""
     if not slot.record:
         return [slot.path]
-    return sorted({path for word in _spellings(slot) for path in program.files_naming(word, _last_word(slot.record))})
+    return sorted({path for word in _spellings(slot) for path in program.files_naming(word, last_word(slot.record))})
 
 
 def users(program: Program, slot: Slot) -> list[ir.Function]:
@@ -49,7 +50,7 @@ def users(program: Program, slot: Slot) -> list[ir.Function]:
 def writers(program: Program, slot: Slot) -> list[ir.Function]:
     """The functions that assign the slot or a part of it, or hand out a way to."""
     # A braced record writes its fields without naming them.
-    words = [*_spellings(slot), *filter(None, [_last_word(slot.record)])]
+    words = [*_spellings(slot), *filter(None, [last_word(slot.record)])]
     homes, wanted = homes_of(program, slot), (slot.record, slot.name)
     naming = (function for word in words for function in program.functions_naming(word, homes))
     found = [function for function in naming if wanted in _written_by(function)]
@@ -57,7 +58,7 @@ def writers(program: Program, slot: Slot) -> list[ir.Function]:
 
 
 def constructors(program: Program, record: str) -> list[ir.Function]:
-    return [function for function in program.named(f"{record}::{_last_word(record)}") if function.constructor]
+    return [function for function in program.named(f"{record}::{last_word(record)}") if function.constructor]
 
 
 def is_ever_written(program: Program, variable: ir.Global) -> bool:
@@ -80,7 +81,7 @@ def only_releases(function: ir.Function) -> bool:
 
 def _declaring(program: Program, variable: ir.Global) -> list[str]:
     local_to_file = variable.at.path in variable.key
-    return [variable.at.path] if local_to_file else program.files_naming(_last_word(variable.name))
+    return [variable.at.path] if local_to_file else program.files_naming(last_word(variable.name))
 
 
 def nodes_of(function: ir.Function) -> list[Node]:
@@ -92,28 +93,36 @@ def nodes_of(function: ir.Function) -> list[Node]:
 
 @cache
 def _written_by(function: ir.Function) -> frozenset[tuple[str, str]]:
-    """What it assigns, and the fields of the records that it makes."""
+    """What it changes, and the fields of the records that it makes."""
     owner = function.owner.name if isinstance(function.owner, RecordType) else ""
     slots = {(owner, name) for name, _ in function.body.initializers if name} if function.body else set()
     for node in nodes_of(function):
         if isinstance(node, ir.Aggregate) and isinstance(node.type, RecordType):
             slots.update((node.type.name, str(name)) for name, _ in node.items)
-    return assigned_by(function) | slots
+    return frozenset(slots.union(*map(slots_in, _changed_places(function))))
 
 
-@cache
-def assigned_by(function: ir.Function) -> frozenset[tuple[str, str]]:
-    """The fields and globals that it changes, or hands out a way to change, as (record, name)."""
-    slots: set[tuple[str, str]] = set()
+def _changed_places(function: ir.Function) -> Iterator[ir.Expr]:
     nodes = nodes_of(function)
     # Passing `&x` as a pointer to const, as `setBytes` takes it, only reads.
     only_read = {id(argument) for node in nodes for argument in _const_pointers(node)}
     for node in nodes:
         if id(node) not in only_read:
-            slots.update(slot for target in _targets(node, function.result) for slot in slots_in(target))
+            yield from _targets(node, function.result)
         if isinstance(node, ir.Assign) and isinstance(node.type, RecordType) and not node.type.library:
-            slots.update((node.type.name, member.name) for member in node.type.fields)
-    return frozenset(slots)
+            yield from (ir.Member(member.type, node.target, member.name) for member in node.type.fields)
+
+
+def _is_in_local(place: ir.Expr) -> bool:
+    while isinstance(place, ir.Member) or (isinstance(place, ir.Index) and isinstance(place.base.type, ArrayType)):
+        place = place.base
+    return isinstance(place, ir.Local) and not isinstance(place.variable.type, ReferenceType)
+
+
+@cache
+def assigned_by(function: ir.Function) -> frozenset[tuple[str, str]]:
+    """The fields and globals that it changes or hands out a way to change, other than those of its own locals."""
+    return frozenset(slot for place in _changed_places(function) if not _is_in_local(place) for slot in slots_in(place))
 
 
 @cache
@@ -187,3 +196,53 @@ def slots_in(target: ir.Expr | None) -> Iterator[tuple[str, str]]:
                 target = receiver
             case _:
                 return
+
+
+def is_counter(function: ir.Function, slot: Slot) -> bool:
+    """A value that is stepped, unlike one that is set, depends on how often its writer has run."""
+    nodes = nodes_of(function)
+    stepped = (n.target for n in nodes if isinstance(n, ir.Increment) or (isinstance(n, ir.Assign) and n.op))
+    return any((slot.record, slot.name) in slots_in(target) for target in stepped)
+
+
+def assigns_whole(function: ir.Function, slot: Slot) -> bool:
+    """Whether it replaces all that the slot holds, as opposed to changing a part or taking a reference."""
+    return any(_assigned_values(function, slot))
+
+
+def _assigned_values(function: ir.Function, slot: Slot) -> Iterator[ir.Expr]:
+    if function.body and isinstance(function.owner, RecordType) and function.owner.name == slot.record:
+        yield from (value for name, value in function.body.initializers if name == slot.name)
+    for node in nodes_of(function):
+        if isinstance(node, ir.Assign) and isinstance(node.target, ir.Member | ir.GlobalRef) and not node.op:
+            if next(slots_in(node.target)) == (slot.record, slot.name):
+                yield node.value
+        elif isinstance(node, ir.Aggregate) and isinstance(node.type, RecordType) and node.type.name == slot.record:
+            yield from (value for name, value in node.items if name == slot.name)
+
+
+def copied_property(program: Program, slot: Slot, properties: Iterable[str]) -> str | None:
+    """The library's property, of those given, that is all which is ever put in the slot, zero aside."""
+    if not any(program.files_naming(word, name) for word in _spellings(slot) for name in properties):
+        return None
+    sources: set[str | None] = set()
+    for function in writers(program, slot):
+        values = [_source(function, value) for value in _assigned_values(function, slot)]
+        sources.update(
+            value.function.short_name if isinstance(value, ir.Call) and value.function.library else None
+            for value in values or [None]
+            if constant_of(value) != 0
+        )
+        sources.update([None] if is_counter(function, slot) else [])
+    return next((name for name in properties if sources == {name}), None)
+
+
+def _source(function: ir.Function, value: ir.Expr) -> ir.Expr:
+    """The expression without its casts, and with the value of a local that never changes."""
+    while isinstance(value, ir.Cast):
+        value = value.operand
+    if isinstance(value, ir.Local) and value.variable not in locals_written_by(function):
+        for node in nodes_of(function):
+            if isinstance(node, ir.Declare) and node.variable is value.variable and node.value is not None:
+                return _source(function, node.value)
+    return value

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import SIZE, IntType
@@ -31,6 +32,13 @@ class TensorShape:
         return TensorShape(elements, tuple(map(change, self.extents)), tuple(map(change, self.strides)))
 
 
+class Premise(NamedTuple):
+    """What the evaluation took on trust, in plain words, and the line that it is about."""
+
+    message: str
+    at: ir.Location
+
+
 @dataclass(eq=False)
 class HostRun:
     """`launches` are in program order. A condition includes its facts and, once specialized, its `axioms`.
@@ -50,6 +58,7 @@ class HostRun:
     siblings: Callable[[], list[Launch]] = list  # the other launches, in the terms of a specialized one
     parameters: frozenset[Term] = frozenset()  # the handles that stand for the arguments of `entry`
     arguments: dict[Term, tuple[ir.Function, int]] = field(default_factory=dict)  # the same with set-ups', and whose
+    premises: tuple[Premise, ...] = ()
     stopped: Gap | None = None  # why the evaluation ended early
     wraps: Callable[[], tuple[Wrap, ...]] = tuple  # worked out on demand, since there can be thousands
     device_limits: tuple[Term, ...] = ()  # the inputs that the device chooses, and not a caller

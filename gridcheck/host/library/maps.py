@@ -103,10 +103,8 @@ def _holds_data(call: Invocation) -> bool:
 def _may_fill(host: MetalMachine) -> bool:
     """Whether the function that looks something up would make it on a miss."""
     reader = host.frame.function
-    return (
-        reader is None
-        or bool(host.knowledge.entries)
-        or (stores_in_map(reader) and makes_objects(host.program, reader) and reader.key not in host.focus.wanted)
+    return reader is None or (
+        stores_in_map(reader) and makes_objects(host.program, reader) and reader.key not in host.focus.wanted
     )
 
 

@@ -65,6 +65,7 @@ def _dispatch(host: MetalMachine, call: Invocation) -> Value:
         barriers=tuple(barrier for before, barrier in known.barriers if before == len(host.metal.launches)),
     )
     host.metal.launches.append(launch)
+    known.unlaunched = False
     host.metal.computed_before[launch] = list(host.metal.computed_slots)
     return None
 

@@ -103,7 +103,7 @@ def _put(host: MetalMachine, encoder: Value, table: str, index: Value, value: Va
 
 
 def bind(host: MetalMachine, encoder: Value, table: str, index: Value, value: Value) -> None:
-    placed = Placed(value, host.site_step())
+    placed, host.metal.encoders.unlaunched = Placed(value, host.site_step()), True
     if (filling := _argument_buffer(host, encoder)) is None:
         _put(host, encoder, table, index, placed)
     else:
@@ -163,6 +163,17 @@ def doubt_unset_slots(host: MetalMachine, reason: str) -> None:
         for name in TABLES if cell is OUTER_CELL or cell in host.state.heap else ():
             if isinstance(table := host.follow(cell, (name,)), Record):
                 host.store(Pointer(cell, (name,), _ANY), _ANY, doubted(host, table, reason))
+    if host.metal.encoders.concurrent:
+        _add_barrier(host, Barrier(host.unknown_condition(reason), host.site_step()))
+
+
+def doubt_set_slots(host: MetalMachine, reason: str) -> None:
+    """Code that launches and is not followed may have replaced what the encoder holds, and placed a barrier."""
+    for name in TABLES:
+        table = host.follow(host.metal.encoders.latest, (name,))
+        if isinstance(table, Record) and table.items:
+            replaced = Record(dict.fromkeys(table.items, host.lost_handle(reason)), table.rest)
+            host.store(Pointer(host.metal.encoders.latest, (name,), _ANY), _ANY, replaced)
     if host.metal.encoders.concurrent:
         _add_barrier(host, Barrier(host.unknown_condition(reason), host.site_step()))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from gridcheck.host.effects import stores_in_map
@@ -210,8 +211,7 @@ def _static_memory(host: MetalMachine, call: Invocation) -> Value:
 
 @model("object", "maxTotalThreadsPerThreadgroup")
 def _thread_limit(host: MetalMachine, call: Invocation) -> Value:
-    host.inputs.axioms[t.equal(floor_mod(PIPELINE_LIMIT, t.const(SIMD_WIDTH)), 0)] = (PIPELINE_LIMIT,)
-    limit = host.metal.given.get("maxTotalThreadsPerThreadgroup") or _device_chosen(host, PIPELINE_LIMIT)
+    limit = _pipeline_limit(host)
 
     def of_one(pipeline: Value) -> Value:
         asked = pipeline.promises.max_threads if isinstance(pipeline, Pipeline) else t.ZERO
@@ -220,19 +220,26 @@ def _thread_limit(host: MetalMachine, call: Invocation) -> Value:
     return map_choices(host.narrowed(call.receiver), of_one)
 
 
+def _pipeline_limit(host: MetalMachine) -> Term:
+    host.inputs.axioms[t.equal(floor_mod(PIPELINE_LIMIT, t.const(SIMD_WIDTH)), 0)] = (PIPELINE_LIMIT,)
+    return host.metal.given.get("maxTotalThreadsPerThreadgroup") or _device_chosen(host, PIPELINE_LIMIT)
+
+
+DEVICE_LIMITS: dict[str, Callable[[MetalMachine], Term]] = {
+    "maxTotalThreadsPerThreadgroup": _pipeline_limit,
+    "threadExecutionWidth": lambda host: t.const(SIMD_WIDTH),
+    "maxThreadgroupMemoryLength": lambda host: t.const(MAX_THREADGROUP_MEMORY),
+}
+
+
+@model("object", "threadExecutionWidth", "maxThreadgroupMemoryLength")
+def _fixed_limit(host: MetalMachine, call: Invocation) -> Value:
+    return DEVICE_LIMITS[call.function.short_name](host)
+
+
 def _device_chosen(host: MetalMachine, symbol: Term) -> Term:
     host.metal.device_limits[symbol] = None
     return symbol
-
-
-@model("object", "threadExecutionWidth")
-def _simd_width(host: MetalMachine, call: Invocation) -> Value:
-    return t.const(SIMD_WIDTH)
-
-
-@model("object", "maxThreadgroupMemoryLength")
-def _memory_limit(host: MetalMachine, call: Invocation) -> Value:
-    return t.const(MAX_THREADGROUP_MEMORY)
 
 
 @model("object", "maxBufferLength", "recommendedMaxWorkingSetSize")

@@ -37,11 +37,12 @@ class Encoders:
     concurrent: dict[EncoderCell, Term] = field(default_factory=dict)
     barriers: list[tuple[int, Barrier]] = field(default_factory=list)  # each with the number of launches before it
     filling: dict[Term, Term] = field(default_factory=dict)  # the buffer of each argument encoder
+    unlaunched: bool = False  # whether anything has been bound since the last dispatch
     latest: EncoderCell = OUTER_CELL
 
     def start_over(self) -> None:
         self.cells = dict.fromkeys(self.cells, OUTER_CELL)
-        self.latest = OUTER_CELL
+        self.latest, self.unlaunched = OUTER_CELL, False
         self.barriers.clear()
 
 

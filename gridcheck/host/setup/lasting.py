@@ -1,0 +1,164 @@
+"""What a set-up stored or checked still holds at the launch only if nothing else writes it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable
+from dataclasses import replace
+
+from gridcheck.host.effects import makes_objects
+from gridcheck.host.evaluator import HostEvaluator
+from gridcheck.host.kinds import may_hold_pipeline
+from gridcheck.host.library.containers import owned_by
+from gridcheck.host.metal.buffers import contents_cell
+from gridcheck.host.metal.state import is_encoder_cell
+from gridcheck.host.setup.plan import Setup
+from gridcheck.host.writers import (
+    Slot,
+    assigned_by,
+    assigns_whole,
+    last_word,
+    nodes_of,
+    only_releases,
+    slots_in,
+    users,
+    writers,
+)
+from gridcheck.ir import nodes as ir
+from gridcheck.ir.types import IntType, PointerType, RecordType, Type
+from gridcheck.ir.walk import walk
+from gridcheck.records.launch import holds_pipeline
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.evaluator.state import State
+from gridcheck.symbolic.terms import Term
+from gridcheck.symbolic.values import Pointer, Record, Sequence, Value, alternatives, handle, terms_in
+
+
+def keep_what_lasts(host: HostEvaluator, ran: Collection[str], setup: Setup) -> None:
+    """Moves what lasts out of the heap, to be the value of its cell until something writes it."""
+    keeper = _Keeper(host, ran, setup)
+    for cell, value in host.state.heap.items():
+        if isinstance(cell, tuple) and cell[0] == "global":
+            variable = host.globals[cell[1]]
+            value = keeper.kept(Slot("", variable.name, variable.at.path), variable.type, value)
+        elif isinstance(cell, tuple) and cell[0] == "singleton" and isinstance(value, Record):
+            types = host.singleton_fields[cell[1]]
+            items = {
+                name: keeper.kept(Slot(cell[1], str(name)), types[str(name)], item)
+                for name, item in value.items.items()
+            }
+            value = Record(items, host.singleton(cell[1]))
+        elif isinstance(cell, Term) and cell in host.fields and isinstance(value, Record):
+            # An Objective-C collection, which a field only points to.
+            listed = _without_unknown_items(host, value.get(0), host.fields[cell] in setup.queues)
+            if listed is not None:
+                host.lasting[cell] = Record({0: listed})
+        if value is not None and not isinstance(cell, Term) and not is_encoder_cell(cell):
+            host.lasting[cell] = value
+    for cell in keeper.stale:
+        del host.lasting[cell]
+    checks = [part for condition in host.state.path for part in t.conjuncts(condition)]
+    host.state = State()
+    for check in checks:
+        if not any(map(keeper.changes_later, host.slots_of(check))):
+            host.state.assume(check)
+    host.metal.encoders.start_over()
+    host.metal.allocations = {buffer: replace(made, kept=True) for buffer, made in host.metal.allocations.items()}
+
+
+class _Keeper:
+    """`stale` collects the cells of the buffers that other code may fill."""
+
+    def __init__(self, host: HostEvaluator, ran: Collection[str], setup: Setup) -> None:
+        self._host, self._ran, self._setup = host, ran, setup
+        self.stale: set[Hashable] = set()
+
+    def _other_writers(self, slot: Slot) -> list[ir.Function]:
+        found = writers(self._host.program, slot)
+        return [function for function in found if function.key not in self._ran and not only_releases(function)]
+
+    def changes_later(self, slot: Slot) -> bool:
+        """Whether a number that the set-up only read may be another at the launch."""
+        others = self._other_writers(slot)
+        return any((slot.record, slot.name) in assigned_by(each) and not each.constructor for each in others)
+
+    def kept(self, slot: Slot, type_: Type, value: Value) -> Value:
+        host = self._host
+        others = self._other_writers(slot)
+        copiers = (function for function in others if not makes_objects(host.program, function))
+        if holds_pipeline(value) and any(_copies_pipeline_to(slot, function) for function in copiers):
+            return host.lost_handle(f"a pipeline that is assigned to `{slot.name}` elsewhere")
+        if (listed := _without_unknown_items(host, value, slot in self._setup.queues)) is not None:
+            return listed
+        if filled := [cell for cell in map(contents_cell, terms_in(value)) if cell in host.state.heap]:
+            followed = {*self._ran, self._setup.reader, *host.focus.skipped}
+            if any(_may_fill_buffer(each) for each in users(host.program, slot) if each.key not in followed):
+                self.stale.update(filled)
+        return self._unchanged_part(slot, type_, value, others)
+
+    def _unchanged_part(self, slot: Slot, type_: Type, value: Value, others: list[ir.Function]) -> Value:
+        host = self._host
+        if isinstance(value, Record) and isinstance(type_, RecordType) and not type_.library:
+            if holds_pipeline(value) or not any(assigns_whole(function, slot) for function in others):
+                return self._field_by_field(type_, value, others)
+        elif self._is_lasting_object(slot, value, others) or (
+            not others and not (isinstance(value, Term) and value.kinds & t.LOST)
+        ):
+            return value
+        # Not the symbol that the set-up read: `if (ready) return;` says nothing of the flag's later value.
+        later = handle(host.fresh_name(last_word(slot.name)), t.INPUT)
+        host.fields[later] = slot
+        return later
+
+    def _field_by_field(self, type_: RecordType, value: Record, outer: list[ir.Function]) -> Record:
+        items = dict(value.items)
+        for member in type_.fields:
+            slot = Slot(type_.name, member.name)
+            if outer and (item := value.get(member.name)) is not None:
+                named = dict.fromkeys((*outer, *self._other_writers(slot)))
+                changing = [each for each in named if (slot.record, slot.name) in assigned_by(each)]
+                items[member.name] = self._unchanged_part(slot, member.type, item, changing)
+        return Record(items, value.rest)
+
+    def _is_lasting_object(self, slot: Slot, value: Value, others: list[ir.Function]) -> bool:
+        host = self._host
+        if isinstance(value, Pointer):
+            pointee = host.follow(value.root, value.path)
+            collects = pointee is t.ZERO or isinstance(pointee, Sequence)
+            return not collects or _without_unknown_items(host, pointee, False) is not None
+        leaves = [leaf for _, leaf in alternatives(value)]
+        if any(isinstance(leaf, Term) and leaf in host.metal.allocations for leaf in leaves):
+            return not any(assigns_whole(function, slot) for function in others)
+        return holds_pipeline(value) or any(isinstance(leaf, Pointer) for leaf in leaves)
+
+
+def _copies_pipeline_to(slot: Slot, function: ir.Function) -> bool:
+    assignments = (node for node in nodes_of(function) if isinstance(node, ir.Assign) and may_hold_pipeline(node.type))
+    copies = (
+        node
+        for node in assignments
+        if any(isinstance(n, ir.Member | ir.Local | ir.GlobalRef) for n in walk(node.value))
+    )
+    return any((slot.record, slot.name) in slots_in(node.target) for node in copies)
+
+
+def _may_fill_buffer(function: ir.Function) -> bool:
+    """Whether it gets a pointer through which words of a buffer can be written."""
+    casts = (node.type for node in nodes_of(function) if isinstance(node, ir.Cast))
+    to_words = any(
+        isinstance(to, PointerType)
+        and not to.const
+        and isinstance(to.target, IntType | RecordType)
+        and not getattr(to.target, "library", False)
+        for to in casts
+    )
+    return to_words or any(isinstance(n, ir.Call) and n.function.short_name == "memcpy" for n in nodes_of(function))
+
+
+def _without_unknown_items(host: HostEvaluator, value: Value, is_queue: bool) -> Value:
+    """A list of pipelines or of launches, whose writers have all run. None for anything else."""
+    if isinstance(value, Sequence):
+        owns = any(owned_by(host, item) for _, item in value.items)
+        return replace(value, rest=None) if value.items and (is_queue or owns or holds_pipeline(value)) else None
+    if isinstance(value, Record) and is_queue and value.items:
+        return Record(value.items)
+    return None
