@@ -145,7 +145,7 @@ class Analyzer:
 
     def _expected(self, function: ir.Function, task: Task, wrappers: Collection[str]) -> list[ir.Location]:
         """The lines that launch. Where clang dropped code, the text has to tell."""
-        lines = launching_calls(function, wrappers)
+        lines = launching_calls(function, wrappers, {each.slot for each in task.wrappers if each.key in wrappers})
         if function.body is not None and function.body.damage:
             words = [*DISPATCH_WORDS, *(wrapper.word for wrapper in task.wrappers if wrapper.key in wrappers)]
             mentioned = (at for word in words for at in self.program.mentions(word, task.path))

@@ -9,7 +9,6 @@ from dataclasses import replace
 from gridcheck.host.core import HostCore
 from gridcheck.host.declared import apply_meaning
 from gridcheck.host.effects import is_chore, is_sprawling, makes_objects
-from gridcheck.host.focus import launching_calls
 from gridcheck.host.formulas import NotApplicable
 from gridcheck.host.library.containers import is_short_range
 from gridcheck.host.models import CONSTRUCTOR, NotModelled, family_of, find_model
@@ -100,13 +99,13 @@ def _unfollowed(host: HostCore, call: Invocation) -> Value:
 
 def _is_skipped(host: HostCore, function: ir.Function) -> bool:
     entry = host.frames[1].function if len(host.frames) > 1 else None
-    if entry is not None and entry.key == function.key and launching_calls(entry, host.focus.wrappers):
+    if entry is not None and entry.key == function.key and host.focus.launches_in(entry):
         return True  # it is being evaluated for all arguments already
     if function.key not in host.focus.skipped or function.key in host.focus.wanted:
         return False
     if host.metal.encoders.unlaunched:
         return False  # it may use or replace what has been bound for a later launch
-    return function.body is None or bool(launching_calls(function, host.focus.wrappers))
+    return function.body is None or host.focus.launches_in(function)
 
 
 def _note_queued(host: HostCore, name: str, call: Invocation) -> None:
@@ -188,7 +187,7 @@ def _is_hurried(host: HostCore) -> bool:
     if not host.focus.goal or host.setting_up or host.steps - host.skipping.first_step < CALLER_STEPS:
         return False
     running = (frame.function for frame in host.frames if frame.function)
-    return not any(launching_calls(function, host.focus.wrappers) for function in running)
+    return not any(map(host.focus.launches_in, running))
 
 
 def _is_chore(host: HostCore, function: ir.Function) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from gridcheck.host.focus import Focus
@@ -12,7 +12,7 @@ from gridcheck.host.machine import Caches
 from gridcheck.host.metal.buffers import contents_cell, write_buffer
 from gridcheck.host.metal.state import MetalState, fresh_encoder, is_encoder_cell
 from gridcheck.host.models import family_of
-from gridcheck.host.writers import Slot
+from gridcheck.host.writers import Slot, last_word
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.program import Program
 from gridcheck.ir.types import FloatType, IntType, OtherType, RecordType, Type
@@ -22,7 +22,7 @@ from gridcheck.records.launch import Pipeline, Step, UsedFact
 from gridcheck.records.resources import read_buffer
 from gridcheck.records.run import Premise, TensorShape
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.evaluator.calls import Evaluator, Invocation
+from gridcheck.symbolic.evaluator.calls import MAX_CALL_DEPTH, Evaluator, Invocation
 from gridcheck.symbolic.evaluator.expressions import Frame
 from gridcheck.symbolic.evaluator.state import State
 from gridcheck.symbolic.rewrite import branches, symbols
@@ -99,6 +99,7 @@ class HostCore(Evaluator):
         self.extra_arguments: dict[Frame, list[Value]] = {}  # of the calls to variadic functions
         self.declared = DeclaredTensors()
         self.skipping = Skipping()
+        self._named_at_depth: dict[Term, int] = {}
         self._arriving: list[Value] = []
         self._frame_paths: dict[Frame, tuple[Term, ...]] = {}
 
@@ -231,6 +232,27 @@ class HostCore(Evaluator):
     def store_raw(self, address: Address, type_: Type, value: Value) -> None:
         piece = value if isinstance(value, Bytes) else Bytes(value, type_, t.ZERO, t.const(type_.size or 0))
         write_buffer(self, address, piece)
+
+    def _run_declare(self, declare: ir.Declare) -> None:
+        super()._run_declare(declare)
+        place = self.frame.scope[declare.variable]
+        if self.metal.allocations and isinstance(place, Pointer) and not place.path:
+            self._name_buffer(self.state.heap.get(place.root), declare.variable.name)
+
+    def _assign(self, expression: ir.Assign) -> tuple[Value, Value]:
+        place, value = super()._assign(expression)
+        target = expression.target
+        if self.metal.allocations and isinstance(target, ir.Member | ir.Local | ir.GlobalRef):
+            self._name_buffer(value, last_word(target.name if isinstance(target, ir.Member) else target.variable.name))
+        return place, value
+
+    def _name_buffer(self, value: Value, name: str) -> None:
+        """A helper's name for a buffer, or for a record that wraps one, gives way to its caller's."""
+        parts = value.items.values() if isinstance(value, Record) else [value]
+        buffers = [part for part in parts if isinstance(part, Term) and part in self.metal.allocations]
+        if len(buffers) == 1 and len(self.frames) < self._named_at_depth.get(buffers[0], MAX_CALL_DEPTH + 1):
+            self._named_at_depth[buffers[0]] = len(self.frames)
+            self.metal.allocations[buffers[0]] = replace(self.metal.allocations[buffers[0]], name=name)
 
     def is_set(self, pointer: Value) -> bool:
         return not isinstance(pointer, Pointer) or self.cell(pointer.root) is not None

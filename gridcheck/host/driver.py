@@ -73,7 +73,9 @@ def run_with(
     copies: dict[InputKey, str] = {}
     host = attempt(setup)
     unrun = (closure for closure in host.closures if closure.key not in host.inlined)
-    if deferred := frozenset(closure for closure in unrun if launching_calls(closure, focus.wrappers | focus.wanted)):
+    if deferred := frozenset(
+        closure for closure in unrun if launching_calls(closure, focus.wrappers | focus.wanted, focus.slots)
+    ):
         focus = replace(focus, deferred=deferred)
         host = attempt(setup)
     # An earlier launch may have written the grid, or left bindings that a later one relies on.

@@ -28,18 +28,12 @@ class Focus:
     too_long: set[str] = field(default_factory=set)  # functions that ran out of steps
     signed: set[tuple[str, tuple[Term, ...]]] = field(default_factory=set)  # inputs that the code tests for sign
 
+    def launches_in(self, function: ir.Function) -> bool:
+        return bool(launching_calls(function, self.wrappers, self.slots))
+
 
 def is_dispatch(function: ir.Function) -> bool:
-    return function.library and function.short_name.partition(":")[0] in DISPATCH_WORDS
-
-
-def overrides(key: str, virtual: ir.Function) -> bool:
-    """Whether the key is that of a method with the name and parameters of a virtual one."""
-    return virtual.virtual and "@S@" in key and key.rpartition("@F@")[2] == virtual.key.rpartition("@F@")[2]
-
-
-def is_among(function: ir.Function, keys: Collection[str]) -> bool:
-    return function.key in keys or (function.virtual and any(overrides(key, function) for key in keys))
+    return function.library and function.word in DISPATCH_WORDS
 
 
 @cache
@@ -49,6 +43,7 @@ def calls_in(function: ir.Function) -> list[ir.Call]:
     return [n for n in nodes if isinstance(n, ir.Call) and (not n.function.library or is_dispatch(n.function))]
 
 
-def launching_calls(function: ir.Function, wrappers: Collection[str]) -> list[ir.Location]:
-    """The lines of a function that call Metal's dispatch or a wrapper of it."""
-    return [call.at for call in calls_in(function) if call.function.library or is_among(call.function, wrappers)]
+def launching_calls(function: ir.Function, wrappers: Collection[str], slots: Collection[str] = ()) -> list[ir.Location]:
+    """The lines of a function that call Metal's dispatch, a wrapper of it, or a method that a wrapper overrides."""
+    called = ((call.function, call.at) for call in calls_in(function))
+    return [at for each, at in called if each.library or each.key in wrappers or (each.virtual and each.slot in slots)]

@@ -51,7 +51,7 @@ class Objects(HostCore):
         self.rival_objects: set[Term] = set()
         self.made_records: set[str] = set()  # those of which the evaluation has used an object of its own
         self.singleton_fields: dict[str, dict[str, Type]] = {}
-        self.stored: set[Hashable] = set()  # the places in which a set-up has put a pipeline, a buffer or a number
+        self.stored: set[Hashable] = set()  # the places in which a set-up has put something
         self.stored_earlier: set[Hashable] = set()  # the same, before its current function
         self.replaced_earlier = False
         self._pipelines_stored = 0
@@ -187,19 +187,22 @@ class Objects(HostCore):
         super().store(pointer, type_, value)
 
     def _note_stored(self, pointer: Pointer, value: Value) -> None:
-        place, is_buffer = (pointer.root, pointer.path), isinstance(value, Term) and value in self.metal.allocations
-        if is_buffer or holds_pipeline(value) or holds_numbers(pointer.type):
-            old = self.narrowed(self.follow(*place)) if place in self.stored_earlier else None
-            was_set = not (
-                old is None
-                or (old is t.ZERO and not holds_numbers(pointer.type))
-                or old in self.fields
-                or old in self.caches.overwritten
-            )
-            self.replaced_earlier |= was_set and old is not value and not _names(old) == _names(value) != set()
-            self.stored.add(place)
-        if is_buffer:
+        place, numeric = (pointer.root, pointer.path), holds_numbers(pointer.type)
+        if place in self.stored_earlier and (old := self.narrowed(self.follow(*place))) is not value:
+            if holds_pipeline(old):
+                self.replaced_earlier |= holds_pipeline(value) and not _names(old) == _names(value) != set()
+            else:
+                self.replaced_earlier |= (numeric and old not in self.fields) or (
+                    self._has_buffer(old) and self._has_buffer(value)
+                )
+        if self._has_buffer(value):
             self.last_made_under = self.state.path
+        self.stored.add(place)
+
+    def _has_buffer(self, value: Value) -> bool:
+        """Whether it is a buffer that was made in view, or wraps one."""
+        parts = value.items.values() if isinstance(value, Record) else [value]
+        return any(isinstance(part, Term) and part in self.metal.allocations for part in parts)
 
     def slots_of(self, term: Term) -> list[Slot]:
         """The fields and globals whose unknown values the term mentions."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from gridcheck.host.changes import may_change
 from gridcheck.host.core import HostCore
-from gridcheck.host.focus import launching_calls
 from gridcheck.host.kinds import holds_encoder
 from gridcheck.host.metal.buffers import forget_contents
 from gridcheck.host.metal.encoders import doubt_set_slots, doubt_unset_slots
@@ -88,7 +87,7 @@ def _forget_callbacks(host: HostCore, call: Invocation, reason: str) -> None:
             if variable in given.scope:
                 forget(host, given.scope[variable], variable.type, reason)
         binds = any(isinstance(node, ir.Local) and holds_encoder(node.type) for node in nodes_of(given.function))
-        if binds and not launching_calls(given.function, host.focus.wrappers):
+        if binds and not host.focus.launches_in(given.function):
             doubt_unset_slots(host, reason)
 
 

@@ -239,13 +239,16 @@ def grid_is_given(launch: Launch, parameters: Collection[Term]) -> bool:
 
 def replays_record(launch: Launch, parameters: Collection[Term]) -> bool:
     """Whether the pipeline and the grid come in one record, which is an argument or an item of one."""
-    pipeline = launch.pipeline
-    if not isinstance(pipeline, Term) or pipeline.role not in _MEMBERS:
+    record = launch.pipeline
+    numbers = [symbol for symbol in symbols(*_sizes(launch)) if symbol is not PIPELINE_LIMIT]
+    if not isinstance(record, Term) or not comes_from(record, parameters) or any(map(_in_kept_queue, numbers)):
         return False
-    record, numbers = pipeline.parts, [symbol for symbol in symbols(*_sizes(launch)) if symbol is not PIPELINE_LIMIT]
-    in_record = bool(numbers) and all(comes_from(number, record) and not _in_kept_queue(number) for number in numbers)
-    is_item = any(part.role is Role.ELEMENT for part in subterms(record))
-    return in_record and comes_from(pipeline, parameters) and (is_item or grid_is_given(launch, parameters))
+    while numbers and record.role in _MEMBERS:
+        record = record.parts[0]
+        if all(comes_from(number, [record]) for number in numbers):
+            is_item = any(part.role is Role.ELEMENT for part in subterms([record]))
+            return is_item or grid_is_given(launch, parameters)
+    return False
 
 
 def _in_kept_queue(size: Term) -> bool:

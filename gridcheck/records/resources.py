@@ -20,6 +20,7 @@ class Allocation(Object):
     length: Term
     at: Step
     kept: bool = False
+    name: str = ""  # of the variable or field that holds it in the outermost function
 
 
 @dataclass(frozen=True, slots=True)

@@ -56,6 +56,7 @@ class HostRun:
     tensors: dict[Term, TensorShape] = field(default_factory=dict)
     axioms: dict[Term, tuple[Term, ...]] = field(default_factory=dict)  # each with the terms that it is about
     siblings: Callable[[], list[Launch]] = list  # the other launches, in the terms of a specialized one
+    preceding: int | None = None  # how many of the `siblings` come before that one
     parameters: frozenset[Term] = frozenset()  # the handles that stand for the arguments of `entry`
     arguments: dict[Term, tuple[ir.Function, int]] = field(default_factory=dict)  # the same with set-ups', and whose
     premises: tuple[Premise, ...] = ()

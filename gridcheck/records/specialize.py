@@ -19,6 +19,7 @@ from gridcheck.symbolic.show import show
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import is_handle, map_terms, terms_in
 
+_FEW = 64
 _MAX_ROUNDS = 60
 _UNBOUNDED = 1 << 40
 
@@ -27,7 +28,10 @@ Change = Callable[[Term], Term]
 
 def specialize(run: HostRun, launch: Launch, only_if: Term = t.TRUE) -> tuple[HostRun, Launch]:
     """The run up to a launch, and that launch, on the paths where it happens and `only_if` holds."""
-    steps, condition = _solve(t.all_of([launch.condition, only_if, *_axioms_about(run, launch, only_if)]), run)
+    used = _terms_used(run, launch, only_if)
+    if len(run.quotients) > _FEW:  # rewriting them all for each launch would be quadratic
+        run = replace(run, quotients={each: pair for each, pair in run.quotients.items() if _is_among(each, used)})
+    steps, condition = _solve(t.all_of([launch.condition, only_if, *_axioms_about(run, used)]), run)
     settled = Rewriter(assuming([condition]))
     done: dict[Term, Term] = {}
 
@@ -50,6 +54,7 @@ def specialize(run: HostRun, launch: Launch, only_if: Term = t.TRUE) -> tuple[Ho
         run,
         launches=[*(rewritten(other, change) for other in earlier), own],
         axioms={},
+        preceding=run.launches.index(launch) if run.preceding is None else run.preceding,
         wraps=lambda: map_terms(run.wraps(), change),
         siblings=lambda: [
             rewritten(other, change) for other in (*run.siblings(), *run.launches) if other is not launch
@@ -64,12 +69,21 @@ def specialize(run: HostRun, launch: Launch, only_if: Term = t.TRUE) -> tuple[Ho
     return special, own
 
 
-def _axioms_about(run: HostRun, launch: Launch, only_if: Term) -> list[Term]:
-    """The axioms about something that the launch mentions, or that a tensor which it binds does."""
-    tables = (launch.bindings, launch.textures, launch.scratch)
+def _terms_used(run: HostRun, launch: Launch, only_if: Term) -> set[Term]:
+    """What the launch mentions, or a buffer or tensor that it binds does."""
+    tables = (launch.bindings, launch.textures, launch.scratch, launch.loops)
     used = set(subterms(terms_in((launch.condition, only_if, launch.pipeline, launch.grid, launch.threads, tables))))
-    shapes = (run.tensors[buffer] for buffer in used & run.tensors.keys())
-    used.update(subterms(terms_in(tuple((shape.elements, shape.extents, shape.strides) for shape in shapes))))
+    shapes = [(shape.elements, shape.extents, shape.strides) for shape in map(run.tensors.get, used) if shape]
+    held = [(run.allocations.get(buffer), (launch.memory or {}).get(buffer)) for buffer in used if is_handle(buffer)]
+    return used.union(subterms(terms_in((*shapes, *held))))
+
+
+def _is_among(quotient: Term, used: set[Term]) -> bool:
+    """A sum is flattened into whatever uses it."""
+    return quotient in used or any(not used.isdisjoint(monomial) for monomial in t.polynomial(quotient))
+
+
+def _axioms_about(run: HostRun, used: set[Term]) -> list[Term]:
     relevant = (axiom for axiom, subjects in run.axioms.items() if not used.isdisjoint(subjects))
     return [axiom for axiom in relevant if used.issuperset(symbols(axiom, kinds=t.LOST))]
 

@@ -39,6 +39,7 @@ def test_buffers_keep_their_allocation_and_say_who_filled_them(sites):
     assert bound[0].offset.value == 16
     assert [show(run.length_of(each)) for each in buffers] == ["4 * n", "64", "128", "given.length"]
     assert [run.allocations[each].kept for each in buffers[:3]] == [False, False, True]
+    assert [run.allocations[each].name for each in buffers[:3]] == ["zeros", "copy", "scratch"]
     assert [each in launch.filled for each in buffers] == [False, True, False, False]
     (loop,) = launch.loops
     assert launch.grid[0] is loop.counter * 8 + 1

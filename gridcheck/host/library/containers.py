@@ -293,7 +293,17 @@ def _marked_pipeline(host: Machine, value: Value) -> Value:
         return replace(value, queued=host.stack())
     if isinstance(value, Choice):
         return map_choices(value, lambda leaf: _marked_pipeline(host, leaf))
+    if isinstance(value, Pointer) and value.offset is t.ZERO and _wraps_pipeline(value.type):
+        # Many items may point to one wrapper, and each was queued at a line of its own.
+        wrapper = host.follow(value.root, value.path)
+        if holds_pipeline(wrapper):
+            marked = map_choices(wrapper, lambda leaf: _marked_as_queued(host, leaf))
+            return host.allocated(value.type, Record({0: marked}))
     return _marked_as_queued(host, value)
+
+
+def _wraps_pipeline(type_: Type) -> bool:
+    return isinstance(type_, RecordType) and not type_.library
 
 
 def built(host: Machine, call: Invocation, type_: Type, first: int) -> Value:

@@ -29,13 +29,25 @@ from gridcheck.ir.walk import walk
 from gridcheck.records.launch import holds_pipeline
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.state import State
+from gridcheck.symbolic.rewrite import Rewriter, symbols
 from gridcheck.symbolic.terms import Term
-from gridcheck.symbolic.values import Pointer, Record, Sequence, Value, alternatives, handle, terms_in
+from gridcheck.symbolic.values import (
+    Pointer,
+    Record,
+    Sequence,
+    Value,
+    alternatives,
+    handle,
+    is_handle,
+    map_terms,
+    terms_in,
+)
 
 
 def keep_what_lasts(host: HostEvaluator, ran: Collection[str], setup: Setup) -> None:
     """Moves what lasts out of the heap, to be the value of its cell until something writes it."""
     keeper = _Keeper(host, ran, setup)
+    _name_lost_numbers(host)
     for cell, value in host.state.heap.items():
         if isinstance(cell, tuple) and cell[0] == "global":
             variable = host.globals[cell[1]]
@@ -63,6 +75,26 @@ def keep_what_lasts(host: HostEvaluator, ran: Collection[str], setup: Setup) -> 
             host.state.assume(check)
     host.metal.encoders.start_over()
     host.metal.allocations = {buffer: replace(made, kept=True) for buffer, made in host.metal.allocations.items()}
+
+
+def _name_lost_numbers(host: HostEvaluator) -> None:
+    """A number that a set-up got from a file or a probe is an input, as it would be with no set-up in view."""
+    inputs: dict[Term, Term] = {}
+
+    def visit(name: str, value: Value) -> None:
+        for key, item in value.items.items() if isinstance(value, Record) else ():
+            visit(key if isinstance(key, str) else name, item)
+        for lost in symbols(value, kinds=t.LOST) if isinstance(value, Term) and not value.kinds & t.HANDLE else ():
+            if lost.own_kinds & t.LOST and not is_handle(lost) and lost not in inputs:
+                inputs[lost] = t.symbol(host.fresh_name(name), max(lost.lo, 0), lost.hi, t.INPUT)
+
+    for cell, value in host.state.heap.items():
+        if isinstance(cell, tuple) and cell[0] in ("global", "singleton"):
+            visit(last_word(host.globals[cell[1]].name) if cell[0] == "global" else "", value)
+    if inputs:
+        rename = Rewriter(inputs, t.LOST)
+        host.state.heap, host.metal.allocations = map_terms((host.state.heap, host.metal.allocations), rename)
+        host.quotients = {rename(each): (rename(a), rename(b)) for each, (a, b) in host.quotients.items()}
 
 
 class _Keeper:
