@@ -8,6 +8,7 @@ from typing import Protocol
 
 from gridcheck.host.focus import Focus
 from gridcheck.host.metal.state import MetalState
+from gridcheck.ir.nodes import Location
 from gridcheck.ir.program import Program
 from gridcheck.ir.types import IntType, Type
 from gridcheck.records.inputs import Inputs
@@ -79,11 +80,23 @@ class Machine(Protocol):
 
 
 @dataclass
+class Lookup:
+    """A key that was asked of a cache. `lines` has the line that each running function was at, `near` the last two."""
+
+    key: Text
+    lines: dict[Frame, int]
+    near: list[Frame]
+    entry: Pointer | None = None
+    refreshed: set[Term] = field(default_factory=set)
+
+
+@dataclass
 class Caches:
     """What is known of the tables in which the program keeps pipelines."""
 
     missed: list[Term] = field(default_factory=list)  # those of unknown contents that were asked for something
-    last_lookup: tuple[Text, list[Frame]] | None = None  # a key, where it was asked and from where
+    last_lookup: Lookup | None = None
+    filled: dict[Text, Lookup] = field(default_factory=dict)  # the lookups whose miss has added an entry
     last_miss: Value = t.ZERO  # the pipeline that was asked of a table, where the table has none
     overwritten: set[Value] = field(default_factory=set)  # handles whose place was given a pipeline
 
@@ -91,6 +104,7 @@ class Caches:
 class MetalMachine(Machine, Protocol):
     """What the models need besides, that make, keep or launch Metal's objects."""
 
+    at: Location
     program: Program
     focus: Focus
     inputs: Inputs

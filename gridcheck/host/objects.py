@@ -10,6 +10,7 @@ from gridcheck.host.core import HostCore
 from gridcheck.host.effects import failing_returns, goes_on_after
 from gridcheck.host.focus import Focus
 from gridcheck.host.kinds import has_metal_object, holds_numbers, is_collection_of_objects, is_table, may_hold_pipeline
+from gridcheck.host.metal.caches import note_store
 from gridcheck.host.writers import Slot, is_ever_written, only_releases, writers
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.program import Program
@@ -184,6 +185,8 @@ class Objects(HostCore):
             value = self._with_slot_as_key(pointer, old, value)
             if isinstance(pointer.root, tuple) and pointer.root[0] == "singleton":
                 value = self._beside_rivals(pointer, self._latest_instance.get(pointer.root[1]), value)
+        if isinstance(pointer, Pointer) and pointer.path and isinstance(value, Term) and value.kinds:
+            note_store(self, pointer, value)
         super().store(pointer, type_, value)
 
     def _note_stored(self, pointer: Pointer, value: Value) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gridcheck.ir.types import SIZE, IntType, Type
 from gridcheck.kernel.parameters import argument_ids
@@ -26,7 +26,11 @@ class Option:
     condition: Term
     value: Value
     at: Step | None
-    data_type: Type | None = None  # of a function constant
+    constant: Constant | None = None
+
+    @property
+    def data_type(self) -> Type | None:
+        return self.constant.data_type if self.constant else None
 
 
 def options(table: Value, slot: int | str) -> list[Option]:
@@ -37,17 +41,17 @@ def options(table: Value, slot: int | str) -> list[Option]:
         for held, placed in alternatives(entry):
             inner, at = (placed.value, placed.at) if isinstance(placed, Placed) else (placed, None)
             split = [(t.TRUE, inner)] if isinstance(inner, Term) else alternatives(inner)
-            data_type = placed.data_type if isinstance(placed, Constant) else None
-            found += [Option(t.all_of((chosen, held, also)), value, at, data_type) for also, value in split]
+            constant = placed if isinstance(placed, Constant) else None
+            found += [Option(t.all_of((chosen, held, also)), value, at, constant) for also, value in split]
     return [option for option in found if option.condition is not t.FALSE]
 
 
 def constant_options(pipeline: Pipeline, slot: int | str, name: str) -> list[Option]:
     """A function constant can be set by its index or by its name."""
-    by_index = options(pipeline.constants, slot)
-    if any(option.value is not t.ZERO for option in by_index):
-        return by_index
-    return options(pipeline.constants, name.rpartition("::")[2])
+    found = options(pipeline.constants, slot)
+    if all(option.value is t.ZERO for option in found):
+        found = options(pipeline.constants, name.rpartition("::")[2])
+    return [replace(each, at=each.constant.set_for(pipeline)) if each.constant else each for each in found]
 
 
 def launch_tables(launch: Launch) -> dict[Space, Record]:

@@ -86,6 +86,7 @@ class Pipeline(Object):
     queued: tuple[Step, ...] = ()
     promises: Promises = Promises()
     specialized: Term = t.TRUE  # whether it was made with constant values, even none
+    kept: tuple[tuple[str, Term], ...] = ()  # the fields of its cache entry that only a miss computes
 
     def joined(self, condition: Term, other: Pipeline) -> Value:
         if self.queued != other.queued:
@@ -123,6 +124,12 @@ class Constant(Placed):
     """A function constant's bytes. `data_type` is the type that the host declared, if that is known."""
 
     data_type: Type | None = None
+    stack: tuple[Step, ...] = ()
+
+    def set_for(self, pipeline: Pipeline) -> Step:
+        """The line that sets it, in the innermost function that also leads to the pipeline."""
+        making = {step.key for step in pipeline.made}
+        return next((step for step in reversed(self.stack) if step.key in making), self.at)
 
     def joined(self, condition: Term, other: Placed) -> Value:
         same = isinstance(other, Constant) and self.data_type == other.data_type

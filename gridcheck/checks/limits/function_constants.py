@@ -50,7 +50,7 @@ def obligations(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
 
 def _mistyped(subject: Subject, pairing: Pairing, constant: FunctionConstant, option: Option) -> Obligation:
     wanted, given = _spelling(constant.type), _spelling(option.data_type)
-    places, own = host_place(subject, option, f"set as `{given}`")
+    places, _ = host_place(subject, option, f"set as `{given}`")
     kernel = subject.place(pairing.footprint.at, pairing.footprint.function, f"declares it as `{wanted}`")
     return Obligation(
         option.condition,
@@ -60,7 +60,7 @@ def _mistyped(subject: Subject, pairing: Pairing, constant: FunctionConstant, op
         pairing,
         [*places, kernel],
         "error",
-        in_kernel=own,
+        in_kernel=True,
     )
 
 

@@ -15,14 +15,16 @@ from gridcheck.link.names.target import Built
 from gridcheck.proof.verdict.name_witness import making_places
 from gridcheck.proof.verdict.outcome import Outcome, found, proved, unknown
 from gridcheck.proof.verdict.subject import Subject
-from gridcheck.records.launch import Pipeline, Placed, Step
+from gridcheck.records.launch import THIS, Constant, Pipeline, Step
 from gridcheck.report.models import Severity
 from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.division import exact_quotient
 from gridcheck.symbolic.rewrite import Rewriter, subterms, symbols
+from gridcheck.symbolic.roles import Role
 from gridcheck.symbolic.solver import Model, SolverLimit
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Either, Part, Text
-from gridcheck.symbolic.values import Bytes, Record, Value, alternatives
+from gridcheck.symbolic.values import Bytes, Record, Value, alternatives, terms_in
 
 _UNSET = t.const(-(1 << 70))
 _MOST_PAIRS = 8
@@ -56,9 +58,13 @@ class _Calls:
         )
         if not listed:
             yield unknown("the function constants are not all known, so neither is whether the cache key holds them")
-        for slot, (value, step) in _constants(self._subject, self._pipeline.constants).items() if listed else ():
+        for slot, (value, step) in _constants(self._subject, self._pipeline).items() if listed else ():
             differ = t.negate(t.equal(value, self._second(value)))
             yield self._ask(f"function constant {slot}", differ, [value], step)
+        for field, value in self._pipeline.kept:
+            if self._shapes_launch(value):
+                differ = t.negate(t.equal(value, self._second(value)))
+                yield self._ask(f"the `{field}` that is cached beside the pipeline", differ, [value], None)
         by_name: dict[str, dict[str, Built]] = defaultdict(dict)
         for built in self._subject.link.built:
             if built.pipeline is self._pipeline and built.kernel is not None:
@@ -71,14 +77,21 @@ class _Calls:
             if outcome.findings:
                 return
 
+    def _shapes_launch(self, value: Term) -> bool:
+        """Whether a number sizes the threadgroups or their memory, or is the tile by which the grid is divided."""
+        launch = self._subject.launch
+        tiles = [part.args[1] for part in subterms(launch.grid or ()) if part.op == "div"]
+        sizes = [*launch.threads, *terms_in(launch.scratch), *tiles]
+        return value in subterms(sizes) or any(exact_quotient(size, value) is not None for size in sizes if size.kinds)
+
     def _second(self, term: Term) -> Term:
         for symbol in symbols(term):
             if symbol not in self._copies:
-                name, parts, low, high, kind = symbol.args
                 varies = symbol.kinds & (t.LOST | t.THREAD | t.DATA) or any(
-                    part.op == "sym" and part.args[0] in self._per_call for part in subterms([symbol])
+                    part.role is Role.NAMED and part.name in self._per_call for part in subterms([symbol])
                 )
-                self._copies[symbol] = t.symbol(name + "#again", low, high, kind, parts) if varies else symbol
+                again = t.symbol(f"{symbol.name}#again", symbol.lo, symbol.hi, symbol.own_kinds, symbol.parts)
+                self._copies[symbol] = again if varies else symbol
         return Rewriter(self._copies)(term)
 
     def _same(self, text: Text) -> Term:
@@ -126,15 +139,14 @@ class _Calls:
         # A member of an object that owns the cache may never change.
         settings = all(_rooted_in_this(s) for s in symbols(*about) if model(s) != later(s))
         severity: Severity = "warning" if settings else "error"
-        places = making_places(subject, self._pipeline, "the pipeline is cached here")
-        places += [subject.place(step.at, step.function, f"{what} is set here")] if step else []
         finding = subject.finding(
             self._rule,
             severity,
             f"the cache key `{spelled_by(self._key, model)}` does not determine {what}, "
             "so the variant that is made first serves both",
             label="launches whichever variant was cached first",
-            related=places,
+            at=subject.place(step.at, step.function, f"{what} is set here") if step else None,
+            related=making_places(subject, self._pipeline, "leads to the cached pipeline"),
             kernels=[spelled_by(self._pipeline.name, model)],
             about=about,
             help="put it into the key",
@@ -144,7 +156,7 @@ class _Calls:
 
 
 def _rooted_in_this(symbol: Term) -> bool:
-    return all(part.args[0] == "this" for part in subterms([symbol]) if part.op == "sym" and not part.args[1])
+    return all(part is THIS for part in subterms([symbol]) if part.op == "sym" and not part.parts)
 
 
 def _code(text: Text, codes: dict[str, int], before: str = "") -> Term | None:
@@ -161,17 +173,20 @@ def _code(text: Text, codes: dict[str, int], before: str = "") -> Term | None:
     return then and otherwise and t.ite(parts[0].condition, then, otherwise)
 
 
-def _constants(subject: Subject, table: Value) -> dict[str | int, tuple[Term, Step]]:
+def _constants(subject: Subject, pipeline: Pipeline) -> dict[str | int, tuple[Term, Step]]:
     """Each integer function constant's value, and the line that sets it."""
     values: dict[str | int, tuple[Term, Step]] = {}
-    for chosen, record in alternatives(table):
+    for chosen, record in alternatives(pipeline.constants):
         for slot, item in record.items.items() if isinstance(record, Record) else ():
             for placed_if, placed in alternatives(item):
-                for held, data in alternatives(placed.value) if isinstance(placed, Placed) else ():
+                for held, data in alternatives(placed.value) if isinstance(placed, Constant) else ():
                     number = _number(subject, data)
-                    if number is not None and isinstance(placed, Placed):
+                    if number is not None and isinstance(placed, Constant):
                         before = values[slot][0] if slot in values else _UNSET
-                        values[slot] = t.ite(t.all_of([chosen, placed_if, held]), number, before), placed.at
+                        values[slot] = (
+                            t.ite(t.all_of([chosen, placed_if, held]), number, before),
+                            placed.set_for(pipeline),
+                        )
     return values
 
 

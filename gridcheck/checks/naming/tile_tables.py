@@ -38,16 +38,16 @@ class RowUse(NamedTuple):
 class Column(NamedTuple):
     """`uses` has one for each row that names a kernel."""
 
-    index: int
+    position: int
     label: str
     uses: list[RowUse]
 
     def agreeing(self, parameter: str) -> list[RowUse]:
-        return [use for use in self.uses if _agrees(use, self.index, parameter)]
+        return [use for use in self.uses if _agrees(use, self.position, parameter)]
 
     @property
     def values(self) -> set[int]:
-        return {use.row.numbers[self.index] for use in self.uses}
+        return {use.row.numbers[self.position] for use in self.uses}
 
 
 class Contradiction(NamedTuple):
@@ -64,7 +64,7 @@ class Contradiction(NamedTuple):
     @property
     def message(self) -> str:
         row, label = self.uses[0].row, self.column.label
-        has = f"{f'{label} = ' if label else ''}{row.numbers[self.column.index]}"
+        has = f"{f'{label} = ' if label else ''}{row.numbers[self.column.position]}"
         return f'"{row.text}" names a kernel with {self.says}, but its row says {has}'
 
 
@@ -113,7 +113,7 @@ def _meaning(column: Column, is_tile: IsTile) -> str:
     factors = [
         {a.argument * b.argument for a in u.readings.values() for b in u.readings.values() if a != b} for u in rows
     ]
-    is_product = all(use.row.numbers[column.index] in products for use, products in zip(rows, factors, strict=True))
+    is_product = all(use.row.numbers[column.position] in products for use, products in zip(rows, factors, strict=True))
     return "" if is_product else best
 
 
@@ -124,7 +124,7 @@ def _same_axis(label: str, parameter: str) -> bool:
 
 def _shows_itself(column: Column, parameter: str) -> bool:
     """Its name is that of the parameter's axis, or it follows the parameter through several values."""
-    followed = {use.row.numbers[column.index] for use in column.agreeing(parameter)}
+    followed = {use.row.numbers[column.position] for use in column.agreeing(parameter)}
     return _same_axis(column.label, parameter) or (len(followed) > 1 and followed >= column.values)
 
 

@@ -9,6 +9,7 @@ from gridcheck.host.kinds import is_buffer, may_hold_pipeline
 from gridcheck.host.library.containers import OBJECT, argument_type, as_sequence, built, own_value, set_own
 from gridcheck.host.library.strings import as_text
 from gridcheck.host.machine import MetalMachine
+from gridcheck.host.metal.caches import note_entry, note_lookup
 from gridcheck.host.models import CONSTRUCTOR, NotModelled, family_of, model
 from gridcheck.ir.types import (
     FloatType,
@@ -194,8 +195,7 @@ def _lookup(host: MetalMachine, call: Invocation, key: Value) -> tuple[Term, Val
             parts = (table.rest, host.identity(key))
             found, value = t.truth(t.symbol(".contains()", 0, 1, 0, parts)), handle("[]", 0, parts)
     if _is_cache(call) and (isinstance(key, Text) or may_hold_pipeline(argument_type(call, 1))):
-        spelled = _spelled(key)
-        host.caches.last_lookup = None if spelled is None else (spelled, host.frames[-2:])
+        note_lookup(host, _spelled(key))
     if named := _asked_by_name(host, table, key):
         return _look_up_by_name(host, call, table, named)
     for held, entry in table.items:
@@ -230,7 +230,9 @@ def _put(host: MetalMachine, call: Invocation, key: Value, value: Value) -> Valu
     receiver = host.pointer_to(call.receiver, call.receiver_type)
     if not isinstance(receiver, Pointer):
         return host.temporary(OBJECT, entry)
-    return Pointer(receiver.root, (*receiver.path, f"#{len(table.items)}"), RecordType("std::pair", "pair", None))
+    added = Pointer(receiver.root, (*receiver.path, f"#{len(table.items)}"), RecordType("std::pair", "pair", None))
+    note_entry(host, _spelled(key), added)
+    return added
 
 
 @model("map", "find")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from gridcheck.host.machine import MetalMachine
 from gridcheck.host.metal.buffers import as_buffer, contents_cell
+from gridcheck.host.metal.caches import with_kept_numbers
 from gridcheck.host.metal.encoders import (
     cells_of,
     doubted,
@@ -49,7 +50,7 @@ def _dispatch(host: MetalMachine, call: Invocation) -> Value:
     launch = Launch(
         stack=host.stack(),
         condition=host.state.condition,
-        pipeline=host.narrowed(part_of(host, encoder, "pipeline")),
+        pipeline=with_kept_numbers(host, host.narrowed(part_of(host, encoder, "pipeline"))),
         grid=None if indirect else _size(host, call, 0),
         indirect=indirect,
         threads=_size(host, call, len(call.arguments) - 1),

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
-from gridcheck.host.effects import stores_in_map
 from gridcheck.host.library.strings import as_text
 from gridcheck.host.machine import MetalMachine
+from gridcheck.host.metal.caches import missed_key
 from gridcheck.host.metal.descriptors import describe, described, described_number
 from gridcheck.host.metal.encoders import range_in
 from gridcheck.host.models import NotModelled, model
@@ -147,7 +147,7 @@ def with_constant(host: MetalMachine, table: Value, pointer: Value, data_type: V
     if not isinstance(table, Record) or slot is None:
         return Record({}, host.lost_handle("a function constant at a computed index"))
     length = t.const(size) if size else host.integer(host.unknown(SIZE, "the size of a function constant"))
-    constant = Constant(host.bytes_from(pointer, length), host.site_step(), declared)
+    constant = Constant(host.bytes_from(pointer, length), host.site_step(), declared, host.stack())
     return Record({**table.items, slot: constant}, table.rest)
 
 
@@ -158,7 +158,7 @@ def _new_function(host: MetalMachine, call: Invocation) -> Value:
     name, values = call.arguments[0], call.arguments[1] if len(call.arguments) == 3 else None
     if isinstance(first, RecordType) and "Descriptor" in first.name:
         name, values = described(host, name, "name"), described(host, name, "constantValues")
-    made = host.new_pipeline(as_text(host, name), constant_table(host, values), call.receiver, _cache_key(host))
+    made = host.new_pipeline(as_text(host, name), constant_table(host, values), call.receiver, missed_key(host))
     return replace(made, specialized=t.FALSE) if len(call.arguments) == 1 else made
 
 
@@ -167,7 +167,7 @@ def _described_function(host: MetalMachine, descriptor: Value, constants: Value)
     if isinstance(inner := described(host, descriptor, "functionDescriptor"), Pointer):
         return _described_function(host, inner, described(host, descriptor, "constantValues"))
     name, library = as_text(host, described(host, descriptor, "name")), described(host, descriptor, "library")
-    return host.new_pipeline(name, constant_table(host, constants), library, _cache_key(host))
+    return host.new_pipeline(name, constant_table(host, constants), library, missed_key(host))
 
 
 @model("object", "newComputePipelineState", "newComputePipelineStateWithFunction:error:")
@@ -287,10 +287,3 @@ def listed_constants(host: MetalMachine, entries: Value) -> Value:
             return Record({}, host.lost_handle("function constants"))
         table = merge(held, with_constant(host, table, *entry.items.values()), table)
     return table
-
-
-def _cache_key(host: MetalMachine) -> Text | None:
-    """The key that has just missed, if a function that looked it up, and will store under it, is still running."""
-    key, frames = host.caches.last_lookup or (None, [])
-    running = (frame.function for frame in frames if frame.function and frame in host.frames)
-    return key if any(map(stores_in_map, running)) else None
