@@ -25,6 +25,7 @@ from gridcheck.engine.refinement import (
 from gridcheck.engine.tasks import Task
 from gridcheck.host.driver import evaluate
 from gridcheck.host.focus import Focus
+from gridcheck.host.setup.plan import Setup
 from gridcheck.host.writers import nodes_of
 from gridcheck.ir import nodes as ir
 from gridcheck.project.knowledge import Knowledge
@@ -59,6 +60,7 @@ class Contexts:
         self.wrappers = frozenset(wrapper.key for wrapper in task.wrappers) - {task.key}
         self.slots = frozenset(each.slot for each in task.wrappers if each.slot and each.key != task.key)
         self._launchers = frozenset(task.launchers)
+        self._setups: list[Setup] = []
         self._runs: dict[Chain, HostRun] = {}
         self._sites: dict[Chain, dict[Step, list[Placement]]] = {}
         self._too_dear: dict[Chain, float] = {}  # the steps that did not suffice to evaluate each
@@ -78,7 +80,7 @@ class Contexts:
         if chain not in self._runs:
             wanted = frozenset(function.key for function in chain)
             goal = chain[-2].key if len(chain) > 1 else ""
-            focus = Focus(wanted, self.wrappers, self._launchers, goal=goal, slots=self.slots)
+            focus = Focus(wanted, self.wrappers, self._launchers, goal=goal, slots=self.slots, setups=self._setups)
             account = budget.current()
             with budget.stage(_HOST_STAGE):
                 if account.left <= 2 * self._too_dear.get(chain, -1):

@@ -29,8 +29,9 @@ from gridcheck.symbolic.evaluator.induction import made_since
 from gridcheck.symbolic.evaluator.memory import Gap
 from gridcheck.symbolic.evaluator.state import is_one_of
 from gridcheck.symbolic.evaluator.statements import OutOfSteps
+from gridcheck.symbolic.rewrite import symbols
 from gridcheck.symbolic.terms import Term
-from gridcheck.symbolic.values import map_terms
+from gridcheck.symbolic.values import map_terms, terms_in
 
 _Host = TypeVar("_Host", bound=HostEvaluator)
 _MAX_SIGN_RERUNS = 3
@@ -57,7 +58,7 @@ def run_with(
 
     def attempt(setup: Setup) -> _Host:
         for _ in range(_MAX_SIGN_RERUNS):
-            signed = len(focus.signed)
+            signed = set(focus.signed)
             host = evaluator(program, knowledge, replace(focus, singletons=setup.singletons))
             host.owner = function.owner.name if isinstance(function.owner, RecordType) else ""
             host.is_declared_entry = knowledge.is_entry(function.name) or knowledge.is_covered(function.name)
@@ -65,11 +66,11 @@ def run_with(
                 _set_up(host, setup)
             host.inputs.known.update((key, DEVICE_LIMITS[name](host)) for key, name in copies.items())
             _run(host, function, required)
-            if len(focus.signed) == signed:
+            if not _depends_on(host, focus.signed - signed):
                 break
         return host
 
-    setup = Setup()
+    setup = next((each for each in focus.setups if function not in each.functions), Setup())
     copies: dict[InputKey, str] = {}
     host = attempt(setup)
     unrun = (closure for closure in host.closures if closure.key not in host.inlined)
@@ -83,7 +84,8 @@ def run_with(
     if indirect or (host.skipping.left_bindings and any(map(_has_holes, host.metal.launches))):
         focus = replace(focus, skipped=frozenset())
         host = attempt(setup)
-    setup = Setup(reader=function.key if any(launch.indirect for launch in host.metal.launches) else "")
+    if not setup.functions and any(launch.indirect for launch in host.metal.launches):
+        setup = Setup(reader=function.key)
     hopeless: set[Setup] = set()
     tried: set[Setup] = set()
     while focus.set_up and (missing := missing_objects(host)):
@@ -104,7 +106,17 @@ def run_with(
             host, setup = other, fuller
     if focus.set_up and (copies := copied_limits(host)):
         host = attempt(setup)
+    if not focus.goal and not focus.setups and setup.functions and not missing_objects(host):
+        focus.setups.append(setup)
     return host
+
+
+def _depends_on(host: HostEvaluator, inputs: set[InputKey]) -> bool:
+    """Whether the inputs may matter. A caller tests the signs of many numbers that never reach the launch."""
+    if not inputs or not host.focus.goal or not host.metal.launches:
+        return bool(inputs)
+    parts = tuple((each.pipeline, each.grid, each.threads, each.bindings) for each in host.metal.launches)
+    return any((symbol.name, symbol.parts) in inputs for symbol in symbols(*terms_in(parts)))
 
 
 def _has_holes(launch: Launch) -> bool:

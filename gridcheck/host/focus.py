@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cache
 
+from gridcheck.host.setup.plan import Setup
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.metal import DISPATCH_WORDS
 from gridcheck.ir.walk import walk
@@ -25,6 +26,7 @@ class Focus:
     set_up: bool = True  # whether to look for the functions that fill the fields and globals that are read
     deferred: frozenset[ir.Function] = frozenset()  # closures that launch, and that nothing in view calls
     slots: frozenset[str] = frozenset()  # of the wrappers, so that a call to what one overrides counts too
+    setups: list[Setup] = field(default_factory=list)  # the one that served the launching function alone, if any
     too_long: set[str] = field(default_factory=set)  # functions that ran out of steps
     signed: set[tuple[str, tuple[Term, ...]]] = field(default_factory=set)  # inputs that the code tests for sign
 

@@ -27,6 +27,7 @@ SUMMARY_STEPS = 40  # what summarizing a loop costs, in statements
 MAX_ROUNDS = 70
 LOOP_STEPS = 2_000
 MAX_REPEATED_LAUNCHES = 8
+MAX_STAGES = 40  # launches of a loop that doubles or halves, whose exact strides prove best
 
 
 @dataclass
@@ -35,6 +36,7 @@ class _Unrolling:
 
     steps: int
     pipelines: int
+    launches: int
     geometric: bool
     first_distance: int | None = None
 
@@ -42,11 +44,14 @@ class _Unrolling:
 class HostLoops(Objects):
     def __init__(self, program: Program, knowledge: Knowledge, focus: Focus) -> None:
         super().__init__(program, knowledge, focus)
-        self._unrolling = _Unrolling(0, 0, False)
+        self._unrolling = _Unrolling(0, 0, 0, False)
         self._loop_launches = 0  # how many there were before the innermost summarized loop
 
     def _unroll(self, round_: Round, before: Checkpoint, geometric: bool) -> bool:
-        outer, self._unrolling = self._unrolling, _Unrolling(self.steps, self.pipelines_made, geometric)
+        outer, self._unrolling = (
+            self._unrolling,
+            _Unrolling(self.steps, self.pipelines_made, len(self.metal.launches), geometric),
+        )
         try:
             return super()._unroll(round_, before, geometric)
         finally:
@@ -62,7 +67,8 @@ class HostLoops(Objects):
         if distance is not None and loop.first_distance not in (None, distance) and not loop.geometric:
             total += abs(distance) * rounds // abs(distance - (loop.first_distance or 0))
         if any(len(log) > length for log, length in before.lengths if log is self.metal.launches or log is self.queued):
-            return distance is not None and total <= MAX_REPEATED_LAUNCHES
+            staged = loop.geometric and len(self.metal.launches) - loop.launches <= MAX_STAGES
+            return staged or (distance is not None and total <= MAX_REPEATED_LAUNCHES)
         cheap = total <= MAX_ROUNDS and (self.steps - loop.steps) * total // rounds <= LOOP_STEPS
         return (cheap or loop.pipelines < self.pipelines_made) and super().worth_unrolling(before, rounds)
 

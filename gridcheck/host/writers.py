@@ -12,6 +12,7 @@ from gridcheck.ir.program import Program
 from gridcheck.ir.types import ArrayType, PointerType, RecordType, ReferenceType, Type
 from gridcheck.ir.walk import Node, walk
 
+_NEAR = 6  # lines
 _READING_METHODS = frozenset(("find", "end", "at", "count", "contains", "size", "empty", "c_str", "length", "get"))
 _WRITING_MESSAGES = ("set", "add", "insert", "remove", "replace", "append")
 
@@ -223,18 +224,24 @@ def _assigned_values(function: ir.Function, slot: Slot) -> Iterator[ir.Expr]:
 
 def copied_property(program: Program, slot: Slot, properties: Iterable[str]) -> str | None:
     """The library's property, of those given, that is all which is ever put in the slot, zero aside."""
-    if not any(program.files_naming(word, name) for word in _spellings(slot) for name in properties):
-        return None
-    sources: set[str | None] = set()
-    for function in writers(program, slot):
-        values = [_source(function, value) for value in _assigned_values(function, slot)]
-        sources.update(
-            value.function.short_name if isinstance(value, ir.Call) and value.function.library else None
-            for value in values or [None]
-            if constant_of(value) != 0
-        )
-        sources.update([None] if is_counter(function, slot) else [])
-    return next((name for name in properties if sources == {name}), None)
+    for name in properties:
+        # Reading all the writers is dear, so first one must be found near a line that asks for the property.
+        files = {path for word in _spellings(slot) for path in program.files_naming(word, name)}
+        named = [at for word in _spellings(slot) for at in program.mentions(word) if at.path in files] if files else []
+        asked = program.mentions(name) if named else []
+        near = (at for at in asked if any(at.path == use.path and -1 <= use.line - at.line <= _NEAR for use in named))
+        if any(name in _sources(function, slot) for at in near for function in program.function_at(at)):
+            return name if all(_sources(function, slot) <= {name} for function in writers(program, slot)) else None
+    return None
+
+
+def _sources(function: ir.Function, slot: Slot) -> set[str | None]:
+    """The library's properties that the function puts in the slot, with None for anything else but zero."""
+    values = [_source(function, value) for value in _assigned_values(function, slot)]
+    if not values or is_counter(function, slot):
+        return {None}
+    calls = (value if isinstance(value, ir.Call) else None for value in values if constant_of(value) != 0)
+    return {call.function.short_name if call and call.function.library else None for call in calls}
 
 
 def _source(function: ir.Function, value: ir.Expr) -> ir.Expr:

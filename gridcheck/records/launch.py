@@ -206,6 +206,7 @@ class Launch:
     concurrent: Term = t.FALSE
     barriers: tuple[Barrier, ...] = ()
     loops: tuple[HostLoop, ...] = ()
+    assumed: tuple[str, ...] = ()  # what the host's model had to take for granted, in plain words
 
     @property
     def at(self) -> Location:

@@ -170,7 +170,15 @@ def _fields_read(host: HostEvaluator) -> list[Term]:
     """The handles of the numbers that the launches depend on, and of the buffers and textures that they bind."""
     launches = _relevant(host)
     parts = tuple(
-        (each.condition, each.pipeline, each.grid, each.threads, each.bindings, each.textures) for each in launches
+        (
+            None if host.focus.goal else each.condition,
+            each.pipeline,
+            each.grid,
+            each.threads,
+            each.bindings,
+            each.textures,
+        )
+        for each in launches
     )
     numbers = [symbol for symbol in symbols(*terms_in(parts)) if not symbol.kinds & (t.HANDLE | t.LOST)]
     copied = (term for term in terms_in(tuple(each.bindings for each in launches)) if not term.kinds & t.LOST)
