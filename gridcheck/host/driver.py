@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import TypeVar
 
 from gridcheck.budget import allowance
@@ -213,6 +213,6 @@ def record_of(host: HostEvaluator, function: ir.Function) -> HostRun:
         arguments=host.arguments,
         premises=(*_premises_of_setup(host), *host.premises),
         stopped=host.stopped,
-        wraps=partial(map_terms, tuple(host.wraps), resolve),
+        wraps=cache(partial(map_terms, tuple(dict.fromkeys(host.wraps)), resolve)),
         device_limits=tuple(host.metal.device_limits),
     )

@@ -18,6 +18,7 @@ from gridcheck.symbolic.roles import Role
 from gridcheck.symbolic.show import show
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import is_handle, map_terms, terms_in
+from gridcheck.symbolic.wraps import Wrap, reaching
 
 _FEW = 64
 _MAX_ROUNDS = 60
@@ -55,7 +56,7 @@ def specialize(run: HostRun, launch: Launch, only_if: Term = t.TRUE) -> tuple[Ho
         launches=[*(rewritten(other, change) for other in earlier), own],
         axioms={},
         preceding=run.launches.index(launch) if run.preceding is None else run.preceding,
-        wraps=lambda: map_terms(run.wraps(), change),
+        wraps=lambda: map_terms(_wraps_among(run.wraps(), used), change),
         siblings=lambda: [
             rewritten(other, change) for other in (*run.siblings(), *run.launches) if other is not launch
         ],
@@ -76,6 +77,13 @@ def _terms_used(run: HostRun, launch: Launch, only_if: Term) -> set[Term]:
     shapes = [(shape.elements, shape.extents, shape.strides) for shape in map(run.tensors.get, used) if shape]
     held = [(run.allocations.get(buffer), (launch.memory or {}).get(buffer)) for buffer in used if is_handle(buffer)]
     return used.union(subterms(terms_in((*shapes, *held))))
+
+
+def _wraps_among(wraps: tuple[Wrap, ...], used: set[Term]) -> tuple[Wrap, ...]:
+    """Of many, only those whose values went into the launch."""
+    return (
+        wraps if len(wraps) <= _FEW else tuple(reaching([each for each in wraps if _is_among(each.value, used)], used))
+    )
 
 
 def _is_among(quotient: Term, used: set[Term]) -> bool:
