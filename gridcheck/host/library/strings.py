@@ -31,7 +31,7 @@ from gridcheck.symbolic.values import Choice, Closure, Pointer, Record, Value, m
 _MAX_OUTCOMES = 24
 _C_STRING = PointerType(IntType(8, True))
 _MANIPULATORS = {"std::endl": "\n", "std::flush": "", "std::dec": ""}
-_PRINTF = re.compile(r"%([-+ #0]*\d*(?:\.\d+)?)(?:hh|h|ll|l|q|z|t|j)?([a-zA-Z@%])")
+_PRINTF = re.compile(r"%([-+ #0]*(?:\d+|\*)?(?:\.(?:\d*|\*))?)(?:hh|h|ll|l|q|z|t|j)?([a-zA-Z@%])")
 _BRACES = re.compile(r"\{\{|\}\}|\{(\d*)(:[^{}]*)?\}")
 
 
@@ -198,9 +198,8 @@ def _empty(host: Machine, call: Invocation) -> Value:
 @model("string", "size", "length")
 def _length(host: Machine, call: Invocation) -> Value:
     text = _own(host, call)
-    if text.literal is None:
-        return t.symbol(".size()", 0, 1 << 16, 0, (input_string(text),))
-    return t.const(len(text.literal.encode()))
+    length = printed_length(text)
+    return t.symbol(".size()", 0, 1 << 16, 0, (input_string(text),)) if length.kinds & t.LOST else length
 
 
 def input_string(text: Text) -> Term:
@@ -240,6 +239,21 @@ def _character_at(host: Machine, call: Invocation) -> Value:
     if not isinstance(receiver, Pointer) or not call.arguments:
         raise NotModelled
     return Pointer(receiver.root, (*receiver.path, host.integer(call.arguments[0])), call.result)
+
+
+@model("string", "begin", "end", "cbegin", "cend")
+def _edge(host: Machine, call: Invocation) -> Value:
+    """Algorithms then run on the characters, one by one."""
+    receiver, word = host.pointer_to(call.receiver, call.receiver_type), _own(host, call).literal
+    if (
+        not isinstance(receiver, Pointer)
+        or not isinstance(call.result, PointerType)
+        or word is None
+        or not word.isascii()
+    ):
+        raise NotModelled
+    position = len(word) if call.function.short_name.endswith("end") else 0
+    return Pointer(receiver.root, (*receiver.path, t.const(position)), call.result.target)
 
 
 def character_of(host: Machine, text: Text, index: Term) -> Term:
@@ -327,20 +341,34 @@ class _Field:
         if whole in ("%%", "{{", "}}"):
             return literal_text(whole[0])
         braces = whole[0] == "{"
+        flags = "" if braces else re.sub(r"\*", lambda _: self._width(), match[1])
         index = self._first + int(match[1]) if braces and match[1] else self.position
         self.position += 1
         plain = match[2] in (None, ":", ":d", ":s") if braces else not match[1] and match[2] in "diusc@"
         if index >= len(call.arguments):
             return unknown_text(host.lost_handle("a missing format argument"))
-        if not braces and match[2] in "diuc" and isinstance(call.types[index], IntType):
+        if not braces and match[2] in "diuxXc" and isinstance(call.types[index], IntType):
             number = host.integer(host.operand(call, index))
-            if number.value is not None and match[2] != "c":
-                return literal_text(f"%{match[1]}d" % number.value)
+            if (
+                number.value is not None
+                and match[2] != "c"
+                and "*" not in flags
+                and (number.lo >= 0 or match[2] in "di")
+            ):
+                return literal_text(f"%{flags}{match[2]}" % number.value)
             if plain:
                 return _character(host, number) if match[2] == "c" else text_of([Decimal(number)])
+        if not (braces or plain or "*" in flags) and match[2] == "s" and (word := printed(host, call, index).literal):
+            return literal_text(f"%{flags}s" % word)
         if not plain:
             return unknown_text(host.lost_handle(f"the format {whole}"))
         return printed(host, call, index, words=braces and match[2] != ":d")
+
+    def _width(self) -> str:
+        """The argument that a `*` in a field stands for, or the `*` again if it is not known."""
+        index, self.position = self.position, self.position + 1
+        width = self._host.integer(self._call.arguments[index]).value if index < len(self._call.arguments) else None
+        return "*" if width is None or width < 0 else str(width)
 
 
 def _with_listed_arguments(host: Machine, call: Invocation) -> Invocation:
@@ -404,7 +432,7 @@ def _append_format(host: Machine, call: Invocation) -> Value:
     return _replace(host, call, _own(host, call) + _printf(host, call, 0))
 
 
-def _printed_length(text: Text) -> Term:
+def printed_length(text: Text) -> Term:
     """The lengths of two texts add up to that of the two together, so that writing at the end can be recognized."""
     known: dict[Either, Term] = {}
 
@@ -432,7 +460,7 @@ def _fill_buffer(host: Machine, buffer: Value, text: Text) -> None:
     whole, start = ArrayType(buffer.type, None, None), buffer.path[-1]
     if start is not t.ZERO:
         earlier = as_text(host, host.follow(buffer.root, buffer.path[:-1]))
-        appended = start is _printed_length(earlier)
+        appended = start is printed_length(earlier)
         text = earlier + text if appended else unknown_text(host.lost_handle("a string written in pieces"))
     host.store(Pointer(buffer.root, buffer.path[:-1], whole), whole, text)
 
@@ -441,16 +469,19 @@ def _fill_buffer(host: Machine, buffer: Value, text: Text) -> None:
 def _snprintf(host: Machine, call: Invocation) -> Value:
     text = _printf(host, call, 1 if call.function.short_name == "sprintf" else 2)
     _fill_buffer(host, call.arguments[0], text)
-    return _printed_length(text)
+    return printed_length(text)
 
 
 @model("free", "strlen")
 def _string_length(host: Machine, call: Invocation) -> Value:
-    return _printed_length(as_text(host, call.arguments[0]))
+    return printed_length(as_text(host, call.arguments[0]))
 
 
 @model("free", "strcpy", "strncpy", "strlcpy", "strcat", "strncat", "strlcat")
 def _copy_string(host: Machine, call: Invocation) -> Value:
-    start = as_text(host, call.arguments[0]) if "cat" in call.function.short_name else Text()
-    _fill_buffer(host, call.arguments[0], start + as_text(host, call.arguments[1]))
+    name, added = call.function.short_name, as_text(host, call.arguments[1])
+    most = host.integer(call.arguments[2]).value if name in ("strncpy", "strncat") else None
+    if most is not None and added.literal is not None:
+        added = literal_text(added.literal[:most])
+    _fill_buffer(host, call.arguments[0], (as_text(host, call.arguments[0]) if "cat" in name else Text()) + added)
     return call.arguments[0]

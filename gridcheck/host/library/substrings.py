@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from weakref import WeakKeyDictionary
 
-from gridcheck.host.library.strings import as_text, input_string
+from gridcheck.host.library.strings import as_text, input_string, printed_length
 from gridcheck.host.machine import Machine
 from gridcheck.host.models import NotModelled, model
 from gridcheck.ir.types import SIZE, IntType
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.calls import Invocation
-from gridcheck.symbolic.rewrite import symbols
+from gridcheck.symbolic.rewrite import Rewriter, assuming, symbols
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import (
     Either,
@@ -20,6 +20,7 @@ from gridcheck.symbolic.text import (
     Wildcard,
     all_parts,
     either_text,
+    expansions,
     literal_text,
     text_of,
     unknown_text,
@@ -27,6 +28,7 @@ from gridcheck.symbolic.text import (
 from gridcheck.symbolic.values import Value, handle
 
 _NPOS = SIZE.highest
+_MOST_SPELLINGS = 64
 # For each position that a search gave: the text, and its parts before and after the character.
 _found: WeakKeyDictionary[Machine, dict[Term, tuple[Text, Text, str, Text]]] = WeakKeyDictionary()
 
@@ -92,20 +94,58 @@ def _find(host: Machine, call: Invocation) -> Value:
     return position
 
 
-@model("string", "replace", "insert", "erase")
-def _splice(host: Machine, call: Invocation) -> Value:
+def _cut_each(text: Text, start: Term, length: Term, inside: bool) -> Text | None:
+    """What lies inside a range, or else around it, in each of the few words that a text can be."""
+    result = None
+    for held, spelling in reversed(expansions(text, _MOST_SPELLINGS) or ()):
+        word, (first, count) = spelling.literal, (Rewriter(assuming([held]))(n).value for n in (start, length))
+        if word is None or not word.isascii() or first is None or count is None or min(first, count) < 0:
+            return None
+        cut = literal_text(word[first : first + count] if inside else word[:first] + word[first + count :])
+        result = cut if result is None else either_text(held, cut, result)
+    return result
+
+
+@model("string", "pop_back")
+def _drop_last(host: Machine, call: Invocation) -> Value:
+    text = _receiver(host, call)
+    return _erase_range(host, call, printed_length(text) - 1, t.ONE)
+
+
+@model("string", "erase")
+def _erase(host: Machine, call: Invocation) -> Value:
+    if not call.arguments or not all(isinstance(type_, IntType) for type_ in call.types):
+        raise NotModelled
+    start, length = [*map(host.integer, call.arguments), t.const(_NPOS)][:2]
+    return _erase_range(host, call, start, length)
+
+
+def _erase_range(host: Machine, call: Invocation, start: Term, length: Term) -> Value:
+    text = _receiver(host, call)
+    rest = _cut_each(text, start, length, inside=False) or _spliced(text, start, length, Text())
+    host.store(call.receiver, call.receiver_type, rest)
+    return call.receiver
+
+
+def _spliced(text: Text, start: Term, length: Term, inserted: Text) -> Text:
     """Only within the literal start of a string."""
-    name, text = call.function.short_name, _receiver(host, call)
-    count = 1 if name == "insert" else 2
     head = text.parts[0] if text.parts else ""
-    if len(call.arguments) != count + (name != "erase") or not isinstance(head, str) or not head.isascii():
+    if not isinstance(head, str) or not head.isascii() or start.value is None or length.value is None:
         raise NotModelled
-    numbers = [host.integer(each).value for each in call.arguments[:count] if isinstance(each, Term)]
-    start, length = [*numbers, 0][:2] if len(numbers) == count else (None, None)
-    if start is None or length is None or (start + length > len(head) and text.literal is None):
+    if start.lo + length.lo > len(head) and text.literal is None:
         raise NotModelled
-    inserted = Text() if name == "erase" else as_text(host, call.arguments[-1])
-    spliced = literal_text(head[:start]) + inserted + text_of([head[start + length :], *text.parts[1:]])
+    return literal_text(head[: start.lo]) + inserted + text_of([head[start.lo + length.lo :], *text.parts[1:]])
+
+
+@model("string", "replace", "insert")
+def _splice(host: Machine, call: Invocation) -> Value:
+    *numbers, _ = call.types
+    if len(numbers) != (1 if call.function.short_name == "insert" else 2) or not all(
+        isinstance(n, IntType) for n in numbers
+    ):
+        raise NotModelled
+    start, length = [*map(host.integer, call.arguments[:-1]), t.ZERO][:2]
+    spliced = _spliced(_receiver(host, call), start, length, as_text(host, call.arguments[-1]))
     host.store(call.receiver, call.receiver_type, spliced)
     return call.receiver
 
@@ -139,8 +179,8 @@ def _change_case(host: Machine, call: Invocation) -> Value:
 def _substring(host: Machine, call: Invocation) -> Value:
     text = _receiver(host, call)
     start, length = [*map(host.integer, call.arguments), *(t.ZERO, t.const(_NPOS))[len(call.arguments) :]]
-    if text.literal is not None and text.literal.isascii() and start.value is not None and length.value is not None:
-        return literal_text(text.literal[start.lo : start.lo + length.lo])
+    if (inside := _cut_each(text, start, length, inside=True)) is not None:
+        return inside
     for position in symbols(start, length):
         whole, before, character, after = _found.get(host, {}).get(position, (None, text, "", text))
         if whole == text and start.value == 0 and (extra := (length - position).value) in (0, 1):
