@@ -4,6 +4,8 @@ import pytest
 
 from gridcheck import budget
 from gridcheck.engine.analyzer import Analyzer
+from gridcheck.engine.callers import CallGraph
+from gridcheck.engine.contexts import Contexts
 from gridcheck.kernel.table import read_table
 from gridcheck.project.config import open_project
 
@@ -61,6 +63,21 @@ def test_past_the_budget_a_launch_is_unknown_and_names_the_stage(tmp_path, monke
         (launch,) = analyzer.run(task).launches
         assert launch.status == "unknown"
         assert f"{stage} passed the limit of {limit:,} steps" in launch.reason
+
+
+def test_a_launch_costs_the_same_however_many_surround_it(tmp_path, accounts):
+    def steps_of_last(count):
+        each = "m = n + {};" + LAUNCH
+        analyzer, task = analyzer_of(tmp_path / str(count), "".join(map(each.format, range(count))))
+        contexts = Contexts(CallGraph(analyzer.program, analyzer.knowledge, ()), analyzer.knowledge, task)
+        accounts.clear()
+        starts = contexts.start(analyzer.function_of(task))
+        host = accounts[0].spent / count
+        accounts.clear()
+        assert contexts.judge(analyzer.judge, starts, list(contexts.sites(starts[0]))[-1]).status == "proved"
+        return host + accounts[0].spent
+
+    assert steps_of_last(400) < 1.2 * steps_of_last(100)
 
 
 def test_a_message_that_many_branches_build_is_measured_once(tmp_path, accounts):
