@@ -3,17 +3,31 @@
 TYPE_CHECKING = False  # `typing` takes long enough to import for a Ctrl-C to land in it
 
 if TYPE_CHECKING:
-    from gridcheck.api import check, plan
+    from gridcheck.api import boundaries, check, plan, run
     from gridcheck.errors import GridcheckError
     from gridcheck.planner.models import Plan, PlannedLaunch
     from gridcheck.report.models import Finding, LaunchResult, Report
+    from gridcheck.runner.call.result import RunResult
 
-__all__ = ["Finding", "GridcheckError", "LaunchResult", "Plan", "PlannedLaunch", "Report", "check", "plan"]
+__all__ = [
+    "Finding",
+    "GridcheckError",
+    "LaunchResult",
+    "Plan",
+    "PlannedLaunch",
+    "Report",
+    "RunResult",
+    "boundaries",
+    "check",
+    "plan",
+    "run",
+]
 __version__ = "0.1.0"
 
 # Every command imports this package, so its names load only when they are asked for.
 _HOMES = {
-    **dict.fromkeys(("check", "plan"), "api"),
+    **dict.fromkeys(("boundaries", "check", "plan", "run"), "api"),
+    "RunResult": "runner.call.result",
     **dict.fromkeys(("Plan", "PlannedLaunch"), "planner.models"),
     "GridcheckError": "errors",
     **dict.fromkeys(("Finding", "LaunchResult", "Report"), "report.models"),

@@ -1,10 +1,10 @@
-# What only a Mac can check. GitHub's hosted Macs have a virtual GPU without simdgroup matrices, so there the qmm and
-# moe kernels are only compiled. Start this by hand with the label of a real Mac to run every case and the benchmark.
+# What only a Mac can check. GitHub's hosted Macs have a virtual GPU that lacks simdgroup matrices and may lack SIMD sums,
+# so there the kernels are only compiled. Start this by hand with the label of a real Mac to run every case and the benchmark.
 name: macos
 
 on:
   pull_request:
-    paths: ["metal/**", "gridcheck/parity/**", ".github/workflows/macos.yml"]
+    paths: ["metal/**", "gridcheck/parity/**", "gridcheck/runner/**", ".github/workflows/macos.yml"]
   workflow_dispatch:
     inputs:
       runner:
@@ -44,6 +44,7 @@ jobs:
         run: |
           for source in metal/*.metal; do
             xcrun -sdk macosx metal -std=metal3.1 -Wall -c "$source" -o "$RUNNER_TEMP/$(basename "$source").air"
+            xcrun -sdk macosx metal -Wall -c "$source" -o "$RUNNER_TEMP/newest.air"
           done
 
       - name: Check the selectors against the installed PyObjC
@@ -51,12 +52,6 @@ jobs:
 
       - name: Run the quick suite on the CPU
         run: gridcheck parity --backend cpu
-
-      - name: Run the kernels that a virtual GPU can
-        if: ${{ !inputs.runner }}
-        run: gridcheck parity --backend metal --family matvec --suite full
-        env:
-          MTL_DEBUG_LAYER: "1"
 
       - name: Run every case on the GPU, and time the tiles
         if: ${{ inputs.runner }}

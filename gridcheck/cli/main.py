@@ -7,6 +7,7 @@ COMMANDS = {
     "check": "prove each launch right, or print an input that breaks it",
     "kernels": "list the kernels that the Metal sources define",
     "plan": "show what is launched for given shapes",
+    "run": "run a host function and its kernels on given values and arrays",
     "parity": "run the shipped kernels against a reference",
     "vendor": "copy the shipped kernels into a project",
     "explain": "describe a rule",

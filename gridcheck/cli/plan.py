@@ -7,7 +7,7 @@ from gridcheck.cli import options
 from gridcheck.cli.progress import ProgressBar
 from gridcheck.errors import GridcheckError
 from gridcheck.planner.html import as_html
-from gridcheck.planner.run import DEFAULT_CORES, Request, make_plan
+from gridcheck.planner.run import DEFAULT_CORES, PlanRequest, make_plan, saved_request
 from gridcheck.planner.settings import parse_settings, parse_span
 from gridcheck.planner.text import as_json, as_text
 from gridcheck.project.outputs import require_output
@@ -23,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--function", metavar="NAME", help="a host function, or FILE:LINE within one")
     values = "values of parameters, fields, locals and device probes; may be repeated"
     add("--set", action="append", default=[], metavar="NAME=VALUE,...", help=values)
+    add("--saved", metavar="NAME", help="start from the config's [plans.NAME]")
     add("--sweep", metavar="NAME=FIRST..LAST[:STRIDE]", help="show where the kernel or the grid changes")
     cores = f"in a sweep, mark grids of fewer threadgroups than this (default: {DEFAULT_CORES})"
     add("--cores", type=int, default=DEFAULT_CORES, metavar="N", help=cores)
@@ -35,11 +36,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     sweep = None if arguments.sweep is None else parse_span(arguments.sweep)
-    request = Request(arguments.function, parse_settings(arguments.set), sweep, arguments.model, arguments.cores)
+    request = PlanRequest(arguments.function, parse_settings(arguments.set), sweep, arguments.model, arguments.cores)
     require_output(arguments.output, (arguments.config, arguments.model))
     root, _ = find_target([arguments.path] if arguments.path else [], arguments.config)
+    project = options.project_at(root, arguments)
     with ProgressBar() as progress:
-        plan = make_plan(options.project_at(root, arguments), request, options.run_options(arguments, progress))
+        plan = make_plan(
+            project, saved_request(project, arguments.saved, request), options.run_options(arguments, progress)
+        )
     options.deliver(_FORMATS[arguments.format](plan), arguments.output)
     if plan.refusal:
         raise GridcheckError(f"nothing is launched: {plan.refusal}")

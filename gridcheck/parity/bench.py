@@ -16,7 +16,7 @@ from gridcheck.parity.dtypes import HALF
 from gridcheck.parity.matvec import MatvecCase
 from gridcheck.parity.qmm import QmmCase
 from gridcheck.parity.runner import Progress, Runner, no_progress
-from gridcheck.runner.backend import Backend, BoundLaunch, Counters, Execution, KernelFault, upload
+from gridcheck.runner.backend import Backend, BoundLaunch, Completion, Counters, KernelFault, upload
 from gridcheck.runner.launches import Refused
 
 ROUNDS = 5
@@ -83,7 +83,7 @@ def bench(runner: Runner, families: Sequence[str], progress: Progress = no_progr
     return measurements
 
 
-def _stage_verified(runner: Runner, case: ParityCase) -> tuple[Staged, Execution]:
+def _stage_verified(runner: Runner, case: ParityCase) -> tuple[Staged, Completion]:
     """A wrong kernel is never measured. This run also warms the pipeline."""
     staged = case.stage(runner.backend, runner.source(case.family), runner.launches(case))
     execution = runner.backend.run(staged.steps)
@@ -131,7 +131,7 @@ def _time(runner: Runner, comparison: Comparison) -> Iterator[Measurement]:
         yield _summarize(f"{comparison.tuned_name} against MLX {mlx.__version__}", case, "wall time", rounds, repeats)
 
 
-def _cold_runs(backend: Backend, staged: Staged, repeats: int) -> Callable[[], Execution]:
+def _cold_runs(backend: Backend, staged: Staged, repeats: int) -> Callable[[], Completion]:
     """Each call submits the case `repeats` times, and goes on through the copies from where the last one stopped."""
     weights = {name: buffer.data for name, buffer in staged.steps[0].buffers.items() if name in _WEIGHTS}
     copies: list[list[BoundLaunch]] = []
@@ -173,7 +173,7 @@ def _mlx_on_gpu() -> Any:
 
 
 def _mlx_timer(mlx: Any, case: QmmCase, repeats: int) -> Callable[[], float]:
-    """Times the same span as Execution.wall_seconds: from the first call that describes work to its completion.
+    """Times the same span as Completion.wall_seconds: from the first call that describes work to its completion.
 
     Each product takes the last as its input, because MLX would overlap independent ones, and a serial encoder cannot.
     """

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gridcheck.parity.verdict import Verdict
-from gridcheck.runner.backend import Backend, BoundLaunch, Execution, SharedBuffer
+from gridcheck.runner.backend import Backend, BoundLaunch, Completion, SharedBuffer
 from gridcheck.runner.launches import RecordedLaunch
 
 Launches = Sequence[Sequence[RecordedLaunch]]  # Those of each call.
@@ -46,7 +46,7 @@ class Staged:
     """A case with its inputs in place and its outputs poisoned."""
 
     steps: Sequence[BoundLaunch]
-    verify: Callable[[Execution], Verdict]
+    verify: Callable[[Completion], Verdict]
 
 
 @dataclass(frozen=True, kw_only=True)

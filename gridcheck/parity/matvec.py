@@ -8,7 +8,7 @@ from gridcheck.parity.case import POISON, Arrays, EncodeCall, Launches, ParityCa
 from gridcheck.parity.dtypes import FLOAT
 from gridcheck.parity.formats import PTQ1_0
 from gridcheck.parity.verdict import Region, Verdict, product
-from gridcheck.runner.backend import Backend, BoundLaunch, Execution
+from gridcheck.runner.backend import Backend, BoundLaunch, Completion
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class MatvecCase(ParityCase):
         output = arrays.allocate("y")
         output[:] = POISON
 
-        def verify(execution: Execution) -> Verdict:
+        def verify(execution: Completion) -> Verdict:
             verdict = Verdict()
             for entry, bits in enumerate(output.view(FLOAT.bits).reshape(self.batch, self.columns, self.rows)):
                 reference, magnitude = product(x[entry], PTQ1_0.dequantize(weights[entry // self.broadcast]))

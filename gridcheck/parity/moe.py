@@ -17,7 +17,7 @@ from gridcheck.parity.case import POISON, ArrayPlace, Arrays, EncodeCall, Launch
 from gridcheck.parity.dtypes import FLOAT, HALF, Floats
 from gridcheck.parity.formats import BlockFormat
 from gridcheck.parity.verdict import Region, Verdict, product
-from gridcheck.runner.backend import Backend, BoundLaunch, Execution, KernelFault
+from gridcheck.runner.backend import Backend, BoundLaunch, Completion, KernelFault
 from gridcheck.runner.launches import BufferOffset
 
 _PLAN_ROWS = 16  # Part of the scratch buffers' documented layout.
@@ -93,7 +93,7 @@ class MoeCase(ParityCase):
             refusals += self._check_tiles(backend, layer_steps)
             steps += layer_steps
 
-        def verify(_: Execution) -> Verdict:
+        def verify(_: Completion) -> Verdict:
             verdict = Verdict()
             for layer in layers:
                 if not verdict.problems:

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gridcheck.interpreter.dispatch import Size
 from gridcheck.parity.case import Arrays, EncodeCall, Launches, ParityCase, Staged, parameter, under
 from gridcheck.parity.dtypes import BFLOAT, FLOAT, HALF, Dtype, Floats
 from gridcheck.parity.formats import Bytes, dequantize_affine, random_bytes
 from gridcheck.parity.verdict import Indices, Region, Verdict, product
-from gridcheck.runner.backend import Backend, BoundLaunch, Execution
-from gridcheck.runner.launches import BufferOffset, RecordedLaunch, Size
+from gridcheck.runner.backend import Backend, BoundLaunch, Completion
+from gridcheck.runner.launches import BufferOffset, RecordedLaunch
 
 DTYPES = (FLOAT, HALF, BFLOAT)  # In the order of QmmType.
 _FULL_THREADGROUPS = 64  # The CPU samples larger grids.
@@ -100,7 +101,7 @@ class QmmCase(ParityCase):
         else:
             y[:] = dtype.poison
 
-        def verify(execution: Execution) -> Verdict:
+        def verify(execution: Completion) -> Verdict:
             verdict = Verdict(sampled=sample.threadgroups is not None)
             for entry in range(self.batch):
                 name = f"`y[{entry}]`" if self.batch > 1 else "`y`"

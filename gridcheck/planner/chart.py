@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gridcheck.planner.models import Sweep, SweepStep, Track
+from gridcheck.planner.wording import specialized
 from gridcheck.report.html_page import Markup, tag
 
 _WIDTH, _HEIGHT = 720, 230
@@ -44,7 +45,7 @@ def step_chart(sweep: Sweep, track: Track) -> Markup | None:
     keys = [
         ("padding", "half padding or more", any(step.half_padding for step in steps)),
         ("small", f"fewer threadgroups than {sweep.cores} cores", any(step.underfilled for step in steps)),
-        ("switch", "another kernel", len({step.launch.kernel for step in steps}) > 1),
+        ("switch", "another kernel", len({specialized(step.launch) for step in steps}) > 1),
     ]
     legend = (tag("span", text, class_=f"key {kind}") for kind, text, present in keys if present)
     return tag("figure", tag("figcaption", title), picture, tag("div", legend), class_="chart")
@@ -77,8 +78,8 @@ def _line(frame: _Frame, steps: list[SweepStep]) -> Iterator[Markup]:
         x, y = frame.x(step.first), frame.y(step.launch.threadgroups)
         joined = before is not None and before.last + frame.sweep.stride == step.first
         moves.append(f"{'L' if joined else 'M'}{x:.1f} {y:.1f}H{frame.end(step):.1f}")
-        if before is not None and before.launch.kernel != step.launch.kernel:
-            switches[int(x)] = tag("circle", tag("title", step.launch.kernel), cx=x, cy=y, r=4, class_="switch")
+        if before is not None and specialized(before.launch) != specialized(step.launch):
+            switches[int(x)] = tag("circle", tag("title", specialized(step.launch)), cx=x, cy=y, r=4, class_="switch")
     yield tag("path", d="".join(moves), class_="steps")
     yield from switches.values()
 

@@ -1,20 +1,23 @@
-"""The tile, the output and the threadgroup memory of a launch at one point, from what the rules derive."""
+"""The tile, the output, the threadgroup memory and the constants of a launch at one point."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Collection, Sequence
 
+from gridcheck.ir.types import IntType
 from gridcheck.kernel.table import Kernel
-from gridcheck.link.arguments import options
+from gridcheck.link.arguments import constant_options, options
 from gridcheck.planner.models import Axis
 from gridcheck.planner.point import Point
 from gridcheck.proof.coverage.box import Box, Side
 from gridcheck.proof.layout.dimensions import digits_of
 from gridcheck.proof.verdict.subject import Subject
-from gridcheck.records.launch import AXES, Launch
+from gridcheck.records.launch import AXES, Launch, Pipeline
+from gridcheck.records.run import HostRun
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.terms import Term
+from gridcheck.symbolic.values import Bytes, alternatives
 
 _MOST_KERNELS_SIZED = 8
 
@@ -93,3 +96,24 @@ def threadgroup_memory(subject: Subject, launch: Launch, kernels: Collection[Ker
             total += t.ite(option.condition, option.value, t.ZERO) if isinstance(option.value, Term) else 0
         totals.add(point(total).value)
     return totals.pop() if len(totals) == 1 else None
+
+
+def function_constants(
+    subject: Subject, run: HostRun, launch: Launch, kernels: Sequence[Kernel], point: Point
+) -> dict[str, bool | int | None]:
+    """By the kernel's names for them. One that is a float, or that depends on an open value, is None."""
+    footprints = (subject.footprints.of(kernel) for kernel in kernels[:_MOST_KERNELS_SIZED])
+    pipelines = [each for held, each in alternatives(launch.pipeline) if point(held) is not t.FALSE]
+    found: dict[str, bool | int | None] = {}
+    for constant in dict.fromkeys(each for footprint in footprints if footprint for each in footprint.constants):
+        values = set()
+        for pipeline in (each for each in pipelines if isinstance(each, Pipeline)):
+            for option in constant_options(pipeline, constant.slot, constant.name):
+                if isinstance(option.value, Bytes) and point(option.condition) is not t.FALSE:
+                    value = run.memory.read_bytes(option.value, t.ZERO, constant.type)
+                    values.add(point(value).value if isinstance(value, Term) else None)
+        if values:
+            number = values.pop() if len(values) == 1 else None
+            is_bool = isinstance(constant.type, IntType) and constant.type.bits == 1
+            found[constant.name] = bool(number) if is_bool and number is not None else number
+    return found

@@ -28,6 +28,7 @@ class PlannedLaunch:
 
     `missing` names the values that the grid lacks, `name_missing` those that leave braces in `kernel`, and `depends_on`
     those that decide between this launch and the others. `verdict` is that of `check`, and None within a sweep.
+    `constants` has the function constants that the kernel reads and the host sets.
     """
 
     path: str
@@ -49,11 +50,14 @@ class PlannedLaunch:
     notes: list[str] = field(default_factory=list)
     verdict: Status | None = None
     findings: list[Finding] = field(default_factory=list)
+    constants: dict[str, bool | int | None] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class SweepStep:
-    """The values `first..last`, which have one kernel, one grid and the same marks. `launch` is that of `first`."""
+    """The values `first..last`, which have one kernel, one set of function constants, one grid
+    and the same marks. `launch` is that of `first`.
+    """
 
     first: int
     last: int
@@ -65,7 +69,7 @@ class SweepStep:
 
 @dataclass(frozen=True)
 class Track:
-    """One launch over a sweep. `changes` are the values at which its kernel or its grid differs from the one before."""
+    """One launch over a sweep. `changes` are the values at which its kernel, its constants or its grid change."""
 
     path: str
     line: int

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from gridcheck.errors import GridcheckError
 from gridcheck.ir import nodes as ir
-from gridcheck.ir.types import IntType, PointerType, RecordType, ReferenceType, Type
+from gridcheck.ir.types import FloatType, IntType, PointerType, RecordType, ReferenceType, Type
 from gridcheck.planner.point import launch_terms, open_names
 from gridcheck.planner.settings import abbreviates
 from gridcheck.planner.trial import Given, Trial
@@ -47,11 +47,11 @@ def _paths_read(run: HostRun, trial: Trial) -> list[str]:
 
 
 def _declared_paths(function: ir.Function) -> Iterator[str]:
-    """The integers within the parameters. One may matter although only the kernel reads it."""
+    """The numbers within the parameters. One may matter although only the kernel reads it."""
 
     def inside(path: str, type_: Type, depth: int) -> Iterator[str]:
         type_ = type_.target if isinstance(type_, ReferenceType | PointerType) else type_
-        if isinstance(type_, IntType):
+        if isinstance(type_, IntType | FloatType):
             yield path
         elif isinstance(type_, RecordType) and not type_.library and depth < _DEEPEST_FIELD:
             for member in type_.fields:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from gridcheck.ir.types import BOOL, LONG
-from gridcheck.link.names.resolve import input_name
 from gridcheck.planner.settings import Setting, as_integer
 from gridcheck.planner.trial import THREAD_LIMIT, Trial
-from gridcheck.records.launch import PIPELINE_LIMIT, Launch, Pipeline
+from gridcheck.records.launch import PIPELINE_LIMIT, Launch, Library, Pipeline
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import Rewriter, subterms, symbols
+from gridcheck.symbolic.roles import Role
+from gridcheck.symbolic.show import show
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import (
     Decimal,
@@ -23,7 +25,7 @@ from gridcheck.symbolic.text import (
     spelling,
     text_of,
 )
-from gridcheck.symbolic.values import alternatives, is_handle, map_terms
+from gridcheck.symbolic.values import Value, alternatives, is_handle, map_choices, map_terms
 
 _OPAQUE = t.LOST | t.DATA | t.THREAD
 # The evaluator names so the counter of the iteration whose write stays in a buffer when a loop is over.
@@ -32,7 +34,7 @@ _LAST = "last "
 
 def path_of(symbol: Term) -> str:
     """The name by which a user gives the symbol a value."""
-    return THREAD_LIMIT if symbol is PIPELINE_LIMIT else input_name(symbol)
+    return THREAD_LIMIT if symbol is PIPELINE_LIMIT else show(symbol)
 
 
 def open_names(*terms: Term) -> list[str]:
@@ -98,6 +100,19 @@ class Point:
 
         return text_of(piece for part in name.parts for piece in parts(part))
 
+    def spelled_out(self, pipeline: Value) -> Value:
+        """With the given strings in the kernel's name, and in the source that is built for it."""
+
+        def spelled_in(value: Value) -> Value:
+            if isinstance(value, Library):
+                return replace(value, source=self.spell(value.source))
+            if isinstance(value, Pipeline):
+                key, library = value.key and self.spell(value.key), self.spelled_out(value.library)
+                return replace(value, name=self.spell(value.name), key=key, library=library)
+            return value
+
+        return map_choices(pipeline, spelled_in)
+
     def _lookup(self, symbol: Term) -> tuple[str, Setting] | None:
         path, values = path_of(symbol), self._values
         if self._last and any(part.op == "sym" and part.args[0].startswith(_LAST) for part in subterms([symbol])):
@@ -105,17 +120,22 @@ class Point:
         name = self._trial.known.name_for(path)
         return None if name is None or name not in values or symbol.kinds & _OPAQUE else (name, values[name])
 
+    def _leads_to_a_value(self, pointer: Term) -> bool:
+        """A pointer is set if something behind it was given."""
+        known = self._trial.known
+        return any(path.startswith(path_of(pointer) + ".") for path in (*known.names, *known.aliases))
+
     def _pinned(self, term: Term) -> Term:
         null_test = term.op in ("eq", "ne") and is_handle(term.args[0])
         found = self._lookup(term.args[0] if null_test else term) if null_test or _is_number(term) else None
         if found is None:
-            return term
+            return t.const(int(term.op == "ne")) if null_test and self._leads_to_a_value(term.args[0]) else term
         name, value = found
         if null_test:
             is_set = (isinstance(value, str) and value not in ("true", "false")) or as_integer(name, value, BOOL)
             number = int(bool(is_set) == (term.op == "ne"))
-        elif term.args[0] == ".text":
-            code = t.polynomial(spelled(term.args[1][0], str(value)).args[0])[()]
+        elif term.role is Role.SPELLING:
+            code = t.polynomial(spelled(term.parts[0], str(value)).args[0])[()]
             number = abs(code)
         else:
             number = as_integer(name, value, self._trial.met.get(path_of(term).replace(_LAST, ""), LONG))

@@ -24,6 +24,7 @@ from gridcheck.records.run import HostRun
 from gridcheck.records.specialize import specialize
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import ceil_div
+from gridcheck.symbolic.rewrite import substitute, symbols
 from gridcheck.symbolic.solver import Solver
 from gridcheck.symbolic.text import Text, pattern
 from gridcheck.symbolic.values import alternatives
@@ -34,11 +35,19 @@ _ENCODER_RULES = ("binding-mismatch", "threadgroup-memory")  # about state that 
 
 
 class Read(NamedTuple):
-    """`chosen_by` has the varied names that the kernel's name depends on."""
+    """`chosen_by` has the varied names that the kernel's name depends on. `placement` is in the terms of `run`."""
 
-    site: Step
     launch: PlannedLaunch
     chosen_by: frozenset[str]
+    run: HostRun
+    placement: Placement
+    point: Point
+    subject: Subject
+    kernels: list[Kernel]
+
+    @property
+    def site(self) -> Step:
+        return self.placement.site
 
 
 class NeedsValues(Exception):
@@ -49,8 +58,9 @@ class _Linked:
     """A launch with its kernels, for all the varied values or, with `pinned`, for those of one point."""
 
     def __init__(self, judge: Judge, run: HostRun, trial: Trial, placement: Placement, pinned: Point | None) -> None:
-        fixed = Point(trial, trial.known.values).conditions_on(placement.launch)
-        run, launch = specialize(run, placement.launch, t.both(placement.held, fixed))
+        given = Point(trial, trial.known.values)
+        run, launch = specialize(run, placement.launch, t.both(placement.held, given.conditions_on(placement.launch)))
+        launch.pipeline = given.spelled_out(launch.pipeline)
         if pinned is not None:
             # These are not substituted, since `width / 64` names an extent and its value does not.
             launch.condition = t.both(launch.condition, pinned.conditions_on(launch))
@@ -67,6 +77,15 @@ class _Linked:
             reached = (target for target in targets if point(target.condition) is not t.FALSE)
             self._by_name[name] = list(dict.fromkeys(target.kernel for target in reached))
         return self._by_name[name]
+
+    def plainest_build(self, kernels: list[Kernel], point: Point) -> tuple[list[Kernel], list[str]]:
+        """Of the kernels that macros give one name, the one with every open switch off, and those switches."""
+        conditions = {
+            target: point(target.condition) for target in self.subject.link.targets if target.kernel in kernels
+        }
+        off = dict.fromkeys(symbols(*conditions.values()), t.ZERO)
+        chosen = {target.kernel: None for target, held in conditions.items() if substitute(held, off) is t.TRUE}
+        return ([*chosen], open_names(*off)) if len(chosen) == 1 else (kernels, [])
 
 
 class Reader:
@@ -93,9 +112,10 @@ class Reader:
             else:
                 linked = self._linked.get(index) or _Linked(self._judge, self._run, self._trial, placement, None)
                 self._linked[index] = linked
-            launch = self._describe(placement, linked, point, bool(varied))
+            launch, kernels = self._describe(placement, linked, point, bool(varied))
             launch = replace(launch, depends_on=open_names(*(c for c in t.conjuncts(condition) if c not in shared)))
-            found.append(Read(placement.site, self._judged(launch, linked) if judged else launch, self._picks(index)))
+            launch = self._judged(launch, linked) if judged else launch
+            found.append(Read(launch, self._picks(index), self._run, placement, point, linked.subject, kernels))
         return found
 
     def broken_fact(self) -> str | None:
@@ -117,7 +137,9 @@ class Reader:
         known = self._trial.known
         return known.varied.intersection(map(known.name_for, open_names(*terms)))
 
-    def _describe(self, placement: Placement, linked: _Linked, point: Point, varies: bool) -> PlannedLaunch:
+    def _describe(
+        self, placement: Placement, linked: _Linked, point: Point, varies: bool
+    ) -> tuple[PlannedLaunch, list[Kernel]]:
         launch, subject = placement.launch, linked.subject
         sizes = [point(size) for size in launch.grid or subject.grid.sizes]
         threads = [point(size) for size in launch.threads]
@@ -128,6 +150,9 @@ class Reader:
         kernels = linked.kernels(name, point)
         if len(spellings := {kernel.name for kernel in kernels}) == 1 and not subject.link.missing:
             name, open_terms = spellings.pop(), []
+        build = []
+        if len(kernels) > 1 and not open_terms:
+            kernels, build = linked.plainest_build(kernels, point)
         output, axes = geometry.output_axes(linked.boxes, kernels, point)
         known = [size for size in (*grid, *threads) if not size.kinds & (t.DATA | t.LOST)]
         lost = subject.lost(*grid, *threads, *open_terms)
@@ -136,9 +161,11 @@ class Reader:
             raise NeedsValues
         counted = [axis for axis, size in zip(AXES, grid, strict=True) if size.kinds & t.DATA]
         notes = [f"grid {axis} depends on data" for axis in counted] + ([f"cannot follow {lost}"] if lost else [])
+        if build:
+            notes.append(f"the kernel has several builds; this is the one with {', '.join(f'{n} = 0' for n in build)}")
         if not kernels:
             notes.append(subject.link.reason or "the library has no such kernel")
-        return PlannedLaunch(
+        planned = PlannedLaunch(
             subject.relative(placement.site.at.path),
             placement.site.at.line,
             placement.site.function,
@@ -155,7 +182,9 @@ class Reader:
             open_names(*known),
             open_names(*open_terms),
             notes=notes,
+            constants=geometry.function_constants(subject, self._run, launch, kernels, point),
         )
+        return planned, kernels
 
     def _names(self, placement: Placement, point: Point) -> list[Text]:
         others = [other.held for other in self._placements if other.launch is placement.launch]

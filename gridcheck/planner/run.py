@@ -2,28 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from gridcheck.engine.run import RunOptions, kernel_table
-from gridcheck.errors import GridcheckError
+from gridcheck.errors import GridcheckError, suggest
 from gridcheck.planner.bindings import Layer, bind_layers
 from gridcheck.planner.gguf import read_header
 from gridcheck.planner.models import ModelPlan, Plan
-from gridcheck.planner.settings import Span
+from gridcheck.planner.settings import Span, parse_span
 from gridcheck.project.config import Project
 
 if TYPE_CHECKING:
     from gridcheck.engine.analyzer import Analyzer
+
+T = TypeVar("T")
 
 DEFAULT_CORES = 32
 _EXAMPLE = 'for example:\n  [model]\n  function = "encode_layer"\n  values = { "layer.type" = "ffn_gate_exps.type" }'
 
 
 @dataclass(frozen=True)
-class Request:
+class PlanRequest:
     """A grid of fewer threadgroups than `cores` is marked in a sweep."""
 
     function: str | None = None
@@ -49,27 +51,53 @@ class _Model:
     layers: list[Layer]
 
 
-def make_plan(project: Project, request: Request, options: RunOptions) -> Plan:
+def saved_request(project: Project, name: str | None, request: PlanRequest) -> PlanRequest:
+    """The config's plan of that name, with what the request says put over it."""
+    if name is None:
+        return request
+    plans = project.config.config.plans if project.config else {}
+    if name not in plans:
+        advice = suggest(name, list(plans)) if plans else f"add a [plans.{name}] section to gridcheck.toml"
+        raise GridcheckError(f"the config has no plan `{name}`; {advice}")
+    saved = plans[name]
+    sweep = request.sweep or (parse_span(saved.sweep) if saved.sweep and not request.model else None)
+    sweep = None if sweep and sweep.name in request.values else sweep
+    values = {key: value for key, value in saved.values.items() if sweep is None or key != sweep.name}
+    return replace(
+        request, function=request.function or saved.function, values=values | {**request.values}, sweep=sweep
+    )
+
+
+def make_plan(project: Project, request: PlanRequest, options: RunOptions) -> Plan:
+    model = _read_model(project, request.model, request.values) if request.model else None
+    return in_worker(
+        project,
+        options,
+        "make the plan",
+        lambda analyzer: _for_model(analyzer, request, model) if model else _for_values(analyzer, request),
+    )
+
+
+def in_worker(project: Project, options: RunOptions, aim: str, work: Callable[[Analyzer], T]) -> T:
+    """`aim` completes "cannot ..."."""
     from gridcheck.engine.analyzer import Analyzer
     from gridcheck.engine.pool import Pool, Workers
     from gridcheck.engine.worker import Limits, Lost
 
-    model = _read_model(project, request.model, request.values) if request.model else None
     analyzer = Analyzer(project.tree, kernel_table(project, options), project.knowledge, project.tests)
 
-    def work(_: object) -> Plan | GridcheckError:
+    def attempt(_: object) -> T | GridcheckError:
         try:
-            return _for_model(analyzer, request, model) if model else _for_values(analyzer, request)
+            return work(analyzer)
         except GridcheckError as error:
             return error
 
-    with Pool(work, Workers(1, options.limits or Limits(), options.progress)) as pool:
-        [result] = pool.map("planning", [None], [""])
+    with Pool(attempt, Workers(1, options.limits or Limits(), options.progress)) as pool:
+        [result] = pool.map("following the host code", [None], [""])
     if isinstance(result, Lost):
-        raise GridcheckError(f"cannot make the plan: {result.reason}")
+        raise GridcheckError(f"cannot {aim}: {result.reason}")
     if isinstance(result, GridcheckError):
         raise result
-    assert isinstance(result, Plan)
     return result
 
 
@@ -86,7 +114,7 @@ def _read_model(project: Project, path: Path, overridden: Mapping[str, object]) 
     return _Model(section.function, path.name, header.architecture, layers)
 
 
-def _for_values(analyzer: Analyzer, request: Request) -> Plan:
+def _for_values(analyzer: Analyzer, request: PlanRequest) -> Plan:
     from gridcheck.planner.session import Session
     from gridcheck.planner.sweep import run_sweep
 
@@ -103,7 +131,7 @@ def _for_values(analyzer: Analyzer, request: Request) -> Plan:
     return Plan(session.function.name, values, [read.launch for read in found], None, session.notes)
 
 
-def _for_model(analyzer: Analyzer, request: Request, model: _Model) -> Plan:
+def _for_model(analyzer: Analyzer, request: PlanRequest, model: _Model) -> Plan:
     from gridcheck.planner.layers import layer_tables, varying_names
     from gridcheck.planner.session import Session
 

@@ -55,7 +55,7 @@ def _step(value: int, launch: PlannedLaunch, cores: int) -> SweepStep:
 
 def _what_runs(step: SweepStep) -> object:
     launch = step.launch
-    return launch.kernel, launch.grid, launch.threads, launch.tile
+    return launch.kernel, launch.constants, launch.grid, launch.threads, launch.tile
 
 
 def _extend(steps: list[SweepStep], new: SweepStep, stride: int) -> None:

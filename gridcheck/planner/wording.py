@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from gridcheck.planner.models import LayerRow, ModelPlan, Plan, PlannedLaunch, Sweep, SweepStep, Track
+from gridcheck.report.models import Place
 from gridcheck.report.wording import count, witness
 
 SWEEP_HEADINGS = ("kernel", "tile", "grid", "threadgroups", "real output", "marks")
@@ -37,9 +38,19 @@ def heading(plan: Plan) -> str:
     return plan.function + (f" with {values}" if values else "")
 
 
+def _constants(launch: PlannedLaunch) -> str:
+    return ", ".join(f"{name} = {'?' if v is None else str(v).lower()}" for name, v in launch.constants.items())
+
+
+def specialized(launch: PlannedLaunch) -> str:
+    return launch.kernel + (f" ({_constants(launch)})" if launch.constants else "")
+
+
 def facts(launch: PlannedLaunch) -> Iterator[tuple[str, str]]:
     """What is said of one launch, as pairs of heading and text."""
     yield "kernel", launch.kernel
+    if launch.constants:
+        yield "constants", _constants(launch)
     yield "tile", sizes(launch.tile) + (f" of {launch.output}" if launch.output else "")
     asked = f", for {sizes(launch.grid_threads)} threads" if launch.grid_threads else ""
     yield "grid", sizes(launch.grid) + asked
@@ -58,6 +69,9 @@ def facts(launch: PlannedLaunch) -> Iterator[tuple[str, str]]:
     for finding in launch.findings:
         example = f", at {witness(finding)}" if finding.witness else ""
         yield finding.severity, f"{finding.message}{example} [{finding.rule}]"
+        places = (Place(finding.path, finding.line, finding.function, finding.label), *finding.related)
+        others = (place for place in places if (place.path, place.line) != (launch.path, launch.line))
+        yield from (("", f"{place.path}:{place.line} {place.label}") for place in others)
 
 
 def open_ends(launches: Sequence[PlannedLaunch]) -> Iterator[tuple[str, str]]:
@@ -77,7 +91,7 @@ def marks(step: SweepStep) -> list[str]:
 def step_cells(step: SweepStep) -> list[str]:
     launch = step.launch
     shares = " to ".join(dict.fromkeys(map(share, (launch.real_share, step.last_real_share))))
-    cells = [launch.kernel, sizes(launch.tile), sizes(launch.grid), number(launch.threadgroups), shares]
+    cells = [specialized(launch), sizes(launch.tile), sizes(launch.grid), number(launch.threadgroups), shares]
     return [span(step.first, step.last), *cells, ", ".join(marks(step))]
 
 

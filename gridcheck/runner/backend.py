@@ -8,7 +8,8 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from gridcheck.runner.launches import BufferOffset, RecordedLaunch, Size
+from gridcheck.interpreter.dispatch import Size
+from gridcheck.runner.launches import BufferOffset, RecordedLaunch
 
 MAX_THREADS = 1024
 MAX_BYTES = 4096
@@ -18,6 +19,10 @@ THREADGROUP_MEMORY = 32 * 1024
 
 class KernelFault(Exception):
     """A launch is invalid, or its kernel is missing, does not compile or misbehaves. The case fails."""
+
+
+class FenceBroken(KernelFault):
+    """A kernel wrote outside a buffer."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +66,7 @@ class Counters:
 
 
 @dataclass(frozen=True)
-class Execution:
+class Completion:
     counters: Counters | None = None  # From the CPU.
     gpu_seconds: float = 0.0  # From Metal: the command buffer's own clock,
     wall_seconds: float = 0.0  # and the host's, from before encoding to completion.
@@ -81,7 +86,7 @@ class Backend(Protocol):
 
     def allocate(self, size: int) -> SharedBuffer: ...
 
-    def run(self, steps: Sequence[BoundLaunch]) -> Execution:
+    def run(self, steps: Sequence[BoundLaunch]) -> Completion:
         """Run the steps in order and wait for them, or raise KernelFault."""
         ...
 

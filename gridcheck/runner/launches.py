@@ -1,10 +1,15 @@
 """What dispatch code launches for given arguments. Parity has no tile rule of its own: it asks a Dispatcher."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
-Size = tuple[int, int, int]
+import numpy as np
+
+from gridcheck.interpreter.dispatch import Size
+from gridcheck.interpreter.layout import scalar_of
+from gridcheck.ir.types import FloatType, IntType
+from gridcheck.replay.concrete import BufferPlace, ConcreteLaunch, Copy, Unsettled
 
 
 class BufferOffset(NamedTuple):
@@ -22,9 +27,44 @@ class RecordedLaunch:
     grid: Size | BufferOffset  # A slice holds the three uint32 counts of an indirect dispatch.
     threads: Size
     counts_threads: bool = False  # dispatchThreads rather than dispatchThreadgroups.
-    constants: Mapping[int, bool | int] = field(default_factory=dict)  # A bool constant is a Python bool.
+    constants: Mapping[int, np.generic] = field(default_factory=dict)
     threadgroup_memory: Mapping[int, int] = field(default_factory=dict)
     bindings: Mapping[int, bytes | BufferOffset] = field(default_factory=dict)
+
+
+def recorded(launch: ConcreteLaunch, kernel: str, place: Callable[[BufferPlace], BufferOffset]) -> RecordedLaunch:
+    """The launch for a back end that runs compiled kernels. Raises Unsettled if a part of it has no value."""
+    if launch.textures:
+        raise Unsettled("the format of a texture")
+    lengths = {index: length for index, length in launch.scratch.items() if length is not None}
+    if lengths != launch.scratch:
+        raise Unsettled("a length of threadgroup memory")
+    return RecordedLaunch(
+        kernel,
+        place(launch.grid) if isinstance(launch.grid, BufferPlace) else launch.grid,
+        launch.threads,
+        launch.counts_threads,
+        dict(_constant(slot, copy) for slot, copy in launch.constants.items()),
+        lengths,
+        {
+            index: place(bound) if isinstance(bound, BufferPlace) else _bytes(bound, f"the argument at index {index}")
+            for index, bound in launch.bindings.items()
+        },
+    )
+
+
+def _bytes(copy: Copy, what: str) -> bytes:
+    if copy.data is None:
+        raise Unsettled(what, next((word.open for word in copy.words if word.open is not None), None))
+    return copy.data
+
+
+def _constant(slot: int | str, copy: Copy) -> tuple[int, np.generic]:
+    what = f"function constant {slot}"
+    if not isinstance(slot, int) or not isinstance(copy.type, IntType | FloatType):
+        raise Unsettled(f"the index or the type of {what}")
+    is_bool = isinstance(copy.type, IntType) and copy.type.bits == 1
+    return slot, np.frombuffer(_bytes(copy, what), np.bool_ if is_bool else scalar_of(copy.type).stored, 1)[0]
 
 
 class Refused(Exception):

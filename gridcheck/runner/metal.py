@@ -12,7 +12,15 @@ from typing import Any
 import numpy as np
 
 from gridcheck.errors import GridcheckError
-from gridcheck.runner.backend import THREADGROUP_MEMORY, BoundLaunch, Execution, KernelFault, SharedBuffer, validate
+from gridcheck.runner.backend import (
+    THREADGROUP_MEMORY,
+    BoundLaunch,
+    Completion,
+    FenceBroken,
+    KernelFault,
+    SharedBuffer,
+    validate,
+)
 from gridcheck.runner.launches import BufferOffset, RecordedLaunch
 from gridcheck.runner.native.toolchain import NATIVE
 from gridcheck.runner.sources import inline_includes
@@ -20,6 +28,19 @@ from gridcheck.runner.sources import inline_includes
 _SIMD_WIDTH = 32
 _FENCE = 64 << 10  # Bytes of canary on each side of a buffer.
 _CANARY = 0xFD
+DATA_TYPES = {
+    "bool": "MTLDataTypeBool",
+    "int8": "MTLDataTypeChar",
+    "uint8": "MTLDataTypeUChar",
+    "int16": "MTLDataTypeShort",
+    "uint16": "MTLDataTypeUShort",
+    "int32": "MTLDataTypeInt",
+    "uint32": "MTLDataTypeUInt",
+    "int64": "MTLDataTypeLong",
+    "uint64": "MTLDataTypeULong",
+    "float16": "MTLDataTypeHalf",
+    "float32": "MTLDataTypeFloat",
+}
 
 
 class MetalUnavailable(GridcheckError):
@@ -70,13 +91,13 @@ class MetalBackend:
         if length <= self._device.maxBufferLength():
             handle = self._device.newBufferWithLength_options_(length, self._metal.MTLResourceStorageModeShared)
         if handle is None:
-            raise GridcheckError(f"{self.device} cannot allocate {length} bytes; try --suite quick")
+            raise GridcheckError(f"{self.device} cannot allocate {length} bytes")
         whole = np.frombuffer(handle.contents().as_buffer(length), np.uint8)
         whole[:_FENCE] = whole[-_FENCE:] = _CANARY
         # The view does not keep the MTLBuffer alive; the SharedBuffer does.
         return SharedBuffer(whole[_FENCE:-_FENCE], (handle, whole))
 
-    def run(self, steps: Sequence[BoundLaunch]) -> Execution:
+    def run(self, steps: Sequence[BoundLaunch]) -> Completion:
         # Everything that can fail comes first: an encoder that is dropped before endEncoding aborts the process.
         pipelines = [self._checked_pipeline(step) for step in steps]
         with self._objc.autorelease_pool():
@@ -95,7 +116,7 @@ class MetalBackend:
                 raise KernelFault(f"the GPU reported an error: {_describe(commands.error())}")
             gpu_seconds = commands.GPUEndTime() - commands.GPUStartTime()
         _check_fences(steps)
-        return Execution(gpu_seconds=gpu_seconds, wall_seconds=wall_seconds)
+        return Completion(gpu_seconds=gpu_seconds, wall_seconds=wall_seconds)
 
     def _encode(self, encoder: Any, step: BoundLaunch, pipeline: Any) -> None:
         launch = step.launch
@@ -160,12 +181,11 @@ class MetalBackend:
             raise KernelFault(f"{launch.kernel} needs {memory} bytes of threadgroup memory, which is too much")
         return pipeline
 
-    def _constant_values(self, constants: Mapping[int, bool | int]) -> Any:
+    def _constant_values(self, constants: Mapping[int, np.generic]) -> Any:
         values = self._metal.MTLFunctionConstantValues.new()
         for index, value in constants.items():
-            is_bool = isinstance(value, bool)
-            cell = ctypes.c_bool(value) if is_bool else ctypes.c_int32(value)
-            kind = self._metal.MTLDataTypeBool if is_bool else self._metal.MTLDataTypeInt
+            cell = ctypes.create_string_buffer(value.tobytes(), value.nbytes)
+            kind = getattr(self._metal, DATA_TYPES[value.dtype.name])
             # PyObjC has no metadata for this `void*`, so it takes an address. Given metadata, it would take bytes.
             try:
                 values.setConstantValue_type_atIndex_(ctypes.addressof(cell), kind, index)
@@ -176,16 +196,18 @@ class MetalBackend:
     def _self_test(self) -> None:
         source = inline_includes(NATIVE / "self_test.metal")
         threads = 2 * _SIMD_WIDTH
-        sums = 3 * np.arange(threads).reshape(-1, _SIMD_WIDTH).sum(axis=1).repeat(_SIMD_WIDTH)
+        products = 3 * np.arange(threads)
         for negate in (False, True):
             out = self.allocate(4 * (threads + 4))
             bindings: dict[int, bytes | BufferOffset] = {0: struct.pack("<i", 3), 1: BufferOffset("out", 16)}
-            launch = RecordedLaunch("self_test", (1, 1, 1), (threads, 1, 1), constants={0: negate}, bindings=bindings)
+            launch = RecordedLaunch(
+                "self_test", (1, 1, 1), (threads, 1, 1), constants={0: np.bool_(negate)}, bindings=bindings
+            )
             try:
                 self.run([BoundLaunch(source, launch, {"out": out})])
             except KernelFault as fault:
                 raise MetalUnavailable(f"the self-test failed on {self.device} (macOS 14 is needed): {fault}") from None
-            if out.data.view(np.int32).tolist() != [0] * 4 + (-sums if negate else sums).tolist():
+            if out.data.view(np.int32).tolist() != [0] * 4 + (-products if negate else products).tolist():
                 raise MetalUnavailable(f"the self-test gave wrong values on {self.device}")
 
 
@@ -198,7 +220,7 @@ def _check_fences(steps: Sequence[BoundLaunch]) -> None:
         whole = buffer.handle[1]
         for fence, start in ((whole[:_FENCE], -_FENCE), (whole[-_FENCE:], buffer.data.size)):
             if (touched := np.flatnonzero(fence != _CANARY)).size:
-                raise KernelFault(
+                raise FenceBroken(
                     f"a kernel writes bytes {start + touched[0]}..{start + touched[-1]} of `{name}`, "
                     f"which has {buffer.data.size}"
                 )

@@ -1,6 +1,8 @@
 import os
+import sys
 
 import pytest
+from parity.fake_metal import OBJC, Machine
 
 from gridcheck.data import data_folder
 from gridcheck.parity.runner import Runner
@@ -33,3 +35,11 @@ def runner_for(cpu):
 @pytest.fixture(scope="session")
 def runner(runner_for):
     return runner_for(data_folder("metal"))
+
+
+@pytest.fixture
+def machine(cpu, monkeypatch):
+    machine = Machine(cpu)
+    monkeypatch.setitem(sys.modules, "Metal", machine.module)
+    monkeypatch.setitem(sys.modules, "objc", OBJC)
+    return machine

@@ -12,11 +12,21 @@ import numpy as np
 
 from gridcheck.runner.backend import BoundLaunch, KernelFault
 from gridcheck.runner.launches import BufferOffset, RecordedLaunch
+from gridcheck.runner.metal import DATA_TYPES
 
 CONSTANTS = {
     "MTLCommandBufferStatusCompleted": 4,
     "MTLDataTypeBool": 53,
+    "MTLDataTypeChar": 45,
+    "MTLDataTypeUChar": 49,
+    "MTLDataTypeShort": 37,
+    "MTLDataTypeUShort": 41,
     "MTLDataTypeInt": 29,
+    "MTLDataTypeUInt": 33,
+    "MTLDataTypeLong": 81,
+    "MTLDataTypeULong": 85,
+    "MTLDataTypeHalf": 16,
+    "MTLDataTypeFloat": 3,
     "MTLGPUFamilyApple7": 1007,
     "MTLLanguageVersion3_1": 196609,
     "MTLMathFloatingPointFunctionsPrecise": 1,
@@ -96,9 +106,9 @@ class ConstantValues(Object):
     def setConstantValue_type_atIndex_(self, value, kind, index):
         if not isinstance(value, bytes if self.machine.constants_take_bytes else int):
             raise TypeError("cannot convert the pointer")
-        cell = {53: ctypes.c_bool, 29: ctypes.c_int32}[kind]
-        read = cell.from_buffer_copy if isinstance(value, bytes) else cell.from_address
-        self.values[index] = False if self.machine.ignores_constants else read(value).value
+        [dtype] = [np.dtype(name) for name, constant in DATA_TYPES.items() if CONSTANTS[constant] == kind]
+        data = value if isinstance(value, bytes) else ctypes.string_at(value, dtype.itemsize)
+        self.values[index] = dtype.type(0) if self.machine.ignores_constants else np.frombuffer(data, dtype)[0]
 
 
 class Device(Object):

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from gridcheck.errors import GridcheckError
+from gridcheck.project.text import read_source
 from gridcheck.runner.launches import BufferOffset, RecordedLaunch, Refused
 from gridcheck.runner.native.toolchain import CompileError, Toolchain, digest
-from gridcheck.runner.sources import inline_includes, read_source
+from gridcheck.runner.sources import inline_includes
 
 _NATIVE = Path(__file__).with_name("recorder_native")
 _THROWN = 3

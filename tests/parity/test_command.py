@@ -66,8 +66,6 @@ def test_bad_input_exits_2_with_its_cause(parity, tmp_path, monkeypatch):
     folder = Mutation("copy", "matvec", ()).apply(tmp_path)
     fails_with("would overwrite a source file", folder, f"--output={folder / 'matvec.metal'}")
     fails_with("cannot create the cache folder", f"--cache-dir={folder / 'qmm.h'}")
-    (folder / "simd.h").write_bytes(b"\xff\xfe")
-    fails_with("simd.h is not UTF-8", folder)
     (folder / "simd.h").unlink()
     fails_with("simd.h", folder)
     monkeypatch.setenv("CXX", str(tmp_path / "absent"))

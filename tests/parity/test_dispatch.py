@@ -126,8 +126,12 @@ def test_the_evaluator_launches_what_the_compiled_code_does(toolchain):
     ("old", "new", "message"),
     [
         ("void encode_qmm(", "void encode_other(", "no C\\+\\+ file in .* defines encode_qmm"),
-        ("shape.M, shape.N, shape.K,", "shape.M, shape.N, rand(),", "at qmm.cpp:94: `K` is not a known integer"),
-        ("/ tile.bm, shape.batch)", "/ tile.bm, buffers.y.buffer->length() + rand())", "its grid is not a known"),
+        (
+            "shape.M, shape.N, shape.K,",
+            "shape.M, shape.N, rand(),",
+            "at qmm.cpp:94: the argument at index 5 depends on",
+        ),
+        ("/ tile.bm, shape.batch)", "/ tile.bm, buffers.y.buffer->length() + rand())", "the grid depends on"),
         ("  validate(shape);", "  if (rand()) return;", "whether it launches depends on"),
         ("return kShortTile;", "return short_tile();", "short_tile|pick_tile"),
         ("  validate(shape);", "<<<<<<< ours\n  validate(shape);\n=======\n>>>>>>> theirs", "cannot read the code"),

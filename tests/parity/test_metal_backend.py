@@ -1,11 +1,9 @@
 """The `metal` back end, end to end against the stand-in. None of this touches a GPU."""
 
 import json
-import sys
 from xml.etree import ElementTree
 
 import pytest
-from parity.fake_metal import OBJC, Machine
 from parity.mutations import MUTATIONS
 
 import gridcheck
@@ -14,14 +12,6 @@ from gridcheck.data import data_folder
 from gridcheck.parity import bench
 from gridcheck.parity.suites import suite
 from gridcheck.runner.metal import MetalBackend
-
-
-@pytest.fixture
-def machine(cpu, monkeypatch):
-    machine = Machine(cpu)
-    monkeypatch.setitem(sys.modules, "Metal", machine.module)
-    monkeypatch.setitem(sys.modules, "objc", OBJC)
-    return machine
 
 
 @pytest.fixture

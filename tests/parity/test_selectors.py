@@ -81,7 +81,7 @@ def test_pointer_arguments_are_passed_as_the_metadata_says(described):
 def test_constants_and_functions_exist(wheel):
     text = wheel["Metal/_metadata.py"].decode()
     enums = {name: int(value) for name, value in re.findall(r"\$(\w+)@(-?\d+)(?=\$)", text)}
-    used = set(re.findall(r"_metal\.(MTL\w+)", SOURCE))
+    used = set(re.findall(r"_metal\.(MTL\w+)", SOURCE)) | set(gpu.DATA_TYPES.values())
     assert {name: enums[name] for name in used & set(enums)} == CONSTANTS
     inline_functions = b"".join(data for name, data in wheel.items() if "_inlines" in name)
     for name in used - set(enums) - CLASSES:

@@ -29,10 +29,11 @@ def test_the_16_row_tile_takes_that_band(plan):
 def test_each_step_is_what_a_single_plan_gives(plan):
     values = {"rows": 20, "depth": 128, "batch": 2, "broadcast": 2, "PTQ1_MAX_COLUMNS": 7}
     [track] = plan(METAL, "encode_matvec", values, sweep=("columns", range(4, 9))).sweep.tracks
-    assert [step.launch.kernel[-2:] for step in track.steps] == ["c4", "c3", "c4", "c1"]
+    assert [step.launch.kernel[-2:] for step in track.steps] == ["c4", "c3", "c3", "c4", "c1"]
+    assert [step.launch.constants["GCK_FULL_TILES"] for step in track.steps] == [True, False, True, False, True]
     for step in track.steps:
         [alone] = plan(METAL, "encode_matvec", values | {"columns": step.first}).launches
-        for name in ("kernel", "grid", "threads", "axes", "real_share", "memory"):
+        for name in ("kernel", "grid", "threads", "axes", "real_share", "memory", "constants"):
             assert getattr(step.launch, name) == getattr(alone, name)
 
 

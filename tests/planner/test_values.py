@@ -124,6 +124,30 @@ def test_strings_pointers_and_the_environment(plan, tmp_path):
     ] * 3
 
 
+def test_a_given_string_is_part_of_the_name_that_is_judged(plan, tmp_path):
+    body = 'uint32_t tile = 32; run(gpu, enc, mode + "_" + std::to_string(tile), MTL::Size(n / 32 + 1, 1, 1), tile);'
+    engine = small_engine(tmp_path, body, ", const std::string& mode")
+    [launch] = plan(engine, "fill", {"n": 5, "mode": "fill", "tile": 16}).launches
+    assert [finding.message.split()[0] for finding in launch.findings] == ["`fill_16`"]
+
+
+def test_a_pointer_is_set_if_a_value_behind_it_is_given(plan, tmp_path):
+    engine = small_engine(
+        tmp_path, f"uint32_t tile = hint ? hint->first : 32; {BY_TILE}", ", std::pair<int, int>* hint"
+    )
+    assert plan(engine, "fill", {"n": 100, "hint.first": 64}).launches[0].kernel == "fill_64"
+
+
+def test_a_saved_plan_runs_by_name_and_yields_to_the_flags(command, tmp_path):
+    engine = small_engine(tmp_path, f"uint32_t tile = 32; {BY_TILE}")
+    (engine / "gridcheck.toml").write_text(
+        '[plans.wide]\nfunction = "fill"\nvalues = { tile = 64 }\nsweep = "n=1..70"\n'
+    )
+    assert "steps at n = 65" in command("plan", engine, "--saved=wide")[1]
+    assert "grid          4 × 1 × 1" in command("plan", engine, "--saved=wide", "--set=n=200")[1]
+    assert "no plan `wid`; did you mean `wide`?" in command("plan", engine, "--saved=wid")[2]
+
+
 def test_a_grid_of_threads_needs_the_pipelines_limit(plan, tmp_path):
     body = """auto* state = gpu.pipeline("each"); enc->setComputePipelineState(state);
       enc->dispatchThreads(MTL::Size(n, 1, 1), MTL::Size(state->maxTotalThreadsPerThreadgroup(), 1, 1));"""

@@ -12,8 +12,8 @@ import numpy as np
 from gridcheck.runner.backend import (
     BUFFER_SLOTS,
     BoundLaunch,
+    Completion,
     Counters,
-    Execution,
     KernelFault,
     SharedBuffer,
     upload,
@@ -88,12 +88,12 @@ class CpuBackend:
         pages = mmap.mmap(-1, size + 2 * _GAP, flags=mmap.MAP_PRIVATE | mmap.MAP_ANON)
         return SharedBuffer(np.frombuffer(pages, np.uint8, count=size, offset=_GAP))
 
-    def run(self, steps: Sequence[BoundLaunch]) -> Execution:
+    def run(self, steps: Sequence[BoundLaunch]) -> Completion:
         counters = Counters()
         for step in steps:
             validate(step)
             self._dispatch(step, counters)
-        return Execution(counters=counters)
+        return Completion(counters=counters)
 
     def _dispatch(self, step: BoundLaunch, counters: Counters) -> None:
         launch = step.launch
@@ -107,7 +107,7 @@ class CpuBackend:
             raise KernelFault(f"{launch.kernel}: the grid {tuple(grid)} is too large to run in full")
         else:
             groups = np.ascontiguousarray(np.indices(grid, np.uint32).reshape(3, -1).T)
-        constants = np.array(list(launch.constants.items()), np.int64)
+        constants = np.array([(index, value.item()) for index, value in launch.constants.items()], np.int64)
 
         job = _Job(stacks=CpuBackend._stacks, entry=entry, groups=groups.ctypes.data, group_count=len(groups))
         job.grid_threads[:], job.threads[:] = grid_threads, launch.threads
