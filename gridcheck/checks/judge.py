@@ -9,6 +9,7 @@ from functools import cache
 from gridcheck.checks.geometry import aligned_mismatch, edge_guard, grid_overrun, grid_undercover, tile_not_divisor
 from gridcheck.checks.limits import binding_mismatch, index_overflow, threadgroup_memory, threadgroup_size
 from gridcheck.checks.naming import invalid_tile, jit_mismatch, missing_kernel, tile_name_mismatch
+from gridcheck.checks.safety import rules as safety
 from gridcheck.kernel.library import Instance, KernelLibrary
 from gridcheck.kernel.table import Kernel, KernelTable
 from gridcheck.link.footprints import Footprints
@@ -21,6 +22,7 @@ from gridcheck.proof.verdict.outcome import Judgement, Outcome, not_applicable
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.records.launch import Launch, Step
 from gridcheck.records.run import HostRun
+from gridcheck.replay.findings import Replays
 from gridcheck.report.models import ReliedFact
 from gridcheck.report.rules import RULES
 from gridcheck.symbolic.solver import Solver
@@ -58,7 +60,7 @@ class Judge:
     def __init__(self, tree: SourceTree, table: KernelTable, knowledge: Knowledge) -> None:
         self._tree, self._knowledge = tree, knowledge
         self.library = RecordingLibrary(tree, table)
-        self.footprints = Footprints(self.library)
+        self.footprints = Footprints(self.library, knowledge.exhaustive)
 
     def subject(self, run: HostRun, launch: Launch, site: Step) -> Subject:
         library, solver = self.footprints.library, Solver()
@@ -76,7 +78,8 @@ class Judge:
         if linked.unreachable:
             return Judgement([], {rule: not_applicable() for rule in RULES if rule != "untested-tile"})
         with self.library.recording() as kernels:
-            outcomes = {rule: check(subject) for rule, check in _OF_NAMES.items() if rule in only}
+            replays = Replays(subject)
+            outcomes = {rule: replays.of_outcome(check(subject)) for rule, check in _OF_NAMES.items() if rule in only}
         compared = {each.precompiled.unit.path for each in linked.built if each.precompiled}
         files = [path for each in self.library.table.units if each.unit.path in compared for path in each.files]
         facts = subject.facts(*(target.condition for target in linked.targets))
@@ -92,7 +95,10 @@ class Judge:
         subject.renew_solver()
         with self.library.recording() as kernels:
             covered = coverage.examine(subject) if _ON_COVERAGE.intersection(only) else coverage.Coverage(skipped=True)
-            outcomes = {rule: check() for rule, check in _kernel_checks(subject, covered).items() if rule in only}
+            replays = Replays(subject)
+            checks = _kernel_checks(subject, replays.of_coverage(covered), replays)
+            proofs = {rule: replays.of_outcome(check()) for rule, check in checks.items() if rule in only}
+            outcomes = safety.check(subject, covered, replays, proofs, only)
             extents = [side.extent.size for box in covered.boxes for side in box.sides]
             facts = subject.facts(*subject.grid.sizes, *subject.launch.threads, *extents)
         files = sorted(self._files_of(kernels))
@@ -118,8 +124,8 @@ def in_two_parts(names: Judgement, of_kernels: Callable[[], Judgement], only: Co
     )
 
 
-def _kernel_checks(subject: Subject, covered: coverage.Coverage) -> dict[str, Callable[[], Outcome]]:
-    reads = cache(lambda: overreads.examine(subject))
+def _kernel_checks(subject: Subject, covered: coverage.Coverage, replays: Replays) -> dict[str, Callable[[], Outcome]]:
+    reads = cache(lambda: replays.of_overreads(overreads.examine(subject)))
     return {
         "tile-not-divisor": lambda: tile_not_divisor.check(subject, covered, reads()),
         "grid-undercover": lambda: grid_undercover.check(subject, covered),

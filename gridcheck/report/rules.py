@@ -1,6 +1,7 @@
 """The names of the rules. A launch is proved when the core ones hold."""
 
 CORE_RULES = ("tile-not-divisor", "grid-undercover", "grid-overrun", "aligned-mismatch", "missing-kernel")
+RUN_RULES = ("read-overrun", "write-race", "missing-barrier", "barrier-divergence", "unset-read")
 RULES = (
     "tile-name-mismatch",
     *CORE_RULES,
@@ -11,5 +12,6 @@ RULES = (
     "edge-guard",
     "binding-mismatch",
     "index-overflow",
+    *RUN_RULES,
     "untested-tile",
 )

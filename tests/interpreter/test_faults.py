@@ -2,7 +2,6 @@ import pytest
 from sample_kernels import compiled, dispatch
 
 from gridcheck.interpreter.buffers import Buffer
-from gridcheck.interpreter.checkers.counts import Writers
 from gridcheck.interpreter.dispatch import RunLimits
 from gridcheck.interpreter.examine import examine
 
@@ -93,10 +92,8 @@ def test_a_length_that_nothing_states_supports_no_finding(kernels):
     assert y.reached == 129 * 4
 
 
-def test_counts_and_writers(kernels):
+def test_counts(kernels):
     launched = launch(kernels[f"s[t] = x[i];\n {SHARED}\n y[i] = s[63 - t];"])
-    writers = Writers(launched.buffers[1].buffer)
-    counts = examine(launched, observers=[writers]).counts
+    counts = examine(launched).counts
     assert (counts.threadgroups, counts.barriers, counts.threadgroup_bytes) == (2, 2, 256)
     assert (counts.loads, counts.stores, counts.unset_inputs) == ({"x": 512}, {"y": 512}, {"x"})
-    assert [writers.writer(offset)[1] for offset in (255, 256)] == [(0, 0, 0), (1, 0, 0)]

@@ -1,16 +1,12 @@
-"""What a run did, and who did it."""
+"""What a run did."""
 
 from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass, field
 
-import numpy as np
-
-from gridcheck.interpreter.buffers import Buffer
-from gridcheck.interpreter.dispatch import Size
 from gridcheck.interpreter.events import Arrival, Observer, Touch, Window
-from gridcheck.interpreter.lanes import Batch, group_at
+from gridcheck.interpreter.lanes import Batch
 
 
 @dataclass
@@ -46,32 +42,3 @@ class Counts(Observer):
     def end(self, windows: list[Window]) -> None:
         shared = sum(window.buffer.length or 0 for window in windows if window.space == "threadgroup")
         self.threadgroup_bytes = max(self.threadgroup_bytes, shared)
-
-
-class Writers(Observer):
-    """Which threadgroup last wrote each byte of a buffer. It may watch several dispatches in turn."""
-
-    def __init__(self, buffer: Buffer) -> None:
-        self._buffer = buffer
-        self._batches: list[Batch] = []
-        self._writers = np.zeros((2, 0), np.int32)  # the batch from 1, and the threadgroup in it
-
-    def begin(self, batch: Batch) -> None:
-        self._batches.append(batch)
-
-    def access(self, access: Touch) -> None:
-        if access.store and access.window.buffer is self._buffer:
-            size = self._buffer.data.size
-            if size > self._writers.shape[1]:
-                self._writers = np.pad(self._writers, ((0, 0), (0, size - self._writers.shape[1])))
-            places = (access.offsets[:, None] + np.arange(access.size)).ravel()
-            held = (places >= 0) & (places < size)
-            self._writers[0, places[held]] = len(self._batches)
-            self._writers[1, places[held]] = self._batches[-1].group[access.lanes].repeat(access.size)[held]
-
-    def writer(self, offset: int) -> tuple[str, Size] | None:
-        """The kernel and the position of the threadgroup."""
-        if offset >= self._writers.shape[1] or not self._writers[0, offset]:
-            return None
-        batch = self._batches[self._writers[0, offset] - 1]
-        return batch.dispatch.function.name, group_at(batch.dispatch, batch.first + int(self._writers[1, offset]))

@@ -49,12 +49,13 @@ class Races(Observer):
         self._logs: dict[Buffer, list[_Entry]] = defaultdict(list)
         self._time = self._logged = self._exchanged = self._signalled = 0
         self._has_fenced = False
+        self._updates: dict[str, Fault | None] = {}
         self._last_by_data: Touch | None = None
 
     @property
     def faults(self) -> list[Fault]:
         self._flush(list(self._logs))
-        return list(self._found.values())
+        return [*self._found.values(), *filter(None, self._updates.values())]
 
     def begin(self, batch: Batch) -> None:
         never = np.zeros(batch.size, np.int64)
@@ -96,14 +97,17 @@ class Races(Observer):
     def _update_by_data(self, access: Touch) -> None:
         """A load and a store on one line, at an index from data, that two threads may share."""
         load, self._last_by_data = self._last_by_data, None if access.store else access
-        window, key = access.window, (access.line.at, access.window.name)
-        if not access.store or load is None or (load.window, load.line) != (window, access.line) or key in self._found:
+        window = access.window
+        if not access.store:
+            return
+        if load is None or (load.window, load.line) != (window, access.line):
+            self._updates[window.name] = None  # a kernel that overwrites at such an index takes them all to differ
             return
         places = access.offsets + self._batch.group[access.lanes] * window.stride
         if np.array_equal(load.offsets, access.offsets) and np.unique(places).size < places.size:
             message = f"threads update `{window.name}` without atomics at an index from data, which two may share"
             where = (access.line, window.name, window.space, window.slot)
-            self._found[key] = Fault("write-race", "warning", message, *where, by_data=True)
+            self._updates.setdefault(window.name, Fault("write-race", "warning", message, *where, by_data=True))
 
     def _flush_shared(self) -> None:
         self._flush([buffer for buffer, log in self._logs.items() if log[0].access.window.stride])

@@ -1,0 +1,1 @@
+"""The rules that run a launch: stray and unset reads, races and barriers."""

@@ -1,0 +1,107 @@
+"""Faults between a launch and an earlier one: a race in a concurrent encoder, and partial results that are dropped."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+from gridcheck.checks.safety.runs import Runs
+from gridcheck.interpreter.buffers import Buffer
+from gridcheck.interpreter.checkers.bounds import element
+from gridcheck.interpreter.checkers.faults import Fault
+from gridcheck.interpreter.checkers.touches import overlaps
+from gridcheck.records.launch import Barrier, Launch
+from gridcheck.replay.rehearsal import Rehearsal, binds
+from gridcheck.replay.shapes import Shapes
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.rewrite import symbols
+from gridcheck.symbolic.terms import Term
+
+_MOST_NEIGHBOURS = 4
+
+
+def _alongside(runs: Runs, run: Rehearsal, other: Launch) -> Rehearsal | None:
+    """Another launch of the same call, on the same inputs."""
+    pairings = runs.subject.pair(other) if run.model(other.condition) and not other.loops else None
+    for pairing in pairings or ():
+        shapes = Shapes(runs.subject, pairing)
+        # A size of its own would have been left at 1, which the host's other checks may not admit.
+        if run.model(pairing.context) and set(shapes.sizes) <= run.model.values.keys():
+            found = runs.rehearse(shapes, run.model)
+            return found if isinstance(found, Rehearsal) else None
+    return None
+
+
+def _handles(run: Rehearsal) -> dict[Term, Buffer]:
+    return {handle: buffer for handle, buffer in run.memory.items() if isinstance(handle, Term)}
+
+
+def unfenced(runs: Runs, run: Rehearsal) -> Iterator[Fault]:
+    launch, host = runs.subject.launch, runs.subject.run
+    if launch.concurrent.kinds & t.LOST or not run.model(launch.concurrent):
+        return
+    barriers = list(launch.barriers)
+    for earlier in itertools.islice(reversed(host.siblings()[: host.preceding]), _MOST_NEIGHBOURS):
+        shared = [each for each in _handles(run) if binds(earlier, each) and not _may_be_fenced(run, each, barriers)]
+        if shared and earlier.encoder is launch.encoder and (before := _alongside(runs, run, earlier)):
+            for handle in shared:
+                yield from _conflict(before, run, handle)
+        barriers += earlier.barriers
+
+
+def _may_be_fenced(run: Rehearsal, handle: Term, barriers: list[Barrier]) -> bool:
+    """Two handles are two buffers, whatever numbers a model gives them."""
+    named = (
+        b for b in barriers if b.buffers or any(handle in symbols(each) or each.kinds & t.LOST for each in b.resources)
+    )
+    return any(barrier.condition.kinds & t.LOST or run.model(barrier.condition) for barrier in named)
+
+
+def _conflict(before: Rehearsal, after: Rehearsal, handle: Term) -> Iterator[Fault]:
+    if handle not in before.memory:
+        return
+    for first_stores, second_stores in ((True, False), (False, True), (True, True)):
+        for second in after.touches.of(after.memory[handle], second_stores):
+            firsts = [
+                a for a in before.touches.of(before.memory[handle], first_stores) if not (a.atomic and second.atomic)
+            ]
+            if (hit := overlaps(firsts, second.offsets, second.size)).any():
+                offsets, window = second.offsets[hit][:1], second.window
+                first = next(access for access in firsts if overlaps([access], offsets, second.size)[0])
+                message = (
+                    f"{after.kernel} {'writes' if second_stores else 'reads'} {element(window, int(offsets[0]))}, "
+                    f"which {before.kernel} {'writes' if first_stores else 'reads'}, in a concurrent encoder "
+                    "with no barrier between"
+                )
+                yield Fault("write-race", "error", message, second.line, window.name, "device", window.slot, first.line)
+                return
+
+
+def dropped_partials(runs: Runs, run: Rehearsal) -> Iterator[Fault]:
+    """The last pass of a reduction reads only the first of the partial results that a buffer was made for."""
+    host, stores = runs.subject.run, [s for buffer in run.memory.values() for s in run.touches.of(buffer, True)]
+    if not run.whole or np.unique(np.concatenate([[], *(store.lanes for store in stores)])).size != 1:
+        return
+    for handle, buffer in _handles(run).items():
+        loads, made = run.touches.of(buffer, False), host.allocations.get(handle)
+        if not loads or made is None or made.kept or not run.saw_all(buffer, False) or run.touches.of(buffer, True):
+            continue
+        window, end = loads[0].window, max(int(load.offsets.max()) + load.size for load in loads)
+        whole = run.touches.reach(buffer, False, np.arange(0, end, window.unit), window.unit)
+        users = [index for index, other in enumerate(host.siblings()) if binds(other, handle)]
+        if (
+            whole.size < 2
+            or not whole.all()
+            or end >= (buffer.length or 0)
+            or not users
+            or users[-1] >= (host.preceding or 0)
+        ):
+            continue
+        before = _alongside(runs, run, host.siblings()[users[-1]])
+        written = before.touches.of(before.memory[handle], True) if before and handle in before.memory else []
+        if before and overlaps(written, np.array([end]), window.unit)[0]:
+            message = f"{before.kernel} makes {element(window, end)}, which {run.kernel} leaves out of the result"
+            where = (loads[0].line, window.name, window.space, window.slot, written[0].line)
+            yield Fault("grid-undercover", "warning", message, *where)

@@ -1,0 +1,144 @@
+"""Chooses small inputs that a launch admits."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from gridcheck.ir.metal import SIMD_WIDTH
+from gridcheck.link.arguments import options
+from gridcheck.link.pairing import Pairing
+from gridcheck.proof.coverage.room import Length, stated_length
+from gridcheck.proof.verdict.origins import Origin, origin_of
+from gridcheck.proof.verdict.subject import Subject
+from gridcheck.records.footprint import Region
+from gridcheck.records.launch import MAX_THREADS
+from gridcheck.records.resources import Texture
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.model import Model
+from gridcheck.symbolic.rewrite import subterms, symbols
+from gridcheck.symbolic.roles import Role
+from gridcheck.symbolic.solver import Solver
+from gridcheck.symbolic.terms import Term
+
+_SETTING = 8  # an input with no more values than this picks a variant, and is no size
+_SLACK = 512
+_LARGEST_TILE = 4096
+_MOST_MINIMIZED = 2
+_GRAINS = (2, 4, 8, 16, 32, 64, 128, 256)
+
+
+@dataclass(eq=False)
+class Shapes:
+    """What a launch's inputs mean to one of its kernels."""
+
+    subject: Subject
+    pairing: Pairing
+    _settings: dict[Term, int] = field(default_factory=dict)  # what the last model had for inputs that are no sizes
+    _answered: dict[Term, bool] = field(default_factory=dict)
+
+    @cached_property
+    def lengths(self) -> dict[Region, Length]:
+        buffers = (region for region in self.pairing.footprint.regions if region.space == "buffer")
+        found = ((region, stated_length(region, self.pairing)) for region in buffers if region.holder is None)
+        return {region: length for region, length in found if length}
+
+    @cached_property
+    def sizes(self) -> list[Term]:
+        """The inputs that say how much work there is: those behind the grid, a length, or a test in the kernel."""
+        pairing, launch = self.pairing, self.pairing.launch
+        tested = symbols(*(access.guard for access in pairing.footprint.accesses), kinds=t.ARGUMENT)
+        held = [o.value for table in (launch.scratch, launch.textures) for i in table.items for o in options(table, i)]
+        terms = [
+            *pairing.grid,
+            *pairing.group,
+            *(pairing.bind(symbol) for symbol in tested if pairing.footprint.argument(symbol)),
+            *(length.size for length in self.lengths.values()),
+            *(value for value in held if isinstance(value, Term)),
+            *(size for value in held if isinstance(value, Texture) for size in (value.width, value.height)),
+        ]
+        return [symbol for symbol in symbols(*terms) if self._is_size(symbol)]
+
+    def _is_size(self, symbol: Term) -> bool:
+        run = self.subject.run
+        other = symbol in run.enums or symbol in run.device_limits or symbol.role is Role.SPELLING
+        counter = any(symbol is loop.counter for loop in self.pairing.launch.loops)
+        plain = not symbol.kinds & (t.HANDLE | t.LOST | t.DATA | t.THREAD | t.ARGUMENT)
+        return plain and symbol.hi - symbol.lo >= _SETTING and not other and not counter
+
+    @cached_property
+    def unchecked(self) -> list[Term]:
+        """The sizes that code out of view may hold to more than the code in view does."""
+        return [size for size in self.sizes if not self._is_answered_for(size)]
+
+    def _is_answered_for(self, symbol: Term) -> bool:
+        if symbol not in self._answered:
+            origin = origin_of(self.subject, symbol, self.pairing.context)
+            self._answered[symbol] = origin in (Origin.BOUNDED, Origin.DEVICE)
+        return self._answered[symbol]
+
+    def is_trusted(self, symbol: Term) -> bool:
+        """Any other input, such as a free stride, is sure to obey some rule that a made-up value would break."""
+        return symbol in self.sizes or not self._is_size(symbol) or self._is_answered_for(symbol)
+
+    @cached_property
+    def tile(self) -> int:
+        """How much of a size one threadgroup takes on, as far as the launch shows."""
+        terms = [*self.pairing.grid, *(length.size for length in self.lengths.values())]
+        divisors = (part.args[1].value for part in subterms(terms) if part.op == "div")
+        found = [*divisors, *(size.value for size in self.pairing.group)]
+        return max((size for size in found if size and 1 < size <= _LARGEST_TILE), default=SIMD_WIDTH)
+
+    def near(self, wishes: Iterable[int]) -> Model | None:
+        """A model in which each size has its wish, or is as close as the launch's condition lets it be."""
+        pins = {size: min(max(wish, size.lo), size.hi) for size, wish in zip(self.sizes, wishes, strict=False)}
+        pins |= {loop.counter: 0 for loop in self.pairing.launch.loops if loop.counter.op == "sym"}
+        pins |= {limit: limit.hi for limit in self.subject.run.device_limits}
+        model = admitted(self.subject.solver, self._running, pins | self._settings)
+        if model is not None:
+            self._settings = {symbol: value for symbol, value in model.values.items() if not self._is_size(symbol)}
+        return model
+
+    @cached_property
+    def _running(self) -> Term:
+        pairing = self.pairing
+        staffed = (t.at_least(size, 1) for size in (*pairing.grid, *pairing.group))
+        allowed = t.at_least(t.const(MAX_THREADS), t.product(pairing.group))
+        return t.all_of([pairing.context, pairing.targets[0].condition, allowed, *staffed])
+
+
+def admitted(solver: Solver, context: Term, pins: Mapping[Term, int], firm: bool = False) -> Model | None:
+    """A model of the context with the pinned values. Unless they are `firm`, those that it rules out move a little."""
+    model = Model(dict(pins))
+    for part in t.conjuncts(context):
+        if not model(part):
+            group = solver.related(context, part)
+            found = _mended(solver, group, {s: pins[s] for s in symbols(group) if s in pins}, firm)
+            if found is None:
+                return None
+            model = Model(model.values | {symbol: found(symbol) for symbol in solver.support(group)})
+    return model if model(context) else None
+
+
+def _mended(solver: Solver, group: Term, pins: dict[Term, int], firm: bool) -> Model | None:
+    wished = Model(pins)
+    broken = t.all_of(part for part in t.conjuncts(group) if not wished(part))
+    blamed = frozenset(pins.keys() & solver.support(broken))
+    large = {symbol: pins[symbol] for symbol in blamed if symbol.hi > _SLACK and not symbol.kinds & t.HANDLE}
+    for grain in _GRAINS if large and not firm else ():  # most demands are for a multiple, and need no solver
+        rounded = Model(pins | {symbol: -(-value // grain) * grain for symbol, value in large.items()})
+        if rounded(broken) and rounded(group) and all(rounded(symbol) <= symbol.hi for symbol in large):
+            return rounded
+    for freed in dict.fromkeys([frozenset()] if firm else [blamed.difference(large), blamed, frozenset(pins)]):
+        query = t.all_of([group, *(t.equal(symbol, value) for symbol, value in pins.items() if symbol not in freed)])
+        moved = [
+            s for s in pins if s in freed and s.hi > _SLACK and not s.kinds & t.HANDLE and s.role is not Role.SPELLING
+        ]
+        small = t.all_of(t.less(symbol, max(symbol.lo, 2 * pins[symbol]) + _SLACK) for symbol in moved)
+        above = t.all_of(t.at_least(symbol, pins[symbol]) for symbol in moved)
+        for asked in dict.fromkeys((t.all_of([query, small, above]), t.both(query, small))):
+            if found := solver.attempt(asked):
+                far = [symbol for symbol in moved if found(symbol) > 2 * pins[symbol]]
+                return solver.minimize(asked, found, far[:_MOST_MINIMIZED])
+    return None
