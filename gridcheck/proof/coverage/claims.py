@@ -48,6 +48,7 @@ class Claims:
     own: Box
     shaped: Box | None = None
     sized: Box | None = None
+    volume: Term | None = None  # bytes that must amount to the buffer's length, where there is no `sized` box
     limits: list[Limit] = field(default_factory=list)
 
     @property
@@ -159,6 +160,8 @@ def claims_on(
         # What the host states outranks what is inferred from its grid.
         for own, stated in zip(box.sides, claims.sized.sides, strict=True):
             own.outranked = stated.extent.source == "length" and own.extent.source != "guard"
+    elif alone and (not layout.exact or _outer_extent(output, box) is None):
+        claims.volume = _volume(output, box)
     claims.limits = list(_limits(claims))
     return claims
 
@@ -182,6 +185,7 @@ def _measure(output: Output, box: Box, side: Side) -> None:
         return
     declared = [e for e in (*evidence.shapes, evidence.stride) if e and _is_launched_for(pairing, e, evidence)]
     confirmed = [extent for extent in declared if extent.size in evidence.tested or _agreed(pairing, extent, evidence)]
+    declared = [e for e in declared if not (counted and e.source == "stride" and _is_rounded_up(e.size, counted.size))]
     informed = counted and any(r.divisor.value != 1 or sizes_in(r.total) for r in evidence.readings)
     interior = evidence.shrunk and (output.is_slice or output.is_stencil)
     partial = interior or (counted and (output.in_place or output.is_slice))
@@ -304,11 +308,8 @@ def _sized(output: Output, box: Box) -> Box | None:
     """All of a buffer that the host sizes from the launch's own sizes, but for padding and borders."""
     if not output.is_sized or not box.sides or not box.layout.exact or any(s.evidence.counted for s in box.sides):
         return None
-    assert output.length is not None
-    room, extents = output.in_first_round(output.length.room), {}
-    stride = box.pairing.bind(box.sides[-1].dimension.stride or t.ONE)
-    whole = exact_quotient(room, stride) or (floor_div(room, stride) if stride.value else None)
-    if whole is None or room.kinds & (t.DATA | t.LOST):
+    extents = {}
+    if (whole := _outer_extent(output, box)) is None:
         return None
     for side in box.sides:
         # What guards leave of a row is padding, whatever the stride. A texture has none.
@@ -324,6 +325,35 @@ def _sized(output: Output, box: Box) -> Box | None:
     return sized
 
 
+def _outer_extent(output: Output, box: Box) -> Term | None:
+    """How many steps along the outermost side the buffer has room for."""
+    if output.length is None or not box.sides or output.length.room.kinds & (t.DATA | t.LOST):
+        return None
+    room, stride = output.in_first_round(output.length.room), box.pairing.bind(box.sides[-1].dimension.stride or t.ONE)
+    return exact_quotient(room, stride) or (floor_div(room, stride) if stride.value else None)
+
+
+def _volume(output: Output, box: Box) -> Term | None:
+    """The most bytes that the stores span, where a sized buffer cannot be put in their coordinates."""
+    layout, bind = box.layout, box.pairing.bind
+    if not output.is_sized or not box.sides or box.interior is not t.TRUE or box.pairing.launch.loops:
+        return None
+    assert output.length is not None
+    placing = {*symbols(*(c for side in box.sides for c in side.dimension.coordinates))}
+    moving = symbols(*(piece.offset for piece in layout.pieces), kinds=t.THREAD)
+    if not placing.issuperset(moving) or any(s.evidence.counted or s.dispute or s.dimension.placed for s in box.sides):
+        return None
+    if layout.exact:
+        volume = box.sides[-1].extent.size * bind(box.sides[-1].dimension.stride or t.ZERO)
+    else:
+        volume = t.product(side.extent.size for side in box.sides) * sum(p.access.size for p in layout.pieces)
+    room = output.length.room
+    elements = exact_quotient(room, t.const(layout.pieces[0].access.scalar)) or room
+    related = set() < sizes_in(volume) <= sizes_in(room) and not (volume.kinds | room.kinds) & (t.DATA | t.LOST)
+    padded = len(t.polynomial(room)) > len(t.polynomial(volume)) or _is_rounded_up(elements, volume)
+    return volume if related and not padded and not (output.is_stencil and _is_reduced(volume)) else None
+
+
 def _is_for(output: Output, box: Box, side: Side, stated: Term) -> bool:
     """Whether a stated extent is this launch's, rather than a capacity or the launch's own with padding."""
     own = output.in_first_round(side.extent.size)
@@ -337,17 +367,22 @@ def _is_for(output: Output, box: Box, side: Side, stated: Term) -> bool:
     inner = sizes_in(*(each.extent.size for each in box.sides[: box.sides.index(side) + 1]))
     if not (sizes_in(own) or rounds or sizes_in(stated) <= inner) and side.extent.source != "tile":
         return len(t.polynomial(stated)) == 1 and exact_quotient(stated, own) is not None
-    if output.is_stencil and any(coefficient < 0 for coefficient in t.polynomial(own).values()):
+    if output.is_stencil and _is_reduced(own) and not _is_reduced(stated):
         return False
     spare = t.polynomial(stated).get((), 0)
     return not (spare > 1 or _is_rounded_up(stated, own))
+
+
+def _is_reduced(size: Term) -> bool:
+    return any(coefficient < 0 for coefficient in t.polynomial(size).values())
 
 
 def _is_rounded_up(stated: Term, own: Term) -> bool:
     known = {*subterms([own])}
     for monomial, coefficient in t.polynomial(stated).items():
         for atom in (atom for atom in monomial if not atom.finite and atom not in known):
-            if atom.op in _ROUNDING or (atom.op == "div" and (coefficient % atom.args[1].hi == 0 or len(monomial) > 1)):
+            divisor = atom.args[1] if atom.op == "div" else None
+            if atom.op in _ROUNDING or (divisor and (divisor in monomial or coefficient % divisor.hi == 0)):
                 return True
     return False
 

@@ -187,7 +187,7 @@ def _examine_output(subject: Subject, case: Pairing, region: Region, pieces: lis
         and (corner := unwritten_corner(subject, result.boxes[0], result.whole != []))
     ):
         result.shortfalls.append(corner)
-    elif not result.clean and len(groups) > 1:
+    elif not result.clean and len(groups) > 1 and not any(d.side.extent.source == "length" for d in result.defects):
         apart = examined(groups)
         if apart.clean:
             message = f"the stores to `{region.name}` start at {len(groups)} places, and those parts do not overlap"
@@ -239,9 +239,13 @@ def _check(subject: Subject, claims: Claims) -> Coverage:
     if _may_be_unbound(box):
         coverage.give_up(f"on some inputs no buffer is bound for `{name}`")
     bound = buffer_of(box.region, box.pairing)
-    if (claims.is_whole or output.skips_its_start) and not (bound and others_on(subject, box, bound.buffer)):
+    alone = claims.is_whole or output.skips_its_start or claims.volume is not None
+    if alone and not (bound and others_on(subject, box, bound.buffer)):
         coverage.whole += [(box.pairing, box.region)] * claims.is_whole
-        coverage.shortfalls += [skipped.before_start(subject, box, output.start)] * output.skips_its_start
+        if output.skips_its_start:
+            coverage.shortfalls.append(skipped.before_start(subject, box, output.start))
+        elif claims.volume is not None and coverage.clean:
+            coverage.shortfalls.append(skipped.after_end(subject, box, claims.volume, output))
     return coverage
 
 

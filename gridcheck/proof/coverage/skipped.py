@@ -1,4 +1,4 @@
-"""Stores that are skipped altogether: on a size, on data, before a host loop begins, or along an idle axis."""
+"""Stores that are skipped altogether: on a size, on data, at either end of a buffer, or along an idle axis."""
 
 from __future__ import annotations
 
@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 
 from gridcheck.link.pairing import Pairing
 from gridcheck.proof.coverage.box import Box
+from gridcheck.proof.coverage.claims import Output
 from gridcheck.proof.coverage.other_launches import others_on
 from gridcheck.proof.layout.evidence import sizes_in
 from gridcheck.proof.layout.guards import uniform_part, without_data
 from gridcheck.proof.layout.linearize import Piece
 from gridcheck.proof.layout.tensors import buffer_of
-from gridcheck.proof.verdict.excuses import Excuse
+from gridcheck.proof.verdict.excuses import Excuse, even_sizes
 from gridcheck.proof.verdict.grade import Basis
 from gridcheck.proof.verdict.obligations import Obligation, kernel_places
 from gridcheck.proof.verdict.subject import Subject
@@ -85,6 +86,21 @@ def before_start(subject: Subject, box: Box, start: Term) -> Obligation:
         box.pairing,
         kernel_places(subject, box.layout.pieces[0].access.calls, f"writes `{name}`"),
         excuse=Excuse,
+    )
+
+
+def after_end(subject: Subject, box: Box, volume: Term, output: Output) -> Obligation:
+    assert output.length is not None
+    name, room, pairing = box.region.name, output.length.room, box.pairing
+    short = t.all_of([box.context, box.enabled, t.less(volume, room)])
+    return Obligation(
+        short,
+        lambda model: f"at most {model(volume)} of the {model(room)} bytes of `{name}` are written",
+        [volume, room],
+        "the host sizes the buffer for more than the kernel writes, and nothing else fills it",
+        pairing,
+        kernel_places(subject, box.layout.pieces[0].access.calls, f"writes `{name}`"),
+        excuse=lambda: even_sizes(pairing, box.context, short, sizes_in(room)) or Excuse(),
     )
 
 

@@ -23,6 +23,8 @@ def taken_on_trust(claims: Claims) -> Iterator[Trust]:
     store = pieces[0].access.calls[-1].at
     if output.length is None and not any(side.evidence.shapes for side in box.sides):
         yield Trust("length", f"{name} is large enough: no code in view states its length", box.region.at)
+    if output.length is not None and output.length.exact and output.is_slice:
+        yield Trust("extent", f"the launch is for a part of {name}, and the rest is not its matter", store)
     for side, stated in zip(box.sides, (claims.sized or box).sides, strict=True):
         axes = " and ".join(side.evidence.axes)
         if side.evidence.counted:

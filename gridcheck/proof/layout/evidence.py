@@ -168,9 +168,18 @@ def _limits(evidence: Evidence, piece: Piece, coordinate: Term, pairing: Pairing
             # `i + 1 < n` stops one short of n, unless the store has another element at `i + 1`.
             beyond = (coordinate - varying_part(coordinate)).lo + (varying_part(coordinate) - bound.varying).hi
             short = max(bound.slack - max(beyond, 0), 0) if scale.value == 1 else max(bound.slack, 0)
+            if bound.slack < 0 and _is_inclusive(limit, bound, evidence, pairing):
+                short = bound.slack
             extent = Extent((limit - short * bound.always) * scale, "guard", fine=scale.value == 1)
         stops = bound.always or _stops_at(piece.guard, bound.limit)
         yield _Limit(replace(extent, size=extent.size + start), magnitude(scale or t.ONE), stops)
+
+
+def _is_inclusive(limit: Term, bound: Bound, evidence: Evidence, pairing: Pairing) -> bool:
+    """`i + k <= n` means what it says, and so does `i <= n` where the host counts n + 1. Elsewhere n is the extent."""
+    counts = numerators(evidence.top.asked, pairing.run.quotients) if evidence.top else []
+    reduced = any(monomial and coefficient < 0 for monomial, coefficient in t.polynomial(limit).items())
+    return reduced or any(count.total is limit - bound.slack for count in counts)
 
 
 def _stops_at(guard: Term, limit: Term) -> bool:
