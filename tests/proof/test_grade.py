@@ -35,6 +35,9 @@ PLANE = "GROUPS(UP(n, 8), UP(m, 8), 1, 8, 8, 1)"
 ELEMENT, BARE, IN_PLACE = "if (p.x < a.n) out[p.x] = 1;", "out[p.x] = 1;", "if (p.x < a.n) out[p.x] += 1;"
 PITCHED = "if (p.x < a.n && p.y < a.m) out[p.y * a.ld + p.x] = 1;"
 INTERIOR = "if (p.x > 0 && p.y > 0 && p.x + 1 < a.n && p.y + 1 < a.m) out[p.y * a.n + p.x] = 1;"
+CHANNELS = "if (p.x < a.n && p.y < a.m) for (uint c = 0; c < %d; ++c) out[(c * a.m + p.y) * a.n + p.x] = 1;"
+FLIPPED = "if (p.x < a.n && p.y < a.m) out[(a.m - 1 - p.y) * a.n + p.x] = 1;"
+HALO = "int i = int(g.x * 60 + l.x) - 2; if (l.x >= 2 && l.x < 62 && i < int(a.n)) out[i] = 1;"
 RELU = "if (p.x < a.n && in[p.x] > 0) out[p.x] = 1;"
 LISTED = """if (p.x < a.n && in[p.x] > 0)
     out[atomic_fetch_add_explicit((device atomic_uint*)ids, 1, memory_order_relaxed)] = 1;"""
@@ -56,6 +59,14 @@ CASES = [
     (ELEMENT, WHOLE + ROUNDS % (0, 1, LINE), "proved"),
     (ELEMENT, WHOLE + ROUNDS % (0, 2, LINE), "grid-undercover"),
     (ELEMENT, WHOLE + ROUNDS % (1, 1, LINE), "grid-undercover"),
+    (CHANNELS % 3, allocated("m * n * 16") + PLANE, "grid-undercover"),
+    (CHANNELS % 4, allocated("m * n * 16") + PLANE, "proved"),
+    (FLIPPED, allocated("m * n * 8") + PLANE, "grid-undercover"),
+    (FLIPPED, allocated("m * n * 4") + PLANE, "proved"),
+    ("if (p.x < a.n) { out[p.x] = 1; out[a.n + p.x] = 2; }", allocated("n * 12") + LINE, "grid-undercover"),
+    ("for (uint i = 0; i < a.n; ++i) out[i] = 1;", allocated("n * 8") + "THREADS(1, 1, 1, 1, 1, 1)", "grid-undercover"),
+    (HALO, allocated("n * 4") + "GROUPS(UP(n, 60), 1, 1, 64, 1, 1)", "proved"),
+    (HALO, allocated("n * 4") + LINE, "grid-undercover"),
     # A store is skipped.
     ("if (a.n > 2 && p.x < a.n) out[p.x] = 1;", LINE, "grid-undercover"),
     (RELU, allocated("n * 4") + LINE, "grid-undercover?"),

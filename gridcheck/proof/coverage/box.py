@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -104,6 +104,17 @@ class Box:
             return t.TRUE
         tests = ((writer, self.pairing.bind(self.borders[writer.piece])) for writer in self.writers)
         return t.any_of(Rewriter(writer.values, t.THREAD)(test) for writer, test in tests)
+
+    def with_extents(self, extents: dict[Side, Extent]) -> Box:
+        sides = [replace(s, extent=extents[s], dispute=None) if s in extents else replace(s) for s in self.sides]
+        return replace(self, sides=sides)
+
+    def static_step(self, side: Side) -> int:
+        """How far a side moves with the least step of any thread. What lies between is up to the kernel's text."""
+        pairs = zip(self.layout.pieces, side.dimension.coordinates, strict=True)
+        digits = [(p.variables[s], step) for p, c in pairs for s, step in digits_of(c, p, self.pairing.bind)]
+        steps = [step.value for variable, step in digits if variable.role != "loop"]
+        return 1 if side.dimension.starved or None in steps else max(min(filter(None, steps), default=1), 1)
 
     def has_border(self, side: Side) -> bool:
         return side.target in symbols(self.interior)

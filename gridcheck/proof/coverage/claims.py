@@ -7,26 +7,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import reduce
 
-from gridcheck.ir.types import RecordType
 from gridcheck.link.pairing import Pairing
 from gridcheck.proof.coverage.box import Box, Side
-from gridcheck.proof.coverage.room import Length, stated_length
-from gridcheck.proof.layout.dimensions import Layout, digits_of
+from gridcheck.proof.coverage.output import Output
+from gridcheck.proof.coverage.sized import is_rounded_up, outer_extent, sized_box, volume_of
+from gridcheck.proof.layout.dimensions import Layout
 from gridcheck.proof.layout.evidence import Evidence, Extent, gather, sizes_in, tile_extent
-from gridcheck.proof.layout.guards import varying_part
 from gridcheck.proof.layout.numerators import numerators, rounded
-from gridcheck.proof.layout.tensors import buffer_of
-from gridcheck.records.footprint import IDS, Region
+from gridcheck.records.footprint import Region
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import exact_quotient, floor_div, floor_mod
-from gridcheck.symbolic.rewrite import branches, linear_in, substitute, subterms, symbols
+from gridcheck.symbolic.rewrite import symbols
 from gridcheck.symbolic.terms import Term
 
 _LAST_COORDINATE = (1 << 31) - 2  # beyond it, index-overflow is the rule that speaks
 _NAMES = ("columns", "rows", "planes")
-_ROUNDING = frozenset(("mod", "max", "pow2", "ite", "&", "|"))
 
 
 @dataclass(frozen=True)
@@ -65,80 +62,6 @@ class Claims:
         return plain and fills and box.enabled is t.TRUE and not on_data
 
 
-@dataclass(eq=False)
-class Output:
-    """What is known of a buffer or a texture apart from the pattern of its stores."""
-
-    pairing: Pairing
-    region: Region
-    layout: Layout
-
-    @cached_property
-    def length(self) -> Length | None:
-        return stated_length(self.region, self.pairing)
-
-    @cached_property
-    def in_place(self) -> bool:
-        """Whether the kernel reads it too, by this name or another."""
-        pairing, own = self.pairing, buffer_of(self.region, self.pairing)
-        read = {access.region for access in pairing.footprint.accesses if access.atomic or not access.store}
-        aliases = (buffer_of(region, pairing) for region in read if own and region.space == "buffer")
-        return self.region in read or any(own and other and other.buffer is own.buffer for other in aliases)
-
-    @cached_property
-    def filled(self) -> bool:
-        own = buffer_of(self.region, self.pairing)
-        return own is not None and not branches(own.buffer).keys().isdisjoint(self.pairing.launch.filled)
-
-    @cached_property
-    def start(self) -> Term:
-        """Where the stores begin in the buffer, in the first round of each host loop. A field counts as its struct."""
-        bound, base = buffer_of(self.region, self.pairing), self.pairing.bind(self.layout.base)
-        if self.has_fields and base.value is not None and base.lo < (self.region.type.size or 0):
-            base = t.ZERO
-        return self.in_first_round(base + (self.pairing.narrow(bound.offset) if bound else 0))
-
-    @property
-    def has_fields(self) -> bool:
-        return isinstance(self.region.type, RecordType)
-
-    @property
-    def is_slice(self) -> bool:
-        """An input picks where the stores start, or the kernel steps over a border."""
-        given = self.length.start if self.length else t.ZERO
-        return self.start.value is None or self.start is not self.in_first_round(given)
-
-    @cached_property
-    def is_stencil(self) -> bool:
-        """Whether the kernel reads beside the place that it writes, so that the last elements may have no result."""
-        reads = [a for a in self.pairing.footprint.accesses if not a.store and a.region.in_device]
-        moving = [read.offset for read in reads if read.offset.kinds & t.THREAD]
-        shifted = any(t.polynomial(offset).get((), 0) or offset is not varying_part(offset) for offset in moving)
-        return shifted or any(symbol not in IDS for symbol in symbols(*moving, kinds=t.THREAD))
-
-    @property
-    def is_sized(self) -> bool:
-        """The host states exactly how large it is, and leaves all of it to kernels."""
-        return self._is_left_to_kernels and not self.is_slice
-
-    @property
-    def skips_its_start(self) -> bool:
-        """A host loop writes it slice by slice, and begins after the first."""
-        bound, base = buffer_of(self.region, self.pairing), self.pairing.bind(self.layout.base)
-        start = base + self.pairing.narrow(bound.offset) if bound else base
-        forms = (linear_in(start, loop.counter) for loop in self.pairing.launch.loops)
-        skipped = (exact_quotient(self.start, form[0]) for form in forms if form and form[0] is not t.ZERO)
-        return any(count is not None and (count.value or 0) > 0 for count in skipped) and self._is_left_to_kernels
-
-    @property
-    def _is_left_to_kernels(self) -> bool:
-        exact = self.length is not None and self.length.exact and not self.length.kept
-        return exact and not (self.in_place or self.filled)
-
-    def in_first_round(self, term: Term) -> Term:
-        return substitute(term, {loop.counter: t.ZERO for loop in self.pairing.launch.loops})
-
-
 def claims_on(
     pairing: Pairing, region: Region, layout: Layout, sampled: Sequence[Pairing], alone: bool = True
 ) -> Claims:
@@ -155,13 +78,13 @@ def claims_on(
         side.misguarded = _on_wrong_axis(box, side)
         _measure(output, box, side)
         side.item = _item(output, box, side)
-    claims = Claims(output, box, _shaped(box), _sized(output, box) if alone else None)
+    claims = Claims(output, box, _shaped(box), sized_box(output, box) if alone else None)
     if claims.sized is not None:
         # What the host states outranks what is inferred from its grid.
         for own, stated in zip(box.sides, claims.sized.sides, strict=True):
             own.outranked = stated.extent.source == "length" and own.extent.source != "guard"
-    elif alone and (not layout.exact or _outer_extent(output, box) is None):
-        claims.volume = _volume(output, box)
+    elif alone and (not layout.exact or outer_extent(output, box) is None):
+        claims.volume = volume_of(output, box)
     claims.limits = list(_limits(claims))
     return claims
 
@@ -185,7 +108,7 @@ def _measure(output: Output, box: Box, side: Side) -> None:
         return
     declared = [e for e in (*evidence.shapes, evidence.stride) if e and _is_launched_for(pairing, e, evidence)]
     confirmed = [extent for extent in declared if extent.size in evidence.tested or _agreed(pairing, extent, evidence)]
-    declared = [e for e in declared if not (counted and e.source == "stride" and _is_rounded_up(e.size, counted.size))]
+    declared = [e for e in declared if not (counted and e.source == "stride" and is_rounded_up(e.size, counted.size))]
     informed = counted and any(r.divisor.value != 1 or sizes_in(r.total) for r in evidence.readings)
     interior = evidence.shrunk and (output.is_slice or output.is_stencil)
     partial = interior or (counted and (output.in_place or output.is_slice))
@@ -269,26 +192,13 @@ def _rounded_inner_axis(pairing: Pairing, evidence: Evidence) -> str | None:
     return None
 
 
-def static_step(box: Box, side: Side) -> int:
-    """How far the side moves with the least step of any thread. What lies between is up to the kernel's text alone."""
-    pairs = zip(box.layout.pieces, side.dimension.coordinates, strict=True)
-    digits = [(p.variables[s], step) for p, c in pairs for s, step in digits_of(c, p, box.pairing.bind)]
-    steps = [step.value for variable, step in digits if variable.role != "loop"]
-    return 1 if side.dimension.starved or not steps or None in steps else max(min(filter(None, steps), default=1), 1)
-
-
 def _item(output: Output, box: Box, side: Side) -> int:
     """A kernel may write some fields of a struct, or one channel of several, where nothing counts the elements."""
-    step = static_step(box, side)
+    step = box.static_step(side)
     if output.has_fields and side is box.sides[0]:
         return min(step, max((box.region.type.size or 1) // box.layout.unit, 1))
     shared = output.in_place or output.is_slice or output.filled or (output.length and not output.is_sized)
     return step if shared and not side.extent.fine else 1
-
-
-def _with(box: Box, extents: dict[Side, Extent]) -> Box:
-    changed = [replace(s, extent=extents[s], dispute=None) if s in extents else replace(s) for s in box.sides]
-    return replace(box, sides=changed)
 
 
 def _shaped(box: Box) -> Box | None:
@@ -301,90 +211,7 @@ def _shaped(box: Box) -> Box | None:
             times = exact_quotient(rivals[0].size, guard)
             if times is None or times.value is not None:  # or else it spans another dimension too
                 extents[side] = rivals[0]
-    return _with(box, extents) if extents else None
-
-
-def _sized(output: Output, box: Box) -> Box | None:
-    """All of a buffer that the host sizes from the launch's own sizes, but for padding and borders."""
-    if not output.is_sized or not box.sides or not box.layout.exact or any(s.evidence.counted for s in box.sides):
-        return None
-    extents = {}
-    if (whole := _outer_extent(output, box)) is None:
-        return None
-    for side in box.sides:
-        # What guards leave of a row is padding, whatever the stride. A texture has none.
-        padded = side.extent.source == "guard" and box.region.space != "texture"
-        stated = whole if side is box.sides[-1] else None if padded else side.evidence.stride
-        size = stated.size if isinstance(stated, Extent) else stated
-        if size is not None and _is_for(output, box, side, size):
-            extents[side] = Extent(size, "length")
-    if not extents:
-        return None
-    sized = _with(box, extents)
-    sized.only_if = t.all_of(t.equal(loop.counter, 0) for loop in box.pairing.launch.loops)
-    return sized
-
-
-def _outer_extent(output: Output, box: Box) -> Term | None:
-    """How many steps along the outermost side the buffer has room for."""
-    if output.length is None or not box.sides or output.length.room.kinds & (t.DATA | t.LOST):
-        return None
-    room, stride = output.in_first_round(output.length.room), box.pairing.bind(box.sides[-1].dimension.stride or t.ONE)
-    return exact_quotient(room, stride) or (floor_div(room, stride) if stride.value else None)
-
-
-def _volume(output: Output, box: Box) -> Term | None:
-    """The most bytes that the stores span, where a sized buffer cannot be put in their coordinates."""
-    layout, bind = box.layout, box.pairing.bind
-    if not output.is_sized or not box.sides or box.interior is not t.TRUE or box.pairing.launch.loops:
-        return None
-    assert output.length is not None
-    placing = {*symbols(*(c for side in box.sides for c in side.dimension.coordinates))}
-    moving = symbols(*(piece.offset for piece in layout.pieces), kinds=t.THREAD)
-    if not placing.issuperset(moving) or any(s.evidence.counted or s.dispute or s.dimension.placed for s in box.sides):
-        return None
-    if layout.exact:
-        volume = box.sides[-1].extent.size * bind(box.sides[-1].dimension.stride or t.ZERO)
-    else:
-        volume = t.product(side.extent.size for side in box.sides) * sum(p.access.size for p in layout.pieces)
-    room = output.length.room
-    elements = exact_quotient(room, t.const(layout.pieces[0].access.scalar)) or room
-    related = set() < sizes_in(volume) <= sizes_in(room) and not (volume.kinds | room.kinds) & (t.DATA | t.LOST)
-    padded = len(t.polynomial(room)) > len(t.polynomial(volume)) or _is_rounded_up(elements, volume)
-    return volume if related and not padded and not (output.is_stencil and _is_reduced(volume)) else None
-
-
-def _is_for(output: Output, box: Box, side: Side, stated: Term) -> bool:
-    """Whether a stated extent is this launch's, rather than a capacity or the launch's own with padding."""
-    own = output.in_first_round(side.extent.size)
-    if box.has_border(side):
-        return False
-    if stated is own:
-        return True
-    rounds = sizes_in(*(loop.count for loop in box.pairing.launch.loops if loop.count is not None))
-    if not sizes_in(stated) or not sizes_in(own) - rounds <= sizes_in(stated):
-        return False
-    inner = sizes_in(*(each.extent.size for each in box.sides[: box.sides.index(side) + 1]))
-    if not (sizes_in(own) or rounds or sizes_in(stated) <= inner) and side.extent.source != "tile":
-        return len(t.polynomial(stated)) == 1 and exact_quotient(stated, own) is not None
-    if output.is_stencil and _is_reduced(own) and not _is_reduced(stated):
-        return False
-    spare = t.polynomial(stated).get((), 0)
-    return not (spare > 1 or _is_rounded_up(stated, own))
-
-
-def _is_reduced(size: Term) -> bool:
-    return any(coefficient < 0 for coefficient in t.polynomial(size).values())
-
-
-def _is_rounded_up(stated: Term, own: Term) -> bool:
-    known = {*subterms([own])}
-    for monomial, coefficient in t.polynomial(stated).items():
-        for atom in (atom for atom in monomial if not atom.finite and atom not in known):
-            divisor = atom.args[1] if atom.op == "div" else None
-            if atom.op in _ROUNDING or (divisor and (divisor in monomial or coefficient % divisor.hi == 0)):
-                return True
-    return False
+    return box.with_extents(extents) if extents else None
 
 
 def _limits(claims: Claims) -> Iterator[Limit]:
@@ -416,5 +243,5 @@ def _is_part(output: Output) -> bool:
 
 def _limit(box: Box, index: int, extent: Extent, length: Term | None = None) -> Limit:
     side = box.sides[index]
-    bounded = box if extent is side.extent else _with(box, {side: extent})
+    bounded = box if extent is side.extent else box.with_extents({side: extent})
     return Limit(bounded, bounded.sides[index], length)

@@ -8,7 +8,6 @@ from itertools import product
 from typing import Literal
 
 from gridcheck.proof.coverage.box import Box, Side
-from gridcheck.proof.coverage.claims import static_step
 from gridcheck.proof.layout.evidence import sizes_in
 from gridcheck.proof.layout.guards import uniform_part
 from gridcheck.proof.layout.inverse import Writer
@@ -205,10 +204,10 @@ def _blame(box: Box, writer: Writer, model: Model) -> tuple[Side, Cause]:
     idle = (piece.variables[symbol] for symbol in outside if symbol not in placing)
     if any(variable.role == "grid" and model(variable.size) < 1 for variable in idle):
         return moved[0], "empty"
-    for side in (side for side in box.sides if side.extent.fine and model(side.target) % static_step(box, side)):
+    for side in (side for side in box.sides if side.extent.fine and model(side.target) % box.static_step(side)):
         if _has_holes(box, side, model):
             return side, "holes"
-    if not model(writer.lands) and not (outside and model(moved[0].target) % static_step(box, moved[0]) == 0):
+    if not model(writer.lands):
         raise NoPattern(f"`{box.region.name}` is written with gaps that may be meant")
     for symbol in outside:
         side = next((s for s in box.sides if symbol in symbols(s.dimension.coordinates[index])), moved[0])
@@ -230,7 +229,7 @@ def _blame(box: Box, writer: Writer, model: Model) -> tuple[Side, Cause]:
 
 def _has_holes(box: Box, side: Side, model: Model) -> bool:
     """Whether a thread writes the start of its stretch and not the target, with no bound on the output between."""
-    start = model(side.target) - model(side.target) % static_step(box, side)
+    start = model(side.target) - model(side.target) % box.static_step(side)
     if not Model({**model.values, side.target: start})(box.written):
         return False
     guess = min(box.writers, key=lambda each: len(_failures(each, model)))

@@ -44,6 +44,7 @@ from gridcheck.symbolic.solver import SolverLimit
 _SOLVER_LIMIT = "the solver's work limit was reached"
 _STOPPED = "the analysis of this launch stopped at its first failures"
 _MOST_FAILURES = 4
+_MOST_SUMMED = 4  # kernels of one launch share their reductions
 
 
 @dataclass
@@ -113,12 +114,12 @@ def examine(subject: Subject) -> Coverage:
             again = _examine_pairing(subject, closer)
             own = again if again.clean else own
         coverage.include(own)
-    for pairing in subject.pairings.sampled if coverage.clean else ():
-        for box in summed_inputs(pairing):
-            # What a kernel reads is no part of `proved`, so only a fault counts.
-            with suppress(Undecided, SolverLimit):
-                unread = _gap(subject, box, in_place=False)
-                coverage.defects += [unread] if unread and unread.cause in ("grid", "threads") else []
+    inputs = (box for pairing in subject.pairings.sampled[:_MOST_SUMMED] for box in summed_inputs(pairing))
+    for box in inputs if coverage.clean else ():
+        # What a kernel reads is no part of `proved`, so only a fault counts.
+        with suppress(Undecided, SolverLimit):
+            unread = _gap(subject, box, in_place=False)
+            coverage.defects += [unread] if unread and unread.cause in ("grid", "threads") else []
     for trust in coverage.trusted:
         subject.assume(*trust)
     return coverage
@@ -130,9 +131,10 @@ def _examine_pairing(subject: Subject, pairing: Pairing) -> Coverage:
         doubt = beyond_reach(f"{footprint.gaps[0].reason} at {subject.where(footprint.gaps[0].at)}")
         return Coverage(gaps=[doubt], overruns=[doubt])
     used = (part for store in footprint.outputs for part in subterms([store.offset, store.guard], t.THREAD))
-    if IDS.isdisjoint(used) and all(size.value == 1 for size in pairing.grid):
-        # A planning step: one threadgroup, whose threads all write the same. It can only pass a length.
-        return Coverage(spills=list(room.overruns(subject, pairing, footprint.outputs)))
+    # A planning step has one threadgroup, whose threads all write the same. Only what the host states counts there.
+    planning = IDS.isdisjoint(used) and all(size.value == 1 for size in pairing.grid)
+    if planning and not any(room.stated_length(store.region, pairing) for store in footprint.outputs):
+        return coverage
     if not footprint.outputs:
         coverage.give_up(f"{footprint.function} writes no buffer")
     elif reason := pairing.launch.indirect and subject.lost(*(size for size in pairing.grid if size.op == "sym")):
@@ -143,6 +145,8 @@ def _examine_pairing(subject: Subject, pairing: Pairing) -> Coverage:
         if own.defects or coverage.hopeless:
             coverage.give_up(_STOPPED)
             break
+    if planning and not any(defect.side.extent.source == "length" for defect in coverage.defects):
+        return Coverage(spills=list(room.overruns(subject, pairing, footprint.outputs)))
     return coverage
 
 

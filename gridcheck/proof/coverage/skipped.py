@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from gridcheck.link.pairing import Pairing
 from gridcheck.proof.coverage.box import Box
-from gridcheck.proof.coverage.claims import Output
 from gridcheck.proof.coverage.other_launches import others_on
+from gridcheck.proof.coverage.output import Output
 from gridcheck.proof.layout.evidence import sizes_in
 from gridcheck.proof.layout.guards import uniform_part, without_data
 from gridcheck.proof.layout.linearize import Piece

@@ -144,8 +144,29 @@ def store_cases(pairing: Pairing) -> Iterator[tuple[Pairing, dict[Region, list[P
             loops = [s for s in subterms([offset, guard], t.THREAD) if _is_counter(s) and s not in threads.variables]
             variables = {**threads.variables, **{s: ThreadVariable("loop", t.const(s.hi + 1)) for s in loops}}
             whole = Piece(store, offset, guard, variables, threads.extra)
-            pieces[store.region] += [linearized(piece, case.bind) for piece in _branches(whole, case)]
+            pieces[store.region] += [linearized(_without_halo(piece), case.bind) for piece in _branches(whole, case)]
         yield case, {region: found for region, found in pieces.items() if found}
+
+
+def _without_halo(piece: Piece) -> Piece:
+    """Threads that only load the halo of a tile store nothing, so the others are counted from the first that does."""
+    used = symbols(piece.offset)
+    placing = {each.axes for symbol, each in piece.variables.items() if symbol in used and each.role == "grid"}
+    for symbol, variable in piece.variables.items():
+        if variable.role == "local" and variable.axes in placing and symbol in used:
+            tests = [test for test in t.conjuncts(piece.guard) if test.op in ("ge", "ne")]
+            least = [1 if test.op == "ne" else (symbol - test.args[0]).lo for test in tests if _is_floor(test, symbol)]
+            if halo := max(least, default=0):
+                inner = t.symbol(f"{symbol.name} past the halo", 0, max(symbol.hi - halo, 1), t.THREAD)
+                variables = {s: v for s, v in piece.variables.items() if s is not symbol}
+                variables[inner] = variable._replace(size=variable.size - halo)
+                piece = replace(piece.rewritten(Rewriter({symbol: inner + halo}, t.THREAD)), variables=variables)
+    return piece
+
+
+def _is_floor(test: Term, symbol: Term) -> bool:
+    least = (symbol - test.args[0]).value
+    return least is not None and (least > 0 if test.op == "ge" else least == 0)
 
 
 def _is_counter(term: Term) -> bool:

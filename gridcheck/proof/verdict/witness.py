@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from gridcheck.link.pairing import Pairing
 from gridcheck.proof.verdict.grade import Basis, grade
-from gridcheck.proof.verdict.origins import is_bounded, origins_of  # noqa: F401
+from gridcheck.proof.verdict.origins import origins_of
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.records.launch import PIPELINE_LIMIT
 from gridcheck.report.models import Severity

@@ -1,0 +1,105 @@
+"""The claim that the host makes by sizing a buffer: that the launches write all of it."""
+
+from __future__ import annotations
+
+from gridcheck.proof.coverage.box import Box, Side
+from gridcheck.proof.coverage.output import Output
+from gridcheck.proof.layout.evidence import Extent, sizes_in
+from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.division import exact_quotient, floor_div
+from gridcheck.symbolic.rewrite import subterms, symbols
+from gridcheck.symbolic.terms import Term
+
+_ROUNDING = frozenset(("mod", "max", "pow2", "ite", "&", "|"))
+
+
+def sized_box(output: Output, box: Box) -> Box | None:
+    """All of a buffer that the host sizes from the launch's own sizes, but for padding and borders."""
+    if not output.is_sized or not box.sides or not box.layout.exact or any(s.evidence.counted for s in box.sides):
+        return None
+    extents = {}
+    if (whole := outer_extent(output, box)) is None:
+        return None
+    for side in box.sides:
+        # What guards leave of a row is padding, whatever the stride. A texture has none.
+        padded = side.extent.source == "guard" and box.region.space != "texture" and not _stops_short(side)
+        stated = whole if side is box.sides[-1] else None if padded else side.evidence.stride
+        size = stated.size if isinstance(stated, Extent) else stated
+        if size is not None and _is_for(output, box, side, size):
+            extents[side] = Extent(size, "length")
+    if not extents:
+        return None
+    sized = box.with_extents(extents)
+    sized.only_if = t.all_of(t.equal(loop.counter, 0) for loop in box.pairing.launch.loops)
+    return sized
+
+
+def outer_extent(output: Output, box: Box) -> Term | None:
+    """How many steps along the outermost side the buffer has room for."""
+    if output.length is None or not box.sides or output.length.room.kinds & (t.DATA | t.LOST):
+        return None
+    room, stride = output.in_first_round(output.length.room), box.pairing.bind(box.sides[-1].dimension.stride or t.ONE)
+    return exact_quotient(room, stride) or (floor_div(room, stride) if stride.value else None)
+
+
+def volume_of(output: Output, box: Box) -> Term | None:
+    """The most bytes that the stores span, where a sized buffer cannot be put in their coordinates."""
+    layout, bind = box.layout, box.pairing.bind
+    if not output.is_sized or not box.sides or box.interior is not t.TRUE or box.pairing.launch.loops:
+        return None
+    assert output.length is not None
+    placing = {*symbols(*(c for side in box.sides for c in side.dimension.coordinates))}
+    moving = symbols(*(piece.offset for piece in layout.pieces), kinds=t.THREAD)
+    if not placing.issuperset(moving) or any(s.evidence.counted or s.dispute or s.dimension.placed for s in box.sides):
+        return None
+    if layout.exact:
+        volume = box.sides[-1].extent.size * bind(box.sides[-1].dimension.stride or t.ZERO)
+    else:
+        volume = t.product(side.extent.size for side in box.sides) * sum(p.access.size for p in layout.pieces)
+    room = output.length.room
+    elements = exact_quotient(room, t.const(layout.pieces[0].access.scalar)) or room
+    related = set() < sizes_in(volume) <= sizes_in(room) and not (volume.kinds | room.kinds) & (t.DATA | t.LOST)
+    padded = len(t.polynomial(room)) > len(t.polynomial(volume)) or is_rounded_up(elements, volume)
+    return volume if related and not padded and not (output.is_stencil and _is_reduced(volume)) else None
+
+
+def _is_for(output: Output, box: Box, side: Side, stated: Term) -> bool:
+    """Whether a stated extent is this launch's, rather than a capacity or the launch's own with padding."""
+    own = output.in_first_round(side.extent.size)
+    if box.has_border(side):
+        return False
+    if stated is own:
+        return True
+    rounds = sizes_in(*(loop.count for loop in box.pairing.launch.loops if loop.count is not None))
+    if stated.value is not None:
+        # Among constants alone, a capacity cannot be told from a size.
+        return own.value is not None and output.length is not None and bool(sizes_in(output.length.room))
+    if not sizes_in(stated) or not sizes_in(own) - rounds <= sizes_in(stated):
+        return False
+    inner = sizes_in(*(each.extent.size for each in box.sides[: box.sides.index(side) + 1]))
+    if not (sizes_in(own) or rounds or sizes_in(stated) <= inner) and side.extent.source != "tile":
+        return len(t.polynomial(stated)) == 1 and exact_quotient(stated, own) is not None
+    if output.is_stencil and _is_reduced(own) and not _is_reduced(stated):
+        return False
+    spare = t.polynomial(stated).get((), 0)
+    return not (spare > 1 or is_rounded_up(stated, own))
+
+
+def _stops_short(side: Side) -> bool:
+    """`column < n - 1` in rows of n is the guard's doing, where a pitch of `n + 1` would be the host's."""
+    stride = side.evidence.stride
+    return stride is not None and (stride.size - side.extent.size).value == 1 and _is_reduced(side.extent.size)
+
+
+def _is_reduced(size: Term) -> bool:
+    return any(coefficient < 0 for coefficient in t.polynomial(size).values())
+
+
+def is_rounded_up(stated: Term, own: Term) -> bool:
+    known = {*subterms([own])}
+    for monomial, coefficient in t.polynomial(stated).items():
+        for atom in (atom for atom in monomial if not atom.finite and atom not in known):
+            divisor = atom.args[1] if atom.op == "div" else None
+            if atom.op in _ROUNDING or (divisor and (divisor in monomial or coefficient % divisor.hi == 0)):
+                return True
+    return False
