@@ -12,7 +12,6 @@ import itertools
 import json
 import os
 import platform
-import re
 import shutil
 import statistics
 import subprocess
@@ -30,7 +29,29 @@ import gridcheck
 
 FIXTURE = Path(__file__).resolve().parent.parent / "fixtures" / "moe-grid-once-per-chunk" / "broken"
 PEER_SOURCES = ("src/ggml-metal/ggml-metal-ops.cpp", "src/ggml-metal/ggml-metal-device.cpp")
-MLX_EDITS = ("mlx/backend/metal/quantized.cpp", "mlx/backend/metal/kernels/quantized.h")
+# Each changes a launch. `{}` takes a number that is new at each attempt.
+EDITS = {
+    "ggml": (
+        ("a grid", 0.3, "src/ggml-metal/ggml-metal-ops.cpp", "(enc, ne1, ne2, ne3,", "(enc, ne1 + {}, ne2, ne3,"),
+        (
+            "a kernel",
+            0.6,
+            "src/ggml-metal/ggml-metal.metal",
+            "i0 = tpitg.x; i0 < args.ne0;",
+            "i0 = tpitg.x + {}; i0 < args.ne0;",
+        ),
+    ),
+    "MLX": (
+        ("a tile's choice", 0.5, "mlx/backend/metal/quantized.cpp", "M <= 32", "M <= 25 - {}"),
+        (
+            "a kernel",
+            0.6,
+            "mlx/backend/metal/kernels/quantized.h",
+            "out_col >= out_vec_size",
+            "out_col >= out_vec_size + {}",
+        ),
+    ),
+}
 MEMORY_TARGET_MB = 1000
 SCALE_TARGET = 12
 
@@ -100,7 +121,7 @@ class Subject:
         self.folder = folder
         self._cache = folder.with_name(f"{folder.name}-cache")
         self._repeat, self._jobs = arguments.repeat, arguments.jobs
-        self._edits = itertools.count()
+        self._edits = itertools.count(1)
 
     def check(self) -> Measurement:
         options = ["--format=json", f"--jobs={self._jobs}", f"--cache-dir={self._cache}"]
@@ -120,18 +141,20 @@ class Subject:
         self.check()
         return median(max(self._repeat, 5), self.check)
 
-    def edited(self, name: str) -> Measurement:
-        """The edit adds a line of code after the includes, and so moves all the rest."""
+    def edited(self, name: str, old: str, new: str) -> Measurement:
+        path = self.folder / name
+        text = path.read_text()
+        if old not in text:
+            sys.exit(f"{name} no longer has `{old}`; choose another edit")
 
         def attempt() -> Measurement:
-            path = self.folder / name
-            text = path.read_text()
-            end = max(include.end() for include in re.finditer(r"^#include.*\n", text, re.MULTILINE))
-            path.write_text(f'{text[:end]}static_assert({next(self._edits)} >= 0, "");\n{text[end:]}')
+            path.write_text(text.replace(old, new.format(next(self._edits)), 1))
             return self.check()
 
         self.check()
-        return median(self._repeat, attempt)
+        result = median(self._repeat, attempt)
+        path.write_text(text)
+        return result
 
 
 def generate(folder: Path, launches: int, instances: int) -> Path:
@@ -157,11 +180,17 @@ def row(name: str, result: Measurement, ratio: str, within: bool) -> str:
 
 def timed_rows(arguments: argparse.Namespace, scratch: Path, peer_seconds: float) -> Iterator[str]:
     cold, unchanged = "empty cache", "nothing changed"
-    edits = [(f"after editing {Path(name).name}", 0.5, partial(Subject.edited, name=name)) for name in MLX_EDITS]
+    edits = {
+        tree: [
+            (f"after changing {what}", target, partial(Subject.edited, name=name, old=old, new=new))
+            for what, target, name, old, new in rows
+        ]
+        for tree, rows in EDITS.items()
+    }
     trees: list[tuple[str, Path | None, list[tuple[str, float, Callable[[Subject], Measurement]]]]] = [
         ("a fixture", FIXTURE, [(cold, 0.15, Subject.cold)]),
-        ("ggml", arguments.ggml, [(cold, 1.0, Subject.cold), (unchanged, 0.04, Subject.unchanged)]),
-        ("MLX", arguments.mlx, [(cold, 4.0, Subject.cold), (unchanged, 0.04, Subject.unchanged), *edits]),
+        ("ggml", arguments.ggml, [(cold, 1.5, Subject.cold), (unchanged, 0.03, Subject.unchanged), *edits["ggml"]]),
+        ("MLX", arguments.mlx, [(cold, 6.0, Subject.cold), (unchanged, 0.03, Subject.unchanged), *edits["MLX"]]),
     ]
     for tree_name, tree, cases in trees:
         subject = None

@@ -18,6 +18,7 @@ class OutOfBudget(Exception):
 
     def __init__(self, account: Account) -> None:
         super().__init__(f"{account.stage} passed the limit of {account.limit:,} steps for one launch")
+        self.stage = account.stage
 
 
 @dataclass(slots=True)

@@ -34,7 +34,7 @@ _BEFORE_EXPRESSION = frozenset(
 _LOOK_BEHIND = 80
 
 _EXTERN = re.compile(r"\s*extern\s[^={]*")
-_WORD = re.compile(r"\w+")
+_ONLY_WORDS = bytes(byte if re.match(rb"\w", bytes([byte])) else 0x20 for byte in range(256))
 
 # What a search looks for: a property of `Mention`. The narrower it is, the fewer edits change its answer.
 Role = Literal["word", "may_use", "may_declare", "may_define_function", "may_define_variable", "macro"]
@@ -201,8 +201,9 @@ class HostText(TreeView):
         """Makes the search. Its answer leaves out the offsets, so that it outlasts edits around them."""
         if role == "word":
             whole, found = _whole_word(word), []
-            for path in self._index.get(word, ()) if _WORD.fullmatch(word) else self._codes:
-                code = self._codes[path]
+            pieces = _pieces(word)
+            for path in (path for path, held in self._index.items() if pieces <= held):
+                code = self._code(path)
                 for match in whole.finditer(code):
                     define = _DEFINE.match(code, _logical_line_start(code, match.start()))
                     found.append(Mention(path, word, match.start(), define[1] if define else None, self._code))
@@ -257,22 +258,18 @@ class HostText(TreeView):
         return mask(self.text(path))
 
     @cached_property
-    def _codes(self) -> dict[str, str]:
-        return {path: self._code(path) for path in sorted(self.files_of(self.roots))}
-
-    @cached_property
-    def _index(self) -> dict[str, list[str]]:
-        """The files that have each word."""
-        index: dict[str, list[str]] = {}
-        for path, code in self._codes.items():
-            for word in set(_WORD.findall(code)):
-                index.setdefault(word, []).append(path)
-        return index
+    def _index(self) -> dict[str, set[bytes]]:
+        return {path: _pieces(self.text(path)) for path in sorted(self.files_of(self.roots))}
 
     @cached_property
     def _pastes(self) -> list[tuple[str, str, re.Pattern[str]]]:
         texts = ((path, self.text(path)) for path in sorted(self.files_of(self.roots)))
         return [(path, *paste) for path, text in texts if "##" in text for paste in dict.fromkeys(pasted_names(text))]
+
+
+def _pieces(text: str) -> set[bytes]:
+    """The runs of ASCII letters, digits and underscores. A pattern would take several times as long."""
+    return set(text.encode().translate(_ONLY_WORDS).split())
 
 
 def _is_host_header(path: str) -> bool:

@@ -6,6 +6,7 @@ import pytest
 from sample_engine import CHECKOUT, break_fill, edit, write_engine
 
 import gridcheck
+from gridcheck import budget
 from gridcheck.checks.judge import Judge
 
 UNRELATED = '\n// a note\nstatic_assert(1 > 0, "");\n'
@@ -93,6 +94,21 @@ def test_a_new_kernel_leaves_the_other_launches_alone_and_one_that_was_missing_i
     (tmp_path / "gpu/new.metal").write_text(kernel)
     assert [launch.status for launch in gridcheck.check(tmp_path).launches] == ["proved", "proved"]
     assert judged() == {"fill"}
+
+
+def test_a_judgement_that_ran_out_of_steps_is_not_tried_again(tmp_path, judged, monkeypatch):
+    spy = Judge.of_kernels
+
+    def endless(*arguments):
+        spy(*arguments)
+        with budget.stage("counting"):
+            budget.spend(budget.LAUNCH_STEPS)
+
+    monkeypatch.setattr(Judge, "of_kernels", endless)
+    before = gridcheck.check(write_engine(tmp_path))
+    assert (judged(), before.launches[0].reason.startswith("counting passed")) == ({"fill", "scale"}, True)
+    edit(tmp_path / "host/fill.m", "\n}", "\n}\n// a note")
+    assert (gridcheck.check(tmp_path), judged()) == (before, set())
 
 
 def test_a_build_flag_that_sets_a_tile_is_watched(tmp_path):

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
 from gridcheck import budget
@@ -31,7 +31,7 @@ from gridcheck.records.specialize import specialize
 
 @dataclass(frozen=True)
 class Memo:
-    """A judgement, which took `steps` of the budget.
+    """A judgement, which took `steps` of the budget that was `left`, or else ran out in the stage `exhausted`.
 
     The `lines` give, for each line that it names, an index into the places of the host's or the kernels' fingerprint.
     It holds while what its rules read is unchanged, `kernels` lower to the same `code` and, if `table` is set, the name
@@ -40,12 +40,18 @@ class Memo:
 
     judgement: Judgement
     steps: int
-    host_lines: dict[tuple[str, int], int]
-    kernel_lines: dict[tuple[str, int], int]
     kernels: list[Kernel]
-    code: str
-    table: str = ""
-    link: str = ""
+    table: str
+    link: str
+    exhausted: str
+    left: float
+    code: str = ""
+    host_lines: dict[tuple[str, int], int] = field(default_factory=dict)
+    kernel_lines: dict[tuple[str, int], int] = field(default_factory=dict)
+
+    def fits(self, left: float) -> bool:
+        """Whether the same work, started with this much of the budget, would end as this did."""
+        return left == self.left if self.exhausted else self.steps <= left
 
 
 class Memos:
@@ -71,22 +77,29 @@ class Memos:
         subject = cache(lambda: self._judge.subject(*specialize(run, launch, held), site))
 
         def answer(key: str, judge: Callable[[Subject, Collection[str]], Judgement], names: bool) -> Memo:
-            if memo := self._recalled(key, places):
-                budget.spend(memo.steps)
+            account = budget.current()
+            memo = self._recalled(key, places, account.left)
+            if memo:
+                with budget.stage(memo.exhausted):
+                    budget.spend(memo.steps)
                 return memo
             if not names:  # Linking belongs to the names, whose memo has paid for it and vouches for it.
                 with budget.allowance("linking the kernel's name"):
                     subject()
-            before = budget.current().spent
-            with Reads() as reads:
-                judged = subject()
-                with self._library.recording() as kernels:
-                    judgement = judge(judged, rules)
-            memo = Memo(judgement, budget.current().spent - before, {}, {}, list(kernels), "")
-            table = self._shape if names or judged.linked_others else ""
-            return self._keep(
-                key, replace(memo, table=table, link=self._link(judged.link) if names else ""), reads, places
-            )
+            before, left, reads = account.spent, account.left, Reads()
+
+            def keep(judgement: Judgement, link: str = "", exhausted: str = "") -> Memo:
+                table = self._shape if names or subject().linked_others else ""
+                memo = Memo(judgement, account.spent - before, list(kernels), table, link, exhausted, left)
+                return self._keep(key, memo, reads, places, exact=names)
+
+            try:
+                with reads, self._library.recording() as kernels:
+                    judgement = judge(subject(), rules)
+            except budget.OutOfBudget as error:
+                keep(Judgement([], {}), exhausted=error.stage)
+                raise
+            return keep(judgement, self._link(subject().link) if names else "")
 
         first = answer(digest(question), self._judge.of_names, names=True)
         second = partial(answer, digest(question, first.link), self._judge.of_kernels, names=False)
@@ -106,7 +119,8 @@ class Memos:
             (link.reason, link.hint, link.domain.rank),
         )
 
-    def _keep(self, key: str, memo: Memo, reads: Reads, places: list[Location]) -> Memo:
+    def _keep(self, key: str, memo: Memo, reads: Reads, places: list[Location], exact: bool) -> Memo:
+        """`exact` work may have lowered kernels for ends that their fingerprint does not cover."""
         code, lowering = self._code(memo.kernels)
         named = lines_in(memo.judgement, [self._tree.relative(path) for path in self._snapshot.files])
         host_lines, kernel_lines = self._indices(named, places), self._indices(named, code.places)
@@ -114,17 +128,17 @@ class Memos:
             # A line that neither side's code accounts for cannot be followed through an edit.
             for path, _ in named - host_lines.keys() - kernel_lines.keys():
                 self._snapshot.disk.content(os.path.normpath(self._tree.root / path))
-        # Nor can a kernel that is known by its line in a host file, or one that was lowered only to link a name.
-        exact = bool(memo.link) or any(kernel.unit.line for kernel in memo.kernels)
+        # Nor can a kernel that is known by its line in a host file.
+        exact = exact or any(kernel.unit.line for kernel in memo.kernels)
         memo = replace(memo, host_lines=host_lines, kernel_lines=kernel_lines, code=code.digest)
         self.kept[key] = encoded(memo, self._snapshot.evidence(reads.all(lowering=exact)), lowering)
         return memo
 
-    def _recalled(self, key: str, places: list[Location]) -> Memo | None:
+    def _recalled(self, key: str, places: list[Location], left: float) -> Memo | None:
         """The memo with its lines where they are now, unless it no longer holds."""
         entry = self._earlier.get(key)
         memo = entry and decoded(entry, Memo)
-        if not (entry and memo and memo.table in ("", self._shape)):
+        if not (entry and memo and memo.table in ("", self._shape) and memo.fits(left)):
             return None
         own, lowering = entry.evidence
         if not self._snapshot.holds(own):

@@ -55,8 +55,10 @@ class Snapshot:
     def texts_naming_us(self) -> dict[str, str]:
         """The text of each checked file that may hold a suppression."""
         contents = ((path, self.disk.content(path)) for path in (*self.tree.listed, *self.tree.python_files))
-        texts = ((path, decode(data)) for path, data in contents if isinstance(data, bytes))
-        return {self.tree.relative(path): text for path, text in texts if "gridcheck" in text.lower()}
+        readable = ((path, data) for path, data in contents if isinstance(data, bytes))
+        # UTF-16 has a zero byte beside each ASCII letter.
+        found = ((path, data) for path, data in readable if b"gridcheck" in data.replace(b"\0", b"").lower())
+        return {self.tree.relative(path): decode(data) for path, data in found}
 
     @property
     def files(self) -> list[str]:
@@ -108,4 +110,6 @@ class Snapshot:
 
 
 def _digest_of(answer: object) -> str:
+    if answer is None:  # as for most of the places where a header is looked for
+        return "-"
     return digest_bytes(answer) if isinstance(answer, bytes) else digest(answer)
