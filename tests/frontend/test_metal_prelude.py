@@ -36,6 +36,7 @@ CONSTANTS = [
     "is_same_v<decltype(1.0), float> && is_same_v<decltype(1.0h), half> && !is_same_v<half, bfloat>",
     "is_same_v<decltype(min(short(), short())), short> && is_same_v<decltype(exp(half2())), half2>",
     "is_same_v<decltype(float2() < 1), bool2> && is_same_v<decltype(dot(half4(), half4())), half>",
+    "is_same_v<decltype(1.0bf), bfloat> && numeric_limits<half>::denorm_min() == 0x1p-24f",
     "is_same_v<int64_t, long> && is_signed_v<char> && is_floating_point_v<half> && is_floating_point_v<bfloat>",
 ]
 BODIES = [
@@ -58,6 +59,8 @@ BODIES = [
     "mpp::tensor_ops::matmul2d<d, execution_simdgroups<4>> op; auto s = t.slice(0, 4); op.run(s, s, t);",
     "constexpr float root = sqrt(2.0f); constexpr uint2 both = uint2(1, 2) * 2; o[both.x] = root;",
     "[[unroll]] for (int j = 0; j < 2; ++j) { [[maybe_unused]] int k = j; } o[0] = 1e-3h + 2.bf;",
+    "raytracing::intersection_query<> q; q.next(); MTLDispatchThreadgroupsIndirectArguments a;"
+    "a.threadgroupsPerGrid[0] = q.get_committed_primitive_id(); rgba8unorm<half4> p = half4(0);",
     "raytracing::intersector<> caster; raytracing::primitive_acceleration_structure scene;"
     "o[0] = caster.intersect(raytracing::ray(), scene).distance;",
 ]
@@ -148,3 +151,10 @@ def test_shared_headers(parse):
     assert "f" in parse(
         "#include <simd/simd.h>\nvoid f(vector_float3 a, simd_uint2 b, matrix_float4x4 c, simd::int2 d) {}"
     )
+
+
+def test_bfloat_is_a_type_of_its_own_and_packed_vectors_align_to_a_lane(parse):
+    function = parse("half f(bfloat x, packed_float4 packed, float4 whole) { return half(x); }")["f"]
+    assert format_function(function).startswith("f16 f(bf16 x,")
+    assert "cast<f16>(x)" in format_function(function)
+    assert [type_.alignment for type_ in function.parameter_types] == [2, 4, 16]

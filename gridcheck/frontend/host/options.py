@@ -5,11 +5,13 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from gridcheck.frontend.build_files import build_files, build_macros, host_macros
 from gridcheck.frontend.host.stub_headers import STUBS, SYSTEM, forward_to, imported_modules, stub_for, system_files
 from gridcheck.project.includes import include_graph, vendored_library
 from gridcheck.project.parsing import aliases, stand_ins
+from gridcheck.project.reads import question
 from gridcheck.project.text import read_source, text_or_nothing
-from gridcheck.project.tree import SourceTree
+from gridcheck.project.tree import SourceTree, TreeView
 
 _COMMON_FLAGS = (
     *("-target", "arm64-apple-macos14", "-nostdinc", "-fblocks", "-ferror-limit=0", "-Wno-everything"),
@@ -67,6 +69,14 @@ class Invocation(NamedTuple):
         ]
 
 
+class BuildDefaults(TreeView):
+    @question
+    def flags(self, folder: str) -> tuple[str, ...]:
+        """What the build files above a folder define for its sources, where `compile_commands.json` does not say."""
+        files = build_files(str(self.tree.root), [os.path.join(folder, "")])
+        return tuple(f"-D{name}={value}" for name, value in host_macros(build_macros(files)).items())
+
+
 def invocation(tree: SourceTree, path: str) -> Invocation:
     graph, language = include_graph(tree), _language(path)
     files = (path, *graph.transitive(path))
@@ -84,7 +94,8 @@ def invocation(tree: SourceTree, path: str) -> Invocation:
                 folder = SYSTEM if include.angled else os.path.dirname(file)
                 unsaved[os.path.normpath(os.path.join(folder, include.name))] = forward_to(stub)
     # Later flags win, so the build and then the user can turn a switch off.
-    flags = [*(f"-D{switch}" for switch in sorted(switches)), *tree.file_flags.get(path, ())]
+    built = tree.file_flags.get(path) or BuildDefaults.of(tree).flags(os.path.dirname(path))
+    flags = [*(f"-D{switch}" for switch in sorted(switches)), *built]
     macros = _macros([*flags, *(f"-D{define}" for define in tree.defines)])
     names = [head.partition("(")[0] for head in macros]
     lines = [f'#include "{header}"' for header in dict.fromkeys(modules)]

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from gridcheck.frontend.metal.sources import MetalSources
+from gridcheck.frontend.metal.sources import MetalSources, defaulted_macros
 from gridcheck.project.text import mask
 
 _DIRECTIVE = re.compile(r"^[ \t]*+#[ \t]*+(\w++)((?:[^\n\\]++|\\\n?)*+)", re.MULTILINE)
@@ -27,7 +27,10 @@ class Region(NamedTuple):
 
 
 def find_features(sources: MetalSources) -> dict[str, str]:
-    """Each macro that Metal source tests and never defines, and that host code or a build file sets, with its value."""
+    """Each macro that Metal source tests and never defines, and that host code or a build file sets, with its value.
+
+    A macro that has a default counts too, if an option of the build replaces that.
+    """
     paths = dict.fromkeys(path for part in sources.roots for path in sources.files(part))
     texts = [sources.text(path) for path in paths] + [sources.part_text(part) for part in sources.roots if part.line]
     codes = [mask(text) for text in texts if "#" in text]
@@ -48,6 +51,10 @@ def find_features(sources: MetalSources) -> dict[str, str]:
         # A macro that is used as a number has no value that is safe to guess.
         if setting and (numbers or not any(_used_as_value(name, code) for code in codes)):
             features[name] = numbers[0] if numbers else "1"
+    given = {define.partition("=")[0] for define in sources.defines}
+    for name in sorted({name for code in codes for name in defaulted_macros(code)} - given):
+        if value := sources.optional_value(name):
+            features[name] = value
     return features
 
 

@@ -114,7 +114,11 @@ def _in_scope(scope: str, text: str) -> str:
 
 
 def _line(probe: Probe, index: int) -> str:
-    return _in_scope(probe.scope, probe.declaration.pointer(f"{_PROBE}{index}"))
+    """At file scope the name is qualified, which keeps out the functions and types of the library that share it."""
+    declaration = probe.declaration
+    if not probe.scope:
+        declaration = declaration._replace(name="::" + declaration.name.removeprefix("::"))
+    return _in_scope(probe.scope, declaration.pointer(f"{_PROBE}{index}"))
 
 
 def _tail(probes: Sequence[Probe]) -> str:

@@ -29,11 +29,21 @@ _FLAGS = (
 )
 _ERROR_SEVERITY = 3
 _COMMON_SWIZZLES = frozenset(["xy", "yx", "zw", "xz", "yz", "xyz", "xyzw", "rg", "rgb", "rgba"])
+_METAL_RECORDS = ("IndirectArguments", "MTLIndirectCommand", "TessellationFactors", "MTLAccelerationStructure")
 # Parts of the prelude that are parsed only if the source has one of these words.
 _OPTIONAL_HEADERS = {
     "__GC_TEXTURES": ("texture", "sampler", "depth2d", "depthcube", "imageblock", "command_buffer", "function_table"),
     "__GC_TENSORS": ("extents<", "metal_tensor", "tensor_ops", "MetalPerformancePrimitives"),
     "__GC_RAYS": ("raytracing",),
+    "__GC_GRAPHICS": (
+        "render_command",
+        "render_pipeline_state",
+        "rasterization_rate",
+        *_METAL_RECORDS,
+        "unorm<",
+        "snorm<",
+        "patch_",
+    ),
 }
 _MOST_REPAIRS = 20
 _MOST_OVERLOADS = 2048
@@ -52,6 +62,7 @@ _UNDECLARED = re.compile(
     r"(?:call to function|undefined template|incomplete type)) '(?:const )?(\w+)"
 )
 _MACRO_NAME = re.compile(r"[A-Z][A-Z_\d]*")
+_SHARED_VECTOR = re.compile(r"(?:vector|matrix|simd)_[a-z]+\d(?:x\d)?|simd")
 _UNKNOWN_MACRO = re.compile(r"a type specifier is required|expected ")
 
 
@@ -114,6 +125,8 @@ class Session:
         self.consulted: set[str] = set()
         self.numbers: dict[tuple[str, str], int | None] = {}  # constant expressions by namespace and text
         self._macros = {name: value or "1" for name, _, value in (d.partition("=") for d in sources.defines)}
+        if version := sources.language_version:
+            self._macros.setdefault("__METAL_VERSION__", version)
         for name, setting in sources.overridden(tuple(parts)).items():
             self.consulted.update(setting.files)
             if setting.value is not None:
@@ -123,6 +136,7 @@ class Session:
         self._swizzles = set(_COMMON_SWIZZLES)
         self._optional: set[str] = set()
         self._using_metal = False
+        self._simd = False
         self._ranked = False
         self._newest: tuple[Part, frozenset[str]] | None = None
         self._tried: set[object] = set()
@@ -152,6 +166,13 @@ class Session:
         if tail and asserts and (quick := self._parse_on_top(tail)) and not quick.errors:
             return quick
         return self._parse_repaired(tail, listing, asserts)
+
+    def provide(self, names: Iterable[str]) -> bool:
+        """Looks for what declares these, as if the parts used them. Says whether anything was found."""
+        before = list(self.parts), dict(self._macros)
+        uses = (f"enum {{ __gc_use{index} = sizeof({name}) }};" for index, name in enumerate(names))
+        self._parse_repaired(_lines(uses), False, True)
+        return (self.parts, self._macros) != before
 
     def parse_unrepaired(self, tail: str) -> Parsed:
         """For a `tail` whose errors are its own, and must not change how the parts are read."""
@@ -245,6 +266,7 @@ class Session:
         defines = [f"#define {name} {value}" for name, value in self._macros.items()]
         prelude += [define for define in defines if define.startswith("#define __")]
         prelude.append(f'#include "{STUBS}/prelude/prelude.h"')
+        prelude += [f'#include "{STUBS}/include/simd/simd.h"'] * self._simd
         settings = [define for define in defines if not define.startswith("#define __")]
         if self._ranked:
             settings += _overload_macros()
@@ -343,6 +365,9 @@ class Session:
             return True
         if not needed:
             return False
+        if not self._simd and any(map(_SHARED_VECTOR.fullmatch, needed)):
+            self._simd = True  # <metal_stdlib> brings these in too, but they are slow to parse
+            return True
         plain = not self._using_metal and not any("using namespace metal" in text for text in self.originals.values())
         if plain and any(map(_in_library, needed)):
             self._using_metal = True

@@ -8,9 +8,9 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from gridcheck.errors import GridcheckError
+from gridcheck.frontend.build_files import COMPILES_METAL, BuildMacro, build_files, build_macros
 from gridcheck.frontend.metal.embedded import KERNEL, OPEN_KERNEL, Snippet, may_hold_kernel, snippets, traced
 from gridcheck.frontend.metal.rewrite import rewrite, swizzles
-from gridcheck.project.disk import disk
 from gridcheck.project.includes import IncludeGraph, include_graph, shared_depth
 from gridcheck.project.reads import memoized, question
 from gridcheck.project.text import line_of, mask, read_source
@@ -25,10 +25,8 @@ _HOST_ONLY = re.compile(
 _MOST_CANDIDATES = 4
 _NEAR = 80
 _NO_CHOICE: Mapping[str, str] = MappingProxyType({})
-_BUILD_FILE = (
-    r"CMakeLists\.txt|(?:GNU)?[Mm]akefile|meson\.build|BUILD(?:\.bazel)?|build\.rs|setup\.py|Package\.swift"
-    r"|.*\.(?:cmake|mk|sh|xcconfig|podspec)"
-)
+_COMPILES_AT_RUN_TIME = re.compile(r"CompileOptions|newLibraryWithSource|newDefaultLibrary")
+_LANGUAGE_VERSION = re.compile(r"LanguageVersion(\d)_(\d)\b|-std=(?:\w+-)?metal(\d)\.(\d)")
 _DEFAULT = re.compile(
     r"#[ \t]*+if(?:ndef|[ \t]*+![ \t]*+defined)[ \t(]*+(\w++)\)?\s++#[ \t]*+define[ \t]++\1[ \t(]++\d"
 )
@@ -65,14 +63,14 @@ class Setting(NamedTuple):
         return next(iter(self.values)) or None if len(self.values) == 1 else None
 
 
-def build_files(root: str, near: Iterable[str]) -> Iterator[str]:
-    """The build files in the folders from each of `near` up to the root, and in the usual folders for scripts."""
-    folders = {root, os.path.join(root, "cmake"), os.path.join(root, "scripts")}
-    for path in near:
-        while (path := os.path.dirname(path)).startswith(root) and path not in folders:
-            folders.add(path)
-    for folder in sorted(folders):
-        yield from disk().matching(folder, _BUILD_FILE)
+def _setting(found: list[tuple[str, str]]) -> Setting | None:
+    """From each value with the file that gives it."""
+    return Setting(frozenset(value for value, _ in found), tuple({path: 0 for _, path in found})) if found else None
+
+
+def defaulted_macros(text: str) -> list[str]:
+    """Those to which the text gives a number unless they have a value already."""
+    return _DEFAULT.findall(text)
 
 
 def _around(word: str, text: str) -> str:
@@ -254,7 +252,11 @@ class MetalSources(TreeView):
     @question
     def setting(self, name: str) -> Setting | None:
         """None unless host code names the macro in a string, or a build file mentions it."""
-        return self._find_setting(name, self.text)
+        builds = [(each.number, each.path) for each in self._build_macros if each.name == name]
+        mentions = [
+            ("", path) for path in self._setters[1] if not builds and re.search(rf"\b{name}\b", self.text(path))
+        ]
+        return _setting([*self._host_values(name, self.text), *builds, *mentions])
 
     @memoized
     def overridden(self, parts: tuple[Part, ...]) -> dict[str, Setting]:
@@ -262,12 +264,38 @@ class MetalSources(TreeView):
         files = dict.fromkeys(file for part in parts for file in self.files(part))
         texts = [*map(self.text, files), *(self.part_text(part) for part in parts if part.line > 0)]
         given = {define.partition("=")[0] for define in self.defines}
-        names = sorted({name for text in texts for name in _DEFAULT.findall(text)} - given)
+        names = sorted({name for text in texts for name in defaulted_macros(text)} - given)
         return {name: setting for name in names if (setting := self._override(name))}
 
     @question
     def _override(self, name: str) -> Setting | None:
-        return self.setting(name) and self._find_setting(name, self._as_built)
+        """What the default build of the kernels sets it to."""
+        if not self.setting(name):
+            return None
+        builds = [each for each in self._build_macros if each.name == name and not (each.for_host or each.is_optional)]
+        return _setting([*self._host_values(name, self._as_built), *((each.number, each.path) for each in builds)])
+
+    @question
+    def optional_value(self, name: str) -> str | None:
+        """The number that an option of the build puts in place of a kernel's default.
+
+        None if host code has the macro too, since that is read in the default build only.
+        """
+        values = {each.number for each in self._build_macros if each.name == name and not each.for_host}
+        if len(values) != 1 or self._override(name):
+            return None
+        named = (self.text(path) for path in self._host_readers if name in self.text(path))
+        return None if any(re.search(rf"\b{name}\b", mask(text)) for text in named) else values.pop() or None
+
+    @property
+    @question
+    def language_version(self) -> str | None:
+        """As `__METAL_VERSION__`, the newest that is asked for. None if some code compiles Metal without asking."""
+        hosts, builds = self._setters
+        texts = [text for text in map(self.text, hosts) if _COMPILES_AT_RUN_TIME.search(text)]
+        texts += filter(COMPILES_METAL.search, map(self.text, builds))
+        versions = [["".join(found) + "0" for found in _LANGUAGE_VERSION.findall(text)] for text in texts]
+        return max(map(max, versions)) if versions and all(versions) else None
 
     def _as_built(self, path: str) -> str:
         """A file's text without the branches that need a macro which nothing in view defines."""
@@ -277,21 +305,24 @@ class MetalSources(TreeView):
         defined = {*_MACRO.findall(text), *self._host_defines}
         return _OPTIONAL.sub(lambda match: match[0] if match[1] in defined or match[1].startswith("__") else "", text)
 
-    def _find_setting(self, name: str, read: Callable[[str], str]) -> Setting | None:
-        number = r"(\d+)\b(?![.\w]| *[-+*/<])"
-        in_host = re.compile(
-            rf'"{name}"(?:\s*[:,]\s*@?["(]?{number})?|(?:"|-D ?){name}=(?:{number})?|-D ?{name}\b'
-            rf'|"#define +{name} *(?:"|%|\{{|\\n)'
+    def _host_values(self, name: str, read: Callable[[str], str]) -> Iterator[tuple[str, str]]:
+        number = r"(\d+)\b(?![.\w]| *(?:[+*/<]|-[ \d(]))"
+        pattern = re.compile(
+            rf'"{name}"(?:\]?\s*[:,=]\s*@?["(]?{number})?|(?:"|-D ?){name}=(?:{number})?|-D ?{name}\b'
+            rf'|(?:"|\\n)#define +{name}\b *(?:{number})?'
         )
-        in_build = re.compile(rf"(?:\b|-D){name}\b(?:={number})?")
-        values: set[str] = set()
-        files: dict[str, None] = {}
-        for paths, pattern in zip(self._setters, (in_host, in_build), strict=True):
-            for path in paths:
-                for match in pattern.finditer(_around(name, read(path)) if name in self.text(path) else ""):
-                    values.add(match[match.lastindex] if match.lastindex else "")
-                    files[path] = None
-        return Setting(frozenset(values), tuple(files)) if files else None
+        for path in self._setters[0]:
+            for match in pattern.finditer(_around(name, read(path)) if name in self.text(path) else ""):
+                yield match[match.lastindex] if match.lastindex else "", path
+
+    @cached_property
+    def _build_macros(self) -> list[BuildMacro]:
+        return build_macros(self._setters[1])
+
+    @cached_property
+    def _host_readers(self) -> set[str]:
+        """The files that host code is made of, with the headers that it shares with kernels."""
+        return {file for path in self.tree.host_files for file in (path, *self.includes.transitive(path))}
 
     @cached_property
     def _setters(self) -> tuple[list[str], list[str]]:

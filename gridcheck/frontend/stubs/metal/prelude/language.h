@@ -48,6 +48,7 @@
 #define threadgroup_imageblock __attribute__((annotate("threadgroup_imageblock")))
 #define object_data __attribute__((annotate("object_data")))
 #define ray_data __attribute__((annotate("ray_data")))
+#define __constant constant
 #define thread
 #define restrict __restrict
 

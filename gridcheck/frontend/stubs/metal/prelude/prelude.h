@@ -13,6 +13,9 @@
 #ifdef __GC_TENSORS
 #include "tensors.h"
 #endif
+#ifdef __GC_GRAPHICS
+#include "graphics.h"
+#endif
 #ifdef __GC_RAYS
 #include "rays.h"
 #endif

@@ -23,17 +23,27 @@ struct sampler {
   template <class... A> constexpr sampler(A...) : handle(0) {}
 };
 
+template <class T> struct sparse_color {
+  T value() const;
+  bool resident() const;
+};
+
 #define __GC_TEXTURE(name, Texel, Coordinate) \
   template <class T, access Access = access::sample, memory_coherence = memory_coherence_threadgroup> struct name { \
     ulong handle; \
     template <class... A> Texel read(Coordinate coord, A... rest) const; \
     template <class... A> Texel sample(sampler s, A... rest) const; \
+    template <class... A> sparse_color<Texel> sparse_sample(sampler s, A... rest) const; \
+    template <class... A> sparse_color<Texel> sparse_read(A... arguments) const; \
+    template <class... A> float calculate_clamped_lod(sampler s, A... rest) const; \
+    template <class... A> float calculate_unclamped_lod(sampler s, A... rest) const; \
     template <class... A> vec<T, 4> gather(sampler s, A... rest) const; \
     template <class... A> T sample_compare(sampler s, A... rest) const; \
     template <class... A> vec<T, 4> gather_compare(sampler s, A... rest) const; \
     template <class... A> void write(Texel color, Coordinate coord, A... rest) const; \
     template <class C, class... A> enable_if_t<__gc::number<C>, Texel> read(C coord, A... rest) const; \
     template <class C, class... A> enable_if_t<__gc::number<C>> write(Texel color, C coord, A... rest) const; \
+    __GC_TEXEL_ATOMIC(compare_exchange_weak) __GC_TEXEL_ATOMIC(min) __GC_TEXEL_ATOMIC(max) \
     __GC_TEXEL_ATOMIC(load) __GC_TEXEL_ATOMIC(store) __GC_TEXEL_ATOMIC(exchange) __GC_TEXEL_ATOMIC(fetch_add) \
     __GC_TEXEL_ATOMIC(fetch_sub) __GC_TEXEL_ATOMIC(fetch_min) __GC_TEXEL_ATOMIC(fetch_max) \
     __GC_TEXEL_ATOMIC(fetch_and) __GC_TEXEL_ATOMIC(fetch_or) __GC_TEXEL_ATOMIC(fetch_xor) \
@@ -62,7 +72,8 @@ __GC_TEXTURE(depthcube, T, uint2) __GC_TEXTURE(depthcube_array, T, uint2)
 struct imageblock_layout_explicit;
 struct imageblock_layout_implicit;
 template <class T, class Layout = imageblock_layout_explicit> struct imageblock {
-  T* data(ushort2 coord) const;
+  template <class... A> T* data(ushort2 coord, A... rest) const;
+  template <class E, class... A> E slice(const E& member, A... size) const;
   T read(ushort2 coord) const;
   void write(T value, ushort2 coord) const;
   ushort get_width() const;

@@ -74,6 +74,7 @@ template <class T, int N> struct operators {
     constexpr name(other<T, N> value) : __GC_EACH##N(__GC_LANE) {} \
     template <class A, enable_if_t<__gc::shape<A>::lanes == N && !__is_same(__gc::element<A>, T), long> = 0> \
     constexpr explicit name(A value) : __GC_EACH##N(__GC_LANE) {} \
+    static conditional_t<N == 2, T, vec<T, 2>> lo, hi, even, odd; \
     __GC_ACCESS \
   };
 __GC_VECTOR(vec, packed_vec, 2, 2 * sizeof(T), x, y)
