@@ -41,6 +41,14 @@ def test_peers_widen_a_domain(engine):
     assert sorted(findings["missing-kernel"][0].kernels) == ["clear_byte_128", "clear_byte_64"]
 
 
+def test_a_placeholder_for_a_value_that_cannot_occur_is_an_assumption(engine):
+    body = 'pipeline = load(gpu, library, string("clear_") + (free_number == 8 ? "byte" : "%s"));'
+    launch, findings = engine(body % "?", k_metal=kernels("clear_byte"))
+    assert (launch.status, findings) == ("proved", {})
+    assert any("`free_number` is one of" in each.message for each in launch.assumptions)
+    assert engine(body % "half", k_metal=kernels("clear_byte"))[1]["missing-kernel"][0].severity == "warning"
+
+
 def test_an_unbounded_number_is_a_warning_that_lists_the_values(engine):
     body = 'pipeline = load(gpu, library, "clear_k" + to_string(free_number));'
     launch, findings = engine(body, k_metal=template("uint K, uint TILE = 64") + instances(clear_k1=1, clear_k4=4))

@@ -88,17 +88,17 @@ def _wide_axis(size: Term, what: str) -> Obligation:
 
 def _on_large_tensors(subject: Subject) -> Iterator[Outcome]:
     """A declared tensor may have any size. Each function gets one warning for its stores to such, or else its reads."""
-    tries, warned = Counter[str](), set[str]()
+    tries, warned = Counter[tuple[str, bool]](), set[str]()
     for pairing in subject.pairings.sampled:
         for narrowing, user in _used_narrowings(pairing.footprint):
             function = narrowing.calls[-1].function
-            if function in warned or tries[function] == _MOST_TRIED or _is_short(narrowing):
+            if function in warned or tries[function, user.store] == _MOST_TRIED or _is_short(narrowing):
                 continue
             bound = (option.value for option in pairing.held(user.region))
             buffers = (leaf for each in bound if isinstance(each, BufferSlice) for leaf in branches(each.buffer))
             if subject.run.tensors.keys().isdisjoint(buffers):
                 continue
-            tries[function] += 1
+            tries[function, user.store] += 1
             obligation = _obligation(subject, pairing, narrowing, user, _inputs(pairing, narrowing), "warning")
             goal = obligation.violated
             model = subject.solver.attempt(subject.solver.related(pairing.context, goal), goal)
@@ -158,7 +158,7 @@ def _used_narrowings(footprint: Footprint) -> list[tuple[Narrowing, Access]]:
             if used:
                 found.append((narrowing, access))
                 break
-    return found
+    return sorted(found, key=lambda pair: not pair[1].store)
 
 
 def _obligations(subject: Subject) -> Iterator[Obligation]:

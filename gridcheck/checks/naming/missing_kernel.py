@@ -60,6 +60,11 @@ def _judge(subject: Subject, group: list[Missing]) -> Outcome:
     name = spelled_by(pipeline.name, model)
     if first.defined is None and (hidden := _hiding_place(subject, pipeline, name)):
         return unknown(f"{name} was not found, but {hidden.message} ({subject.where(hidden.at)})")
+    unlisted = [_falls_through(subject, missing) for missing in certain]
+    untested = show(unlisted[0]) if open_term is None and unlisted[0] and all(unlisted) else None
+    if untested and _is_placeholder(subject, name):
+        subject.assume("host", f"`{untested}` is one of the values that the host has a kernel's name for")
+        return proved()
     offered = _offered(subject, first)
     names = _names(subject, certain, offered, name)
     others = f", and so is `{names[1]}`{' among others' if len(names) > 2 else ''}" if len(names) > 1 else ""
@@ -75,12 +80,11 @@ def _judge(subject: Subject, group: list[Missing]) -> Outcome:
     else:
         message = f"`{name}` is asked for but not instantiated{others}"
         advice = "instantiate it, or keep these inputs from this branch"
-    unlisted = [_falls_through(subject, missing) for missing in certain]
-    if open_term is None and all(unlisted):
-        advice = f"require that `{unlisted[0]}` is one of the values that the host tests for"
+    if untested:
+        advice = f"require that `{untested}` is one of the values that the host tests for"
     finding = subject.finding(
         RULE,
-        "error" if open_term is None and not all(unlisted) else "warning",
+        "error" if open_term is None and not untested else "warning",
         message,
         label=f"launches {name}",
         related=_places(subject, first, name),
@@ -92,7 +96,13 @@ def _judge(subject: Subject, group: list[Missing]) -> Outcome:
     return found(replace(finding, facts=[*finding.facts, *(ReliedFact(*d) for d in subject.link.domains)]))
 
 
-def _falls_through(subject: Subject, missing: Missing) -> str | None:
+def _is_placeholder(subject: Subject, name: str) -> bool:
+    """Whether the host spells a name so that it cannot be a kernel's, as with `?` for a value that cannot occur."""
+    marks = [mark for mark in name if not (mark.isalnum() or mark == "_")]
+    return any(all(mark not in other for other in subject.library.table.names) for mark in marks)
+
+
+def _falls_through(subject: Subject, missing: Missing) -> Term | None:
     """A number that nothing bounds, if the name is only what is left when it has none of the values tested for."""
     context = t.both(subject.launch.condition, missing.condition)
     tests = [part for part in subterms([missing.condition]) if part.op in ("eq", "ne", "ge")]
@@ -101,7 +111,7 @@ def _falls_through(subject: Subject, missing: Missing) -> str | None:
         if own and symbol not in subject.run.enums and not is_bounded(symbol, context):
             listed = t.any_of(test if test.op == "eq" else t.negate(test) for test in own)
             if all(test.op != "ge" for test in own) and not subject.solver.possible(context, listed):
-                return show(symbol)
+                return symbol
     return None
 
 
