@@ -1,5 +1,5 @@
 import pytest
-from checks.clearing import instances, template
+from checks.clearing import function, instances, template
 
 BY_TILE = 'tile = n > 4096 ? 256 : n > 512 ? 128 : 64; pipeline = load(gpu, library, "clear_" + to_string(tile));'
 THREE = instances(clear_64=64, clear_128=128, clear_256=256)
@@ -85,3 +85,13 @@ def test_a_column_is_named_by_the_struct_of_its_own_table(engine):
     constexpr Shape SHAPES[] = {{"clear_64", 32}};"""
     _, findings = engine("pipeline = load(gpu, library, SHAPES[0].name);", before, k_metal=template() + THREE)
     assert "its row says tile = 32" in findings["tile-name-mismatch"][0].message
+
+
+@pytest.mark.parametrize(("field", "rules"), [("cols", ["tile-name-mismatch"]), ("threads", [])])
+def test_a_table_that_no_launch_uses(engine, field, rules):
+    table = (
+        f'struct Shape {{ const char* tag; int {field}; }};\nconst Shape SHAPES[] = {{{{"_64", 64}}, {{"_128", 64}}}};'
+    )
+    source = function("wipe").replace("TILE", "64") + template().replace("TILE", "TN") + THREE
+    _, findings = engine('pipeline = load(gpu, library, "wipe");', table, k_metal="#include <metal_stdlib>\n" + source)
+    assert list(findings) == rules

@@ -64,7 +64,7 @@ def _rows(subject: Subject, read: dict[Target, list[Reading]]) -> Iterator[Outco
     by_kernel = {target.kernel: readings for target, readings in read.items()}
     for path, text in texts.items():
         for wrong in contradictions(
-            text, lambda: list(texts.values()), by_kernel, lambda column, _: _divides_grid(subject, column.values)
+            text, list(texts.values()), by_kernel, lambda column, _: _divides_grid(subject, column.values)
         ):
             yield _report_row(subject, path, wrong, next(each for each in read if each.kernel == wrong.uses[0].kernel))
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from gridcheck.kernel.library import KernelLibrary
@@ -72,12 +73,12 @@ IsTile = Callable[[Column, str], bool]
 
 
 def contradictions(
-    text: str, others: Callable[[], list[str]], read: Mapping[Kernel, Sequence[Reading]], is_tile: IsTile
+    text: str, others: list[str], read: Mapping[Kernel, Sequence[Reading]], is_tile: IsTile
 ) -> Iterator[Contradiction]:
     """`others` are the texts that may declare a row's struct. `is_tile` confirms a guess at a column's parameter."""
     for table in tables_in(text):
         uses = [use for row in table for use in _uses(row, read)]
-        labels = column_names(table[0], text, others()) if uses else ()
+        labels = column_names(table[0], text, others) if uses else ()
         for index in table[0].numbers if uses else ():
             column = Column(index, labels[index], list({use.row[:2]: use for use in uses}.values()))
             parameter = _meaning(column, is_tile)
@@ -86,12 +87,15 @@ def contradictions(
 
 
 def _uses(row: Row, read: Mapping[Kernel, Sequence[Reading]]) -> Iterator[RowUse]:
-    whole_numbers = re.compile(rf"(?!(?<=\d)\d){re.escape(row.text)}(?!(?<=\d)\d)")
     for kernel, readings in read.items():
-        if row.text in kernel.name and (match := whole_numbers.search(kernel.name)):
-            inside = [r for r in readings if match.start() <= r.number.start and r.number.end <= match.end()]
-            if inside:
-                yield RowUse(row, kernel, {reading.parameter: reading for reading in inside})
+        if row.text in kernel.name and (inside := _readings_in(row.text, kernel, readings)):
+            yield RowUse(row, kernel, {reading.parameter: reading for reading in inside})
+
+
+def _readings_in(piece: str, kernel: Kernel, readings: Sequence[Reading]) -> list[Reading]:
+    """Those of the numbers that lie whole within a piece of the kernel's name."""
+    match = readings and re.search(rf"(?!(?<=\d)\d){re.escape(piece)}(?!(?<=\d)\d)", kernel.name)
+    return [r for r in readings if match and match.start() <= r.number.start and r.number.end <= match.end()]
 
 
 def _agrees(use: RowUse, column: int, parameter: str) -> bool:
@@ -135,18 +139,22 @@ def without_launch(tree: SourceTree, table: KernelTable, launches: Iterable[Laun
     if not idle:
         return []
     library, findings = KernelLibrary(tree, table), []
-    numbers, sources, names = NameNumbers(library), library.sources, "\n".join(kernel.name for kernel in idle)
+    sources, names = library.sources, "\n".join(kernel.name for kernel in idle)
+    numbers = NameNumbers(library)
+    readings = cache(lambda kernel: list(numbers.readings(kernel)))
+
+    @cache
+    def tiles_named(piece: str) -> list[Kernel]:
+        """Looking for tables is dear, and most strings spell no template argument."""
+        holding = (kernel for kernel in idle if piece in kernel.name) if piece in names else ()
+        return [kernel for kernel in holding if _readings_in(piece, kernel, readings(kernel))]
+
     for path in (*tree.host_files, *tree.headers):
         text = sources.text(path)
-        pieces = [piece for piece in set(_NUMBERED_STRING.findall(text)) if piece in names]
-        held = {row.text for rows in (tables_in(text) if pieces else ()) for row in rows}
-        read = {k: list(numbers.readings(k)) for k in (idle if held else ()) if any(each in k.name for each in held)}
-
-        def others(path: str = path) -> list[str]:
-            return [sources.text(each) for each in (path, *sources.includes.transitive(path))]
-
-        for wrong in contradictions(text, others, read, _shows_itself) if read else ():
-            findings.append(_finding(tree, path, wrong))
+        pieces = (piece for piece in dict.fromkeys(_NUMBERED_STRING.findall(text)) if not piece.isdecimal())
+        if read := {kernel: readings(kernel) for piece in pieces for kernel in tiles_named(piece)}:
+            others = [sources.text(each) for each in (path, *sources.includes.transitive(path))]
+            findings += (_finding(tree, path, wrong) for wrong in contradictions(text, others, read, _shows_itself))
     return findings
 
 
