@@ -150,11 +150,13 @@ class Arguments:
             if found is not None and isinstance(found[1], IntType) and found[1].size >= wanted.size:
                 result = memory.typed(*found)
         elif isinstance(value, BufferSlice):
-            result = self._read_word(BufferSlice(value.buffer, value.offset + offset), argument)
+            result = self._read_word(value, offset, argument)
         return result if isinstance(result, Term) else self._unknown(argument, offset, t.LOST)
 
-    def _read_word(self, place: BufferSlice, argument: Argument) -> Value:
-        if any(store.region == argument.region for store in self._footprint.outputs):
+    def _read_word(self, bound: BufferSlice, offset: Term, argument: Argument) -> Value:
+        place, end = BufferSlice(bound.buffer, bound.offset + offset), offset.hi + argument.type.size
+        stores = (store for store in self._footprint.outputs if store.region == argument.region)
+        if any(store.offset.lo < end and offset.lo < store.offset.hi + store.size for store in stores):
             return self._unknown(argument, place.offset, t.DATA)  # another thread may have changed it
         contents = (self._launch.memory or {}).get(pointed_at(place.buffer))
         unwritten = unwritten_word(place, argument.type)

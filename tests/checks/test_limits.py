@@ -52,6 +52,10 @@ struct Pointers { device float* other; };
 """
 X = "device const float* x [[buffer(2)]],"
 SHARED = "threadgroup float s[64]; s[t] = 1; threadgroup_barrier(mem_flags::mem_threadgroup);"
+DESCRIBED = """auto* described = MTL::ComputePipelineDescriptor::alloc()->init();
+  described->setComputeFunction(library->newFunction(ns(__func__)));
+  described->setThreadGroupSizeIsMultipleOfThreadExecutionWidth(true);
+  enc->setComputePipelineState(library->device()->newComputePipelineState(described, 0, nullptr, &error));"""
 UNBIASED = "bool biased = false; values->setConstantValue(&biased, MTL::DataTypeBool, NS::UInteger(0));"
 
 
@@ -141,6 +145,25 @@ CASES = {
     "shape_that_is_not_required": case(
         r"error\[threadgroup-size\] 64 × 1 × 1 threads .* requires 8 × 8 × 1",
         before="[[required_threads_per_threadgroup(8, 8, 1)]]",
+    ),
+    "promise_of_whole_simd_groups": case(
+        r"error\[threadgroup-size\] 48 threads .* promised whole SIMD groups", host=DESCRIBED + "threads = 48;"
+    ),
+    "promise_that_is_kept": case(host=DESCRIBED),
+    "byte_into_half_a_table": case(
+        r"warning\[threadgroup-memory\] .*`s`",
+        parameters="device const uchar* codes [[buffer(2)]],",
+        body=SHARED,
+        value="s[codes[i]]",
+        host="enc->setBuffer(x, 0, 2);",
+    ),
+    "tree_of_sums": case(
+        body=SHARED
+        + """for (uint half_ = 32; half_ > 0; half_ /= 2) {
+               if (t < half_) s[t] += s[t + half_];
+               threadgroup_barrier(mem_flags::mem_threadgroup);
+             }""",
+        value="s[0]",
     ),
     "read_before_an_array": case(r"error\[.*\] .*`s`", body=SHARED, value="s[int(t) - 1]"),
     "read_within_an_array": case(body=SHARED, value="t > 0 ? s[t - 1] : 0"),

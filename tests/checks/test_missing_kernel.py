@@ -42,11 +42,11 @@ def test_peers_widen_a_domain(engine):
 
 
 def test_a_placeholder_for_a_value_that_cannot_occur_is_an_assumption(engine):
-    body = 'pipeline = load(gpu, library, string("clear_") + (free_number == 8 ? "byte" : "%s"));'
-    launch, findings = engine(body % "?", k_metal=kernels("clear_byte"))
+    body = 'pipeline = load(gpu, library, string("clear_") + (free_number == 8 ? "64" : "%s"));'
+    launch, findings = engine(body % "?", k_metal=kernels("clear_64"))
     assert (launch.status, findings) == ("proved", {})
     assert any("`free_number` is one of" in each.message for each in launch.assumptions)
-    assert engine(body % "half", k_metal=kernels("clear_byte"))[1]["missing-kernel"][0].severity == "warning"
+    assert engine(body % "half", k_metal=kernels("clear_64"))[1]["missing-kernel"][0].severity == "warning"
 
 
 def test_an_unbounded_number_is_a_warning_that_lists_the_values(engine):

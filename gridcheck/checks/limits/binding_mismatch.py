@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from gridcheck.checks.limits import function_constants
 from gridcheck.checks.limits.layouts import misread
 from gridcheck.checks.limits.reach import can_hold, compiled_in, host_place, reached, unseen
+from gridcheck.ir.types import UINT
 from gridcheck.link.arguments import Option, is_empty, launch_tables, options
 from gridcheck.link.pairing import Pairing
 from gridcheck.proof.layout.guards import without_data
@@ -17,7 +18,7 @@ from gridcheck.proof.verdict.outcome import Outcome, proved, unknown, worst
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.proof.verdict.witness import not_empty
 from gridcheck.records.footprint import Access, Footprint, Region, Space
-from gridcheck.records.launch import BufferSlice, is_null_test
+from gridcheck.records.launch import AXES, BufferSlice, is_null_test
 from gridcheck.records.resources import Texture
 from gridcheck.report.models import Severity
 from gridcheck.symbolic import terms as t
@@ -62,6 +63,8 @@ def _named(region: Region) -> str:
 def _refused_calls(subject: Subject) -> Iterator[Obligation]:
     """What Metal refuses whatever the kernel is."""
     launch = subject.launch
+    if launch.indirect is not None:
+        yield from _indirect(subject, launch.indirect)
     for space, table in launch_tables(launch).items():
         for index in table.items:
             for option in options(table, index):
@@ -72,6 +75,26 @@ def _refused_calls(subject: Subject) -> Iterator[Obligation]:
                     yield replace(call, message=message, help="use a lower index on both sides", severity="error")
                 elif isinstance(option.value, Bytes):
                     yield _too_long(call, index, option.value.length)
+
+
+def _indirect(subject: Subject, grid: BufferSlice) -> Iterator[Obligation]:
+    offset, end = grid.offset, grid.offset + len(AXES) * UINT.size
+    yield Obligation(
+        t.truth(floor_mod(_computed_part(offset), t.const(UINT.size))),
+        lambda model: f"the indirect grid is at byte {model(offset)}, which is no multiple of {UINT.size}",
+        [offset],
+        "the offset counts bytes, not words",
+        quiet=True,
+    )
+    if made := subject.run.allocations.get(grid.buffer):
+        length = made.length
+        yield Obligation(
+            t.less(length, end),
+            lambda model: f"the indirect grid ends at byte {model(end)} of a buffer of {model(length)}",
+            [offset, length],
+            "make room for its three 32-bit words",
+            quiet=True,
+        )
 
 
 def _too_long(call: Obligation, index: int | str, length: Term) -> Obligation:

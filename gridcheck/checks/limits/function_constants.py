@@ -8,6 +8,7 @@ from gridcheck.checks.limits.reach import host_place, reached
 from gridcheck.ir.types import FloatType, IntType, Type, VectorType
 from gridcheck.link.arguments import Option, constant_options
 from gridcheck.link.pairing import Pairing
+from gridcheck.proof.verdict.name_witness import making_places
 from gridcheck.proof.verdict.obligations import Obligation
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.records.footprint import FunctionConstant
@@ -19,19 +20,19 @@ _INTEGERS = {8: "char", 16: "short", 32: "int", 64: "long"}
 
 def obligations(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
     footprint, pipeline = pairing.footprint, pairing.targets[0].pipeline
-    for constant, optional in footprint.constants.items():
-        uses = [use for use in footprint.uses if use.needed == constant]
-        function, at = (uses[0].line.function, uses[0].line.at) if uses else (footprint.function, footprint.at)
-        read = subject.place(at, function, f"reads `{constant.name}`")
+    if footprint.constants or any(region.optional for region in footprint.regions):
+        fetches = making_places(subject, pipeline, "fetched here")[::-1]
         yield Obligation(
             t.negate(pipeline.specialized),
-            f"the kernel has the function constant `{constant.name}`, and is fetched with no constant values",
+            "the kernel has function constants, and is fetched with no constant values",
             [],
             "fetch it with `constantValues:`, even if there is nothing to set",
             pairing,
-            [read, subject.place(pipeline.made[-1].at, pipeline.made[-1].function, "fetched here")],
+            [*fetches, subject.place(footprint.at, footprint.function, "depends on function constants")],
             "error",
         )
+    for constant, optional in footprint.constants.items():
+        uses = [use for use in footprint.uses if use.needed == constant]
         for option in constant_options(pipeline, constant.slot, constant.name):
             if option.value is t.ZERO and uses and not optional:
                 yield Obligation(
@@ -40,7 +41,7 @@ def obligations(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
                     [option.condition],
                     "set it with the kernel's index and type",
                     pairing,
-                    [read],
+                    [subject.place(uses[0].line.at, uses[0].line.function, f"reads `{constant.name}`")],
                     # Metal leaves an unset constant undefined, which in practice reads as zero.
                     "warning" if _sets_others(pairing) else "error",
                 )

@@ -44,9 +44,9 @@ def check(subject: Subject) -> Outcome:
 
 def _assertion(message: str) -> str:
     parts = _ASSERTION.match(message)
-    details = (
-        [f"`{parts['test']}`" if parts["test"] else "", f"({parts['why']})" if parts["why"] else ""] if parts else []
-    )
+    if parts is None:
+        return f"does not compile: {message}"
+    details = [f"`{parts['test']}`" if parts["test"] else "", f"({parts['why']})" if parts["why"] else ""]
     return " ".join(filter(None, ["does not compile: it fails the static_assert", *details]))
 
 
