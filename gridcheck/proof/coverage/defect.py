@@ -222,7 +222,8 @@ def _blame(box: Box, writer: Writer, model: Model) -> tuple[Side, Cause]:
     if not model(writer.launched):
         local = any(v.role == "local" for v in moved[0].evidence.variables) and not moved[0].evidence.axes
         return moved[0], "threads" if local else "grid"
-    if moved[0].dimension.stride is None and any(test.op == "eq" for test in _failures(writer, model)):
+    inferred = any(side.dimension.stride is None and side.extent.source in ("count", "tile") for side in box.sides)
+    if inferred or (moved[0].dimension.stride is None and any(test.op == "eq" for test in _failures(writer, model))):
         raise NoPattern(f"only some threads store to `{box.region.name}`, and may do so for the others")
     return moved[0], "guard"
 
