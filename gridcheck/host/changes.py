@@ -33,5 +33,5 @@ def may_change(program: Program, function: ir.Function, slot: Slot) -> bool:
     if reached is None:
         return any(not each.constructor and not only_releases(each) for each in writers(program, slot))
     if not reached:
-        return bool(slot.record)
+        return bool(slot.record) and not function.message
     return any(not each.constructor and (slot.record, slot.name) in assigned_by(each) for each in reached)

@@ -10,7 +10,7 @@ from gridcheck.host.core import DeclaredTensors
 from gridcheck.host.declared import function_facts, tensor_facts
 from gridcheck.host.focus import Focus
 from gridcheck.host.kinds import holds_encoder
-from gridcheck.host.library import algorithms, foundation, libc, loops, maps, strings, substrings, variadics  # noqa: F401
+from gridcheck.host.library import algorithms, foundation, libc, loops, maps, strings, substrings, torch, variadics  # noqa: F401
 from gridcheck.host.loops import HostLoops
 from gridcheck.host.metal import argument_tables, dispatches, encoders, pipelines, textures  # noqa: F401
 from gridcheck.ir import nodes as ir

@@ -59,3 +59,8 @@ def holds_numbers(type_: Type) -> bool:
     if isinstance(type_, RecordType):
         return type_.library and bool(type_.fields) and all(holds_numbers(member.type) for member in type_.fields)
     return isinstance(type_, IntType)
+
+
+def is_resource(type_: Type) -> bool:
+    record = record_in(type_)
+    return is_buffer(type_) or (record is not None and record.library and "Texture" in record.name)

@@ -27,6 +27,8 @@ _FAMILIES = [
     ("callable", r"std::(move_only_)?function"),
     ("number", r"NSNumber|NS::Number"),
     ("data", r"NSData"),
+    ("tensor", r"at::Tensor"),
+    ("torch", r"at|c10"),
     ("python", r"python"),
     ("object", r"(MTL4?|NS)(::)?\w+|id|id<.*>"),
     ("free", r"|std|fmt|std::ranges|NS|MTL"),

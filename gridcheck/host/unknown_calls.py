@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gridcheck.host.changes import may_change
 from gridcheck.host.core import HostCore
-from gridcheck.host.kinds import holds_encoder
+from gridcheck.host.kinds import holds_encoder, is_resource
 from gridcheck.host.metal.buffers import forget_contents
 from gridcheck.host.metal.encoders import doubt_set_slots, doubt_unset_slots
 from gridcheck.host.writers import locals_written_by, nodes_of
@@ -26,6 +26,7 @@ from gridcheck.symbolic.values import (
     Sequence,
     Value,
     alternatives,
+    child,
     handle,
     is_handle,
 )
@@ -50,11 +51,22 @@ def unknown_call(host: HostCore, call: Invocation) -> Value:
         doubt_unset_slots(host, reason)
     if checks and parts and call.result.size is None:
         host.state.assume(host.unknown_condition(reason, parts=parts))  # it may be a check that throws
-    if function.const and call.receiver is not None and len(numbers) == len(call.arguments):
+    if _is_accessor(call) and not function.library and not host.program.definitions(function):
+        return host.typed(
+            child(host.identity(call.receiver), function.short_name), call.result
+        )  # a protocol's property
+    if call.receiver is not None and (function.const or _is_accessor(call)) and len(numbers) == len(call.arguments):
         value = handle(f".{function.short_name}()", t.LOST, (host.identity(call.receiver), *numbers))
         host.origins[value.name] = Gap(host.at, reason)
         return host.returned(call, host.typed(value, call.result))
     return host.returned(call, host.unknown(call.result, reason, parts=parts))
+
+
+def _is_accessor(call: Invocation) -> bool:
+    """Whether it is a message that only asks for a number, a buffer or a texture."""
+    asks = isinstance(call.result, IntType) or is_resource(call.result)
+    plain = call.function.message and call.receiver is not None and not call.arguments
+    return plain and asks and not call.function.word.startswith(("new", "next"))
 
 
 def _may_change_receiver(host: HostCore, call: Invocation) -> bool:

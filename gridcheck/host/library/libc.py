@@ -153,21 +153,31 @@ def given_a_type(host: Machine, pointer: Value, type_: Type) -> Value:
 
 
 @model("free", "fread", "read", "pread")
+@model("stream", "read")
 def _read_file(host: Machine, call: Invocation) -> Value:
-    """A number or a record that is read whole from a file is an input."""
-    target = host.narrowed(call.arguments[call.function.short_name != "fread"]) if len(call.arguments) > 2 else None
-    name = target.path[-1] if isinstance(target, Pointer) and target.path else "a file's value"
+    """A number, a record or an array that is read from a file is an input."""
+    place = int(call.receiver is None and call.function.short_name != "fread")
+    target = host.narrowed(call.arguments[place]) if len(call.arguments) > place + 1 else None
     if (
         not isinstance(target, Pointer)
+        or target.offset is not t.ZERO
         or not isinstance(target.type, IntType | RecordType)
-        or not isinstance(name, str)
     ):
         raise NotModelled
-    length = host.integer(call.arguments[2]) * (host.integer(call.arguments[1]) if target is call.arguments[0] else 1)
-    if length.value != target.type.size or target.offset is not t.ZERO:
+    counts = call.arguments[1:3] if call.function.short_name == "fread" else [call.arguments[place + 1]]
+    length, size = t.product(map(host.integer, counts)), target.type.size or 1
+    if target.path[-1:] == (t.ZERO,) and length.lo > size > 1:
+        target = Pointer(target.root, target.path[:-1], ArrayType(target.type, None, None))
+    elif length.value != size:
         raise NotModelled
+    name = next((key for key in reversed(target.path) if isinstance(key, str)), "a file's value")
     host.store(target, target.type, handle(host.fresh_name(name), t.INPUT))
-    return host.unknown(call.result, f"the result of {call.function.short_name}")
+    return call.receiver or host.unknown(call.result, f"the result of {call.function.short_name}")
+
+
+@model("free", "mmap")
+def _map_file(host: Machine, call: Invocation) -> Value:
+    return handle(host.fresh_name("a mapped file"), t.INPUT, nullable=False)
 
 
 @model("free", "free", "printf", "fprintf", "puts", "fputs", "fflush", "NSLog", "CFRelease", "print", "println")

@@ -21,6 +21,11 @@ def _gpu_address(host: MetalMachine, call: Invocation) -> Value:
     return gpu_address(as_buffer(host, call.receiver))
 
 
+def slice_given(host: MetalMachine, address: Value) -> BufferSlice:
+    found = slice_at(host.integer(address))
+    return found or BufferSlice(host.lost_handle("a buffer that is given by its address"), t.ZERO)
+
+
 def _argument_table(host: MetalMachine, table: Value) -> Pointer:
     """A table may hold anything that was set before this function ran."""
     cell = ("argument table", host.identity(table))
@@ -38,8 +43,7 @@ def _set_table(host: MetalMachine, call: Invocation) -> Value:
 
 @model("object", "setAddress", "setAddress:atIndex:")
 def _set_address(host: MetalMachine, call: Invocation) -> Value:
-    bound = slice_at(host.integer(call.arguments[0]))
-    bound = bound or BufferSlice(host.lost_handle("a buffer that is given by its address"), t.ZERO)
+    bound = slice_given(host, call.arguments[0])
     slot = host.integer(call.arguments[-1])
     put_slot(host, _argument_table(host, call.receiver), slot, Placed(bound, host.site_step()))
     return None

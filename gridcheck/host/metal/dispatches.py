@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from gridcheck.host.machine import MetalMachine
+from gridcheck.host.metal.argument_tables import slice_given
 from gridcheck.host.metal.buffers import as_buffer, contents_cell
 from gridcheck.host.metal.caches import with_kept_numbers
 from gridcheck.host.metal.encoders import (
@@ -14,17 +15,24 @@ from gridcheck.host.metal.encoders import (
 )
 from gridcheck.host.metal.state import TABLES
 from gridcheck.host.models import model
-from gridcheck.ir.types import SIZE
+from gridcheck.ir.types import SIZE, UINT, IntType
 from gridcheck.records.launch import BufferSlice, Launch, Triple
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.calls import Invocation
 from gridcheck.symbolic.terms import Term
-from gridcheck.symbolic.values import Value, pointed_at
+from gridcheck.symbolic.values import Address, Value, pointed_at
 
 
 def _size(host: MetalMachine, call: Invocation, index: int) -> Triple:
-    size = host.operand(call, index)
+    size = host.operand(call, index % len(call.arguments))
     x, y, z = (host.integer(host.typed(host.member(size, name), SIZE)) for name in ("width", "height", "depth"))
+    return x, y, z
+
+
+def _threads_in(host: MetalMachine, arguments: BufferSlice) -> Triple:
+    """Metal 4 reads the size of a threadgroup from the three words after those of the grid."""
+    words = (host.load(Address(arguments.buffer, arguments.offset + UINT.size * index), UINT) for index in (3, 4, 5))
+    x, y, z = map(host.integer, words)
     return x, y, z
 
 
@@ -33,10 +41,13 @@ def _size(host: MetalMachine, call: Invocation, index: int) -> Triple:
 @model("object", "concurrentDispatchThreads", "concurrentDispatchThreads:threadsPerThreadgroup:")
 @model("object", "dispatchThreads", "dispatchThreads:threadsPerThreadgroup:")
 @model("object", "dispatchThreadgroupsWithIndirectBuffer:indirectBufferOffset:threadsPerThreadgroup:")
+@model("object", "dispatchThreadgroupsWithIndirectBuffer:threadsPerThreadgroup:", "dispatchThreadsWithIndirectBuffer:")
 def _dispatch(host: MetalMachine, call: Invocation) -> Value:
     indirect = None
     if len(call.arguments) == 3:
         indirect = BufferSlice(as_buffer(host, call.arguments[0]), host.integer(call.arguments[1]))
+    elif isinstance(call.types[0], IntType):
+        indirect = slice_given(host, call.arguments[0])
     encoder = call.receiver
     tables = [table_of(host, encoder, name) for name in TABLES]
     gaps = [gap for gap in host.gaps if host.state.decide(t.all_of(gap.path)) is not t.FALSE]
@@ -53,7 +64,7 @@ def _dispatch(host: MetalMachine, call: Invocation) -> Value:
         pipeline=with_kept_numbers(host, host.narrowed(part_of(host, encoder, "pipeline"))),
         grid=None if indirect else _size(host, call, 0),
         indirect=indirect,
-        threads=_size(host, call, len(call.arguments) - 1),
+        threads=_threads_in(host, indirect) if indirect and len(call.arguments) == 1 else _size(host, call, -1),
         counts_threads="ispatchThreadgroups" not in call.function.short_name,
         bindings=bindings,
         scratch=scratch,

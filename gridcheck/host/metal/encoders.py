@@ -191,7 +191,9 @@ def _new_encoder(host: MetalMachine, call: Invocation) -> Value:
     cell = host.metal.encoders.latest = host.metal.encoders.cells[encoder] = (
         OUTER_CELL if on_first_use else ("encoder", encoder)
     )
-    if call.arguments and not on_first_use:
+    if call.function.name.startswith("MTL4") and not on_first_use:
+        host.metal.encoders.concurrent[cell] = t.TRUE
+    elif call.arguments and not on_first_use:
         kind = call.arguments[0]
         if not isinstance(call.types[0], IntType):
             kind = host.typed(host.member(host.load(kind, _ANY), "dispatchType"), SIZE)
@@ -213,6 +215,12 @@ def _barrier(host: MetalMachine, call: Invocation) -> Value:
         listed = tuple(as_buffer(host, each) for each in items_at(host, call.arguments[0], last))
         barrier = replace(barrier, buffers=False, textures=False, resources=listed)
     _add_barrier(host, barrier)
+    return None
+
+
+@model("object", "barrierAfterEncoderStages", "barrierAfterEncoderStages:beforeEncoderStages:visibilityOptions:")
+def _stage_barrier(host: MetalMachine, call: Invocation) -> Value:
+    _add_barrier(host, Barrier(t.TRUE, host.site_step()))
     return None
 
 
