@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import TypeVar
 
-from gridcheck.budget import allowance
+from gridcheck.budget import OutOfBudget, allowance
 from gridcheck.host.evaluator import HostEvaluator
 from gridcheck.host.focus import Focus, launching_calls
 from gridcheck.host.metal.dispatches import settle_memory
@@ -157,15 +157,20 @@ def _set_up(host: HostEvaluator, setup: Setup) -> None:
             host.program, host.knowledge, Focus(frozenset(), own.wrappers, own.skipped, own.singletons)
         )
         shared.owner = host.owner
-        with allowance("evaluating the set-up"):
-            run_setup(shared, setup)
+        try:
+            with allowance("evaluating the set-up"):
+                run_setup(shared, setup)
+        except OutOfBudget:
+            return []
         return [shared]
 
     if type(host) is HostEvaluator:
         question = (setup, host.knowledge, host.owner, own.wrappers, own.skipped)
-        (shared,) = host.program.remembered(question, run)
-        if own.signed.isdisjoint(shared.inputs.known):
-            return host.resume(shared)
+        if not (shared := host.program.remembered(question, run)):
+            host.setup_failed, host.state.alive = True, False
+            return None
+        if own.signed.isdisjoint(shared[0].inputs.known):
+            return host.resume(shared[0])
     return run_setup(host, setup)
 
 

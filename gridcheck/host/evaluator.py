@@ -37,7 +37,17 @@ if TYPE_CHECKING:
 
 _KEPT_FROM_SETUP = (
     *("serial", "origins", "containers", "globals", "lasting", "_initial_values", "definitions"),
-    *("setup_failed", "quotients", "fields", "rival_objects", "arguments", "ran_before", "premises", "_named_at_depth"),
+    *(
+        "setup_failed",
+        "quotients",
+        "fields",
+        "rival_objects",
+        "arguments",
+        "ran_before",
+        "premises",
+        "last_rounds",
+        "_named_at_depth",
+    ),
 )
 
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from gridcheck.host.focus import Focus
 from gridcheck.host.library import foundation, loops, maps
+from gridcheck.host.metal.state import is_encoder_cell
 from gridcheck.host.objects import Objects
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.program import Program
@@ -21,7 +22,7 @@ from gridcheck.symbolic.evaluator.state import State
 from gridcheck.symbolic.rewrite import Rewriter, mentions, symbols
 from gridcheck.symbolic.show import show
 from gridcheck.symbolic.terms import Term
-from gridcheck.symbolic.values import Value, map_terms
+from gridcheck.symbolic.values import Record, Value, map_terms
 
 SUMMARY_STEPS = 40  # what summarizing a loop costs, in statements
 MAX_ROUNDS = 70
@@ -41,11 +42,21 @@ class _Unrolling:
     first_distance: int | None = None
 
 
+@dataclass
+class _Summarizing:
+    """The counters at the start of a loop, and the cells of the buffers and encoders that its iteration made."""
+
+    launches: int
+    serial: int
+    made: dict[Hashable, Value] = field(default_factory=dict)
+
+
 class HostLoops(Objects):
     def __init__(self, program: Program, knowledge: Knowledge, focus: Focus) -> None:
         super().__init__(program, knowledge, focus)
         self._unrolling = _Unrolling(0, 0, 0, False)
-        self._loop_launches = 0  # how many there were before the innermost summarized loop
+        self._summarizing = _Summarizing(0, 0)
+        self.last_rounds: dict[Term, Term] = {}  # the counter of a loop's last iteration, with that of any
 
     def _unroll(self, round_: Round, before: Checkpoint, geometric: bool) -> bool:
         outer, self._unrolling = (
@@ -77,6 +88,7 @@ class HostLoops(Objects):
             return None
         # What stays in a buffer was written by the last iteration, which need not be the one that is being checked.
         other = t.symbol(self.fresh_name("last " + show(counter)), counter.lo, counter.hi, t.INPUT)
+        self.last_rounds[other] = counter
         resolve, rename = self.resolver(), Rewriter({counter: other})
         result: Value = map_terms(last, lambda term: rename(resolve(term)))
         return result
@@ -84,22 +96,38 @@ class HostLoops(Objects):
     def summarize(self, round_: Round) -> bool:
         self.steps += SUMMARY_STEPS
         entry, serial, earlier = self.state.copy(), self.serial, len(self.metal.launches)
-        outer, self._loop_launches = self._loop_launches, earlier
+        outer, self._summarizing = self._summarizing, _Summarizing(earlier, serial)
+        own = self._summarizing
         try:
             exact = super().summarize(round_)
         finally:
-            self._loop_launches = outer
+            self._summarizing = outer
+        self.state.heap.update(own.made)
         if self._sized_by_lost_values(self.metal.launches[earlier:], serial):
             self._run_first_round(round_, entry)
         return exact
 
+    def _run_pass(self, round_: Round, heap: dict[Hashable, Value], reached: Term) -> _Pass:
+        """An object that an iteration makes is new each time, so its cell is not carried to the next."""
+        done, loop = super()._run_pass(round_, heap, reached), self._summarizing
+        of_objects = (cell for cell in done.end.heap if isinstance(cell, tuple) and isinstance(cell[1], Term))
+        loop.made = {cell: done.end.heap.pop(cell) for cell in list(of_objects) if made_since(cell[1], loop.serial)}
+        return done
+
     def _leave(self, done: _Pass, entry: State, serial: int, final: Rewriter, counter: Term, held: Term) -> None:
-        if counter.value is None and (inside := self.metal.launches[self._loop_launches :]):
+        if counter.value is None and (inside := self.metal.launches[self._summarizing.launches :]):
             tests = (part for part in t.conjuncts(self.resolver()(held)) if mentions(part, counter))
             loop = HostLoop(counter, None if done.breaks else trip_count(tests, counter), self.at)
             for launch in inside:
                 launch.loops = (loop, *launch.loops)
         super()._leave(done, entry, serial, final, counter, held)
+        for cell, lost in list(self.state.heap.items()):
+            if is_encoder_cell(cell) and isinstance(lost, Term):  # it changed on a way out of the loop
+                before = entry.heap.get(cell) or self.initial(cell)
+                ends = [state.heap.get(cell, before) for state in (done.end, *done.breaks, *done.returns)]
+                parts = before.items.items() if isinstance(before, Record) else ()
+                same = {name: part for name, part in parts if all(self.member(end, str(name)) is part for end in ends)}
+                self.state.heap[cell] = Record(same, lost)
 
     def _sized_by_lost_values(self, launches: list[Launch], serial: int) -> bool:
         sizes = map(self.resolver(), (size for each in launches for size in (*(each.grid or ()), *each.threads)))

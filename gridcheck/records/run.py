@@ -64,10 +64,6 @@ class HostRun:
     wraps: Callable[[], tuple[Wrap, ...]] = tuple  # worked out on demand, since there can be thousands
     device_limits: tuple[Term, ...] = ()  # the inputs that the device chooses, and not a caller
 
-    @property
-    def lengths(self) -> dict[Term, Term]:
-        return {buffer: made.length for buffer, made in self.allocations.items()}
-
     def length_of(self, buffer: Term) -> Term:
         """In bytes. For a buffer from outside, it is the input that the host's own checks of its length are about."""
 
