@@ -93,6 +93,8 @@ class Judge:
     def of_kernels(self, subject: Subject, only: Collection[str]) -> Judgement:
         """The rules that read the linked kernels. A solver of their own keeps them apart from what came before."""
         subject.renew_solver()
+        for message in subject.launch.assumed:
+            subject.assume("host", message)
         with self.library.recording() as kernels:
             covered = coverage.examine(subject) if _ON_COVERAGE.intersection(only) else coverage.Coverage(skipped=True)
             replays = Replays(subject)

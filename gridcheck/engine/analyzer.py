@@ -14,7 +14,7 @@ from gridcheck.engine.merging import merged_findings
 from gridcheck.engine.places import is_wrapper
 from gridcheck.engine.refinement import joined, undecided
 from gridcheck.engine.tasks import OPERATOR, Task, TaskResult
-from gridcheck.frontend.host.program import HostProgram
+from gridcheck.frontend.python.program import MixedProgram
 from gridcheck.host.focus import launching_calls
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.metal import DISPATCH_WORDS
@@ -60,7 +60,7 @@ class Analyzer:
 
     def __init__(self, tree: SourceTree, table: KernelTable, knowledge: Knowledge, tests: Collection[str]) -> None:
         self.tree, self.table, self.knowledge, self.tests = tree, table, knowledge, tests
-        self.program = HostProgram(tree)
+        self.program = MixedProgram(tree, tests)
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
 
     @cached_property

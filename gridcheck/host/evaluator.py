@@ -9,6 +9,7 @@ from gridcheck.host import calls
 from gridcheck.host.core import DeclaredTensors
 from gridcheck.host.declared import function_facts, tensor_facts
 from gridcheck.host.focus import Focus
+from gridcheck.host.frameworks import operations  # noqa: F401
 from gridcheck.host.kinds import holds_encoder
 from gridcheck.host.library import algorithms, foundation, libc, loops, maps, strings, substrings, torch, variadics  # noqa: F401
 from gridcheck.host.loops import HostLoops

@@ -1,0 +1,1 @@
+"""Lowers Python host code to the IR. The code is parsed, and never imported or run."""

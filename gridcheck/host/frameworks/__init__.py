@@ -1,0 +1,1 @@
+"""Models of Python, and of the frameworks through which it launches kernels."""
