@@ -88,6 +88,7 @@ class Judge:
             outcomes,
             facts=[*facts, *(ReliedFact(name, source) for name, source in linked.domains)],
             kernel_files=sorted({*files, *linked.files, *self._files_of(kernels)}),
+            assumptions=sorted(subject.assumptions),
         )
 
     def of_kernels(self, subject: Subject, only: Collection[str]) -> Judgement:
@@ -122,7 +123,7 @@ def in_two_parts(names: Judgement, of_kernels: Callable[[], Judgement], only: Co
         kernels.assumed,
         list(dict.fromkeys((*kernels.facts, *names.facts))),
         sorted({*names.kernel_files, *kernels.kernel_files}),
-        kernels.assumptions,
+        sorted({*names.assumptions, *kernels.assumptions}),
     )
 
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from gridcheck.interpreter.flow import Flow, Guess, Value
 from gridcheck.interpreter.gpu import Gpu
 from gridcheck.interpreter.lanes import batches, is_builtin
 from gridcheck.interpreter.layout import layout_of
+from gridcheck.interpreter.library.signature import items
 from gridcheck.interpreter.library.textures import is_texture
 from gridcheck.interpreter.stop import Stop
 from gridcheck.ir.nodes import Function, Location, Variable
@@ -25,6 +27,8 @@ from gridcheck.ir.types import PointerType, RecordType, ReferenceType
 
 _MOST_THREADS = 1024
 _MOST_SHARED = 32 * 1024
+# IR of a form that no rule expects fails in one of these ways. That ends a run, and must not end a check.
+_MISREADINGS = (ArithmeticError, AssertionError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
 @dataclass
@@ -52,7 +56,7 @@ class DispatchRun:
                 try:
                     kernel = definition(function)
                     assert function.body is not None
-                    arguments = [_argument(m, each, slots.get(each)) for each in function.body.parameters]
+                    arguments = [_argument(m, each, slots) for each in function.body.parameters]
                     changing = {window.buffer for window in m.windows if window.writable}
                     for window in m.windows:  # what one parameter only reads, another may write
                         window.writable = window.buffer in changing
@@ -61,6 +65,8 @@ class DispatchRun:
                 except Stop as stop:
                     stop.at = stop.at or m.at
                     raise
+                except _MISREADINGS as error:
+                    raise Stop(f"the interpreter cannot follow this ({error!r})", m.at) from error
                 finally:
                     self.steps = m.steps
                 for observer in self.observers:
@@ -70,6 +76,20 @@ class DispatchRun:
 def execute(dispatch: Dispatch, limits: RunLimits | None = None, observers: Sequence[Observer] = ()) -> None:
     """Changes the dispatch's buffers as the GPU would, or raises Stop."""
     DispatchRun(dispatch, limits or RunLimits(), observers).run()
+
+
+@lru_cache(maxsize=1 << 10)
+def _members(parameter: Variable) -> list[Variable]:
+    """A struct that is passed by value is a bundle of parameters."""
+    type_ = parameter.type
+    bundle = isinstance(type_, RecordType) and not type_.library and "stage_in" not in parameter.attributes
+    fields = type_.fields if bundle and isinstance(type_, RecordType) else ()
+    return [Variable(each.name, each.type, parameter.at, each.attributes) for each in fields]
+
+
+def _flattened(parameters: Iterable[Variable]) -> Iterator[Variable]:
+    for parameter in parameters:
+        yield from _flattened(_members(parameter)) if _members(parameter) else [parameter]
 
 
 def _table(parameter: Variable) -> str | None:
@@ -84,7 +104,7 @@ def _table(parameter: Variable) -> str | None:
 
 def slots_of(function: Function) -> dict[Variable, tuple[str, int]]:
     """The table and the index of each parameter that the host binds. One with no index takes the first that is free."""
-    parameters = function.body.parameters if function.body else ()
+    parameters = list(_flattened(function.body.parameters if function.body else ()))
     slots = {}
     for table in ("buffer", "threadgroup", "texture"):
         members = [parameter for parameter in parameters if _table(parameter) == table]
@@ -94,10 +114,12 @@ def slots_of(function: Function) -> dict[Variable, tuple[str, int]]:
     return slots
 
 
-def _argument(m: Gpu, parameter: Variable, slot: tuple[str, int] | None) -> Value:
-    if slot is None:
+def _argument(m: Gpu, parameter: Variable, slots: dict[Variable, tuple[str, int]]) -> Value:
+    if members := _members(parameter):
+        return [item for member in members for item in items(_argument(m, member, slots))]
+    if parameter not in slots:
         return _builtin(m, parameter)
-    (table, index), type_, dispatch = slot, parameter.type, m.batch.dispatch
+    (table, index), type_, dispatch = slots[parameter], parameter.type, m.batch.dispatch
     if not isinstance(type_, PointerType | ReferenceType):
         if index not in dispatch.textures:
             return [0]

@@ -9,7 +9,7 @@ import numpy as np
 from gridcheck.interpreter.scalars import Array
 from gridcheck.proof.coverage.defect import Defect
 from gridcheck.proof.coverage.overreads import Overread
-from gridcheck.replay.rehearsal import Rehearsal
+from gridcheck.replay.rehearsal import FARTHEST, Rehearsal
 from gridcheck.replay.shapes import admitted
 from gridcheck.replay.witnesses import Replay, Witnesses, cannot, refuted
 from gridcheck.symbolic import terms as t
@@ -38,6 +38,8 @@ def replay_defect(witnesses: Witnesses, defect: Defect) -> tuple[Replay, Defect]
     base = box.pairing.bind(box.layout.base)
     steps, at = [run.model(stride) for stride in strides], [model(side.target) for side in box.sides]
     origin = bound.offset + run.model(base) + int(np.dot(np.array(steps, object), at))
+    if max(map(abs, (origin, *steps))) >= FARTHEST:
+        return cannot("its witness is too large to run"), defect
 
     def touched(axis: int, coordinates: Array) -> Array:
         return run.touches.reach(bound.buffer, store, origin + (coordinates - at[axis]) * steps[axis])

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from gridcheck.ir.metal import SIMD_WIDTH
 from gridcheck.records.footprint import Footprint, Region
-from gridcheck.records.launch import PIPELINE_LIMIT
+from gridcheck.records.launch import MAX_THREADS, PIPELINE_LIMIT
 from gridcheck.replay.concrete import BufferPlace, ConcreteLaunch, Copy, Values
 
 _SHARED_BYTES = 32 * 1024
@@ -33,7 +33,11 @@ def refusals(launch: ConcreteLaunch, footprint: Footprint | None, values: Values
 
 def _allows_threads(launch: ConcreteLaunch, footprint: Footprint | None, values: Values) -> bool:
     count, promises = math.prod(launch.threads), launch.pipeline.promises
-    limits = (values.known(PIPELINE_LIMIT), values.known(promises.max_threads), footprint and footprint.max_threads)
+    limits = (
+        values.values.get(PIPELINE_LIMIT, MAX_THREADS),
+        values.known(promises.max_threads),
+        footprint and footprint.max_threads,
+    )
     shapes = [[values.known(size) for size in promises.required_threads], footprint and footprint.required_threads]
     return (
         count > 0

@@ -26,6 +26,7 @@ from gridcheck.symbolic.rewrite import symbols
 from gridcheck.symbolic.show import show
 from gridcheck.symbolic.terms import Term
 
+FARTHEST = 1 << 40  # the offsets that a run can tell apart
 _KEPT = 1 << 18
 _ANY_TEXTURE = (64, 64, 1)
 _FEWEST_GROUPS = 3
@@ -75,7 +76,11 @@ def rehearse(shapes: Shapes, model: Model, limits: RunLimits, threads: int, wary
         raise Unsettled("what Metal does with such a threadgroup")
     launch, memory = concrete(pairing.run, recorded, values), _Memory(shapes, values)
     dispatch = staged(launch, instance.function, memory.binder(launch), memory.texels)
-    dispatch = replace(dispatch, groups=_sample(dispatch, threads))
+    if not all(0 <= count < 1 << 32 for count in dispatch.grid):
+        raise Unsettled("what Metal does with such a grid")
+    # Where no length is set, a caller may have left one in the encoder.
+    unset = {region.index: None for region in pairing.footprint.regions if wary and region.space == "scratch"}
+    dispatch = replace(dispatch, scratch={**unset, **dispatch.scratch}, groups=_sample(dispatch, threads))
     touches, reductions = Touches(), Reductions()
     examination = examine(dispatch, limits, [touches, reductions], reductions.flow)
     copies = [each for each in (*launch.bindings.values(), *launch.constants.values()) if isinstance(each, Copy)]
@@ -117,7 +122,7 @@ class _Memory:
     def _bound(self, place: BufferPlace, regions: list[Region]) -> BoundBuffer:
         """Two places are in one buffer only if sizes alone say how far apart they are."""
         loose = frozenset(symbols(place.offset)).difference(self._shapes.sizes, self._counters)
-        if place.start is None or loose:
+        if place.start is None or not 0 <= place.start < FARTHEST or loose:
             apart = Buffer.blank(show(place.buffer), kept=_KEPT)
             return BoundBuffer(self.buffers.setdefault((place.buffer, place.offset), apart))
         if place.buffer not in self.buffers:

@@ -104,7 +104,7 @@ class Shapes:
     def _running(self) -> Term:
         pairing = self.pairing
         staffed = (t.at_least(size, 1) for size in (*pairing.grid, *pairing.group))
-        allowed = t.at_least(t.const(MAX_THREADS), t.product(pairing.group))
+        allowed = t.at_least(t.const(pairing.footprint.max_threads or MAX_THREADS), t.product(pairing.group))
         return t.all_of([pairing.context, pairing.targets[0].condition, allowed, *staffed])
 
 

@@ -4,6 +4,7 @@ from sample_kernels import compiled, dispatch
 
 from gridcheck.interpreter.buffers import Buffer, Texels
 from gridcheck.interpreter.dispatch import RunLimits
+from gridcheck.interpreter.examine import examine
 from gridcheck.interpreter.execute import execute
 from gridcheck.interpreter.stop import Stop, TooLarge
 
@@ -100,6 +101,15 @@ kernel void blur(texture2d<float> in, texture2d<half, access::write> out, uint2 
   constexpr sampler s(coord::pixel, filter::linear);
   out.write(half4(in.sample(s, float2(at) + float2(1, 0.5)) + in.read(at) * in.get_width()), at);
 }
+struct Bundle { constant uint& step [[buffer(1)]]; device uint* out; uint i [[thread_position_in_grid]]; };
+kernel void bundled(Bundle b) { b.out[b.i] = b.i * b.step; }
+kernel void tensors(device float* a, device float* b, device float* c, constant int& k) {
+  auto left = tensor(a, dextents<int, 2>(k, 3)), right = tensor(b, dextents<int, 2>(5, k));
+  mpp::tensor_ops::matmul2d<mpp::tensor_ops::matmul2d_descriptor(8, 8, 4), execution_simdgroups<1>> product;
+  auto tile = product.get_destination_cooperative_tensor<decltype(left), decltype(right), float>();
+  product.run(left, right, tile);
+  tile.store(tensor(c, dextents<int, 2>(5, 3)));
+}
 kernel void spin(device atomic_uint* flag) { while (!atomic_load_explicit(flag, memory_order_relaxed)) {} }
 kernel void far(device float* out) { out[1ul << 36] = 1; }
 kernel void unmodelled(device float* out) {
@@ -147,6 +157,20 @@ def test_the_last_threadgroups_of_a_grid_of_threads_are_smaller(kernels):
     out = Buffer.blank("out", 40)
     execute(dispatch(kernels["places"], (5, 2), (3, 2), out, counts_threads=True))
     assert out.data.view(np.uint32).tolist() == [300, 301, 302, 200, 201, 303, 304, 305, 202, 203]
+
+
+def test_a_struct_of_parameters(kernels):
+    out = Buffer.blank("out", 12)
+    execute(dispatch(kernels["bundled"], 1, 3, out, 5))
+    assert out.data.view(np.uint32).tolist() == [0, 5, 10]
+
+
+def test_a_tensor_product_is_cut_to_its_tensors_but_for_a_fixed_depth(kernels):
+    a, b, c = X[:12].reshape(3, 4), X[:20].reshape(4, 5), Buffer.blank("c", 60)
+    assert examine(dispatch(kernels["tensors"], 1, 32, a, b, c, 4)).faults == []
+    np.testing.assert_allclose(c.data.view(np.float32).reshape(3, 5), a @ b, rtol=1e-5)
+    (fault,) = examine(dispatch(kernels["tensors"], 1, 32, a, b, c, 3)).faults
+    assert fault.message == "a product sums over 4 terms where its tensor has 3 left"
 
 
 def test_textures(kernels):

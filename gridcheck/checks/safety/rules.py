@@ -55,7 +55,7 @@ def check(
     runs.inspectors += [partial(neighbours.unfenced, runs), partial(neighbours.dropped_partials, runs)]
 
     def is_news(fault: Fault) -> bool:
-        return fault.rule in only and not _is_explained(outcomes, (fault.rule, *_CAUSES[fault.space]), fault.severity)
+        return fault.rule in only and not subject.launch.gaps and not _is_known(outcomes, fault, fault.severity)
 
     try:
         with allowance("choosing shapes to run"):
@@ -68,9 +68,14 @@ def check(
             outcomes[rule] = unknown(doubt) if doubt else Outcome("tested")
     for sighting in sightings:
         rule, finding = sighting.fault.rule, _finding(subject, sighting)
-        if not _is_explained(outcomes, (rule, *_CAUSES[sighting.fault.space]), finding.severity):
+        if not _is_known(outcomes, sighting.fault, finding.severity):
             outcomes[rule] = found(finding) if finding.severity == "error" else worst([found(finding), outcomes[rule]])
     return outcomes
+
+
+def _is_known(outcomes: Mapping[str, Outcome], fault: Fault, severity: str) -> bool:
+    """A proof has graded a stray access on all inputs, which a run cannot better. A race may be the graver fault."""
+    return _is_explained(outcomes, (fault.rule, *_CAUSES[fault.space]), severity if fault.other else "warning")
 
 
 def _is_explained(outcomes: Mapping[str, Outcome], rules: Collection[str], severity: str) -> bool:
