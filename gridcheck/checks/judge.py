@@ -96,6 +96,8 @@ class Judge:
         subject.renew_solver()
         for message in subject.launch.assumed:
             subject.assume("host", message)
+        for premise in subject.run.premises:
+            subject.assume("host", premise.message, premise.at)
         with self.library.recording() as kernels:
             covered = coverage.examine(subject) if _ON_COVERAGE.intersection(only) else coverage.Coverage(skipped=True)
             replays = Replays(subject)

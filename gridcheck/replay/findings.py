@@ -44,9 +44,8 @@ class Replays:
         replayed = [replay_defect(self._witnesses, defect) for defect in coverage.defects]
         self._done.update((defect.model, replay) for replay, defect in replayed)
         coverage.defects = [defect for replay, defect in replayed if not replay.refuted]
-        for replay, _ in replayed:
-            if replay.refuted and replay.reason:
-                coverage.give_up(replay.reason)
+        doubts = [unknown(replay.reason) for replay, _ in replayed if replay.refuted and replay.reason]
+        coverage.gaps[:0] = coverage.overruns[:0] = doubts
         return coverage
 
     def of_overreads(self, overreads: Overreads) -> Overreads:

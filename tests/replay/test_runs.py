@@ -63,7 +63,7 @@ CASES = {
     "unset": case(TILE, "error unset-read"),
     "unset_unless_callers_round": case(TILE, "warning unset-read", before=""),
     "unordered_whoever_calls": case("s[t] = x[i];\n if (i < n) y[i] = s[63 - t];", "error missing-barrier", before=""),
-    "free_stride": case("if (t < 4) y[g * stride + t] = x[i];", grid="n"),
+    "free_stride": case("if (t == 0) y[g * stride] = x[i];", grid="n"),
     "own_array": case(f"float own[4]; for (uint k = 0; k < n; ++k) own[k] = 0;\n {COPY}", "warning edge-guard"),
     "unfenced": case(COPY, "error write-race", CHECKED + FILL, kind=CONCURRENT),
     "fenced": case(COPY, None, CHECKED + FILL + "encoder->memoryBarrier(MTL::BarrierScopeBuffers);", kind=CONCURRENT),

@@ -96,8 +96,8 @@ class Reductions(Observer):
                 continue
             alike = [replace(a, offsets=a.offsets[on]) for a, _, on in used if a.window.buffer is access.window.buffer]
             lost &= ~overlaps(alike, access.offsets, access.size)
-            # With no length and no guard, it may be padding that is meant to be dropped.
-            bounded = access.window.length is not None or access.lanes.size < batch.launched.count
+            # With no length, no guard and a round number of threads, it may be padding that is meant to be dropped.
+            bounded = access.window.length is not None or access.lanes.size < batch.size
             if lost.any() and bounded:
                 index, window = int(lost.argmax()), access.window
                 thread = thread_name(batch.dispatch, serial_of(batch, int(access.lanes[index])))
