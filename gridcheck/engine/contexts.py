@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -29,10 +29,11 @@ from gridcheck.host.setup.plan import Setup
 from gridcheck.host.writers import nodes_of
 from gridcheck.ir import nodes as ir
 from gridcheck.project.knowledge import Knowledge
-from gridcheck.proof.verdict.outcome import Judgement
+from gridcheck.proof.verdict.outcome import Judgement, Outcome, worst
 from gridcheck.records.launch import Step
 from gridcheck.records.run import HostRun
 from gridcheck.records.specialize import specialize
+from gridcheck.report.models import Finding
 from gridcheck.report.rules import RULES
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.memory import Gap
@@ -78,16 +79,18 @@ class Contexts:
 
     def run(self, chain: Chain) -> HostRun:
         if chain not in self._runs:
-            wanted = frozenset(function.key for function in chain)
-            goal = chain[-2].key if len(chain) > 1 else ""
-            focus = Focus(wanted, self.wrappers, self._launchers, goal=goal, slots=self.slots, setups=self._setups)
             account = budget.current()
             with budget.stage(_HOST_STAGE):
                 if account.left <= 2 * self._too_dear.get(chain, -1):
                     raise budget.OutOfBudget(account)
                 self._too_dear[chain] = account.left
-                self._runs[chain] = evaluate(self._graph.program, self._knowledge, chain[-1], focus)
+                self._runs[chain] = evaluate(self._graph.program, self._knowledge, chain[-1], self._focus(chain))
         return self._runs[chain]
+
+    def _focus(self, chain: Chain) -> Focus:
+        wanted = frozenset(function.key for function in chain)
+        goal = chain[-2].key if len(chain) > 1 else ""
+        return Focus(wanted, self.wrappers, self._launchers, goal=goal, slots=self.slots, setups=self._setups)
 
     def sites(self, chain: Chain) -> dict[Step, list[Placement]]:
         """The launches of the chain's first function, when it is reached through the others."""
@@ -144,10 +147,30 @@ class Contexts:
         pressing = alone.status == "failed" or not alone.kernels
         with budget.at_most(budget.LAUNCH_STEPS if pressing else _STEPS_TO_DECIDE):
             result = self._with_callers(judge, chain, site, alone) or alone
+        with budget.at_most(_STEPS_TO_DECIDE), suppress(budget.OutOfBudget):
+            for finding in self._refusals(judge, chain, site):
+                outcome = worst([Outcome("failed", [finding]), result.outcomes.get(finding.rule, Outcome("n/a"))])
+                result = replace(result, outcomes=result.outcomes | {finding.rule: outcome})
         if result.status == "proved" and assumes_length(result):
             with budget.at_most(_STEPS_TO_DECIDE), suppress(budget.OutOfBudget):
                 return self._with_allocations(judge, chain, site, result) or result
         return result
+
+    def _refusals(self, judge: Judge, chain: Chain, site: Step) -> Iterator[Finding]:
+        """The callers whose buffers the chain's own checks of a length turn away."""
+        from gridcheck.checks.geometry import refused_length as refused
+
+        if any(refused.checks_a_length(self.run(chain), each.launch) for each in self.sites(chain).get(site, ())):
+            for longer in filter(
+                self._is_cheap, sorted(self._graph.extensions(chain), key=_size)[:_MOST_ALLOCATING_CALLERS]
+            ):
+                opened = refused.with_open_lengths(
+                    self._graph.program, self._knowledge, longer[-1], self._focus(longer)
+                )
+                for placement in (each for each in placements(opened.run, self.wrappers) if each.site == site):
+                    yield from refused.refusals(opened, placement.launch, site, judge.subject)
+                if not opened.lengths:
+                    yield from self._refusals(judge, longer, site)
 
     def _with_callers(
         self, judge: Judge, chain: Chain, site: Step, alone: Judgement, rules: Collection[str] = RULES

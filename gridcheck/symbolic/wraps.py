@@ -12,6 +12,8 @@ from gridcheck.symbolic.rewrite import subterms
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import Object
 
+_RECENT = 4
+
 
 @dataclass(frozen=True, slots=True)
 class Wrap(Object):
@@ -26,6 +28,16 @@ class Wrap(Object):
     @property
     def overflows(self) -> Term:
         return t.all_of([*self.path, t.less(t.const(self.type.highest), self.value)])
+
+
+def note(wraps: list[Wrap], new: Wrap) -> None:
+    """Of recent values that differ only by a constant, the largest wraps first, and stands for the others."""
+    for index in range(max(len(wraps) - _RECENT, 0), len(wraps)):
+        old = wraps[index]
+        if old.path is new.path and old.type == new.type and (excess := (new.value - old.value).value) is not None:
+            wraps[index] = new if excess > 0 else old
+            return
+    wraps.append(new)
 
 
 def reaching(wraps: Iterable[Wrap], roots: Iterable[Term]) -> list[Wrap]:

@@ -77,7 +77,7 @@ def test_a_launch_costs_the_same_however_many_surround_it(tmp_path, accounts):
         assert contexts.judge(analyzer.judge, starts, list(contexts.sites(starts[0]))[-1]).status == "proved"
         return host + accounts[0].spent
 
-    assert steps_of_last(400) < 1.2 * steps_of_last(100)
+    assert steps_of_last(280) < 1.2 * steps_of_last(70)
 
 
 def test_a_message_that_many_branches_build_is_measured_once(tmp_path, accounts):

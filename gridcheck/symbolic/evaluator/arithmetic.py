@@ -26,7 +26,7 @@ from gridcheck.symbolic.division import (
 from gridcheck.symbolic.evaluator.memory import Memory
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import FLOAT, Address, Choice, Pointer, Ratio, Record, Value, map_choices
-from gridcheck.symbolic.wraps import Wrap
+from gridcheck.symbolic.wraps import Wrap, note
 
 COMPARISONS: dict[str, Callable[[Term, Term], Term]] = {
     "==": t.equal,
@@ -61,7 +61,7 @@ class Arithmetic(Memory):
     def may_wrap(self, value: Term, type_: IntType, converted: bool) -> None:
         """Called when the result of an operation, or of a conversion, may not fit its type."""
         if type_.bits < 64 and value.hi > type_.highest and not value.kinds & (t.LOST | t.DATA):
-            self.wraps.append(Wrap(value, type_, self.state.path, converted, self.at))
+            note(self.wraps, Wrap(value, type_, self.state.path, converted, self.at))
 
     def _expect_divisor(self, divisor: Term) -> None:
         """Host code that divides by zero has gone wrong before it launches, so no witness may take that path."""
