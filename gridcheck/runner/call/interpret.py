@@ -157,7 +157,9 @@ def _run(script: Script, step: Scheduled, storage: Storage, ledger: _Ledger, ran
     ran.faults = [fault for fault in ran.faults if fault.rule not in seen]
     ran.warnings = [fault for fault in ran.warnings if fault.rule not in seen]
     subject = step.read.subject
-    for fault in examination.faults:
+    # The lines that go wrong in one way on one memory nearly always share a cause.
+    first = {(fault.rule, fault.severity, fault.memory): fault for fault in reversed(examination.faults)}
+    for fault in reversed(first.values()):
         found = ran.faults if fault.severity == "error" else ran.warnings
         found.append(RunFault(fault.rule, fault.message, subject.relative(fault.at.path), fault.at.line))
     ran.counts = _counted(examination.counts)
