@@ -16,9 +16,9 @@ class ModelCheck:
     def __init__(self, project: Project, file: Path | None, options: RunOptions) -> None:
         self._model: ModelPlan | None = None
         if file is not None:
-            from gridcheck.planner.run import Request, make_plan
+            from gridcheck.planner.run import PlanRequest, make_plan
 
-            self._model = make_plan(project, Request(model=file), options).model
+            self._model = make_plan(project, PlanRequest(model=file), options).model
 
     def fails(self, strict: bool) -> bool:
         if self._model is None:

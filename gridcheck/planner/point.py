@@ -10,7 +10,7 @@ from gridcheck.planner.settings import Setting, as_integer
 from gridcheck.planner.trial import THREAD_LIMIT, Trial
 from gridcheck.records.launch import PIPELINE_LIMIT, Launch, Library, Pipeline
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.rewrite import Rewriter, subterms, symbols
+from gridcheck.symbolic.rewrite import Rewriter, substitute, symbols
 from gridcheck.symbolic.roles import Role
 from gridcheck.symbolic.show import show
 from gridcheck.symbolic.terms import Term
@@ -28,8 +28,6 @@ from gridcheck.symbolic.text import (
 from gridcheck.symbolic.values import Value, alternatives, is_handle, map_choices, map_terms
 
 _OPAQUE = t.LOST | t.DATA | t.THREAD
-# The evaluator names so the counter of the iteration whose write stays in a buffer when a loop is over.
-_LAST = "last "
 
 
 def path_of(symbol: Term) -> str:
@@ -113,10 +111,13 @@ class Point:
 
         return map_choices(pipeline, spelled_in)
 
+    def _in_any_round(self, symbol: Term) -> Term:
+        """With the loop's own counter in place of that of the round whose write stays in a buffer."""
+        return substitute(symbol, self._trial.last_rounds) if self._last else symbol
+
     def _lookup(self, symbol: Term) -> tuple[str, Setting] | None:
-        path, values = path_of(symbol), self._values
-        if self._last and any(part.op == "sym" and part.args[0].startswith(_LAST) for part in subterms([symbol])):
-            path, values = path.replace(_LAST, ""), self._last
+        in_any_round = self._in_any_round(symbol)
+        path, values = path_of(in_any_round), self._values if in_any_round is symbol else self._last
         name = self._trial.known.name_for(path)
         return None if name is None or name not in values or symbol.kinds & _OPAQUE else (name, values[name])
 
@@ -138,7 +139,7 @@ class Point:
             code = t.polynomial(spelled(term.parts[0], str(value)).args[0])[()]
             number = abs(code)
         else:
-            number = as_integer(name, value, self._trial.met.get(path_of(term).replace(_LAST, ""), LONG))
+            number = as_integer(name, value, self._trial.met.get(path_of(self._in_any_round(term)), LONG))
         self.beyond |= not term.lo <= number <= term.hi
         self.pins.setdefault(name, []).append(t.equal(term, number))
         return t.const(number)

@@ -150,7 +150,7 @@ class Reader:
         kernels = linked.kernels(name, point)
         if len(spellings := {kernel.name for kernel in kernels}) == 1 and not subject.link.missing:
             name, open_terms = spellings.pop(), []
-        build = []
+        build: list[str] = []
         if len(kernels) > 1 and not open_terms:
             kernels, build = linked.plainest_build(kernels, point)
         output, axes = geometry.output_axes(linked.boxes, kernels, point)

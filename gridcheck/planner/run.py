@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from gridcheck.engine.run import RunOptions, kernel_table
 from gridcheck.errors import GridcheckError, suggest
@@ -98,7 +98,7 @@ def in_worker(project: Project, options: RunOptions, aim: str, work: Callable[[A
         raise GridcheckError(f"cannot {aim}: {result.reason}")
     if isinstance(result, GridcheckError):
         raise result
-    return result
+    return cast(T, result)
 
 
 def _read_model(project: Project, path: Path, overridden: Mapping[str, object]) -> _Model:

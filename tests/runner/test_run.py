@@ -3,6 +3,7 @@
 import json
 import re
 import runpy
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -157,6 +158,15 @@ def test_the_command_compares_and_saves(rms, command, tmp_path):
     status, out, err = command(*words, "--atol=1.1", "--save", tmp_path)
     assert (status, "`y` is as expected" in out, "would overwrite" in err) == (2, True, True)
     np.testing.assert_array_equal(np.load(tmp_path / "y.npy"), Y + 1)
+
+
+def test_the_command_that_a_finding_prints_reproduces_it(command, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    finding = gridcheck.check("fixtures/qmm-bm16-grid/broken", cache=False, jobs=1).findings[0]
+    status, out, _ = command(*shlex.split(finding.run)[2:], "--format=json", "-j1")
+    [launch] = json.loads(out)["launches"]
+    assert (status, launch["threads"]) == (1, [32, 2, 2])
+    assert [(fault["rule"], fault["message"]) for fault in launch["faults"]] == [(finding.rule, finding.message)]
 
 
 def test_bad_files_and_flags_exit_2(rms, command, tmp_path):

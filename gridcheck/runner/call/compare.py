@@ -54,8 +54,7 @@ class Contents:
 
 
 def _any_byte(flags: Array, element: Scalar) -> Array:
-    found: Array = flags[: flags.size // element.size * element.size].reshape(-1, element.size).any(axis=1)
-    return found
+    return np.asarray(flags[: flags.size // element.size * element.size].reshape(-1, element.size).any(axis=1))
 
 
 def _sized(array: Array, size: int, fill: int) -> Array:

@@ -73,7 +73,7 @@ class FloatTrial(Trial):
             return None
         if value.kinds & (t.LOST | t.DATA):
             return FLOAT
-        if (name := self.meet(show(value), LONG)) not in self.known.values:
+        if (name := self.meet(show(value), LONG)) is None or name not in self.known.values:
             self.open_floats[show(value)] = None
             return FLOAT
         given = self.known.values[name]

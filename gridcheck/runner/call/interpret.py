@@ -178,7 +178,7 @@ def _texture(image: Image) -> Texels:
 
 def _require_inputs(script: Script, step: Scheduled, dispatch: Dispatch, ledger: _Ledger) -> None:
     """A result must owe nothing to made-up data. What the kernel never reads need not be given."""
-    kernel, open_, names = step.read.launch.kernel, [], {}
+    kernel, open_, names = step.read.launch.kernel, list[Term | None](), dict[str, None]()
     if any(texture.buffer in ledger.unvalued for texture in dispatch.textures.values()):
         raise GridcheckError(f"{kernel} reads a texture, and only buffers can be given")
     for slot, binding in dispatch.buffers.items():

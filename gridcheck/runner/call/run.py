@@ -45,8 +45,9 @@ def run_function(
 
 def run_finding(project: Project, options: RunOptions, id_: str) -> RunResult:
     """The check replays each witness, and its cache holds a replay only as long as the code is the same."""
-    report = check_project(project, CheckRequest(no_ignores=True), options).triaged.report
-    finding = next((each for each in (*report.findings, *report.hidden_findings) if each.id == id_), None)
+    report = check_project(project, CheckRequest(), options).triaged.report
+    findings = (*report.findings, *(hidden.finding for hidden in report.hidden_findings))
+    finding = next((each for each in findings if each.id == id_), None)
     if finding is None:
         raise GridcheckError(f"no finding has the id {id_}; it may be fixed, and `gridcheck check` lists what is left")
     if not finding.replayed:

@@ -147,7 +147,7 @@ def _roles(reads: list[Read]) -> dict[Term, BufferRole]:
 
 def _host_name(run: HostRun, buffer: Term) -> str:
     if buffer in run.allocations:
-        return ""
+        return run.allocations[buffer].name
     return "" if buffer.kinds & t.LOST else show(buffer)
 
 
