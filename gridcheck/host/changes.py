@@ -2,36 +2,62 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable, Iterator
+
 from gridcheck.host.effects import callees
+from gridcheck.host.kinds import record_in
 from gridcheck.host.writers import Slot, assigned_by, only_releases, writers
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.program import Program
+from gridcheck.ir.types import PointerType, ReferenceType
 
 _MAX_FUNCTIONS = 60
 
 
-def reach(program: Program, function: ir.Function) -> list[ir.Function] | None:
-    """The definitions that a call may run, or None if they are too many to read."""
-
-    def search() -> list[list[ir.Function] | None]:
-        found, seen = list(program.definitions(function)), {function.key}
-        for current in found:
-            for callee in callees(current):
-                if not callee.library and callee.key not in seen:
-                    seen.add(callee.key)
-                    found += program.definitions(callee)
-            if len(found) > _MAX_FUNCTIONS:
-                return [None]
-        return [found]
-
-    return program.remembered(("reach", function), search)[0]
-
-
 def may_change(program: Program, function: ir.Function, slot: Slot) -> bool:
-    """Code that is not in view is taken to change the fields that it is given, and no global."""
-    reached = None if function.virtual else reach(program, function)
+    """A function that is not in view is taken to change the fields that it is given, and no global."""
+    if not slot.record:
+        changing = _leading_to_writers(program, slot)
+        return changing is None or any(
+            function.key == each.key or (function.virtual and each.virtual and function.slot == each.slot)
+            for each in changing
+        )
+    reached = None if function.virtual else _given_objects(program, function)
     if reached is None:
         return any(not each.constructor and not only_releases(each) for each in writers(program, slot))
     if not reached:
-        return bool(slot.record) and not function.message
+        return not function.message
     return any(not each.constructor and (slot.record, slot.name) in assigned_by(each) for each in reached)
+
+
+def _closure(
+    start: Iterable[ir.Function], more: Callable[[ir.Function], Iterable[ir.Function]]
+) -> list[ir.Function] | None:
+    """None if there are too many to read."""
+    found = list(start)
+    for current in found:
+        if len(found) > _MAX_FUNCTIONS:
+            return None
+        found += [each for each in dict.fromkeys(more(current)) if each not in found]
+    return found
+
+
+def _leading_to_writers(program: Program, slot: Slot) -> list[ir.Function] | None:
+    return program.remembered(("leading to", slot), lambda: [_closure(writers(program, slot), program.callers)])[0]
+
+
+def _given_objects(program: Program, function: ir.Function) -> list[ir.Function] | None:
+    """The definitions that a call may run and hand an object on to. Reading the others would mean parsing them."""
+
+    def below(current: ir.Function) -> Iterator[ir.Function]:
+        for callee in callees(current):
+            mutable = (
+                each
+                for each in callee.parameter_types
+                if isinstance(each, PointerType | ReferenceType) and not each.const
+            )
+            given = (callee.owner is not None and not callee.const) or any(map(record_in, mutable))
+            if not callee.library and (given or callee.body is not None):
+                yield from program.definitions(callee)
+
+    return program.remembered(("given objects", function), lambda: [_closure(program.definitions(function), below)])[0]

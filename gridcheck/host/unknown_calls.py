@@ -104,7 +104,7 @@ def _forget_callbacks(host: HostCore, call: Invocation, reason: str) -> None:
 
 
 def forget_outputs(host: HostCore, call: Invocation, reason: str) -> None:
-    if host.numbers_read and not call.function.library:
+    if host.numbers_read and not call.function.library and not host.focus.scouting:
         _forget_state(host, call, reason)
     for argument, declared in zip(call.arguments, call.function.parameter_types, strict=False):
         if isinstance(declared, PointerType | ReferenceType) and not declared.const:

@@ -188,3 +188,46 @@ def test_the_manuals_examples_are_valid(write):
 def test_the_result_of_an_opaque_function_supports_no_witness(site):
     source = "int plan(int n) { return n; }\nvoid run(Encoder enc, int n) { GO(plan(n), 1); }"
     assert site(source, '[[function]]\nname = "plan"\nopaque = true').launch.grid[0].kinds & t.LOST
+
+
+def test_a_launch_under_the_ggml_profile_knows_its_tensors(sites):
+    source = """
+        #import <Metal/Metal.h>
+        struct ggml_tensor { enum ggml_op { GGML_OP_NONE, GGML_OP_SQR, GGML_OP_SUM } op; int64_t ne[4]; size_t nb[4];
+                             struct ggml_tensor *src[2]; };
+        id<MTLBuffer> ggml_metal_get_buffer(struct ggml_tensor *t, size_t *offs);
+        void ggml_metal_encode_node(id<MTLLibrary> lib, id<MTLComputeCommandEncoder> enc, struct ggml_tensor *dst) {
+          if (dst->op != GGML_OP_SQR) return;
+          size_t offset;
+          id<MTLBuffer> out = ggml_metal_get_buffer(dst, &offset);
+          [enc setComputePipelineState:[lib.device newComputePipelineStateWithFunction:[lib newFunctionWithName:@"a"]
+                                                                                 error:nil]];
+          [enc setBuffer:out offset:offset atIndex:0];
+          [enc dispatchThreadgroups:MTLSizeMake(dst->src[0]->ne[1], 1, 1) threadsPerThreadgroup:MTLSizeMake(1, 1, 1)];
+        }"""
+    (found,) = sites({"ggml-metal.m": source})
+    shape = found.run.tensors[found.launch.bindings.get(0).value.buffer]
+    assert shape.extents[1] is found.launch.grid[0]  # the result has its operand's shape
+    assert found.launch.grid[0].lo == 1
+
+
+def test_a_launch_under_the_mlx_profile_knows_its_arrays(sites):
+    device = """
+        #include <Metal/Metal.hpp>
+        namespace mlx::core { struct array { size_t size() const; }; }
+        namespace mlx::core::metal {
+        struct CommandEncoder { void set_output_array(array& a, int idx, long offset = 0); };
+        struct Device { MTL::ComputePipelineState* get_kernel(const std::string& base_name, const char* hash_name,
+                                                              const std::vector<int>& func_consts = {}); };
+        }"""
+    source = """
+        #include "device.h"
+        namespace mlx::core {
+        void eval_gpu(metal::Device& d, metal::CommandEncoder& own, MTL::ComputeCommandEncoder* enc, array& out) {
+          enc->setComputePipelineState(d.get_kernel("fill", ""));
+          own.set_output_array(out, 0);
+          enc->dispatchThreads(MTL::Size(out.size(), 1, 1), MTL::Size(1, 1, 1));
+        }}"""
+    (found,) = sites({"backend/metal/device.h": device, "backend/metal/fill.cpp": source})
+    assert found.names == ["fill"]
+    assert found.run.tensors[found.launch.bindings.get(0).value.buffer].elements is found.launch.grid[0]
