@@ -45,7 +45,7 @@ class BuildMacro(NamedTuple):
         return self.value if self.value and self.value.isdecimal() else ""
 
 
-class _Step(NamedTuple):
+class _BuildStep(NamedTuple):
     """`if`, `elseif`, `else`, `endif`, `set`, `default`, `append`, or any other word for a command."""
 
     kind: str
@@ -70,9 +70,9 @@ def build_macros(paths: Iterable[str]) -> list[BuildMacro]:
         name, text = os.path.basename(path), text_or_nothing(path)
         code = re.sub(r"(?m)(?:^|(?<=\s))#.*", "", text).replace("\\\n", " ")
         if name == "CMakeLists.txt" or name.endswith(".cmake"):
-            found += _Reader(path, cmake, code).run(list(_cmake_steps(code)))
+            found += _BuildReader(path, cmake, code).run(list(_cmake_steps(code)))
         elif name.lower().endswith(("makefile", ".mk")):
-            found += _Reader(path, {}, code).run(list(_make_steps(code)))
+            found += _BuildReader(path, {}, code).run(list(_make_steps(code)))
         else:
             found += (BuildMacro(flag[1], flag[2], path, False) for flag in _FLAG.finditer(code))
     return found
@@ -89,30 +89,32 @@ def host_macros(macros: Iterable[BuildMacro]) -> dict[str, str]:
     return {name: only for name, found in values.items() if len(found) == 1 and (only := next(iter(found)))}
 
 
-def _cmake_steps(code: str) -> Iterator[_Step]:
+def _cmake_steps(code: str) -> Iterator[_BuildStep]:
     for command, arguments in _CMAKE_COMMAND.findall(code):
         command, words = command.lower(), arguments.split()
         first, rest = (words[0], " ".join(words[1:])) if words else ("", "")
         if command == "option":
-            yield _Step("default", first, re.sub(r'^"(?:[^"\\]|\\.)*"\s*', "", rest))
+            yield _BuildStep("default", first, re.sub(r'^"(?:[^"\\]|\\.)*"\s*', "", rest))
         elif command == "set":
             value, cached, _ = rest.partition(" CACHE ")
-            yield _Step("default" if cached else "set", first, value)
+            yield _BuildStep("default" if cached else "set", first, value)
         elif command in ("list", "string") and first == "APPEND" and len(words) > 1:
-            yield _Step("append", words[1], " ".join(words[2:]))
+            yield _BuildStep("append", words[1], " ".join(words[2:]))
         else:
-            yield _Step(command, "", " ".join(words))
+            yield _BuildStep(command, "", " ".join(words))
 
 
-def _make_steps(code: str) -> Iterator[_Step]:
+def _make_steps(code: str) -> Iterator[_BuildStep]:
     for line in map(str.strip, code.split("\n")):
         if test := re.fullmatch(r"(else\s+)?if(n?)(?:def\s+(\w+)|eq\s*\((.*),(.*)\))", line):
             condition = test[3] or f'"{test[4].strip()}" STREQUAL "{test[5].strip()}"'
-            yield _Step("elseif" if test[1] else "if", "", "NOT " * bool(test[2]) + condition)
+            yield _BuildStep("elseif" if test[1] else "if", "", "NOT " * bool(test[2]) + condition)
         elif assignment := _MAKE_ASSIGNMENT.fullmatch(line):
-            yield _Step({"?=": "default", "+=": "append"}.get(assignment[2], "set"), assignment[1], assignment[3])
+            yield _BuildStep({"?=": "default", "+=": "append"}.get(assignment[2], "set"), assignment[1], assignment[3])
         else:
-            yield _Step(line if line in ("else", "endif") else "if" if re.match(r"ifn?eq\b", line) else "run", "", line)
+            yield _BuildStep(
+                line if line in ("else", "endif") else "if" if re.match(r"ifn?eq\b", line) else "run", "", line
+            )
 
 
 @dataclass
@@ -123,15 +125,15 @@ class _Branch:
     earlier: list[bool | None] = field(default_factory=list)
 
 
-class _Reader:
+class _BuildReader:
     def __init__(self, path: str, variables: dict[str, str], code: str) -> None:
         self._path, self._variables = path, variables
         self._is_make = not variables
         self._metal_lines = " ".join(line for line in code.split("\n") if COMPILES_METAL.search(line))
         self._branches: list[_Branch] = []
 
-    def run(self, steps: list[_Step]) -> Iterator[BuildMacro]:
-        written: list[tuple[_Step, bool | None]] = []
+    def run(self, steps: list[_BuildStep]) -> Iterator[BuildMacro]:
+        written: list[tuple[_BuildStep, bool | None]] = []
         for index, step in enumerate(steps):
             if step.kind in ("if", "elseif", "else", "endif"):
                 self._branch(step, _builds_metal(steps, index))
@@ -145,7 +147,7 @@ class _Reader:
         for step, taken in written:
             yield from self._macros(step._replace(text=self._expanded(step.text)), taken)
 
-    def _branch(self, step: _Step, builds_metal: bool) -> None:
+    def _branch(self, step: _BuildStep, builds_metal: bool) -> None:
         before = self._branches.pop() if self._branches and step.kind != "if" else None
         if step.kind != "endif":
             earlier = [*before.earlier, before.taken] if before else []
@@ -154,7 +156,7 @@ class _Reader:
             # Whatever it takes to build the kernels at all is taken to be asked for.
             self._branches.append(_Branch(True if builds_metal and step.kind == "if" else taken, earlier))
 
-    def _assign(self, step: _Step, taken: bool | None) -> None:
+    def _assign(self, step: _BuildStep, taken: bool | None) -> None:
         if step.kind != "default" or step.name not in self._variables:
             # A list of flags is read where it is written, under the condition that holds there.
             is_plain = taken and step.kind != "append" and "-D" not in step.text
@@ -182,7 +184,7 @@ class _Reader:
             return self._variables.get(text, "" if self._is_make else _UNKNOWN)
         return self._expanded(text).strip('"') if re.fullmatch(r'"[^"]*"|\S+', text) else _UNKNOWN
 
-    def _macros(self, step: _Step, taken: bool | None) -> Iterator[BuildMacro]:
+    def _macros(self, step: _BuildStep, taken: bool | None) -> Iterator[BuildMacro]:
         for_host = bool(_CMAKE_FOR_HOST.fullmatch(step.kind)) or (
             _HOST_VARIABLE.fullmatch(step.name) is not None and step.name not in self._metal_lines
         )
@@ -191,7 +193,7 @@ class _Reader:
             yield BuildMacro(flag[1], flag[2], self._path, for_host, taken is False, taken is True)
 
 
-def _builds_metal(steps: list[_Step], start: int) -> bool:
+def _builds_metal(steps: list[_BuildStep], start: int) -> bool:
     """Whether the conditional that starts here has one branch only, and compiles Metal in it."""
     depth, found = 0, False
     for step in steps[start:] if steps[start].kind == "if" else ():

@@ -60,6 +60,7 @@ class Global:
     defined: bool
     attributes: dict[str, str] = field(default_factory=dict)
     load_initializer: Callable[[], Expr | None] = field(default=_nothing, repr=False)
+    internal: bool = False  # no other file can name it
 
     @cached_property
     def initializer(self) -> Expr | None:
@@ -313,6 +314,7 @@ class Call(Expr):
     receiver: Expr | None
     arguments: tuple[Expr, ...]
     at: Location
+    direct: bool = False  # `Base::f()` or `[super f]`, which no override can take over
 
 
 @dataclass(eq=False, slots=True)

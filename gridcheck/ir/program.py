@@ -64,7 +64,7 @@ class Program(Protocol):
         """The functions whose text names `word`, among those that see one of the files that may declare it."""
 
     def function_at(self, location: Location) -> list[Function]:
-        """The functions whose definitions hold this line."""
+        """The functions whose definitions hold this line. One in a header comes once for each way it is read."""
 
     def named(self, qualified_suffix: str) -> list[Function]:
         """The definitions whose qualified name ends with these whole components."""

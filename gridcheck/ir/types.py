@@ -140,6 +140,9 @@ class RecordType(Type):
     load_fields: Callable[[], tuple[Field, ...]] = field(default=tuple, repr=False)
     aligned_to: int | None = None
 
+    def __post_init__(self) -> None:
+        self.load_bases: Callable[[], tuple[RecordType, ...]] = tuple
+
     @property
     def alignment(self) -> int | None:
         return self.aligned_to
@@ -148,12 +151,18 @@ class RecordType(Type):
     def fields(self) -> tuple[Field, ...]:
         return self.load_fields()
 
+    @cached_property
+    def bases(self) -> tuple[RecordType, ...]:
+        """The direct ones, or an Objective-C class's superclass."""
+        return self.load_bases()
+
     def finish(self) -> None:
         """Lowers what was put off, and lets go of what it is lowered from."""
         for member in self.fields:
             if member.default:
                 member.default()
-        self.load_fields = tuple
+        _ = self.bases
+        self.load_fields = self.load_bases = tuple
 
 
 BOOL = IntType(1, False)

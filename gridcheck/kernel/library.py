@@ -20,7 +20,7 @@ from gridcheck.project.reads import Reads
 from gridcheck.project.tree import SourceTree
 
 if TYPE_CHECKING:
-    from gridcheck.frontend.metal.session import Session
+    from gridcheck.frontend.metal.session import MetalSession
 
 # A unit, its defined features, and whether the kernels are precompiled. Run-time arguments may draw further headers
 # into a session, which must not change how the precompiled kernels parse.
@@ -52,7 +52,7 @@ class KernelLibrary:
         self.table = table
         self.sources = metal_sources(tree)
         self._templates = table.templates
-        self._sessions: dict[_Build, Session] = {}
+        self._sessions: dict[_Build, MetalSession] = {}
         self._reads: dict[_Build, Reads] = defaultdict(Reads)  # all that each session has read
         self._lowered_from: dict[Kernel, Reads] = {}
         self._precompiled_in: dict[str, set[tuple[str, int]]] = {}
@@ -222,14 +222,14 @@ class KernelLibrary:
         return unit, frozenset(name for name, on in defines.items() if on), precompiled
 
     @contextmanager
-    def _session(self, build: _Build) -> Iterator[Session]:
-        from gridcheck.frontend.metal.session import Session
+    def _session(self, build: _Build) -> Iterator[MetalSession]:
+        from gridcheck.frontend.metal.session import MetalSession
 
         with self._reads[build]:
             if build not in self._sessions:
                 unit, defined, _ = build
                 macros = {name: value for name, value in unit.features if name in defined} | dict(unit.macros)
-                self._sessions[build] = Session(self.sources, unit.parts, macros)
+                self._sessions[build] = MetalSession(self.sources, unit.parts, macros)
             yield self._sessions[build]
 
 

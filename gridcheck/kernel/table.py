@@ -94,13 +94,16 @@ class KernelTemplate:
     defines: dict[str, bool] = field(default_factory=dict, hash=False)
 
 
-class Problem(NamedTuple):
+class KernelProblem(NamedTuple):
     """An error in Metal source. It is `fatal` if it may have hidden a kernel, whose name starts with `stem`."""
 
     at: Location
     message: str
     fatal: bool
     stem: str = ""
+
+
+Problem = KernelProblem
 
 
 @dataclass(frozen=True)
@@ -110,7 +113,7 @@ class UnitTable:
     unit: KernelUnit
     kernels: tuple[Kernel, ...] = ()
     templates: tuple[KernelTemplate, ...] = ()
-    problems: tuple[Problem, ...] = ()
+    problems: tuple[KernelProblem, ...] = ()
     files: tuple[str, ...] = ()
 
 
@@ -137,7 +140,7 @@ class KernelTable:
     def __contains__(self, name: str) -> bool:
         return name in self._kernels
 
-    def may_hide(self, name: str) -> Problem | None:
+    def may_hide(self, name: str) -> KernelProblem | None:
         """Why a kernel or template of that name may exist although the table lacks it."""
         return next((problem for problem in self.problems if problem.fatal and name.startswith(problem.stem)), None)
 
@@ -175,12 +178,13 @@ def read_unit(tree: SourceTree, unit: KernelUnit) -> UnitTable:
     sources = metal_sources(tree)
     if unit.line and not (snippet := sources.snippet(unit.parts[-1])).whole:
         message = f"the source of {snippet.kernel_names[0]} is completed at run time"
-        problem = Problem(Location(unit.path, unit.line), message, True, os.path.commonprefix(snippet.kernel_names))  # noqa: RUF071
+        stem = os.path.commonprefix(snippet.kernel_names)  # noqa: RUF071
+        problem = KernelProblem(Location(unit.path, unit.line), message, True, stem)
         return UnitTable(unit, problems=(problem,), files=(unit.path,))
     try:
         return _Builds(sources, unit).table()
     except GridcheckError as error:  # The other units are still worth reading.
-        problem = Problem(Location(unit.path, unit.line or 1), str(error), True)
+        problem = KernelProblem(Location(unit.path, unit.line or 1), str(error), True)
         return UnitTable(unit, problems=(problem,), files=(unit.path, *sources.files(unit.parts[-1])))
 
 
@@ -190,7 +194,9 @@ def read_assembled(sources: MetalSources, part: Part) -> UnitTable:
     try:
         return _Builds(sources, unit).table()
     except GridcheckError as error:
-        return UnitTable(unit, problems=(Problem(Location(part.path, sources.snippet(part).line), str(error), True),))
+        return UnitTable(
+            unit, problems=(KernelProblem(Location(part.path, sources.snippet(part).line), str(error), True),)
+        )
 
 
 class _Builds:
@@ -213,10 +219,10 @@ class _Builds:
 
     def _read(self, defined: frozenset[str]) -> Listing:
         from gridcheck.frontend.metal.scan import list_kernels
-        from gridcheck.frontend.metal.session import Session
+        from gridcheck.frontend.metal.session import MetalSession
 
         if defined not in self._listings:
-            session = Session(self._sources, self._parts, {name: self._values[name] for name in sorted(defined)})
+            session = MetalSession(self._sources, self._parts, {name: self._values[name] for name in sorted(defined)})
             self._listings[defined] = list_kernels(session)
             self._prefixes[defined] = tuple(session.parts[:-1])
             self._texts.update(session.originals)
@@ -265,7 +271,7 @@ class _Builds:
         features = tuple((name, self._values[name]) for name in sorted(self._usable))
         kernels: dict[object, Kernel] = {}
         templates: dict[object, KernelTemplate] = {}
-        problems: dict[Problem, None] = {}
+        problems: dict[KernelProblem, None] = {}
         for defined in sorted(self._listings, key=lambda names: (len(names), sorted(names))):
             listing = self._listings[defined]
             unit = KernelUnit(*own, self._prefixes[defined], features)
@@ -281,7 +287,7 @@ class _Builds:
                 templates.setdefault(
                     (at, name, *defines.items()), KernelTemplate(name, at, plain, unit, scope, defines)
                 )
-            problems.update(dict.fromkeys(Problem(*problem) for problem in listing.problems))
+            problems.update(dict.fromkeys(KernelProblem(*problem) for problem in listing.problems))
         unit = KernelUnit(*own, self._parts[:-1], features)
         files = tuple(sorted(self._files))
         return UnitTable(unit, tuple(kernels.values()), tuple(templates.values()), tuple(problems), files)

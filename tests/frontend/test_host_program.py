@@ -235,3 +235,42 @@ def test_subclasses_and_the_methods_that_they_override(build):
     (method,) = program.named("Blur::run:with:")
     assert (method.message, override.message) == (True, False)
     assert (method.id.word, method.id.slot, override.id.word) == ("run", "run:with:", "run")
+
+
+def test_a_header_is_read_once_for_each_way_that_its_includers_set_it_up(build):
+    user = '#define STRIP {}\n#include "a.h"\nint {}() {{ return tiles(); }}'
+    sources = {f"{name}.cpp": user.format(strip, name) for name, strip in [("one", 16), ("two", 32), ("same", 16)]}
+    program = build({"a.h": "static inline int tiles() { return STRIP; }", **sources})
+    readings = program.function_at(Location(program.tree.headers[0], 1))
+    found = {each.body.block.statements[0].value.value: names(program.callers(each)) for each in readings}
+    assert found == {16: ["one", "same"], 32: ["two"]}
+
+
+def test_an_explicit_instantiation_is_in_view(build):
+    source = """void go(int);
+        template <class T> void run(const T* x, unsigned n) { go(sizeof(T)); }
+        template void run<float>(const float*,
+                                 unsigned);
+        #define MAKE(T) template void run<T>(const T*, unsigned);
+        MAKE(short) MAKE(double)"""
+    program = build({"a.cpp": source})
+    found = program.functions_calling("go")
+    assert sorted(nodes(each, Call)[0].arguments[0].value for each in found) == [2, 4, 8]
+    assert program.callers(found[0]) == []
+
+
+def test_properties_bases_and_direct_calls_across_files(build):
+    program = build(
+        {
+            "base.h": "@interface Base : NSObject\n@property int rows;\n- (int)tile;\n@end",
+            "base.m": '#import "base.h"\n@implementation Base\n@synthesize rows = height;\n@end',
+            "blur.m": '#import "base.h"\n@interface Blur : Base\n@end\n@implementation Blur\n'
+            "- (int)tile { return [super tile] + self.rows; }\n@end",
+            "c.cpp": "struct A { virtual int f(); }; struct B : A { int g() { return A::f() + f(); } };",
+        }
+    )
+    (tile,), (g,) = program.named("Blur::tile"), program.named("B::g")
+    assert [call.direct for each in (tile, g) for call in nodes(each, Call)] == [True, False, True, False]
+    assert names((*tile.owner.bases, *g.owner.bases)) == ["Base", "A"]
+    (getter,) = program.definitions(nodes(tile, Call)[1].function)
+    assert getter.body.block.statements[0].value.name == "height"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gridcheck.frontend.metal.session import Session
+from gridcheck.frontend.metal.session import MetalSession
 from gridcheck.frontend.metal.sources import Part, metal_sources
 from gridcheck.ir.printer import format_function
 from gridcheck.project.discovery import discover
@@ -86,7 +86,7 @@ def parse(tmp_path):
     def parse(source):
         (tmp_path / "k.metal").write_text("#include <metal_stdlib>\nusing namespace metal;\n" + source)
         tree = discover(tmp_path)
-        parsed = Session(metal_sources(tree), [Part(tree.kernel_files[0])], {}).parse()
+        parsed = MetalSession(metal_sources(tree), [Part(tree.kernel_files[0])], {}).parse()
         assert [(error.at.line, error.message) for error in parsed.errors] == []
         return {function.name: function for function in parsed.unit.functions()}
 

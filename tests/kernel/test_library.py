@@ -233,3 +233,16 @@ def test_an_instance_does_not_depend_on_its_batch(load, elsewhere):
         name for name, (problem, bodies) in together.items() if not problem and all(b and not b[1] for b in bodies)
     ]
     assert whole == ["directfloat1", "kfloat1", "kint1"]
+
+
+def test_a_call_with_too_many_arguments_is_the_kernels_own_failure(load):
+    library = load(
+        """template <int N> void step(device float* o) { o[0] = N; }
+        template <int N> kernel void wrong(device float* o) { step<N>(o, 1); }
+        template <int N> void put_one(device float* o) { o[0] = N; }
+        template <int N> kernel void miscounted(device float* o) { put_one<N>(o, 1); }
+        template [[host_name("like_the_library")]] kernel void wrong<1>(device float*);
+        template [[host_name("miscounted")]] kernel void miscounted<1>(device float*);"""
+    )
+    found = {name: [message for _, message in each.failed_asserts] for name, each in instances(library).items()}
+    assert found == {"like_the_library": [], "miscounted": ["no matching function for call to 'put_one'"]}

@@ -182,6 +182,11 @@ def is_arrow(member: int) -> bool:
     return _flag(member, 18)
 
 
+def is_qualified(member: int) -> bool:
+    """Whether a member is named with its class. The flag says only that the place for that exists."""
+    return _flag(member, 19) and _word(member + 48) != 0
+
+
 def swizzle_name(node: int) -> str:
     return _identifier(_word(node + 24))
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from gridcheck.frontend.clang import ast
 from gridcheck.frontend.clang.ast import Class
-from gridcheck.frontend.clang.libclang import Api, Cursor, Kind, Point
+from gridcheck.frontend.clang.libclang import Api, Cursor, FilePoint, Kind
 from gridcheck.frontend.lower.types import is_library_path
 from gridcheck.ir.nodes import Damage, Location
 
@@ -43,7 +43,7 @@ class Diagnostic:
     column: int = 0
 
 
-class Unread(NamedTuple):
+class UnreadCode(NamedTuple):
     """Code that clang dropped or could not make sense of, without its comments and strings."""
 
     at: Location
@@ -85,7 +85,7 @@ class DamageFinder:
         api: Api,
         errors: Sequence[Diagnostic],
         files: Callable[[], list[str]],
-        skipped: Callable[[], list[tuple[Point, Point]]],
+        skipped: Callable[[], list[tuple[FilePoint, FilePoint]]],
     ) -> None:
         self._files = files
         self._api = api
@@ -101,16 +101,16 @@ class DamageFinder:
             if error.at.path == start.path and start.line <= error.at.line <= end.line
         ]
 
-    def is_for_want_of_a_name(self, unread: Unread) -> bool:
+    def is_for_want_of_a_name(self, unread: UnreadCode) -> bool:
         """False for a mistake of syntax, after which the code around it may be misread too."""
         messages = [error.message for error in self._errors if unread.holds(error.at)]
         return any(map(_MISSING_NAME.search, messages)) or not any(each.startswith("expected") for each in messages)
 
-    def text_of(self, node: int) -> Unread | None:
+    def text_of(self, node: int) -> UnreadCode | None:
         start, end = self._api.extent(self._api.statement(node))
         source = self._source(start.path) if start.path == end.path else b""
         text = source[start.offset : _end_of_macro(source, end.offset) if end.macro else end.offset]
-        return Unread(Location(start.path, start.line), os.fsdecode(_code(text))) if text else None
+        return UnreadCode(Location(start.path, start.line), os.fsdecode(_code(text))) if text else None
 
     def expansions(self, code: str) -> list[str]:
         """The bodies of the project's macros that `code` uses, directly or not."""
@@ -190,7 +190,7 @@ class DamageFinder:
         if not start.macro and self._source(start.path)[start.offset : start.offset + 1] not in (b";", b""):
             yield Damage(Location(start.path, start.line), DROPPED)
 
-    def dropped_statements(self, compound: int) -> Iterator[tuple[int, Unread]]:
+    def dropped_statements(self, compound: int) -> Iterator[tuple[int, UnreadCode]]:
         """Code that stands between the statements of a block, with the statement after it, or 0 at the end."""
         opening, closing = self._api.extent(self._api.statement(compound))
         if opening.macro or opening.path != closing.path:
@@ -206,7 +206,7 @@ class DamageFinder:
             position = max(position, _end_of_macro(source, end.offset) if end.macro else end.offset)
         yield from ((0, each) for each in self._code_between(opening.path, position, closing.offset - 1, False))
 
-    def _code_between(self, path: str, start: int, end: int, allow_macro: bool) -> Iterator[Unread]:
+    def _code_between(self, path: str, start: int, end: int, allow_macro: bool) -> Iterator[UnreadCode]:
         source = self._source(path)
         gap = source[start:end]
         if not _WORD.search(gap):
@@ -223,4 +223,4 @@ class DamageFinder:
         if word and not (_UNENDED if allow_macro else _SPECIFIERS).fullmatch(gap, word.start()):
             code = gap.lstrip(b"; \t\r\n")
             line = source.count(b"\n", 0, start + len(gap) - len(code)) + 1
-            yield Unread(Location(path, line), os.fsdecode(code.rstrip()))
+            yield UnreadCode(Location(path, line), os.fsdecode(code.rstrip()))

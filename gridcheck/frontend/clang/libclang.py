@@ -86,7 +86,7 @@ class _RangeList(Structure):
     _fields_ = (("count", c_uint), ("ranges", c_size_t))
 
 
-class Point(NamedTuple):
+class FilePoint(NamedTuple):
     """A byte of a file. With `macro`, it is where the outermost macro's name starts."""
 
     path: str
@@ -165,7 +165,7 @@ _SIGNATURES: tuple[tuple[Any, tuple[Any, ...], str], ...] = (
 )
 
 
-class _Functions:
+class _ClangFunctions:
     """libclang's functions, without their `clang_` prefix."""
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
@@ -173,12 +173,12 @@ class _Functions:
 
 
 @cache
-def _load() -> _Functions:
+def _load() -> _ClangFunctions:
     if os.name == "nt" or sys.maxsize < 1 << 32 or sys.byteorder != "little":
         raise GridcheckError("reading C++ needs 64-bit Linux or macOS; on Windows, run gridcheck under WSL")
     # A second handle, because cindex has set its own signatures on the first.
     path = cindex.conf.get_filename()
-    library, functions = CDLL(path), _Functions()
+    library, functions = CDLL(path), _ClangFunctions()
     for result, parameters, names in _SIGNATURES:
         for name in names.split():
             function = library["clang_" + name]
@@ -389,7 +389,7 @@ class Api:
         span = self.call.getCursorExtent(self.root)
         return _Position(span.sources, span.options, 0)
 
-    def extent(self, cursor: Cursor) -> tuple[Point, Point]:
+    def extent(self, cursor: Cursor) -> tuple[FilePoint, FilePoint]:
         return self._points(self.call.getCursorExtent(cursor))
 
     def source(self, path: str) -> bytes:
@@ -407,7 +407,7 @@ class Api:
             text = text[: end.offset - start.offset]
         return text.partition(b"\n")[0].decode("utf-8", "replace").strip()
 
-    def skipped(self) -> list[tuple[Point, Point]]:
+    def skipped(self) -> list[tuple[FilePoint, FilePoint]]:
         """What the preprocessor skipped, if the unit was parsed with a detailed preprocessing record."""
         address = self.call.getAllSkippedRanges(self._unit)
         listed = _RangeList.from_address(address)
@@ -415,7 +415,7 @@ class Api:
         self.call.disposeSourceRangeList(address)
         return found
 
-    def _points(self, span: _Range) -> tuple[Point, Point]:
+    def _points(self, span: _Range) -> tuple[FilePoint, FilePoint]:
         return (
             self._point(_Position(span.sources, span.options, span.start)),
             self._point(_Position(span.sources, span.options, span.end)),
@@ -426,11 +426,11 @@ class Api:
         location = self._locations[position.code] = Location(point.path, point.line)
         return location
 
-    def _point(self, position: _Position) -> Point:
+    def _point(self, position: _Position) -> FilePoint:
         self.call.getExpansionLocation(position, *self._outputs)
         file = self._file.value
         path = self._paths.get(file) or self._path(file)
-        return Point(path, self._line.value, self._offset.value, bool(position.code & _MACRO_BIT))
+        return FilePoint(path, self._line.value, self._offset.value, bool(position.code & _MACRO_BIT))
 
     def _path(self, file: int) -> str:
         path = self._paths.get(file)

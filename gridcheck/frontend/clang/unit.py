@@ -150,6 +150,10 @@ class Unit:
         found = dict.fromkeys(map(self._declarations.global_, self._defined_in(path).variables))
         return [item for item in found if item.defined or "function_constant" in item.attributes]
 
+    def accessors(self, class_name: str) -> dict[str, str]:
+        """The ivar behind each getter and setter that the compiler writes for a class implemented here."""
+        return self._declarations.accessors(class_name)
+
     def function(self, cursor: cindex.Cursor) -> Function:
         kind = cursor._kind_id
         if kind not in Kind.FUNCTIONS and kind not in Kind.OBJC_METHODS:

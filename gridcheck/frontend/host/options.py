@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from gridcheck.frontend.build_files import build_files, build_macros, host_macros
+from gridcheck.frontend.host.instantiations import with_instantiations_used
 from gridcheck.frontend.host.stub_headers import STUBS, SYSTEM, forward_to, imported_modules, stub_for, system_files
 from gridcheck.project.includes import include_graph, vendored_library
 from gridcheck.project.parsing import aliases, stand_ins
@@ -36,7 +37,7 @@ _METAL_SWITCH = re.compile(
 _NEGATIVE = re.compile(r"(?:^|_)(?:NO|NOT|DONT|DISABLE)_")
 
 
-class Invocation(NamedTuple):
+class ParseCommand(NamedTuple):
     """How to parse one file. `unsaved` has the text that stands in for files on disk.
 
     The project's macros are in a header of their own, since as flags they would come before the stubs and change them.
@@ -77,10 +78,12 @@ class BuildDefaults(TreeView):
         return tuple(f"-D{name}={value}" for name, value in host_macros(build_macros(files)).items())
 
 
-def invocation(tree: SourceTree, path: str) -> Invocation:
+def invocation(tree: SourceTree, path: str) -> ParseCommand:
     graph, language = include_graph(tree), _language(path)
     files = (path, *graph.transitive(path))
     unsaved = stand_ins(files) | aliases(tree, files)
+    if language.endswith("c++") and (rewritten := with_instantiations_used(text_or_nothing(path))):
+        unsaved[path] = rewritten
     switches: set[str] = set()
     modules: list[str] = []
     for file in files:
@@ -102,7 +105,7 @@ def invocation(tree: SourceTree, path: str) -> Invocation:
     for name, (head, value) in zip(names, macros.items(), strict=True):
         lines += [f"#undef {name}", "" if value is None else f"#define {head} {value}"]
     unsaved |= {PRELUDE: _prelude(language), SETTINGS: "".join(line + "\n" for line in lines)}
-    return Invocation(language, graph.directories(path), system_files(names) | unsaved)
+    return ParseCommand(language, graph.directories(path), system_files(names) | unsaved)
 
 
 def _macros(flags: Iterable[str]) -> dict[str, str | None]:

@@ -9,8 +9,11 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from gridcheck.errors import GridcheckError
+from gridcheck.frontend.host.accessors import accessor_of
 from gridcheck.frontend.host.classes import class_heads
+from gridcheck.frontend.host.instantiations import ONLY_INSTANTIATES
 from gridcheck.frontend.host.layers import HostLayers
+from gridcheck.frontend.host.readings import HeaderReadings
 from gridcheck.frontend.host.unit import HostUnit, Template, initializer_references
 from gridcheck.ir.nodes import Function, Global, Location, first_word
 from gridcheck.ir.program import Dependencies, SourceProblem
@@ -23,9 +26,10 @@ _Found = tuple[Function | Template, HostUnit]
 _Answer = TypeVar("_Answer")
 _Defined = TypeVar("_Defined", Function, Global)
 
-# A header means the same in each source, so one that really includes it is enough. Other fragments may not.
+# One source that really includes a header is enough to search it. Other fragments are read in each.
 _HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".h++")
 _SOURCES_TRIED_PER_HEADER = 4
+_MOST_READINGS = 16
 _MODELLED = "modelled"  # marks a stub whose body serves clang's constant expressions and says nothing to the evaluator
 
 
@@ -93,7 +97,10 @@ class HostProgram(Oracle):
         return sorted(set.intersection(*({mention.path for mention in self._search(word)} for word in words)))
 
     def callers(self, function: Function) -> list[Function]:
-        return self.remembered(("callers", function.key, function.at), lambda: self._callers(function))
+        callers = self.remembered(("callers", function.key, function.at), lambda: self._callers(function))
+        groups = self._readings(function.at.path) if function in self._homes else []
+        apart = {path for group in groups if self._homes[function].path not in group for path in group}
+        return [caller for caller in callers if len(groups) < 2 or caller.at.path not in apart]
 
     def referring_globals(self, function: Function) -> list[Global]:
         roots = self._roots_seeing(function)
@@ -113,9 +120,12 @@ class HostProgram(Oracle):
             return [function]
         return self.remembered(
             ("definitions", function.key, function.at),
-            lambda: self._linked(
-                function,
-                self._defined(function.name, function.owner is not None, _is_instance(function), function.at.path),
+            lambda: (
+                self._linked(
+                    function,
+                    self._defined(function.name, function.owner is not None, _is_instance(function), function.at.path),
+                )
+                or self._accessors(function)
             ),
         )
 
@@ -134,7 +144,10 @@ class HostProgram(Oracle):
 
     def function_at(self, location: Location) -> list[Function]:
         units = self._units_for(location.path, self._text.roots)
-        return self._concrete((item, unit) for unit in units for item in unit.holding(location))
+        found = self._concrete((item, unit) for unit in units for item in unit.holding(location))
+        for unit in self._other_readings(location.path, units) if found else ():
+            found += self._adopt((item, unit) for item in unit.holding(location) if isinstance(item, Function))
+        return found
 
     def named(self, qualified_suffix: str) -> list[Function]:
         return self.remembered(("named", qualified_suffix), lambda: self._defined(qualified_suffix, False))
@@ -208,6 +221,16 @@ class HostProgram(Oracle):
             units.append(unit)
         return units
 
+    def _readings(self, path: str) -> list[list[str]]:
+        """The sources that include a header, grouped by what it means in them."""
+        sources = tuple(self._text.roots_for(path, self._text.roots)) if path.lower().endswith(_HEADER_SUFFIXES) else ()
+        return HeaderReadings.of(self.tree).groups(path, sources)[:_MOST_READINGS] if len(sources) > 1 else []
+
+    def _other_readings(self, path: str, known: list[HostUnit]) -> Iterator[HostUnit]:
+        for group in self._readings(path):
+            if not any(unit.path in group for unit in known) and (unit := self._unit(group[0])) and path in unit.files:
+                yield unit
+
     def _search(self, word: str, within: Collection[str] | None = None) -> list[Mention]:
         mentions = self._text.mentions(word, within)
         self._note({mention.path for mention in mentions})
@@ -253,14 +276,14 @@ class HostProgram(Oracle):
             for item in _holders(unit, uses, word)
         )
 
-    def _concrete(self, items: Iterable[_Found]) -> list[Function]:
-        """Replaces each template with its instantiations."""
+    def _concrete(self, items: Iterable[_Found], within: frozenset[str] | None = None) -> list[Function]:
+        """Replaces each template with its instantiations, or with those that the roots `within` make."""
         found: list[tuple[Function, HostUnit]] = []
         for item, unit in items:
             if isinstance(item, Function):
                 found.append((item, unit))
             else:
-                found += ((function, self._homes[function]) for function in self._instantiations(item))
+                found += ((function, self._homes[function]) for function in self._instantiations(item, within))
         return self._adopt(found)
 
     def _adopt(self, items: Iterable[tuple[_Defined, HostUnit]]) -> list[_Defined]:
@@ -271,15 +294,17 @@ class HostProgram(Oracle):
             distinct.setdefault((item.at, item.key), item)
         return [distinct[identity] for identity in sorted(distinct)]
 
-    def _instantiations(self, template: Template) -> list[Function]:
-        return self.remembered(("instantiations", template), lambda: self._find_instantiations(template))
+    def _instantiations(self, template: Template, within: frozenset[str] | None) -> list[Function]:
+        return self.remembered(
+            ("instantiations", template, within), lambda: self._find_instantiations(template, within)
+        )
 
-    def _find_instantiations(self, template: Template) -> list[Function]:
+    def _find_instantiations(self, template: Template, within: frozenset[str] | None) -> list[Function]:
         """Goes up through the templates that may call it to plain functions, and down again. Each is visited once."""
         plain: list[tuple[Function, HostUnit]] = []
         between = {(template.at, _word_of(template.name))}
         for each in (above := [template]):
-            for item, unit in self._may_instantiate(each):
+            for item, unit in self._may_instantiate(each, within):
                 if isinstance(item, Function):
                     plain.append((item, unit))
                 elif (item.at, _word_of(item.name)) not in between:
@@ -296,12 +321,13 @@ class HostProgram(Oracle):
         own = (template.at, _word_of(template.name))
         return self._adopt((f, unit) for f, unit in found.items() if (f.at, f.word) == own)
 
-    def _may_instantiate(self, template: Template) -> list[_Found]:
+    def _may_instantiate(self, template: Template, within: frozenset[str] | None) -> list[_Found]:
         def search() -> list[_Found]:
             home = template.at.path
-            return list(self._possible_callers(template.name, home, self._text.roots_seeing([home])))
+            roots = self._text.roots_seeing([home])
+            return list(self._possible_callers(template.name, home, roots if within is None else roots & within))
 
-        return self.remembered(("may instantiate", template), search)
+        return self.remembered(("may instantiate", template, within), search)
 
     def _possible_callers(self, name: str, home: str, roots: Collection[str]) -> Iterator[_Found]:
         scope, _, short_name = name.rpartition("::")
@@ -336,10 +362,12 @@ class HostProgram(Oracle):
         return text.roots_seeing([home, *declaring])
 
     def _callers(self, function: Function) -> list[Function]:
-        candidates = self._possible_callers(function.name, function.at.path, self._roots_seeing(function))
+        roots = self._roots_seeing(function)
+        candidates = self._possible_callers(function.name, function.at.path, roots)
         return [
             caller
-            for caller in self._concrete(candidates)
+            for caller in self._concrete(candidates, roots if len(roots) == 1 else None)
+            if ONLY_INSTANTIATES not in caller.attributes
             if any(self._is_same(target, function) for target in self._homes[caller].references(caller))
         ]
 
@@ -371,6 +399,17 @@ class HostProgram(Oracle):
             if f"::{item.name}".endswith(f"::{suffix.removeprefix('::')}")
             if templates or isinstance(item, Function)
         )
+
+    def _accessors(self, method: Function) -> list[Function]:
+        if not method.message or method.owner is None:
+            return []
+        name = method.name.partition("::")[0]
+        implements = (
+            each for each in self._search(name) if each.code[: each.start].rstrip().endswith("@implementation")
+        )
+        units = (unit for each in implements for unit in self._units_for(each.path, self._text.roots))
+        ivars = {unit.unit.accessors(name).get(method.short_name) for unit in units}
+        return [accessor_of(method, method.owner, ivar) for ivar in sorted(filter(None, ivars))]
 
     def _linked(self, declaration: _Defined, candidates: list[_Defined]) -> list[_Defined]:
         """The candidates that define `declaration`. Those that include it win over another program's namesakes."""

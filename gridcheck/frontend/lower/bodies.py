@@ -10,7 +10,7 @@ from gridcheck.frontend.clang.damage import DamageFinder
 from gridcheck.frontend.clang.libclang import Api, Cursor, Kind
 from gridcheck.frontend.lower import calls, closures, expressions, objc, statements
 from gridcheck.frontend.lower.bit_fields import cut_to_width
-from gridcheck.frontend.lower.context import Context, Shared
+from gridcheck.frontend.lower.context import Context, UnitState
 from gridcheck.frontend.lower.declarations import Declarations
 from gridcheck.frontend.lower.destructors import with_destructors
 from gridcheck.frontend.lower.types import Dialect
@@ -28,7 +28,7 @@ class Bodies:
     def __init__(self, api: Api, damage: DamageFinder | None, dialect: Dialect) -> None:
         self._api = api
         self.declarations = Declarations(api, self, dialect)
-        self._shared = Shared(self.declarations, damage, _EXPRESSION_RULES, statements.RULES, self.body)
+        self._shared = UnitState(self.declarations, damage, _EXPRESSION_RULES, statements.RULES, self.body)
 
     def release(self) -> None:
         self.__dict__.clear()

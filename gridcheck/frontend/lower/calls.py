@@ -94,7 +94,8 @@ def _member_call(context: Context, node: int) -> Expr:
         callee = ast.operand(callee)
     if ast.class_of(callee) != Class.MEMBER:
         return context.unsupported(node)
-    return _overload(context, node, ast.referent(callee), (member_base(context, callee), *context.expressions(nodes)))
+    call = _overload(context, node, ast.referent(callee), (member_base(context, callee), *context.expressions(nodes)))
+    return replace(call, direct=True) if isinstance(call, Call) and ast.is_qualified(callee) else call
 
 
 def _operator_call(context: Context, node: int) -> Expr:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from gridcheck.frontend.clang import ast
-from gridcheck.frontend.clang.damage import DROPPED, DamageFinder, Unread
+from gridcheck.frontend.clang.damage import DROPPED, DamageFinder, UnreadCode
 from gridcheck.frontend.clang.libclang import Cursor, Kind
 from gridcheck.frontend.lower.declarations import Declarations
 from gridcheck.frontend.lower.unknown import unknown_call
@@ -46,7 +46,7 @@ class Destruction(NamedTuple):
 
 
 @dataclass
-class Shared:
+class UnitState:
     """What all the bodies of a unit share. `damage` is None when the unit has no errors."""
 
     declarations: Declarations
@@ -78,7 +78,7 @@ def is_constant(value: Expr) -> bool:
 class Context:
     """`home` is the place of the definition, and stands in where broken code has left a node with none."""
 
-    def __init__(self, shared: Shared, home: Location) -> None:
+    def __init__(self, shared: UnitState, home: Location) -> None:
         self.shared = shared
         self._home = home
         self.declarations = shared.declarations
@@ -87,7 +87,7 @@ class Context:
         self.at = self.api.at
         self.damage: list[Damage] = []
         self.around = Surroundings(has_references=self.types.dialect.cxx)
-        self.contained: list[Unread] = []  # what did not compile, and is lowered to its effects
+        self.contained: list[UnreadCode] = []  # what did not compile, and is lowered to its effects
         self.parameters: tuple[Variable, ...] = ()
         self.bound: dict[int, Variable] = {}  # opaque values that are held in a temporary
         self.widths: dict[Expr, int] = {}  # of the expressions that name a bit-field
@@ -122,13 +122,13 @@ class Context:
             return Unsupported(type_, "expression that did not compile", at)
         return StatementExpr(type_, Block(at, tuple(effects)), unknown_call(NAME, type_, at))
 
-    def dropped(self, unread: Unread, out: list[Stmt]) -> None:
+    def dropped(self, unread: UnreadCode, out: list[Stmt]) -> None:
         effects = self._contain(unread)
         if effects is None:
             self.damage.append(Damage(unread.at, DROPPED))
         out += effects or ()
 
-    def _contain(self, unread: Unread) -> list[Stmt] | None:
+    def _contain(self, unread: UnreadCode) -> list[Stmt] | None:
         """A kernel must be read whole, since any statement may store to an output."""
         damage = None if self.types.dialect.metal else self.shared.damage
         effects = effects_of(damage, self.around, unread) if damage else None

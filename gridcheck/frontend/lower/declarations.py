@@ -179,6 +179,7 @@ class Declarations:
             definition is not None or node != 0,
             self.annotations(first) | self.annotations(cursor),
             lambda: self._lowering.expression(node) if node else None,
+            self._call.getCursorLinkage(first) in _INTERNAL_LINKAGES,
         )
 
     def _tentative_definition(self, first: Cursor) -> Cursor | None:

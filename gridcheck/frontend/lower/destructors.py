@@ -75,14 +75,14 @@ class _Scope(NamedTuple):
 def with_destructors(context: Context, block: n.Block, definition: Cursor) -> n.Block:
     if not context.destroyed:
         return block
-    exits = _Exits(context, context.types.lower(context.api.call.getCursorResultType(definition).address))
+    exits = _ScopeExits(context, context.types.lower(context.api.call.getCursorResultType(definition).address))
     block = n.Block(block.at, exits.sequence(block.statements, _Scope()))
     for variable in context.destroyed.keys() - exits.seen:
         context.damage.append(n.Damage(variable.at, f"the destructor of `{variable.name}` is inside an expression"))
     return block
 
 
-class _Exits:
+class _ScopeExits:
     def __init__(self, context: Context, result: Type) -> None:
         self._destroyed = context.destroyed
         self._result = result

@@ -46,7 +46,7 @@ def _message(context: Context, node: int) -> Expr:
     elif receiver is not None and not declared.library and (field := _property(context, declared)):
         member = Member(declared.parameter_types[0] if arguments else type_, receiver, field)
         return Assign(member.type, "", member, arguments[0], at) if arguments else member
-    return Call(type_, declared, receiver, arguments, at)
+    return Call(type_, declared, receiver, arguments, at, direct=not message.receiver)
 
 
 def _undeclared(context: Context, class_: Type, selector: str, result: Type, receiver: Expr | None) -> Function:

@@ -182,8 +182,8 @@ class Types:
             return ""
         record = self._api.parent(field)
         if record.decl not in self._inherited:
-            bases = map(self.lower, self.bases(self._call.getCursorType(record))) if record.kind in Kind.RECORDS else ()
-            inherited = (each.name for base in bases if isinstance(base, RecordType) for each in base.fields)
+            bases = self._base_records(self._call.getCursorType(record)) if record.kind in Kind.RECORDS else ()
+            inherited = (each.name for base in bases for each in base.fields)
             self._inherited[record.decl] = frozenset(inherited)
         return f"{self.plain_name(record)}::{name}" if name in self._inherited[record.decl] else name
 
@@ -199,6 +199,7 @@ class Types:
             found = self._objc_classes[name] = RecordType(name, name, None, library)
             if interface is not None and not library:
                 found.load_fields = partial(self._objc_fields, name, interface)
+                found.load_bases = partial(self._superclass, interface)
         return found
 
     def interface_definition(self, interface: Cursor) -> Cursor:
@@ -283,6 +284,7 @@ class Types:
             partial(self._fields, type_),
             call.Type_getAlignOf(type_) if size >= 0 else None,
         )
+        record.load_bases = partial(self._base_records, type_)
         self.records.append(record)
         return record
 
@@ -293,6 +295,13 @@ class Types:
         if self._api.has_precompiled:
             self._call.Type_getSizeOf(type_)  # makes clang load the bases
         return ast.base_types(definition.decl)
+
+    def _base_records(self, type_: ClangType) -> tuple[RecordType, ...]:
+        return tuple(base for base in map(self.lower, self.bases(type_)) if isinstance(base, RecordType))
+
+    def _superclass(self, interface: Cursor) -> tuple[RecordType, ...]:
+        named = (child for child in self._api.children(interface) if child.kind == Kind.SUPERCLASS_REF)
+        return tuple(self.objc_class(self._api.name(each), self._call.getCursorReferenced(each)) for each in named)
 
     def _fields(self, type_: ClangType) -> tuple[Field, ...]:
         own: list[Field] = []
@@ -310,7 +319,7 @@ class Types:
                 own.append(Field(name, member, *place, attributes_of(self._api, cursor)))
             elif isinstance(member, RecordType):
                 own.extend(_moved(field, offset) for field in member.fields)
-        bases = [base for base in map(self.lower, self.bases(type_)) if isinstance(base, RecordType) and base.fields]
+        bases = [base for base in self._base_records(type_) if base.fields]
         # Clang reports no base offsets. The first base is at 0 unless a vtable pointer or a virtual base moves it.
         end = _first_byte(own[0]) if own else self.lower(type_.address).size
         first_at_zero = bool(bases) and end is not None and end < (bases[0].size or 0) + 8 + _size_after_first(bases)
@@ -331,13 +340,10 @@ class Types:
         return self.objc_class(self._api.type_name(type_).removeprefix("__kindof "))
 
     def _objc_fields(self, name: str, interface: Cursor) -> tuple[Field, ...]:
-        fields: dict[str, Field] = {}
+        fields = {field.name: field for parent in self._superclass(interface) for field in parent.fields}
         for container in (interface, *self._implementations(name)):
             for child in self._api.children(container):
-                if child.kind == Kind.SUPERCLASS_REF:
-                    parent = self.objc_class(self._api.name(child), self._call.getCursorReferenced(child))
-                    fields.update((field.name, field) for field in parent.fields)
-                elif child.kind in (Kind.IVAR, Kind.PROPERTY):
+                if child.kind in (Kind.IVAR, Kind.PROPERTY):
                     ivar = self._api.name(child) if child.kind == Kind.IVAR else self.backing_ivar(name, child)
                     fields.setdefault(ivar, Field(ivar, self.of_declaration(child), None))
         return tuple(fields.values())

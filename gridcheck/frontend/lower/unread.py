@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from gridcheck.frontend.clang.damage import DamageFinder, Unread
+from gridcheck.frontend.clang.damage import DamageFinder, UnreadCode
 from gridcheck.frontend.lower.unknown import may_fail, unknown_call
 from gridcheck.ir.nodes import Assign, Deref, Evaluate, Expr, If, Local, Location, Member, Return, Stmt, This, Variable
 from gridcheck.ir.types import BOOL, VOID, IntType, PointerType, RecordType, ReferenceType, Type
@@ -51,7 +51,7 @@ class _TooMuchError(Exception):
     pass
 
 
-def effects_of(damage: DamageFinder, around: Surroundings, unread: Unread) -> list[Stmt] | None:
+def effects_of(damage: DamageFinder, around: Surroundings, unread: UnreadCode) -> list[Stmt] | None:
     """None if the code may do more than can be said."""
     if not unread.is_whole or not damage.is_for_want_of_a_name(unread):
         return None
@@ -69,7 +69,7 @@ def effects_of(damage: DamageFinder, around: Surroundings, unread: Unread) -> li
 
 
 class _Effects:
-    def __init__(self, around: Surroundings, unread: Unread) -> None:
+    def __init__(self, around: Surroundings, unread: UnreadCode) -> None:
         self._around = around
         self._at = unread.at
         self._assigned: list[Expr] = []

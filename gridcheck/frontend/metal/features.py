@@ -18,7 +18,7 @@ _PLACEHOLDER = re.compile(
 _TESTS = ("if", "ifdef", "ifndef", "elif", "elifdef", "elifndef")
 
 
-class Region(NamedTuple):
+class ConditionalLines(NamedTuple):
     """The lines from an `#if` to its `#endif`, and the features that any of its conditions test."""
 
     first: int
@@ -77,7 +77,7 @@ class Influence:
     def __init__(self, texts: Mapping[str, str], features: Iterable[str]) -> None:
         self._features = frozenset(features)
         self._lines: dict[str, list[str]] = {}
-        self._regions: dict[str, list[Region]] = {}
+        self._regions: dict[str, list[ConditionalLines]] = {}
         self._definitions: list[tuple[str, str, int, int]] = []
         self._by_name: dict[str, set[str]] = defaultdict(set)
         self._mentioned: dict[tuple[str, int, int], set[str]] = {}
@@ -90,7 +90,7 @@ class Influence:
             self._lines[path] = code.split("\n")
             self._regions[path] = list(self._read(path, code))
 
-    def _read(self, path: str, code: str) -> Iterator[Region]:
+    def _read(self, path: str, code: str) -> Iterator[ConditionalLines]:
         stack: list[tuple[int, set[str]]] = []
         line, counted = 1, 0
         for match in _DIRECTIVE.finditer(code):
@@ -106,7 +106,7 @@ class Influence:
             elif word == "endif" and stack:
                 first, tested = stack.pop()
                 if tested:
-                    yield Region(first, line, frozenset(tested))
+                    yield ConditionalLines(first, line, frozenset(tested))
             elif word == "define" and names:
                 self._definitions.append((names[0], path, line, line + match[0].count("\n")))
             elif word in ("include", "import") and '"' in match[2]:

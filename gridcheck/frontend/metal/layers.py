@@ -17,7 +17,7 @@ _OPENING_INCLUDE = re.compile(r'\s*+(?:#[ \t]*+pragma[ \t]++once\s++)?#[ \t]*+in
 _ONCE = re.compile(r"\s*+#[ \t]*+pragma[ \t]++once\b")
 
 
-class Layer(NamedTuple):
+class SharedStart(NamedTuple):
     """`text` is parsed as the file `path`, and `texts` are the files that it includes."""
 
     path: str
@@ -30,7 +30,7 @@ _uses: Counter[int] = Counter()
 _saved: dict[Hashable, Precompiled | None] = {}
 
 
-def precompiled_start(layers: Sequence[Layer]) -> tuple[Precompiled | None, int]:
+def precompiled_start(layers: Sequence[SharedStart]) -> tuple[Precompiled | None, int]:
     """As many of the first layers as have been asked for often enough, and how many that is."""
     keys = [tuple(layers[: index + 1]) for index in range(len(layers))]
     _uses.update(map(hash, keys))

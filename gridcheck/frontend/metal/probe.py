@@ -10,7 +10,7 @@ from clang import cindex
 from gridcheck.frontend.lower.attributes import attribute_value
 from gridcheck.frontend.metal.declaration import Declaration
 from gridcheck.frontend.metal.scan import template_argument, template_parameters
-from gridcheck.frontend.metal.session import Error, Parsed, Session
+from gridcheck.frontend.metal.session import Error, MetalSession, Parsed
 from gridcheck.ir.nodes import Function, Global, Location
 
 _Kind = cindex.CursorKind
@@ -38,7 +38,7 @@ class Probed:
     constants: dict[str, Global] = field(default_factory=dict)
 
 
-def instantiate(session: Session, wanted: Sequence[Probe], attributes: Sequence[dict[str, str]]) -> list[Probed]:
+def instantiate(session: MetalSession, wanted: Sequence[Probe], attributes: Sequence[dict[str, str]]) -> list[Probed]:
     """`attributes` holds, for each probe, those that its explicit instantiation adds to the function's."""
     added = dict(zip(wanted, attributes, strict=True))
     probes = list(added)
@@ -52,11 +52,11 @@ def instantiate(session: Session, wanted: Sequence[Probe], attributes: Sequence[
     results: dict[Probe, Probed] = {}
     for group, own in _apart(session, probes, parsed, asserts):
         results |= _read(session, group, own, added)
-    return [replace(results[probe], failed_asserts=failures.get(probe, [])) for probe in wanted]
+    return [replace(results[each], failed_asserts=failures.get(each, results[each].failed_asserts)) for each in wanted]
 
 
 def _apart(
-    session: Session, probes: list[Probe], parsed: Parsed, asserts: bool
+    session: MetalSession, probes: list[Probe], parsed: Parsed, asserts: bool
 ) -> Iterator[tuple[list[Probe], Parsed]]:
     """Groups with their parses. An error marks every instantiation of the code around it, so failures are set apart.
 
@@ -84,7 +84,7 @@ def _apart(
 
 
 def _read(
-    session: Session, probes: Sequence[Probe], parsed: Parsed, added: Mapping[Probe, dict[str, str]]
+    session: MetalSession, probes: Sequence[Probe], parsed: Parsed, added: Mapping[Probe, dict[str, str]]
 ) -> dict[Probe, Probed]:
     constants: dict[str, Global] = {}
     results = {}
@@ -92,6 +92,8 @@ def _read(
         result = results[probe] = Probed(constants=constants)
         line = Location(session.main, parsed.tail_line + index)
         cursor = _referenced(_variable(parsed, index, _line(probe, index)))
+        own = (error for error in parsed.errors if any(note.at == line for note in error.notes))
+        result.failed_asserts = [(session.place(error), error.message) for error in own if error.miscounts_arguments]
         refused = [error for error in parsed.errors if error.at == line]
         if refused or cursor is None:
             result.problem = _refusal(session, probe, refused) if refused else _why_no_body(session, parsed, line)
@@ -139,7 +141,7 @@ def _referenced(variable: Any) -> Any:
     return None
 
 
-def _refusal(session: Session, probe: Probe, errors: Sequence[Error]) -> str:
+def _refusal(session: MetalSession, probe: Probe, errors: Sequence[Error]) -> str:
     if any("overloaded function type" in error.message for error in errors):
         # Clang says why a template does not fit only when it is given a function type to match.
         typed = Probe(probe.scope, probe.declaration._replace(result="void", parameters=""))
@@ -150,7 +152,7 @@ def _refusal(session: Session, probe: Probe, errors: Sequence[Error]) -> str:
     return f"{probe.declaration.specialization} cannot be instantiated: {reason}"
 
 
-def _why_no_body(session: Session, parsed: Parsed, line: Location) -> str:
+def _why_no_body(session: MetalSession, parsed: Parsed, line: Location) -> str:
     own = [error for error in parsed.errors if any(note.at == line for note in error.notes)]
     nearest = sorted(parsed.errors, key=lambda error: error.at.path != session.parts[-1].path)
     for error in (*own, *nearest):
@@ -177,7 +179,7 @@ def _arguments(function: Any, declaration: Declaration) -> Arguments:
     return tuple(arguments)
 
 
-def _blame(session: Session, probes: Sequence[Probe], parsed: Parsed) -> dict[Probe, list[Failure]]:
+def _blame(session: MetalSession, probes: Sequence[Probe], parsed: Parsed) -> dict[Probe, list[Failure]]:
     """Clang reports a failure in a shared class or helper once, so only a probe on its own shows all of its own."""
     failed = [error for error in parsed.errors if error.failed_assert]
     lines = {note.at.line for error in failed for note in error.notes if note.at.path == session.main}
@@ -200,7 +202,7 @@ def _blame(session: Session, probes: Sequence[Probe], parsed: Parsed) -> dict[Pr
     return failures
 
 
-def _concerns(session: Session, parsed: Parsed, error: Error, probe: Probe, index: int) -> bool:
+def _concerns(session: MetalSession, parsed: Parsed, error: Error, probe: Probe, index: int) -> bool:
     """Whether the probe led to `error`: through instantiation, or because the kernel is no template and holds it."""
     places = [error.at, *(note.at for note in error.notes)]
     if Location(session.main, parsed.tail_line + index) in places:
@@ -213,7 +215,7 @@ def _concerns(session: Session, parsed: Parsed, error: Error, probe: Probe, inde
     return any(at.path == path and extent.start.line <= at.line <= extent.end.line for at in places)
 
 
-def _number_attributes(session: Session, results: Mapping[Probe, Probed], constants: Mapping[str, Global]) -> None:
+def _number_attributes(session: MetalSession, results: Mapping[Probe, Probed], constants: Mapping[str, Global]) -> None:
     """Turns the text of each attribute's argument into a number, asking clang when it holds a name."""
     tables: list[tuple[dict[str, str], Sequence[str], str, Arguments]] = [
         (found.attributes, ["function_constant"], name.rpartition("::")[0], ()) for name, found in constants.items()
@@ -241,7 +243,7 @@ def _with_arguments(text: str, values: Mapping[str, int | str]) -> str:
     return attribute_value(re.sub(r"(?<![\w:.])\w+", lambda word: str(values.get(word[0], word[0])), text))
 
 
-def evaluate(session: Session, items: Iterable[tuple[str, str]]) -> Mapping[tuple[str, str], int | None]:
+def evaluate(session: MetalSession, items: Iterable[tuple[str, str]]) -> Mapping[tuple[str, str], int | None]:
     """The value of each non-negative constant expression, given with its namespace."""
     known = session.numbers
     missing = [item for item in dict.fromkeys(items) if item not in known]

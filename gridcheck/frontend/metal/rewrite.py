@@ -69,8 +69,8 @@ _LONGEST_BODY = 20_000
 
 def rewrite(text: str) -> str:
     """`text` as C++, with every token on the line where it was."""
-    text = _apply(text, _Source(text).spellings())
-    return _apply(text, _Source(text).instantiations())
+    text = _apply(text, _MetalText(text).spellings())
+    return _apply(text, _MetalText(text).instantiations())
 
 
 def swizzles(text: str) -> frozenset[str]:
@@ -114,7 +114,7 @@ def split_arguments(text: str, brackets: str = "()") -> list[tuple[int, int]]:
     return [*spans, (start, len(text))]
 
 
-class _Source:
+class _MetalText:
     def __init__(self, text: str) -> None:
         self.text = text
         self.code = mask(text)

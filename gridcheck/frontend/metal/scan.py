@@ -19,7 +19,7 @@ from gridcheck.frontend.metal.declaration import (
     take_attributes,
     template_arguments,
 )
-from gridcheck.frontend.metal.session import STUBS, Error, Session
+from gridcheck.frontend.metal.session import STUBS, Error, MetalSession
 from gridcheck.ir.nodes import Location
 from gridcheck.project.text import find_defect
 
@@ -47,10 +47,10 @@ _USUAL_INSTANCE = re.compile(
     r'(?:__attribute__\(\(annotate\("kernel"\)\)\) +)?'
     r"decltype\((?P<id>(?P<template>\w+)<(?P<arguments>[\w ,]+)>)\) +(?P=id)"
 )
-_real_path = lru_cache(maxsize=256)(Session.real_path)
+_real_path = lru_cache(maxsize=256)(MetalSession.real_path)
 
 
-class Parameter(NamedTuple):
+class TemplateParameter(NamedTuple):
     """A template parameter. A pack's name ends in `...`, and its default is empty."""
 
     name: str
@@ -58,7 +58,7 @@ class Parameter(NamedTuple):
     default: str | None
 
 
-class Found(NamedTuple):
+class ListedKernel(NamedTuple):
     name: str
     at: Location
     scope: str
@@ -66,24 +66,24 @@ class Found(NamedTuple):
     attributes: dict[str, str]
 
 
-class FoundTemplate(NamedTuple):
+class ListedTemplate(NamedTuple):
     name: str
     at: Location
     scope: str
-    parameters: tuple[Parameter, ...]
+    parameters: tuple[TemplateParameter, ...]
 
 
 @dataclass
 class Listing:
     """`problems` marks as fatal those that may have hidden a kernel. `definitions` has name, path and line range."""
 
-    kernels: list[Found] = field(default_factory=list)
-    templates: list[FoundTemplate] = field(default_factory=list)
+    kernels: list[ListedKernel] = field(default_factory=list)
+    templates: list[ListedTemplate] = field(default_factory=list)
     problems: list[tuple[Location, str, bool]] = field(default_factory=list)
     definitions: list[tuple[str, str, int, int]] = field(default_factory=list)
 
 
-def list_kernels(session: Session) -> Listing:
+def list_kernels(session: MetalSession) -> Listing:
     listing = _list(session)
     # An instantiation is kept as a string, so clang does not miss a macro in it that another piece of source defines.
     arguments = {argument for found in listing.kernels for argument in found.declaration.arguments or ()}
@@ -91,7 +91,7 @@ def list_kernels(session: Session) -> Listing:
     return _list(session) if missing and session.provide(sorted(missing)) else listing
 
 
-def _list(session: Session) -> Listing:
+def _list(session: MetalSession) -> Listing:
     parsed = session.parse(listing=True)
     listing = Listing()
     tu = parsed.unit.tu
@@ -117,7 +117,7 @@ def _list(session: Session) -> Listing:
     # A definition follows its forward declarations, and is the better place to point at.
     for cursor, scope, at in sorted(templates, key=lambda entry: not entry[0].is_definition()):
         if cursor.spelling in instantiated or "kernel" in annotations(cursor):
-            listing.templates.append(FoundTemplate(cursor.spelling, at, scope, template_parameters(cursor)))
+            listing.templates.append(ListedTemplate(cursor.spelling, at, scope, template_parameters(cursor)))
     names = Counter(
         cursor.spelling for cursor, _, _ in bodies if cursor.kind in (_Kind.FUNCTION_DECL, _Kind.FUNCTION_TEMPLATE)
     )
@@ -134,16 +134,16 @@ def annotations(cursor: Any) -> dict[str, str]:
     return {name: restore_keywords(value) for name, _, value in (label.partition(":") for label in labels)}
 
 
-def template_parameters(template: Any) -> tuple[Parameter, ...]:
+def template_parameters(template: Any) -> tuple[TemplateParameter, ...]:
     parameters = []
     for cursor in template.get_children():
         if cursor.kind in _PARAMETER_KINDS:
             declared, equals, default = _printed(cursor).partition(" = ")
             is_type = cursor.kind != _Kind.TEMPLATE_NON_TYPE_PARAMETER
             if re.search(rf"\.\.\.\s*{re.escape(cursor.spelling)}$", declared):
-                parameters.append(Parameter(cursor.spelling + "...", is_type, ""))
+                parameters.append(TemplateParameter(cursor.spelling + "...", is_type, ""))
             else:
-                parameters.append(Parameter(cursor.spelling, is_type, default if equals else None))
+                parameters.append(TemplateParameter(cursor.spelling, is_type, default if equals else None))
     return tuple(parameters)
 
 
@@ -189,7 +189,7 @@ def _read_instance(api: Api, cursor: Cursor, scope: str, at: Location, listing: 
         return
     if instance := _instance(text.removeprefix(_INSTANCE_MARK)):
         name, declaration, attributes = instance
-        listing.kernels.append(Found(name, at, scope, declaration, dict(attributes)))
+        listing.kernels.append(ListedKernel(name, at, scope, declaration, dict(attributes)))
     elif "host_name" in text:
         listing.problems.append((at, "cannot read the name or the template of this instantiation", True))
 
@@ -220,7 +220,9 @@ def _read_function(
         types = ", ".join(parameter.type.get_canonical().spelling for parameter in cursor.get_arguments())
         declaration = declaration._replace(result="void", parameters=types)
     if "host_name" in attributes or not count:
-        listing.kernels.append(Found(attributes.get("host_name", scope + cursor.spelling), at, scope, declaration, {}))
+        listing.kernels.append(
+            ListedKernel(attributes.get("host_name", scope + cursor.spelling), at, scope, declaration, {})
+        )
 
 
 def template_argument(function: Any, index: int, unsigned: bool = False) -> int | str | None:
@@ -239,7 +241,7 @@ def template_argument(function: Any, index: int, unsigned: bool = False) -> int 
 
 
 def _problems(
-    session: Session, errors: tuple[Error, ...], bodies: list[tuple[Any, Location, int]]
+    session: MetalSession, errors: tuple[Error, ...], bodies: list[tuple[Any, Location, int]]
 ) -> Iterator[tuple[Location, str, bool]]:
     for path, text in session.originals.items():
         if path in session.sources.unreadable:

@@ -13,7 +13,7 @@ from clang import cindex
 from gridcheck.frontend.clang.precompiled import Precompiled
 from gridcheck.frontend.clang.unit import METAL, Purpose, Unit
 from gridcheck.frontend.metal.embedded import lay_out
-from gridcheck.frontend.metal.layers import Layer, is_read_once, opening_include, precompiled_start
+from gridcheck.frontend.metal.layers import SharedStart, is_read_once, opening_include, precompiled_start
 from gridcheck.frontend.metal.sources import MetalSources, Part
 from gridcheck.ir.nodes import Location
 from gridcheck.project.parsing import aliases
@@ -61,6 +61,8 @@ _UNDECLARED = re.compile(
     r"(?:undeclared identifier|unknown type name|no (?:member|type|template) named|undeclared template|"
     r"(?:call to function|undefined template|incomplete type)) '(?:const )?(\w+)"
 )
+_NO_MATCH = re.compile(r"no matching (?:member )?function for call to '(\w+)'")
+_MISCOUNTED = re.compile(r"not viable: requires .* (?:was|were) provided")
 _MACRO_NAME = re.compile(r"[A-Z][A-Z_\d]*")
 _SHARED_VECTOR = re.compile(r"(?:vector|matrix|simd)_[a-z]+\d(?:x\d)?|simd")
 _UNKNOWN_MACRO = re.compile(r"a type specifier is required|expected ")
@@ -79,12 +81,20 @@ class Error:
     def failed_assert(self) -> bool:
         return self.message.startswith(("static assertion failed", "static_assert failed"))
 
+    @property
+    def miscounts_arguments(self) -> bool:
+        """A call that no function of the project takes, for the number of its arguments. No stub can cause that."""
+        candidates = [note for note in self.notes if note.message.startswith("candidate")]
+        own = all(_MISCOUNTED.search(note.message) and not note.at.path.startswith(STUBS) for note in candidates)
+        called = _NO_MATCH.match(self.message)
+        return bool(called and candidates and own and not _in_library(called[1]))
+
 
 @dataclass(frozen=True)
 class Parsed:
     unit: Unit
     errors: tuple[Error, ...]
-    tail_line: int  # the line of `Session.main` on which the caller's own text starts
+    tail_line: int  # the line of `MetalSession.main` on which the caller's own text starts
     beneath: Precompiled | None = None
 
     def declaration(self, index: int, column: int) -> Any:
@@ -110,7 +120,7 @@ def _errors(unit: Unit) -> tuple[Error, ...]:
     return tuple(_read_error(found) for found in unit.tu.diagnostics if found.severity >= _ERROR_SEVERITY)
 
 
-class Session:
+class MetalSession:
     """The last of `parts` holds the kernels. The others come before it, as when a host joins sources at run time.
 
     Repairs accumulate, so only the first parse pays for them.
@@ -222,11 +232,11 @@ class Session:
         """None if nothing is precompiled yet, or if there are errors, whose notes a plain parse words best."""
         prelude, settings, includes = self._head(listing, True)
         flags = self._flags()
-        layers = [Layer(os.path.join(STUBS, "prelude.gridcheck"), prelude, _FLAGS)]
+        layers = [SharedStart(os.path.join(STUBS, "prelude.gridcheck"), prelude, _FLAGS)]
         if header := self._opening_header():
             texts = tuple((path, self.texts[path]) for path in self._files_of(Part(header)))
             text = f'{settings}#include "{header}"\n'
-            layers.append(Layer(os.path.join(STUBS, "header.gridcheck"), text, tuple(flags), texts))
+            layers.append(SharedStart(os.path.join(STUBS, "header.gridcheck"), text, tuple(flags), texts))
         beneath, count = precompiled_start(layers)
         if beneath is None:
             return None

@@ -83,6 +83,10 @@ template <class T, class V> GRIDCHECK_LISTED T* find(T* first, T* last, const V&
   GRIDCHECK_EACH_ITEM if (*at == value) return at;
   return last;
 }
+template <class T> GRIDCHECK_LISTED void replace(T* first, T* last, const T& old, const T& value) {
+  for (; first != last; ++first)
+    if (*first == old) *first = value;
+}
 template <class T, class F> GRIDCHECK_LISTED bool any_of(T* first, T* last, F test) {
   return std::find_if(first, last, test) != last;
 }
