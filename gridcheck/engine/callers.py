@@ -25,6 +25,9 @@ class CallGraph:
     def is_test(self, function: ir.Function) -> bool:
         return function.at.path in self._tests
 
+    def is_named_by_tests(self, function: ir.Function) -> bool:
+        return any(path in self._tests for path in self.program.files_naming(function.word))
+
     def _is_searched(self, function: ir.Function) -> bool:
         entered = function.virtual or self._knowledge.is_entry(function.name)
         return not entered and len(self.program.files_naming(function.word)) <= MAX_CALLING_FILES

@@ -17,6 +17,7 @@ from gridcheck.engine.refinement import (
     joined,
     refined,
     still_open,
+    unaccused,
     unconfirmed,
     undecided,
     unsettled,
@@ -144,6 +145,10 @@ class Contexts:
         """The judgement on the inputs that the program admits."""
         if alone.kernels and not alone.findings and all(each.launch.gaps for each in self.sites(chain).get(site, ())):
             return alone  # The code that could not be followed is the same for every caller.
+        if alone.findings and self._graph.extensions(chain):
+            # What a set-up is given holds in every caller, and may spare evaluating them.
+            bounded = self._with_passed_values(judge, chain, site, alone, unsettled(alone))
+            alone = alone if bounded.findings else bounded
         pressing = alone.status == "failed" or not alone.kernels
         with budget.at_most(budget.LAUNCH_STEPS if pressing else _STEPS_TO_DECIDE):
             result = self._with_callers(judge, chain, site, alone) or alone
@@ -209,7 +214,7 @@ class Contexts:
     def _with_passed_values(
         self, judge: Judge, chain: Chain, site: Step, alone: Judgement, rules: frozenset[str]
     ) -> Judgement:
-        """For a chain that no evaluated caller extends."""
+        """The judgement on the constants that callers, or else tests, pass to the chain and its set-ups."""
         run, placed = self.run(chain), self.sites(chain).get(site, [])
         narrowed = [
             each._replace(held=t.both(each.held, admitted_values(self._graph, run, each.launch))) for each in placed
@@ -217,6 +222,8 @@ class Contexts:
         if narrowed != placed:
             with suppress(budget.OutOfBudget):
                 inner = self._judge_all(judge, run, narrowed, with_dependents(alone, rules))
+                if inner and any(each.held.kinds & t.LOST for each in narrowed):
+                    alone = unaccused(alone)  # No witness is known to be among the values that the tests choose.
                 return refined(alone, inner) if inner else alone
         return alone
 

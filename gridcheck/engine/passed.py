@@ -51,8 +51,8 @@ def admitted_values(graph: CallGraph, run: HostRun, launch: Launch) -> Term:
         if values and None not in values:
             limits.append(is_one_of(symbol, tuple(sorted(value for value in values if value is not None))))
         elif values and not passed.by_program:
-            chosen = run.memory.unknown(IntType(64, True), "a value that only tests choose")
-            limits += [t.equal(symbol, chosen)] if isinstance(chosen, Term) else []
+            largest = run.memory.unknown(IntType(64, False), "the values that only tests choose")
+            limits += [t.at_least(largest, symbol)] if isinstance(largest, Term) else []
     return t.all_of(limits)
 
 
@@ -70,32 +70,32 @@ def _is_tuning(symbol: Term, launch: Launch) -> bool:
 def _passed_to(graph: CallGraph, wanted: _Parameter) -> _Passed:
     passed, pending = _Passed(), [wanted]
     for parameter in pending:  # which grows
-        for giver, source in _givers(graph, parameter):
+        for by_test, source in _givers(graph, parameter):
             if isinstance(source, _Parameter) and source not in pending and len(pending) < _MOST_PARAMETERS:
                 pending.append(source)
             elif source not in pending:
-                values = passed.by_tests if graph.is_test(giver) else passed.by_program
+                values = passed.by_tests if by_test else passed.by_program
                 values.add(None if isinstance(source, _Parameter) else source)
         if None in passed.by_program:
             break
     return passed
 
 
-def _givers(graph: CallGraph, parameter: _Parameter) -> Iterator[tuple[ir.Function, _Parameter | int | None]]:
-    """Each function that gives the parameter a value, with that value."""
+def _givers(graph: CallGraph, parameter: _Parameter) -> Iterator[tuple[bool, _Parameter | int | None]]:
+    """Each value that the parameter is given, and whether a test gives it."""
     function = parameter.function
     callers = graph.all_callers(function)
     if callers is not None and function.constructor:  # `make_shared` calls it without being a caller in the tree
         makers = (each for each in graph.program.functions_calling(function.word) if _arguments(each, parameter))
         callers = list(dict.fromkeys((*callers, *makers)))
     if not callers:
-        yield function, None
+        yield graph.is_test(function) or (callers is not None and graph.is_named_by_tests(function)), None
     for caller in callers or ():
         arguments = _arguments(caller, parameter)
         if not arguments or is_damaged(caller):
-            yield caller, None
+            yield graph.is_test(caller), None
         for argument in arguments:
-            yield from ((caller, source) for source in _sources(graph, caller, argument))
+            yield from ((graph.is_test(caller), source) for source in _sources(graph, caller, argument))
 
 
 def _arguments(caller: ir.Function, parameter: _Parameter) -> list[ir.Expr]:

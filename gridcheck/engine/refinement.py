@@ -86,6 +86,17 @@ def _doubted(outcome: Outcome, reason: str | None, hint: str | None = None) -> O
     return Outcome("unknown", [replace(finding, severity="warning") for finding in outcome.findings], reason, hint)
 
 
+def unaccused(judgement: Judgement) -> Judgement:
+    """Without the findings that narrower inputs could excuse."""
+    outcomes = judgement.outcomes.items()
+    open_ = {
+        rule: unknown(each.findings[0].message)
+        for rule, each in outcomes
+        if each.findings and rule in unsettled(judgement)
+    }
+    return replace(judgement, outcomes=judgement.outcomes | open_)
+
+
 def unconfirmed(alone: Judgement, rules: frozenset[str], reason: str) -> Judgement:
     """For callers that could not be followed. They may exclude a witness, though not a fault that needs none."""
     open_ = {rule: each for rule, each in alone.outcomes.items() if rule in rules and each.verdict == "failed"}

@@ -94,7 +94,7 @@ def test_the_instantiations_of_a_template_are_one_site(check):
     [
         ("template <int N> void f(Gpu gpu, unsigned n) {\n FILL(gpu, n, N);\n}", "no instantiation"),
         ("void f(Gpu gpu, unsigned n) {\n if (n < 4) return; if (n < 4) {\n FILL(gpu, n, 1); }\n}", "no input"),
-        ("void f(Gpu gpu, unsigned n) {\n n = missing(n);\n FILL(gpu, n, (n + 63) / 64);\n}", "missing"),
+        ("void f(Gpu gpu, unsigned n) {\n n = missing(n);\n FILL(gpu, n, missing(n));\n}", "missing"),
         ("void f(Gpu gpu, Missing m, unsigned n) {\n FILL(gpu, n, m.groups);\n}", ""),
     ],
 )
@@ -141,6 +141,12 @@ def test_the_tiles_that_tests_pass_are_the_range(check, widths, status):
     report = check(TUNED, **{"tests/fill.mm": TEST % widths})
     assert statuses(report) == [("fill", status)]
     assert [finding.witness["threads"] for finding in report.findings] == [128] * (status == "failed")
+
+
+def test_a_tile_that_tests_work_out_is_no_witness(check):
+    test = TEST.replace("once(gpu, width)", "once(gpu, width * width)") % "4"
+    report = check(TUNED, **{"tests/fill.mm": test})
+    assert (statuses(report), report.findings) == ([("fill", "unknown")], [])
 
 
 def test_a_caller_that_cannot_be_read_leaves_a_warning(check):

@@ -58,11 +58,6 @@ def link(library: KernelLibrary, knowledge: Knowledge, solver: Solver, run: Host
     return shared.result
 
 
-def input_name(symbol: Term) -> str:
-    """A symbol as the source, and so a declaration, spells it."""
-    return show(symbol)
-
-
 class _Shared:
     """What the pipelines of one launch have in common."""
 
