@@ -101,6 +101,21 @@ class Outlier:
     bound: tuple[int, ...]
 
 
+class Probe(NamedTuple):
+    """Reads at one line that a second run gives other values, which shows whether their values matter.
+
+    `reads` lists the `read_key` of each. With None, they are those outside their memory or of unset memory.
+    """
+
+    at: Location
+    reads: Array | None = None
+
+
+def read_key(threads: Array, offsets: Array) -> Array:
+    key: Array = (threads << 40) + offsets
+    return key
+
+
 class Observer:
     """Sees the events of a run, in the order in which lock-step makes them, and changes nothing."""
 

@@ -14,7 +14,7 @@ from gridcheck.interpreter.buffers import TEXEL_BYTES
 from gridcheck.interpreter.compile.calls import definition
 from gridcheck.interpreter.compile.context import innermost
 from gridcheck.interpreter.dispatch import Dispatch, RunLimits
-from gridcheck.interpreter.events import Observer, Window
+from gridcheck.interpreter.events import Observer, Probe, Window
 from gridcheck.interpreter.flow import Flow, Guess, Value
 from gridcheck.interpreter.gpu import Gpu
 from gridcheck.interpreter.lanes import batches, is_builtin
@@ -22,7 +22,7 @@ from gridcheck.interpreter.layout import layout_of
 from gridcheck.interpreter.library.signature import items
 from gridcheck.interpreter.library.textures import is_texture
 from gridcheck.interpreter.stop import Stop
-from gridcheck.ir.nodes import Function, Location, Variable
+from gridcheck.ir.nodes import Function, Variable
 from gridcheck.ir.types import PointerType, RecordType, ReferenceType
 
 _MOST_THREADS = 1024
@@ -33,13 +33,13 @@ _MISREADINGS = (ArithmeticError, AssertionError, AttributeError, LookupError, Re
 
 @dataclass
 class DispatchRun:
-    """A run, which counts its `steps` even if it stops. A read at a `loud` line gets other garbage than usual."""
+    """A run, which counts its `steps` even if it stops."""
 
     dispatch: Dispatch
     limits: RunLimits = field(default_factory=RunLimits)
     observers: Sequence[Observer] = ()
     flow: Flow = field(default_factory=Flow)
-    loud: Collection[Location] = ()
+    probes: Collection[Probe] = ()
     steps: int = 0
 
     def run(self) -> None:
@@ -49,7 +49,7 @@ class DispatchRun:
         slots = slots_of(function)
         with np.errstate(all="ignore"):
             for batch in batches(self.dispatch, self.limits.lanes):
-                m = Gpu(batch, self.limits, self.observers, self.flow, self.loud)
+                m = Gpu(batch, self.limits, self.observers, self.flow, self.probes)
                 m.steps = self.steps
                 for observer in self.observers:
                     observer.begin(batch)

@@ -14,7 +14,7 @@ import numpy as np
 
 from gridcheck.interpreter.buffers import Buffer
 from gridcheck.interpreter.dispatch import LANES_PER_STEP, RunLimits
-from gridcheck.interpreter.events import Line, Observer, Outlier, Touch, Window
+from gridcheck.interpreter.events import Line, Observer, Outlier, Probe, Touch, Window, read_key
 from gridcheck.interpreter.flow import Flow, Guess, Value, guessed, plain
 from gridcheck.interpreter.lanes import GONE, Batch, Mask
 from gridcheck.interpreter.layout import Packing
@@ -22,7 +22,7 @@ from gridcheck.interpreter.private import Private
 from gridcheck.interpreter.scalars import Array, Number, Scalar, choose
 from gridcheck.interpreter.stop import Stop, TooLarge
 from gridcheck.interpreter.windows import Transfer, constant, garbage
-from gridcheck.ir.nodes import Function, Global, Location, Variable
+from gridcheck.ir.nodes import Function, Global, Variable
 
 OFFSET_BITS = 44
 _OFFSETS = (1 << OFFSET_BITS) - 1
@@ -46,12 +46,12 @@ class Activation:
 
 
 class Gpu:
-    """A read at one of the `loud` lines gets other garbage than usual, which shows whether its value matters."""
-
     def __init__(
-        self, batch: Batch, limits: RunLimits, observers: Sequence[Observer], flow: Flow, loud: Collection[Location]
+        self, batch: Batch, limits: RunLimits, observers: Sequence[Observer], flow: Flow, probes: Collection[Probe]
     ) -> None:
-        self.batch, self.limits, self.observers, self.flow, self.loud = batch, limits, observers, flow, loud
+        self.batch, self.limits, self.observers, self.flow = batch, limits, observers, flow
+        self.loud = {probe.at for probe in probes if probe.reads is None}
+        self._spoiled = [probe for probe in probes if probe.reads is not None]
         self.mask = self.running = batch.launched
         self.at = batch.dispatch.function.at
         self.frame = self.outermost = Activation(batch.dispatch.function.name, None, self.mask)
@@ -220,6 +220,10 @@ class Gpu:
         loud, values = self.at in self.loud, []
         for offset, scalar in access.layout.parts:
             numbers, guess = transfer.read(offset, scalar, loud)
+            for at, reads in self._spoiled:
+                if at == self.at and reads is not None:
+                    own = read_key(self.batch.first * self.batch.width + access.lanes, access.offsets)
+                    numbers = np.where(np.isin(own, reads), garbage(scalar, True), numbers)
             if numbers.size == 1 or (not guess and not scalar.floating and (numbers == numbers[0]).all()):
                 number = scalar.of(numbers[0])
             elif numbers.size == size:

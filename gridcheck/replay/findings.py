@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from gridcheck.interpreter.checkers.faults import Fault
 from gridcheck.link.names.spelling import spelled_by
+from gridcheck.link.names.target import Built, Missing
 from gridcheck.link.pairing import Pairing
 from gridcheck.proof.coverage.overreads import Overreads
 from gridcheck.proof.coverage.prove import Coverage
@@ -81,7 +82,7 @@ class Replays:
         run = self._witnesses.rehearse(pairing, model)
         if not isinstance(run, Rehearsal):
             return run, None
-        lines = {(place.path, place.line) for place in (finding, *finding.related)}
+        lines = {(finding.path, finding.line), *((place.path, place.line) for place in finding.related)}
         alike = [fault for fault in run.faults if fault.rule in _SHOWN_BY[finding.rule]]
         alike.sort(key=lambda f: (f.severity, (self._subject.relative(f.at.path), f.at.line) not in lines))
         if alike:
@@ -121,7 +122,8 @@ class Replays:
     def _unbuilt(self, finding: Finding, values: Values) -> Replay:
         """Whether the name that the witness spells has no kernel, or one that does not compile."""
         link, library = self._subject.link, self._subject.library
-        asked = (each.pipeline for each in (*link.missing, *link.built) if values.known(each.condition))
+        named: list[Missing | Built] = [*link.missing, *link.built]
+        asked = (each.pipeline for each in named if values.known(each.condition))
         pipeline = next(asked, None) or values.chosen(self._subject.launch.pipeline, "the pipeline")
         if not isinstance(pipeline, Pipeline):
             raise Unsettled("the pipeline")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from gridcheck.ir.metal import SIMD_WIDTH
 from gridcheck.records.footprint import Footprint, Region
@@ -61,7 +61,11 @@ def _supplies(launch: ConcreteLaunch, footprint: Footprint, values: Values) -> b
 
 
 def _fits(launch: ConcreteLaunch, region: Region) -> bool:
-    tables = {"buffer": launch.bindings, "texture": launch.textures, "scratch": launch.scratch}
+    tables: dict[str, Collection[int]] = {
+        "buffer": launch.bindings,
+        "texture": launch.textures,
+        "scratch": launch.scratch,
+    }
     if region.space not in tables or region.index not in tables[region.space]:
         return region.space not in tables
     bound = launch.bindings[region.index] if region.space == "buffer" else None

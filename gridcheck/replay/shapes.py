@@ -36,7 +36,7 @@ class Shapes:
     subject: Subject
     pairing: Pairing
     _settings: dict[Term, int] = field(default_factory=dict)  # what the last model had for inputs that are no sizes
-    _answered: dict[Term, bool] = field(default_factory=dict)
+    _origins: dict[Term, Origin] = field(default_factory=dict)
 
     @cached_property
     def lengths(self) -> dict[Region, Length]:
@@ -72,11 +72,18 @@ class Shapes:
         """The sizes that code out of view may hold to more than the code in view does."""
         return [size for size in self.sizes if not self._is_answered_for(size)]
 
+    @cached_property
+    def entangled(self) -> bool:
+        """Whether several sizes are read from objects, whose invariants are likely to relate them."""
+        return len(self.unchecked) > 1 and Origin.STATE in map(self._origin, self.unchecked)
+
+    def _origin(self, symbol: Term) -> Origin:
+        if symbol not in self._origins:
+            self._origins[symbol] = origin_of(self.subject, symbol, self.pairing.context)
+        return self._origins[symbol]
+
     def _is_answered_for(self, symbol: Term) -> bool:
-        if symbol not in self._answered:
-            origin = origin_of(self.subject, symbol, self.pairing.context)
-            self._answered[symbol] = origin in (Origin.BOUNDED, Origin.DEVICE)
-        return self._answered[symbol]
+        return self._origin(symbol) in (Origin.BOUNDED, Origin.DEVICE)
 
     def is_trusted(self, symbol: Term) -> bool:
         """Any other input, such as a free stride, is sure to obey some rule that a made-up value would break."""

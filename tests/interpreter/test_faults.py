@@ -27,6 +27,8 @@ CASES = {
     f"s[t] = x[i];\n if (t >= 40) return;\n {SHARED}\n y[i] = s[63 - t];": [],
     f"if (t >= 40) return;\n s[t] = x[i];\n {SHARED}\n y[i] = s[63 - t];": ["error unset-read"],
     f"if (t < 40) s[t] = x[i];\n {SHARED}\n float v = s[t];\n y[i] = t < 40 ? v : 0;": [],
+    "s[t] = x[i];\n y[i] = s[63 - t] * 0;": ["warning missing-barrier"],
+    "s[t] = x[i];\n y[i] = s[t ^ 1] * 0;": [],
     "y[i / 32] += 1;": ["error write-race"],
     "y[t] = x[i];": ["error write-race"],
     "y[t] = x[t];": [],

@@ -10,8 +10,6 @@ from functools import partial
 from gridcheck.interpreter.checkers.faults import Fault
 from gridcheck.interpreter.dispatch import RunLimits
 from gridcheck.link.pairing import Pairing
-from gridcheck.proof.verdict.excuses import Excuse
-from gridcheck.proof.verdict.grade import Basis
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.proof.verdict.witness import doubt_in
 from gridcheck.replay.concrete import Unsettled
@@ -22,7 +20,7 @@ from gridcheck.symbolic.model import Model
 
 _STEPS = 6_000  # for all the runs of one launch
 _GRADING_STEPS = 20_000  # for those that settle how sure a fault is
-_SETUP_STEPS = 500  # what choosing a shape and binding its buffers is counted as
+_SETUP_STEPS = 600  # what choosing a shape and binding its buffers is counted as
 _THREADS = 2048
 _SMALL = 7
 _RACES = ("write-race", "missing-barrier")
@@ -40,6 +38,9 @@ class Sighting:
 
 def _boundaries(shapes: Shapes) -> Iterator[Iterable[int]]:
     """All sizes are equal, which keeps most of the unstated rules that relate them. The most telling come first."""
+    if shapes.entangled and not shapes.lengths and not _shares_memory(shapes):
+        yield itertools.repeat(_SMALL)  # only a thread's own arrays are left to check
+        return
     tile = shapes.tile
     yield from map(itertools.repeat, (tile + 1, _SMALL, 2 * tile + 1))
     if not shapes.unchecked:
@@ -121,14 +122,15 @@ class Runs:
         return list(filter(None, itertools.starmap(self._graded, firsts.values())))
 
     def _graded(self, fault: Fault, run: Rehearsal) -> Sighting | None:
-        shapes, subject = run.shapes, self.subject
-        doubted = doubt_in(subject, shapes.pairing, *shapes.sizes) is not None
+        shapes = run.shapes
+        if shapes.entangled and fault.space == "device" and fault.rule == "write-race":
+            return None  # rows that overlap are more likely a fault of the made-up shape
+        doubted = doubt_in(self.subject, shapes.pairing, *shapes.sizes) is not None
         if not (shapes.unchecked or doubted) or self._is_general(fault, shapes):
             return Sighting(fault, run, fault.severity, False)
-        # Sizes that are read from one object are likely to be related by its invariants.
-        basis = Basis.UNRELATED if len(shapes.unchecked) > 1 and fault.space != "thread" else Basis.STATED
-        grade = Excuse(basis, shapes.unchecked).grade(subject, shapes.pairing.context)
-        return None if doubted or grade == "unknown" else Sighting(fault, run, "warning", fault.severity == "error")
+        if doubted or (shapes.entangled and fault.space in ("device", "texture") and not fault.other):
+            return None
+        return Sighting(fault, run, "warning", fault.severity == "error")
 
     def _is_general(self, fault: Fault, shapes: Shapes) -> bool:
         """Whether it also happens on the round sizes that a precondition would ask for."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 
 from gridcheck.interpreter.checkers.faults import Fault, point, serial_of, thread_name
-from gridcheck.interpreter.events import Arrival, Observer, Outlier, Space, Touch, Window
+from gridcheck.interpreter.events import Arrival, Observer, Outlier, Probe, Space, Touch, Window
 from gridcheck.interpreter.lanes import Batch
 from gridcheck.interpreter.scalars import Array
 
@@ -53,7 +53,16 @@ class Bounds(Observer):
             what = f"{self._thread(access.lanes[index])} reads {element(window, int(access.offsets[index]))}"
             rule = "barrier-divergence" if self._skipped else "unset-read"
             message = f"{what}, which nothing has written" + ", after a barrier that some threads skip" * self._skipped
-            fault = Fault(rule, "warning", message, access.line, window.name, window.space, window.slot, by_value=True)
+            fault = Fault(
+                rule,
+                "warning",
+                message,
+                access.line,
+                window.name,
+                window.space,
+                window.slot,
+                probe=Probe(access.line.at),
+            )
             self._found[*key, "unset"] = fault
 
     def _outside(self, access: Touch, outside: Array, length: int) -> Fault:
@@ -67,7 +76,7 @@ class Bounds(Observer):
         where = (access.line, window.name, window.space, window.slot)
         if access.store:
             return Fault(_STORE_RULES[window.space], "error", message, *where)
-        return Fault("read-overrun", "warning", message, *where, by_value=True)
+        return Fault("read-overrun", "warning", message, *where, probe=Probe(access.line.at))
 
     def stray(self, stray: Outlier) -> None:
         key = (stray.line.at, stray.name, stray.store)
@@ -94,7 +103,7 @@ class Bounds(Observer):
             stray.line,
             stray.name,
             stray.space,
-            by_value=not stray.store,
+            probe=None if stray.store else Probe(stray.line.at),
         )
 
     def _thread(self, lane: int) -> str:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from gridcheck.interpreter.dispatch import Dispatch
-from gridcheck.interpreter.events import Line, Space
+from gridcheck.interpreter.events import Line, Probe, Space
 from gridcheck.interpreter.lanes import Batch, group_at, group_width
 from gridcheck.ir.nodes import Location
 
@@ -15,7 +15,7 @@ from gridcheck.ir.nodes import Location
 class Fault:
     """Something that a run did wrong in `memory`, which is the kernel's name for it. `other` is a race's earlier line.
 
-    A fault that is `by_value` is a read, which does harm only if what it gets reaches an output. `slot` is the index
+    A fault with a `probe` is about a read, which does harm only if its value reaches an output. `slot` is the index
     that the host binds the memory at.
     """
 
@@ -27,7 +27,7 @@ class Fault:
     space: Space
     slot: int | None = None
     other: Line | None = None
-    by_value: bool = False
+    probe: Probe | None = field(default=None, compare=False)
     by_data: bool = False  # it depends on what a buffer holds
 
     @property

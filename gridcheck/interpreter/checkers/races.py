@@ -16,7 +16,7 @@ import numpy as np
 from gridcheck.interpreter.buffers import Buffer
 from gridcheck.interpreter.checkers.bounds import element
 from gridcheck.interpreter.checkers.faults import Fault, serial_of, thread_name
-from gridcheck.interpreter.events import FENCES, Arrival, Observer, Touch, Window
+from gridcheck.interpreter.events import FENCES, Arrival, Observer, Probe, Touch, Window, read_key
 from gridcheck.interpreter.lanes import Batch
 from gridcheck.interpreter.scalars import Array
 from gridcheck.ir.metal import SIMD_WIDTH
@@ -120,6 +120,14 @@ class Races(Observer):
                 key = (frozenset((fault.at, (fault.other or fault.line).at)), fault.memory)
                 if key not in self._found or (self._found[key].severity, fault.severity) == ("warning", "error"):
                     self._found[key] = fault
+                elif (known := self._found[key]).severity == fault.severity:
+                    self._found[key] = replace(known, probe=_together(known.probe, fault.probe))
+
+
+def _together(first: Probe | None, second: Probe | None) -> Probe | None:
+    if first is None or second is None or first.reads is None or second.reads is None:
+        return None
+    return Probe(first.at, np.union1d(first.reads, second.reads)) if first.at == second.at else first
 
 
 class _Log:
@@ -222,8 +230,21 @@ class _Log:
         mild = one_simd & ~collides
         rows = np.flatnonzero(racing)
         kinds = ((line[earlier] * len(self.entries) + line[later]) * 2 + mild)[rows]
-        firsts = rows[np.unique(kinds, return_index=True)[1][:_MOST_PAIRS]]
-        return [self._fault(earlier[row], later[row], _RULES[rule[row]], bool(mild[row])) for row in firsts]
+        faults = []
+        for kind in np.unique(kinds)[:_MOST_PAIRS]:
+            alike = rows[kinds == kind]
+            row = alike[0]
+            fault = self._fault(earlier[row], later[row], _RULES[rule[row]], bool(mild[row]))
+            faults.append(replace(fault, probe=self._probe(earlier[alike], later[alike])))
+        return faults
+
+    def _probe(self, earlier: Array, later: Array) -> Probe | None:
+        """The loads of some pairs that are all at the same two lines, unless a pair has none."""
+        if (self.store[earlier] & self.store[later]).any():
+            return None
+        loads = np.where(self.store[earlier], later, earlier)
+        at = self.entries[self.entry[loads[0]]].access.line.at
+        return Probe(at, read_key(self.thread[loads], self.offsets[self.source[loads]]))
 
     def _fault(self, earlier: int, later: int, rule: str, within_simd: bool) -> Fault:
         first, second = (self.entries[self.entry[row]].access for row in (earlier, later))

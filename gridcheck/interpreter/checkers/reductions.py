@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -87,24 +88,34 @@ class Reductions(Observer):
 
     def _lost_inputs(self, live: dict[int, Array]) -> Iterator[Fault]:
         """An element that one load gives to a thread, and that gets nowhere, though its neighbours in that load do."""
-        loads = [(a, b) for a, b in self._accesses.values() if a.window.space == "device" and not a.store and a.certain]
-        used = [(a, b, live[a.node][a.lanes]) for a, b in loads if a.node in live]
-        for access, batch, needed in used:
-            groups = batch.group[access.lanes]
-            lost = ~needed & np.isin(groups, groups[needed])
-            if access.outside is not None or not lost.any() or np.unique(access.offsets).size < access.offsets.size:
+        loads: dict[Buffer, list[tuple[Touch, Batch, Array]]] = defaultdict(list)
+        for access, batch in self._accesses.values():
+            if access.window.space == "device" and not access.store and access.certain and access.node in live:
+                loads[access.window.buffer].append((access, batch, live[access.node][access.lanes]))
+        for own in loads.values():
+            suspects = [(a, b, lost) for a, b, needed in own if (lost := _lost_lanes(a, b, needed)).size]
+            if not suspects:
                 continue
-            alike = [replace(a, offsets=a.offsets[on]) for a, _, on in used if a.window.buffer is access.window.buffer]
-            lost &= ~overlaps(alike, access.offsets, access.size)
-            # With no length, no guard and a round number of threads, it may be padding that is meant to be dropped.
-            bounded = access.window.length is not None or access.lanes.size < batch.size
-            if lost.any() and bounded:
-                index, window = int(lost.argmax()), access.window
+            used = [replace(access, offsets=access.offsets[needed]) for access, _, needed in own]
+            elsewhere = overlaps(used, np.concatenate([a.offsets[lost] for a, _, lost in suspects]), 1)
+            ends = np.cumsum([lost.size for _, _, lost in suspects])
+            for position in np.flatnonzero(~elsewhere)[:1]:
+                which = int(np.searchsorted(ends, position, "right"))
+                access, batch, lost = suspects[which]
+                index, window = lost[position - ends[which]], access.window
                 thread = thread_name(batch.dispatch, serial_of(batch, int(access.lanes[index])))
-                message = (
-                    f"{thread} reads {element(window, int(access.offsets[index]))}, which never reaches the result"
-                )
+                place = element(window, int(access.offsets[index]))
+                message = f"{thread} reads {place}, which never reaches the result"
                 yield Fault(_RULE, "warning", message, access.line, window.name, window.space, window.slot)
+
+
+def _lost_lanes(load: Touch, batch: Batch, needed: Array) -> Array:
+    """With no length, no guard and a round number of threads, what is dropped may be padding."""
+    bounded = load.window.length is not None or load.lanes.size < batch.size
+    if not bounded or load.outside is not None or needed.all() or np.unique(load.offsets).size < load.offsets.size:
+        return np.zeros(0, int)
+    groups = batch.group[load.lanes]
+    return np.flatnonzero(~needed & np.isin(groups, groups[needed]))
 
 
 def _through_memory(access: Touch, batch: Batch, live: Array | None, shared: dict[Buffer, Array]) -> Array | None:
