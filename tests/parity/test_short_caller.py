@@ -1,30 +1,34 @@
-"""A caller that the library would refuse gets an error from `check`, before it ever runs."""
+"""A caller that the library's check of a length would refuse gets an error from `check`, before it ever runs."""
 
-import pytest
+import shutil
 
 import gridcheck
-from gridcheck.parity.vendor import vendor
+from gridcheck.data import data_folder
 
-CALLER = """#include "matvec.h"
-void project(MTL::Device* device, MTL::ComputeCommandEncoder* encoder, gck::PipelineCache& pipelines,
-             MTL::Buffer* w, MTL::Buffer* x, int rows, int columns) {
-  MTL::Buffer* y = device->newBuffer(%s, MTL::ResourceStorageModeShared);
-  gck::encode_matvec(encoder, pipelines, {w, x, {y, %d}}, {rows, columns, 128, 1, 1, 128, 0});
+KERNEL = """kernel void fill(device float* out [[buffer(0)]], uint at [[thread_position_in_grid]]) { out[at] = 1; }"""
+HOST = """#include "buffers.h"
+#include "pipelines.h"
+void fill(MTL::ComputeCommandEncoder* encoder, gck::PipelineCache& pipelines, gck::BufferRef y, uint16_t n) {
+  gck::refuse_unless(n >= 1, "n");
+  gck::refuse_unless_fits(y, size_t(n) * 4, 4, "y");
+  encoder->setComputePipelineState(pipelines.get("fill"));
+  gck::bind_array(encoder, y, 0);
+  encoder->dispatchThreads(MTL::Size(n, 1, 1), MTL::Size(32, 1, 1));
 }
+"""
+CALLER = """void %s(MTL::Device* d, MTL::ComputeCommandEncoder* e, gck::PipelineCache& p, uint16_t n) { \
+fill(e, p, {d->newBuffer(%s, MTL::ResourceStorageModeShared), %d}, n); }
 """
 
 
-@pytest.mark.parametrize(
-    ("length", "offset", "message"),
-    [
-        ("size_t(rows) * columns * 2", 0, "`y` is allocated with 2 bytes, and gck::encode_matvec needs 4"),
-        ("size_t(rows) * columns * 4", 16, "`y` is allocated with 4 bytes, and gck::encode_matvec needs 20"),
-        ("4096", 0, None),  # A capacity, which the library's check enforces.
-    ],
-)
-def test_a_short_output_is_an_error_at_its_allocation(tmp_path, length, offset, message):
-    vendor(tmp_path, ["matvec"])
-    (tmp_path / "examples/matvec_example.cpp").write_text(CALLER.replace("matvec.h", "../matvec.h") % (length, offset))
+def test_a_short_output_is_an_error_at_its_allocation_and_a_capacity_is_not(tmp_path):
+    for name in ("buffers.h", "pipelines.h"):
+        shutil.copy(data_folder("metal") / name, tmp_path)
+    callers = [("halves", "n * 2", 0), ("shifted", "n * 4", 16), ("exact", "n * 4", 0), ("capacity", "4096", 0)]
+    (tmp_path / "fill.metal").write_text(KERNEL)
+    (tmp_path / "host.cpp").write_text(HOST + "".join(CALLER % caller for caller in callers))
     findings = gridcheck.check(tmp_path, cache=False, jobs=1).findings
-    expected = [("error", "grid-overrun", "examples/matvec_example.cpp", 4, message)] if message else []
-    assert [(each.severity, each.rule, each.path, each.line, each.message) for each in findings] == expected
+    assert [(each.severity, each.rule, each.function, each.message.partition(" is ")[2]) for each in findings] == [
+        ("error", "grid-overrun", "halves", "allocated with 2 bytes, and fill needs 4"),
+        ("error", "grid-overrun", "shifted", "allocated with 4 bytes, and fill needs 20"),
+    ]
