@@ -313,10 +313,9 @@ class Types:
                 initializer = self._api.field_initializer(cursor.decl)
                 width = self.bit_width(cursor)
                 default = cache(partial(self._default, initializer, width)) if initializer else None
-                place = (
-                    (offset, default, None) if width is None else (None, default, (bits if bits >= 0 else None, width))
-                )
-                own.append(Field(name, member, *place, attributes_of(self._api, cursor)))
+                span = None if width is None else (bits if bits >= 0 else None, width)
+                attributes = attributes_of(self._api, cursor)
+                own.append(Field(name, member, None if span else offset, default, span, attributes))
             elif isinstance(member, RecordType):
                 own.extend(_moved(field, offset) for field in member.fields)
         bases = [base for base in self._base_records(type_) if base.fields]

@@ -159,6 +159,8 @@ template <integral T> struct numeric_limits<T> {
     static constexpr bool is_specialized = true, is_integer = false, is_signed = true, has_infinity = true; \
     static constexpr bool is_exact = false, has_quiet_NaN = true, is_iec559 = true; \
     static constexpr int digits = P##_MANT_DIG__, digits10 = P##_DIG__, max_digits10 = P##_DECIMAL_DIG__; \
+    static constexpr float_round_style round_style = round_to_nearest; \
+    static constexpr float_denorm_style has_denorm = denorm_present; \
     static constexpr int radix = 2, min_exponent = P##_MIN_EXP__, max_exponent = P##_MAX_EXP__; \
     static constexpr T max() noexcept { return P##_MAX__; } \
     static constexpr T min() noexcept { return P##_MIN__; } \
