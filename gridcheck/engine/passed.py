@@ -51,6 +51,7 @@ def admitted_values(graph: CallGraph, run: HostRun, launch: Launch) -> Term:
         if values and None not in values:
             limits.append(is_one_of(symbol, tuple(sorted(value for value in values if value is not None))))
         elif values and not passed.by_program:
+            run.memory.at = parameters[symbol.name].function.at
             largest = run.memory.unknown(IntType(64, False), "the values that only tests choose")
             limits += [t.at_least(largest, symbol)] if isinstance(largest, Term) else []
     return t.all_of(limits)

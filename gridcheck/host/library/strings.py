@@ -6,9 +6,8 @@ import re
 from dataclasses import replace
 
 from gridcheck.budget import spend
-from gridcheck.host.kinds import family_of
 from gridcheck.host.machine import Machine
-from gridcheck.host.models import CONSTRUCTOR, NotModelled, model
+from gridcheck.host.models import CONSTRUCTOR, NotModelled, family_of, model
 from gridcheck.ir.types import LONG, ArrayType, IntType, PointerType, RecordType, Type
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.calls import Invocation
