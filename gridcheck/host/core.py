@@ -99,6 +99,7 @@ class HostCore(Evaluator):
         self.extra_arguments: dict[Frame, list[Value]] = {}  # of the calls to variadic functions
         self.declared = DeclaredTensors()
         self.skipping = Skipping()
+        self.direct_calls: set[tuple[ir.Function, ir.Location]] = set()  # such as `Base::f()` and `[super f]`
         self._named_at_depth: dict[Term, int] = {}
         self._arriving: list[Value] = []
         self._frame_paths: dict[Frame, tuple[Term, ...]] = {}
@@ -253,6 +254,11 @@ class HostCore(Evaluator):
         if len(buffers) == 1 and len(self.frames) < self._named_at_depth.get(buffers[0], MAX_CALL_DEPTH + 1):
             self._named_at_depth[buffers[0]] = len(self.frames)
             self.metal.allocations[buffers[0]] = replace(self.metal.allocations[buffers[0]], name=name)
+
+    def call(self, call: ir.Call | ir.IndirectCall) -> tuple[Value, bool]:
+        if isinstance(call, ir.Call) and call.direct:
+            self.direct_calls.add((call.function, call.at))
+        return super().call(call)
 
     def is_set(self, pointer: Value) -> bool:
         return not isinstance(pointer, Pointer) or self.cell(pointer.root) is not None

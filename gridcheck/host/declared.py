@@ -84,7 +84,7 @@ def _as_result(value: Value, type_: Type) -> Value:
     return value
 
 
-def _pipeline(host: HostCore, declared: schema.Pipeline, formulas: Formulas) -> Pipeline:
+def _pipeline(host: HostCore, declared: schema.PipelineSection, formulas: Formulas) -> Pipeline:
     name = as_text(host, formulas.value(declared.kernel))
     key = as_text(host, formulas.value(declared.key)) if declared.key else None
     constants = formulas.value(declared.constants) if declared.constants else t.ZERO

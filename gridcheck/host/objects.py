@@ -11,7 +11,7 @@ from gridcheck.host.effects import failing_returns, goes_on_after
 from gridcheck.host.focus import Focus
 from gridcheck.host.kinds import has_metal_object, holds_numbers, is_collection_of_objects, is_table, may_hold_pipeline
 from gridcheck.host.metal.caches import note_store
-from gridcheck.host.writers import Slot, is_ever_written, only_releases, writers
+from gridcheck.host.writers import Slot, declaring, is_ever_written, only_releases, writers
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.program import Program
 from gridcheck.ir.types import PointerType, RecordType, Type
@@ -124,6 +124,7 @@ class Objects(HostCore):
             self.state.learn(t.truth(record))  # or the access would be undefined
         if not isinstance(outer, RecordType) or outer.library:
             return super().field(record, outer, name, fallback)
+        outer = declaring(outer, name)
         if outer.name in self.focus.singletons:
             self._latest_instance[outer.name] = record
             self.singleton_fields.setdefault(outer.name, {})[name] = fallback

@@ -47,7 +47,8 @@ def unknown_call(host: HostCore, call: Invocation) -> Value:
     if _may_change_receiver(host, call):
         forget(host, call.receiver, call.receiver_type, reason)
     checks = not function.library and function.key not in host.focus.skipped
-    if checks and _may_bind(host, call):
+    # A function from a header that is absent counts as a library's.
+    if (checks and _may_bind(host, call)) or (function.library and any(map(holds_encoder, call.types))):
         doubt_unset_slots(host, reason)
     if checks and parts and call.result.size is None:
         host.state.assume(host.unknown_condition(reason, parts=parts))  # it may be a check that throws

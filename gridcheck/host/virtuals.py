@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import pairwise
 
 from gridcheck.host.core import HostCore
 from gridcheck.host.writers import last_word
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.program import Program
-from gridcheck.ir.types import IntType, RecordType, Type
+from gridcheck.ir.types import BOOL, VOID, IntType, RecordType, Type
 from gridcheck.records.run import Premise
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.calls import Invocation
@@ -18,6 +18,7 @@ from gridcheck.symbolic.values import Pointer, Record, handle, is_handle
 
 _MAX_CLASSES = 256
 _MAX_OVERRIDES = 16
+_MAX_FILES = 24  # that name a method, and might each have to be parsed
 
 Lineage = tuple[str, ...]  # a class, its base, that one's base...
 
@@ -65,38 +66,50 @@ def _is_made_in_view(host: HostCore, receiver: Pointer) -> bool:
     return not isinstance(receiver.root, Term) and not (isinstance(unknown, Term) and is_handle(unknown))
 
 
+def _ancestry(type_: Type) -> Iterator[str]:
+    """The class and all its bases, nearest first."""
+    if isinstance(type_, RecordType):
+        yield class_name(type_)
+        yield from (name for base in type_.bases for name in _ancestry(base))
+
+
+def _made_by_macros(program: Program, method: ir.Function, base: str, known: Collection[str]) -> list[ir.Function]:
+    """The overrides in subclasses whose heads the text does not show."""
+    if not method.virtual or len(program.files_naming(method.word)) > _MAX_FILES:
+        return []
+    owners = ((each, each.owner) for each in program.defined_with_metal(method.short_name) if each.slot == method.slot)
+    return [each for each, owner in owners if owner and class_name(owner) not in known and base in _ancestry(owner)]
+
+
 def overriding(host: HostCore, call: Invocation) -> list[tuple[Term, ir.Function]] | None:
     """Each definition that the call may reach and when. None if nothing overrides it, and empty if too much does."""
     function, program = call.function, host.program
-    if not (function.virtual or function.message) or not isinstance(function.owner, RecordType):
+    dynamic = (function.virtual or function.message) and (function, call.at) not in host.direct_calls
+    if not dynamic or not isinstance(function.owner, RecordType):
         return None
-    caller = host.frame.function
-    if caller is not None and caller.slot == function.slot and call.receiver == host.frame.this:
-        return None  # an override that calls the method which it overrides
-    base = class_name(function.owner)
-    family = lineages(program, base)
     receiver = host.pointer_to(host.narrowed(call.receiver), call.receiver_type)
-    if len(family) < 2:
-        return None
-    exact = isinstance(receiver, Pointer) and _is_made_in_view(host, receiver)
-    static = class_name(receiver.type if isinstance(receiver, Pointer) else call.receiver_type)
-    static = static if static in family else base
+    seen_as = (receiver.type if isinstance(receiver, Pointer) else VOID, call.receiver_type)
+    own = next((each for each in seen_as if class_name(function.owner) in _ancestry(each)), function.owner)
+    static, exact = class_name(own), isinstance(receiver, Pointer) and _is_made_in_view(host, receiver)
     candidates = {static: (static,)} if exact else lineages(program, static)
+    hidden = [] if exact else _made_by_macros(program, function, static, candidates)
+    if len(candidates) == 1 and not hidden and static == class_name(function.owner):
+        return None
 
     def definitions(lineage: Lineage) -> Iterator[ir.Function]:
-        for name in (*lineage[:-1], *family[static]):
+        for name in (*lineage[:-1], *_ancestry(own)):
             yield from (each for each in program.named(f"{name}::{function.short_name}") if each.slot == function.slot)
 
     reached: dict[ir.Function, list[Lineage]] = {}
     for lineage in candidates.values():
         if definition := next(definitions(lineage), None):
             reached.setdefault(definition, []).append(lineage)
-        if len(reached) > _MAX_OVERRIDES or len(candidates) > _MAX_CLASSES:
+        if len(reached) + len(hidden) > _MAX_OVERRIDES or len(candidates) > _MAX_CLASSES:
             return []
-    if len(reached) < 2:
-        return [(t.TRUE, definition) for definition in reached] or None
+    if len(reached) + len(hidden) < 2:
+        return [(t.TRUE, definition) for definition in (*hidden, *reached)] or None
     host.premises[Premise(f"`{function.short_name}` is overridden only by the classes in this tree", call.at)] = None
     instance = host.identity(receiver)
-    return [
-        (t.any_of(_is_exactly(host, instance, each) for each in of), definition) for definition, of in reached.items()
-    ]
+    flags = (host.integer_input(f".is_{class_name(each.owner)}()", BOOL, t.INPUT, (instance,)) for each in hidden)
+    listed = ((t.any_of(_is_exactly(host, instance, each) for each in of), found) for found, of in reached.items())
+    return [*zip(map(t.truth, flags), hidden, strict=True), *listed]

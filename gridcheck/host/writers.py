@@ -29,6 +29,12 @@ def last_word(name: str) -> str:
     return name.rpartition("::")[2]
 
 
+def declaring(record: RecordType, name: str) -> RecordType:
+    """The class that declares a field, which may be a base."""
+    inherited = (base for base in record.bases if any(member.name == name for member in base.fields))
+    return next((declaring(base, name) for base in inherited), record)
+
+
 def _spellings(slot: Slot) -> list[str]:
     """The field behind an Objective-C property is also written through the property's own names."""
     word = last_word(slot.name)
@@ -81,8 +87,7 @@ def only_releases(function: ir.Function) -> bool:
 
 
 def _declaring(program: Program, variable: ir.Global) -> list[str]:
-    local_to_file = variable.at.path in variable.key
-    return [variable.at.path] if local_to_file else program.files_naming(last_word(variable.name))
+    return [variable.at.path] if variable.internal else program.files_naming(last_word(variable.name))
 
 
 def nodes_of(function: ir.Function) -> list[Node]:
@@ -189,7 +194,7 @@ def slots_in(target: ir.Expr | None) -> Iterator[tuple[str, str]]:
                 yield "", variable.name
                 return
             case ir.Member(base=base, name=name):
-                yield base.type.name if isinstance(base.type, RecordType) else "", name
+                yield declaring(base.type, name).name if isinstance(base.type, RecordType) else "", name
                 target = base
             case ir.Index(base=inner) | ir.Deref(pointer=inner) | ir.Cast(operand=inner) | ir.AddressOf(operand=inner):
                 target = inner

@@ -276,16 +276,19 @@ def test_a_local_that_unseen_code_may_change_is_lost(sites, change):
     assert site.launch.grid[0].kinds & t.LOST
 
 
-@pytest.mark.parametrize("unseen", ["bind_weights(enc);", "missing_type x; enc->setBytes(&x, 4, 1);", "callback(enc);"])
+@pytest.mark.parametrize("unseen", ["bind_weights(enc);", "missing_function(enc);", "callback(enc);"])
 def test_unseen_code_may_have_bound_a_slot(sites, unseen):
     code = "void bind_weights(Encoder); extern void (*callback)(Encoder); RUN { " + unseen + " GO(tiled(8), n); }"
     (site,) = sites({"engine.cpp": CPP + code}, broken="missing" in unseen)
     assert site.launch.bindings.get(1).kinds & t.LOST
 
 
-def test_the_first_round_of_a_shrinking_loop_is_exact(sites):
+def test_the_rounds_of_a_shrinking_loop_are_exact(sites):
     found = sites({"engine.cpp": CPP + "RUN { while (n > 1) { n = (n + 255) / 256; GO(tiled(8), n); } }"})
-    assert [site.grid[0] for site in found if not site.launch.grid[0].kinds & t.LOST] == ["(n + 255) / 256"]
+    assert [site.grid[0] for site in found if not site.launch.grid[0].kinds & t.LOST][:2] == [
+        "(n + 255) / 256",
+        "(((n + 255) / 256) + 255) / 256",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -147,3 +147,16 @@ def test_a_tensor_knows_its_shape_and_its_allocation(sites):
     assert site.grid[:2] == ["1", "3 * x.shape[0]"]
     assert [symbol.kinds for symbol in symbols(site.launch.grid[2])] == [t.INPUT]
     assert show(site.run.length_of(site.launch.bindings.get(0).value.buffer)) == "6 * x.shape[0]"
+
+
+def test_a_subclass_that_a_macro_declares_overrides_too(sites):
+    source = """
+        struct Layer {
+          virtual int tile() const { return 4; }
+          void encode(Encoder enc) { GO(make("a"), tile(), 32); }
+        };
+        #define DECLARE(name) struct name##Layer : Layer { int tile() const override; }
+        DECLARE(Wide);
+        int WideLayer::tile() const { return 2 * Layer::tile(); }"""
+    (site,) = sites({"a.cpp": PRELUDE + source})
+    assert values_of(site, site.launch.grid[0]) == [4, 8]

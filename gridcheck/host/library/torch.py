@@ -22,8 +22,12 @@ from gridcheck.symbolic.values import Record, Sequence, Slice, Value, handle
 
 _MAX_RANK = 5
 _MAX_LISTED = 64
-_ELEMENT_SIZES = {2: ("Short", "Half", "BFloat16", "UInt16"), 4: ("Int", "Float", "ComplexHalf", "UInt32")}
-_ELEMENT_SIZES |= {8: ("Long", "Double", "ComplexFloat", "UInt64"), 16: ("ComplexDouble",)}
+_ELEMENT_SIZES = {
+    2: ("Short", "Half", "BFloat16", "UInt16"),
+    4: ("Int", "Float", "ComplexHalf", "UInt32"),
+    8: ("Long", "Double", "ComplexFloat", "UInt64"),
+    16: ("ComplexDouble",),
+}
 
 
 def _part(host: Machine, tensor: Value, name: str, type_: Type = LONG) -> Term:
@@ -169,7 +173,10 @@ def _copy(host: Machine, call: Invocation) -> Value:
         return tensor
     dtype = host.member(host.operand(call, 0) if name == "type_as" else tensor, "dtype")
     copy = handle(f".{name}()", t.INPUT, (host.identity(tensor),))
-    parts = {"shape": host.member(tensor, "shape"), "dtype": _element_given(host, call) or dtype}
+    parts: dict[str | int, Value] = {
+        "shape": host.member(tensor, "shape"),
+        "dtype": _element_given(host, call) or dtype,
+    }
     return Record({**parts, "is_contiguous": t.TRUE if name == "contiguous" else packed}, copy)
 
 
@@ -183,10 +190,12 @@ def _same_tensor(host: MetalMachine, call: Invocation) -> Value:
 
 @model("tensor", "resize_")
 def _resize(host: Machine, call: Invocation) -> Value:
-    parts = {"shape": host.operand(call, 0), "dtype": host.member(_own(host, call), "dtype"), "is_contiguous": t.TRUE}
-    host.store(
-        call.receiver, call.receiver_type, Record({**parts}, handle(host.fresh_name("a resized tensor"), t.INPUT))
-    )
+    parts: dict[str | int, Value] = {
+        "shape": host.operand(call, 0),
+        "dtype": host.member(_own(host, call), "dtype"),
+        "is_contiguous": t.TRUE,
+    }
+    host.store(call.receiver, call.receiver_type, Record(parts, handle(host.fresh_name("a resized tensor"), t.INPUT)))
     return call.receiver
 
 
