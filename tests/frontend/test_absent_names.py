@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+import gridcheck
 from gridcheck.frontend.host.layers import HostLayers
 from gridcheck.frontend.host.unit import HostUnit
 from gridcheck.ir.printer import format_function
@@ -123,3 +124,30 @@ def test_a_torch_extension_parses_and_reads_the_same_on_precompiled_stubs(tmp_pa
     plain, layered = ([format_function(function) for function in each.unit.functions()] for each in (first, last))
     assert plain == layered
     assert len(plain) == 4
+
+
+def test_a_launch_is_judged_beside_absent_code_that_may_bind(tmp_path):
+    (tmp_path / "k.metal").write_text(
+        "kernel void k(device float* y, constant uint& n, uint i [[thread_position_in_grid]]) { if (i < n) y[i] = 0; }"
+    )
+    function = """void {name}(MTL::Device* d, MTL::ComputeCommandEncoder* e, MTL::Buffer* y, img::Frame f,
+                              unsigned n) {{
+          if (n < 64 || n > 4096) return;
+          auto* k = d->newDefaultLibrary()->newFunction(NS::String::string("k", NS::UTF8StringEncoding));
+          e->setComputePipelineState(d->newComputePipelineState(k, nullptr));
+          f.touch(); d->novelty();
+          {bind};
+          e->setBytes(&n, 4, 1);
+          e->dispatchThreadgroups(MTL::Size({groups}, 1, 1), MTL::Size(64, 1, 1));
+        }}
+        """
+    cases = [
+        ("whole", "e->setBuffer(y, 0, 0)", "(n + 63) / 64"),
+        ("short_grid", "e->setBuffer(y, 0, 0)", "n / 64"),
+        ("bound_elsewhere", "img::bind(e, f, 0)", "(n + 63) / 64"),
+    ]
+    source = "".join(function.format(name=name, bind=bind, groups=groups) for name, bind, groups in cases)
+    (tmp_path / "a.cpp").write_text("#include <Metal/Metal.hpp>\n#include <img.hpp>\n" + source)
+    status = {launch.function: launch.status for launch in gridcheck.check(tmp_path, cache=False, jobs=1).launches}
+    assert (status["whole"], status["short_grid"]) == ("proved", "failed")
+    assert status["bound_elsewhere"] != "failed"

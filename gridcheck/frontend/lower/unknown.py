@@ -5,10 +5,15 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 
 from gridcheck.ir.nodes import Call, Cast, Evaluate, Expr, Function, If, Location, Stmt, StringLiteral, Throw
-from gridcheck.ir.types import BOOL, VOID, IntType, ReferenceType, Type
+from gridcheck.ir.types import BOOL, VOID, IntType, PointerType, RecordType, ReferenceType, Type
 
 ABSENT = "absent"  # the attribute of a function that no header in view declares
 ABSENT_LABELS = range(0x7AB50000, 0x7AB60000)  # a `case` needs a number, and one that no other case has
+
+
+def is_encoder(type_: Type) -> bool:
+    target = type_.target if isinstance(type_, PointerType) else type_
+    return isinstance(target, RecordType) and "ComputeCommand" in target.spelling
 
 
 def unknown_call(
@@ -16,7 +21,8 @@ def unknown_call(
 ) -> Call:
     """A call that may change those of its arguments that are `written`, and whatever a pointer among them leads to."""
     types = tuple(ReferenceType(each.type) if each in written else each.type for each in arguments)
-    function = Function(name, f"?{name}", Location("", 0), 0, result, types, ("",) * len(types), library=True)
+    function = Function(name, f"?{name}", Location("", 0), 0, result, types, ("",) * len(types))
+    function.library = not any(is_encoder(each.type) for each in arguments)  # or else it may bind, as any code may
     function.attributes[ABSENT] = ""
     return Call(result, function, None, tuple(arguments), at)
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from gridcheck.frontend.clang.damage import DamageFinder, UnreadCode
-from gridcheck.frontend.lower.unknown import may_fail, unknown_call
+from gridcheck.frontend.lower.unknown import is_encoder, may_fail, unknown_call
 from gridcheck.ir.nodes import Assign, Deref, Evaluate, Expr, If, Local, Location, Member, Return, Stmt, This, Variable
 from gridcheck.ir.types import BOOL, VOID, IntType, PointerType, RecordType, ReferenceType, Type
 
@@ -159,6 +159,5 @@ def _member(base: Expr, name: str, at: Location) -> Expr | None:
 
 
 def _refuse_encoder(type_: Type) -> None:
-    target = type_.target if isinstance(type_, PointerType) else type_
-    if isinstance(target, RecordType) and "ComputeCommand" in target.spelling:
+    if is_encoder(type_):
         raise _TooMuchError
