@@ -49,6 +49,7 @@ constant bool BIASED [[function_constant(0)]];
 constant int STEP [[function_constant(1)]];
 struct Inputs { device const float* x [[buffer(2)]]; constant float& gain [[buffer(3)]]; };
 struct Pointers { device float* other; };
+kernel void pick(device uint* at [[buffer(2)]]) { *at = 3; }
 """
 X = "device const float* x [[buffer(2)]],"
 SHARED = "threadgroup float s[64]; s[t] = 1; threadgroup_barrier(mem_flags::mem_threadgroup);"
@@ -56,6 +57,12 @@ DESCRIBED = """auto* described = MTL::ComputePipelineDescriptor::alloc()->init()
   described->setComputeFunction(library->newFunction(ns(__func__)));
   described->setThreadGroupSizeIsMultipleOfThreadExecutionWidth(true);
   enc->setComputePipelineState(library->device()->newComputePipelineState(described, 0, nullptr, &error));"""
+INDEXED = {"parameters": "device const uint* at [[buffer(2)]],", "body": SHARED, "value": "s[*at]"}
+WRITTEN = """uint32_t none = 64;
+  enc->setBuffer(library->device()->newBuffer(&none, 4, MTL::ResourceStorageModeShared), 0, 2);"""
+REPLACED = """enc->setComputePipelineState(built(library, library->newFunction(ns("pick"))));
+  enc->dispatchThreadgroups(MTL::Size(1, 1, 1), MTL::Size(1, 1, 1));
+  enc->setComputePipelineState(pipeline);"""
 UNBIASED = "bool biased = false; values->setConstantValue(&biased, MTL::DataTypeBool, NS::UInteger(0));"
 
 
@@ -138,6 +145,15 @@ CASES = {
         host="""Pointers to{library->device()->newBuffer(4 * n, MTL::ResourceStorageModeShared)->gpuAddress()};
                 enc->setBytes(&to, sizeof to, 2);""",
     ),
+    "store_through_an_encoded_pointer": case(
+        r"error\[grid-overrun\] .*`to.other`",
+        parameters="constant Pointers& to [[buffer(2)]],",
+        body="to.other[i] = 0;",
+        host="""auto* arguments = library->newFunction(ns(__func__))->newArgumentEncoder(2);
+                arguments->setArgumentBuffer(x, 0);
+                arguments->setBuffer(library->device()->newBuffer(4 * n, MTL::ResourceStorageModeShared), 0, 0);
+                enc->setBuffer(x, 0, 2);""",
+    ),
     "position_in_16_bits": case(r"error\[index-overflow\] `i` reaches 65536", position="ushort"),
     "limit_lowered_by_the_attribute": case(
         before="[[max_total_threads_per_threadgroup(128)]]", host="threads = pipeline->maxTotalThreadsPerThreadgroup();"
@@ -165,6 +181,8 @@ CASES = {
              }""",
         value="s[0]",
     ),
+    "index_that_the_host_wrote": case(r"error\[threadgroup-memory\] .*`s`", **INDEXED, host=WRITTEN),
+    "index_that_an_earlier_kernel_replaces": case(**INDEXED, host=WRITTEN + REPLACED),
     "read_before_an_array": case(r"error\[.*\] .*`s`", body=SHARED, value="s[int(t) - 1]"),
     "read_within_an_array": case(body=SHARED, value="t > 0 ? s[t - 1] : 0"),
 }
@@ -187,7 +205,7 @@ def report(tmp_path_factory):
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_launch(report, name):
-    (launch,) = (each for each in report.launches if each.function == name)
+    (launch,) = (each for each in report.launches if name in each.kernels)
     found = [f"{each.severity}[{each.rule}] {each.message}" for each in report.findings if name in each.kernels]
     if said := CASES[name][0]:
         assert any(re.match(said, text) for text in found), (found, launch.reason)

@@ -28,6 +28,7 @@ def misread(region: Region, accesses: list[Access], copied: Bytes) -> Misread | 
     if copied.offset.value is None or raw or _is_raw(copied.type) or not _is_known(copied.type):
         return None
     given = _scalars(copied.type, -copied.offset.lo)
+    mild = None  # a later field may show that the layouts do not agree at all
     for offset, (name, wanted) in _scalars(region.type).items():
         reads = [a for a in accesses if a.offset.value is not None and a.offset.lo <= offset < a.offset.lo + a.size]
         reads += [a for a in accesses if a.offset.value is None and not region.single]
@@ -40,8 +41,10 @@ def misread(region: Region, accesses: list[Access], copied: Bytes) -> Misread | 
             low_half = isinstance(other, IntType) and isinstance(wanted, IntType) and other.size > wanted.size
             if not (low_half and wanted == BOOL) and not _is_half_bits(other, wanted):
                 message = f"the kernel reads {what} as {_describe(wanted)}, and the host passes {_describe(other)}"
-                return Misread(message, reads, low_half and region.single)
-    return None
+                if not (low_half and region.single):
+                    return Misread(message, reads)
+                mild = mild or Misread(message, reads, low_half=True)
+    return mild
 
 
 def _is_known(type_: Type) -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gridcheck.ir.nodes import Location
-from gridcheck.kernel.table import Problem
+from gridcheck.kernel.table import KernelProblem
 from gridcheck.link.names.cases import Cases
 from gridcheck.link.names.spelling import UNKNOWN, Speller, spelled_by, text_terms
 from gridcheck.link.names.target import Missing
@@ -115,14 +115,14 @@ def _falls_through(subject: Subject, missing: Missing) -> Term | None:
     return None
 
 
-def _hiding_place(subject: Subject, pipeline: Pipeline, name: str) -> Problem | None:
+def _hiding_place(subject: Subject, pipeline: Pipeline, name: str) -> KernelProblem | None:
     """Source that the name table could not read, and that may define the name."""
     libraries = [library for _, library in alternatives(pipeline.library)]
     # A library that is kept in a variable may have been compiled from any text.
     if all(isinstance(library, Term) and library is not PRECOMPILED for library in libraries):
         for stem, path, line in subject.library.sources.open_names:
             if name.startswith(stem):
-                return Problem(Location(path, line), "a kernel is named at run time", True)
+                return KernelProblem(Location(path, line), "a kernel is named at run time", True)
     return subject.library.table.may_hide(name)
 
 

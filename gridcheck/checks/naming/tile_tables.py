@@ -138,7 +138,8 @@ def without_launch(tree: SourceTree, table: KernelTable, launches: Iterable[Laun
     idle = [k for name in table.names if name not in launched for k in table.lookup(name) if _has_numbers(k.arguments)]
     if not idle:
         return []
-    library, findings = KernelLibrary(tree, table), []
+    library = KernelLibrary(tree, table)
+    findings: list[Finding] = []
     sources, names = library.sources, "\n".join(kernel.name for kernel in idle)
     numbers = NameNumbers(library)
     readings = cache(lambda kernel: list(numbers.readings(kernel)))
