@@ -10,7 +10,7 @@ from gridcheck.engine.pool import Pool, Workers
 from gridcheck.engine.worker import Lost
 from gridcheck.frontend.metal.sources import metal_sources
 from gridcheck.ir.nodes import Location
-from gridcheck.kernel.table import KernelTable, KernelUnit, Problem, UnitTable, kernel_units, read_unit
+from gridcheck.kernel.table import KernelProblem, KernelTable, KernelUnit, UnitTable, kernel_units, read_unit
 from gridcheck.project.expansion import require_modest_macros
 
 
@@ -43,7 +43,7 @@ class TableReader:
         for unit, result in zip(missing, results, strict=True):
             if isinstance(result, Lost):
                 self.lost[unit] = result
-                problem = Problem(Location(unit.path, unit.line or 1), result.reason, fatal=True)
+                problem = KernelProblem(Location(unit.path, unit.line or 1), result.reason, fatal=True)
                 listed[unit] = _with_shape(UnitTable(unit, problems=(problem,), files=(unit.path,)))
             else:
                 listed[unit] = result.value
