@@ -19,7 +19,7 @@ from gridcheck.interpreter.flow import Flow, Guess, Value, guessed, plain
 from gridcheck.interpreter.lanes import GONE, Batch, Mask
 from gridcheck.interpreter.layout import Packing
 from gridcheck.interpreter.private import Private
-from gridcheck.interpreter.scalars import Array, Number, Scalar, choose
+from gridcheck.interpreter.scalars import ADDRESS, Array, Number, Scalar, choose, operation
 from gridcheck.interpreter.stop import Stop, TooLarge
 from gridcheck.interpreter.windows import Transfer, constant, garbage
 from gridcheck.ir.nodes import Function, Global, Variable
@@ -28,6 +28,7 @@ OFFSET_BITS = 44
 _OFFSETS = (1 << OFFSET_BITS) - 1
 _MIDDLE = 1 << OFFSET_BITS - 1  # where offset 0 lies, so that a pointer can go below it
 _FIRST_PRIVATE = 1 << 12
+_add = operation("+", ADDRESS)
 
 
 @dataclass(slots=True, eq=False)
@@ -302,3 +303,12 @@ class Gpu:
         if value is None or type(value) is Guess:
             raise Stop(f"{what} differs between threads, or depends on data")
         return value
+
+
+def moved(m: Gpu, address: Value, index: Value, size: int) -> Value:
+    """An address `index` elements on."""
+    if type(address) is Guess or type(index) is Guess:
+        return m.flow.derived(moved(m, plain(address), plain(index), size), (address, index))
+    if type(index) is int:
+        return _add(address, ADDRESS.wrap(index * size)) if index else address
+    return address + index.astype(np.int64) * size

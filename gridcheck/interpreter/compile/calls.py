@@ -9,10 +9,10 @@ from typing import Any
 
 from gridcheck.interpreter.compile import operators, places, statements
 from gridcheck.interpreter.compile.context import Builder, Code, Compiler, Rule, innermost
-from gridcheck.interpreter.compile.places import constant_key, moved
+from gridcheck.interpreter.compile.places import constant_key
 from gridcheck.interpreter.compile.statements import bind, sequence
 from gridcheck.interpreter.flow import Value, plain
-from gridcheck.interpreter.gpu import Activation, Gpu
+from gridcheck.interpreter.gpu import Activation, Gpu, moved
 from gridcheck.interpreter.layout import field_named, is_closure, layout_of, offset_of
 from gridcheck.interpreter.library.models import model_of
 from gridcheck.interpreter.library.signature import Model, Signature

@@ -7,9 +7,9 @@ from typing import Any
 
 from gridcheck.interpreter import scalars as s
 from gridcheck.interpreter.compile.context import Code, Compiler, Rule, deferred
-from gridcheck.interpreter.compile.places import in_variable, moved
+from gridcheck.interpreter.compile.places import in_variable
 from gridcheck.interpreter.flow import Guess, Value, guessed
-from gridcheck.interpreter.gpu import Gpu
+from gridcheck.interpreter.gpu import Gpu, moved
 from gridcheck.interpreter.lanes import GONE
 from gridcheck.interpreter.layout import Packing, layout_of, scalar_of
 from gridcheck.ir import nodes as ir

@@ -5,29 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from gridcheck.interpreter import scalars as s
 from gridcheck.interpreter.buffers import GUESSED, Buffer
 from gridcheck.interpreter.compile.context import Code, Compiler, Rule, innermost, is_shared
 from gridcheck.interpreter.events import Window
 from gridcheck.interpreter.flow import Guess, Value, plain
-from gridcheck.interpreter.gpu import Activation, Gpu
+from gridcheck.interpreter.gpu import Activation, Gpu, moved
 from gridcheck.interpreter.layout import field_named, layout_of, offset_of, scalar_of
 from gridcheck.interpreter.stop import Stop
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import ArrayType, ReferenceType, VectorType
-
-_add = s.operation("+", s.ADDRESS)
-
-
-def moved(m: Gpu, address: Value, index: Value, size: int) -> Value:
-    """An address `index` elements on."""
-    if type(address) is Guess or type(index) is Guess:
-        return m.flow.derived(moved(m, plain(address), plain(index), size), (address, index))
-    if type(index) is int:
-        return _add(address, s.ADDRESS.wrap(index * size)) if index else address
-    return address + index.astype(np.int64) * size
 
 
 def in_variable(expression: ir.Expr) -> tuple[ir.Variable, int] | None:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from gridcheck.interpreter.compile.context import Code, Compiler, Rule, innermost, is_shared, stopping
 from gridcheck.interpreter.compile.operators import converted, operator
-from gridcheck.interpreter.compile.places import moved
 from gridcheck.interpreter.flow import Value, guessed
-from gridcheck.interpreter.gpu import Gpu
+from gridcheck.interpreter.gpu import Gpu, moved
 from gridcheck.interpreter.lanes import GONE, Mask, union
 from gridcheck.interpreter.layout import layout_of, offset_of
 from gridcheck.ir import nodes as ir

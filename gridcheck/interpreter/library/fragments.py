@@ -5,9 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from gridcheck.interpreter import scalars as s
-from gridcheck.interpreter.compile.places import moved
 from gridcheck.interpreter.flow import Value
-from gridcheck.interpreter.gpu import Gpu
+from gridcheck.interpreter.gpu import Gpu, moved
 from gridcheck.interpreter.layout import MATRIX_SHARE, Packing, layout_of, scalar_of
 from gridcheck.interpreter.library.groups import from_whole_group
 from gridcheck.interpreter.library.signature import Maker, Model, Signature, template_numbers

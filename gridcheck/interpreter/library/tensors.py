@@ -14,10 +14,9 @@ from types import UnionType
 import numpy as np
 
 from gridcheck.interpreter import scalars as s
-from gridcheck.interpreter.compile.places import moved
 from gridcheck.interpreter.events import Outlier
 from gridcheck.interpreter.flow import Guess, Value, plain
-from gridcheck.interpreter.gpu import Gpu
+from gridcheck.interpreter.gpu import Gpu, moved
 from gridcheck.interpreter.lanes import Mask
 from gridcheck.interpreter.layout import Packing, layout_of, packed
 from gridcheck.interpreter.library.groups import from_whole_group
