@@ -28,8 +28,11 @@ class Unsettled(Exception):
     """A part of a launch has no value. `symbol` is what it depends on, if that is known."""
 
     def __init__(self, what: str, symbol: Term | None = None) -> None:
-        super().__init__(f"{what} is not known" if symbol is None else f"{what} depends on {show(symbol)}")
-        self.symbol = symbol
+        super().__init__(what)
+        self.what, self.symbol = what, symbol
+
+    def __str__(self) -> str:
+        return f"{self.what} is not known" if self.symbol is None else f"{self.what} depends on {show(self.symbol)}"
 
 
 class Values(Model):
@@ -41,7 +44,17 @@ class Values(Model):
     def __init__(self, model: Model | None = None, trusted: Callable[[Term], bool] | None = None) -> None:
         super().__init__(model.values if model else {})
         self._modelled = model is not None
+        self._open: dict[Term, Term | None] = {}  # failures are remembered too, since terms share their parts
         self.passed: Model = _Trusting(self, trusted) if trusted else self
+
+    def __call__(self, term: Term) -> int:
+        if term in self._open:
+            raise Unsettled("a value", self._open[term])
+        try:
+            return super().__call__(term)
+        except Unsettled as unsettled:
+            self._open[term] = unsettled.symbol
+            raise
 
     def value_of(self, symbol: Term) -> int:
         if symbol.kinds & (t.LOST | t.DATA) or not (self._modelled or symbol.kinds & t.HANDLE):
