@@ -163,7 +163,7 @@ def test_an_unchanged_run_loads_nothing_heavy(broken):
     imports = gridcheck("check", broken, PYTHONPROFILEIMPORTTIME="1").stderr
     loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in imports.splitlines()}
     assert "gridcheck" in loaded
-    assert not loaded & {"clang", "z3", "pydantic", "numpy", "rich"}
+    assert not loaded & {"clang", "z3", "pydantic", "numpy", "rich", "networkx"}
 
 
 @pytest.mark.parametrize(("variables", "coloured"), [({"NO_COLOR": ""}, True), ({"NO_COLOR": "1"}, False)])
