@@ -21,6 +21,7 @@ class Allocation(Object):
     at: Step
     kept: bool = False
     name: str = ""  # of the variable or field that holds it in the outermost function
+    dense: bool = False  # an array with no padding, so that its rows are whole even where its length is lost
 
 
 @dataclass(frozen=True, slots=True)

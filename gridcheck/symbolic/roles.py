@@ -3,7 +3,7 @@
 from enum import Enum, auto
 from functools import lru_cache
 
-SPELLING = ".text"
+SPELLING = ".<text>"
 
 
 class Role(Enum):

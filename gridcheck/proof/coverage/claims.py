@@ -61,6 +61,16 @@ class Claims:
         on_data = any((piece.offset.kinds | piece.guard.kinds) & t.DATA for piece in stores)
         return plain and fills and box.enabled is t.TRUE and not on_data
 
+    @property
+    def is_enclosed(self) -> bool:
+        """Whether the `limits` alone keep every store within the length, which spares the solver a long product."""
+        sides = (self.sized or self.own).sides
+        if len(sides) < 3 or not self.is_whole or not self.own.layout.exact or self.output.start.value != 0:
+            return False
+        held = {limit.side.extent.size for limit in self.limits if limit.only_if is t.TRUE}
+        limited = len([limit for limit in self.limits if limit.only_if is t.TRUE]) == len(sides)
+        return limited and held == {side.extent.size for side in sides}
+
 
 def claims_on(
     pairing: Pairing, region: Region, layout: Layout, sampled: Sequence[Pairing], alone: bool = True

@@ -179,11 +179,13 @@ def _examine_output(subject: Subject, case: Pairing, region: Region, pieces: lis
 
     def checked(group: list[Piece], alone: bool, grain: int = 0) -> Coverage:
         claims = claims_on(case, region, layout_of(group, case, grain), subject.pairings.sampled, alone)
+        enclosed.append(alone and claims.is_enclosed)
         try:
             return _check(subject, claims)
         except FinerElements as finer:
             return checked(group, alone, finer.size)
 
+    enclosed: list[bool] = []
     result, groups = examined([pieces]), by_start(pieces)
     if (
         result.gaps
@@ -202,7 +204,7 @@ def _examine_output(subject: Subject, case: Pairing, region: Region, pieces: lis
             apart.defects = [defect for defect in apart.defects if defect.cause in causes]
             apart.give_up(f"the parts of `{region.name}` cannot be fitted together")
             result = apart
-    if not any(defect.cause == "overrun" for defect in result.defects):
+    if not any(defect.cause == "overrun" for defect in result.defects) and not (result.clean and enclosed[-1]):
         result.spills += room.overruns(subject, case, dict.fromkeys(piece.access for piece in pieces))
     return result
 

@@ -38,6 +38,7 @@ class Length:
     start: Term
     exact: bool
     kept: bool = False
+    dense: bool = False
 
     @property
     def room(self) -> Term:
@@ -56,7 +57,8 @@ def stated_length(region: Region, pairing: Pairing) -> Length | None:
     if made := [run.allocations[choice] for choice in choices if choice in run.allocations]:
         whole = buffer if buffer in run.allocations else bound.buffer
         known = len(made) == len(choices)
-        return Length(pairing.narrow(run.length_of(whole)), start, True, any(m.kept for m in made)) if known else None
+        kept, dense = any(each.kept for each in made), all(each.dense for each in made)
+        return Length(pairing.narrow(run.length_of(whole)), start, True, kept, dense) if known else None
     if bound.buffer.op != "sym":
         return None
     size = pairing.narrow(run.length_of(bound.buffer))

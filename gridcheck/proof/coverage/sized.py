@@ -18,7 +18,7 @@ def sized_box(output: Output, box: Box) -> Box | None:
     if not output.is_sized or not box.sides or not box.layout.exact or any(s.evidence.counted for s in box.sides):
         return None
     extents = {}
-    if (whole := outer_extent(output, box)) is None:
+    if (whole := outer_extent(output, box)) is None and not (output.length and output.length.dense):
         return None
     for side in box.sides:
         # What guards leave of a row is padding, whatever the stride. A texture has none.

@@ -9,6 +9,7 @@ from gridcheck.records.launch import Pipeline
 from gridcheck.report.models import Place
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import subterms, symbols
+from gridcheck.symbolic.roles import Role
 from gridcheck.symbolic.solver import Model, SolverLimit
 from gridcheck.symbolic.terms import Term
 
@@ -41,7 +42,9 @@ def smallest_model(subject: Subject, condition: Term, about: Sequence[Term] = ()
         model = solver.attempt(query) or solver.counterexample(subject.launch.condition, condition)
     except SolverLimit:
         return None
-    sizes = [s for s in symbols(condition, *about) if s.hi > 1 and not s.kinds & t.HANDLE and s.args[0] != ".text"]
+    sizes = [
+        s for s in symbols(condition, *about) if s.hi > 1 and not s.kinds & t.HANDLE and s.role is not Role.SPELLING
+    ]
     sizes = [s for s in sizes if s not in subject.run.enums]
     return model and solver.minimize(query, model, sizes[:_MOST_MINIMIZED])
 

@@ -22,6 +22,7 @@ from gridcheck.records.run import HostRun
 from gridcheck.report.models import Assumption, AssumptionKind, CoverageMap, Finding, Place, ReliedFact, Severity
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import symbols
+from gridcheck.symbolic.roles import Role
 from gridcheck.symbolic.show import abridged, show
 from gridcheck.symbolic.solver import Model, Solver
 from gridcheck.symbolic.terms import Term
@@ -128,7 +129,7 @@ class Subject:
         inputs = [symbol for symbol in symbols(*terms) if not symbol.kinds & (t.THREAD | t.LOST | t.HANDLE | t.DATA)]
         for symbol in [each for each in inputs if len(show(each)) <= _LONGEST_NAME] or inputs:
             value = model.value_of(symbol)
-            if symbol.args[0] == ".text":
+            if symbol.role is Role.SPELLING:
                 values[show(symbol.args[1][0])] = characters_of(value)
             else:
                 labels = self.run.enums[symbol].enumerators if symbol in self.run.enums else ()
