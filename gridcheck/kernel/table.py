@@ -103,9 +103,6 @@ class KernelProblem(NamedTuple):
     stem: str = ""
 
 
-Problem = KernelProblem
-
-
 @dataclass(frozen=True)
 class UnitTable:
     """What one unit defines. It depends only on the unit, the tree's `kernel_defines` and the content of `files`."""
