@@ -22,11 +22,13 @@ def may_change(program: Program, function: ir.Function, slot: Slot) -> bool:
             function.key == each.key or (function.virtual and each.virtual and function.slot == each.slot)
             for each in changing
         )
+    if function.message and not program.definitions(function):
+        return False  # a protocol's, whose receiver is another object
     reached = None if function.virtual else _given_objects(program, function)
     if reached is None:
         return any(not each.constructor and not only_releases(each) for each in writers(program, slot))
     if not reached:
-        return not function.message
+        return True
     return any(not each.constructor and (slot.record, slot.name) in assigned_by(each) for each in reached)
 
 

@@ -208,7 +208,7 @@ def record_of(host: HostEvaluator, function: ir.Function) -> HostRun:
     return HostRun(
         function,
         launches,
-        HostMemory(host.inputs, host.origins, host.serial),
+        HostMemory(host.inputs, host.origins, host.serial, function.at),
         quotients,
         map_terms(host.metal.allocations, resolve),
         host.inputs.enums,

@@ -198,7 +198,14 @@ def slots_in(target: ir.Expr | None) -> Iterator[tuple[str, str]]:
                 target = base
             case ir.Index(base=inner) | ir.Deref(pointer=inner) | ir.Cast(operand=inner) | ir.AddressOf(operand=inner):
                 target = inner
-            case ir.Call(receiver=receiver):
+            case ir.Call(function=function, receiver=receiver):
+                if (
+                    function.message
+                    and not function.library
+                    and not target.arguments
+                    and isinstance(function.owner, RecordType)
+                ):
+                    yield function.owner.name, f"_{function.short_name}"  # a property that another file synthesizes
                 target = receiver
             case _:
                 return

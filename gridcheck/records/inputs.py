@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+from gridcheck.ir.nodes import Location
 from gridcheck.ir.types import IntType
 from gridcheck.project.knowledge import Knowledge
 from gridcheck.symbolic import terms as t
@@ -65,14 +66,15 @@ class Inputs:
 class HostMemory(Memory):
     """Reads copied bytes by layout, as the evaluator would have. `origins` say why each LOST symbol is unknown."""
 
-    def __init__(self, inputs: Inputs, origins: dict[str, Gap], serial: int) -> None:
+    def __init__(self, inputs: Inputs, origins: dict[str, Gap], serial: int, at: Location | None = None) -> None:
         super().__init__()
+        self.at = at or self.at
         self.inputs, self.origins, self.serial = inputs, origins, serial
         self._change: Callable[[Term], Term] = lambda term: term
 
     def changed(self, change: Callable[[Term], Term]) -> HostMemory:
         """One that gives what it reads in other terms."""
-        other = HostMemory(self.inputs, self.origins, self.serial)
+        other = HostMemory(self.inputs, self.origins, self.serial, self.at)
         other._change = lambda term: change(self._change(term))
         return other
 

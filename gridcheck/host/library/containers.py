@@ -443,11 +443,11 @@ def _resize(host: Machine, call: Invocation) -> Value:
     return set_own(host, call, _filled(host, call, host.integer(host.operand(call, 0)), item))
 
 
-@model("sequence", "arrayWithObjects:", "array", "arrayWithCapacity:")
+@model("sequence", "arrayWithObjects:", "initWithObjects:", "arrayWithObject:", "array", "arrayWithCapacity:")
 @model("set", "setWithObjects:")
 @model("map", "dictionary", "dictionaryWithCapacity:")
 def _new_collection(host: Machine, call: Invocation) -> Value:
-    items = call.arguments if call.function.short_name.endswith("WithObjects:") else []
+    items = call.arguments if call.function.short_name.endswith(("WithObjects:", "WithObject:")) else []
     return host.allocated(call.result, Record({0: Sequence(tuple((t.TRUE, i) for i in items if i is not t.ZERO))}))
 
 
