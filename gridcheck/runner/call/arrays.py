@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -13,6 +14,8 @@ from gridcheck.interpreter.scalars import BFLOAT, Array, Scalar
 from gridcheck.planner.settings import abbreviates
 
 Key = TypeVar("Key")
+
+_ACCESSOR = re.compile(r"^\w+\((.+)\)$")  # The buffer of a tensor, as in `buffer(x)`.
 
 
 @dataclass
@@ -29,6 +32,7 @@ def find_buffer(name: str, roles: Mapping[Key, BufferRole]) -> Key:
     for found in (
         [key for key, role in roles.items() if role.name == name],
         [key for key, role in roles.items() if abbreviates(name, role.name)],
+        [key for key, role in roles.items() if abbreviates(name, _ACCESSOR.sub(r"\1", role.name))],
         [key for key, role in roles.items() if name in role.parameters],
     ):
         if len(found) > 1:

@@ -16,14 +16,16 @@ from gridcheck.host.focus import Focus
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.program import Program
 from gridcheck.ir.types import LONG, FloatType, Type
+from gridcheck.link.arguments import options
 from gridcheck.planner.trial import Given, Trial
 from gridcheck.project.knowledge import Knowledge
 from gridcheck.records.inputs import HostMemory
 from gridcheck.records.run import HostRun
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.calls import Invocation
+from gridcheck.symbolic.evaluator.memory import components
 from gridcheck.symbolic.show import show
-from gridcheck.symbolic.values import FLOAT, Ratio, Value, is_handle
+from gridcheck.symbolic.values import FLOAT, Bytes, Ratio, Value, is_handle
 
 _OPERATORS: dict[str, Callable[[float, float], float]] = {
     "+": operator.add,
@@ -118,4 +120,16 @@ def run_with_floats(
     trial = run_with(program, knowledge, function, Focus(), partial(FloatTrial, known=given))
     run = record_of(trial, function)
     run.memory = _FloatMemory(run.memory, trial)
+    for table in (launch.bindings for launch in run.launches):
+        for copied in (option.value for slot in table.items for option in options(table, slot)):
+            if isinstance(copied, Bytes):
+                _meet_floats(run.memory, copied, copied.type, 0)
     return run, trial
+
+
+def _meet_floats(memory: HostMemory, copied: Bytes, type_: Type, offset: int) -> None:
+    """Reading them now makes their names known, before the given names are matched."""
+    if isinstance(type_, FloatType) and (found := memory.locate(copied.value, copied.type, t.const(offset))):
+        memory.typed(*found)
+    for _, inner, at in components(type_):
+        _meet_floats(memory, copied, inner, offset + at)
