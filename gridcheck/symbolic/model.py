@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from gridcheck.budget import spend
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import Rewriter, symbols
 from gridcheck.symbolic.terms import Term
@@ -41,6 +42,7 @@ class Model:
         if op in ("eq", "ne"):
             return int((self(args[0]) == 0) == (op == "eq"))
         if op in ("and", "or"):
+            spend()
             return int((all if op == "and" else any)(map(self, args)))
         if op == "const":
             return term.lo

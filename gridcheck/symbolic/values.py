@@ -101,10 +101,17 @@ class Sequence(Object):
     def joined(self, condition: Term, other: Sequence) -> Value:
         if self.rest is not other.rest:
             return None
-        mine, theirs, items = list(self.items), list(other.items), []
-        while mine and theirs and (mine[0] is theirs[0] or mine[0][0] is theirs[0][0]):
-            first, second = mine.pop(0), theirs.pop(0)
-            items.append(first if first is second else (first[0], merge(condition, first[1], second[1])))
+        spend(len(self.items) + len(other.items))
+        items: list[tuple[Term, Value]] = []
+        for first, second in zip(self.items, other.items, strict=False):
+            # An item that both have stays one, or each merge would double the container.
+            if first[0] is not second[0] and first[1] is not second[1]:
+                break
+            both = first is second
+            items.append(
+                first if both else (t.choose(condition, first[0], second[0]), merge(condition, first[1], second[1]))
+            )
+        mine, theirs = self.items[len(items) :], other.items[len(items) :]
         items += [(t.both(condition, held), value) for held, value in mine]
         items += [(t.both(t.negate(condition), held), value) for held, value in theirs]
         return Sequence(tuple(items), self.rest, self.repeats or other.repeats)

@@ -12,6 +12,7 @@ from gridcheck.symbolic.division import bitwise
 from gridcheck.symbolic.evaluator.calls import Evaluator
 from gridcheck.symbolic.rewrite import symbols
 from gridcheck.symbolic.solver import Model, Solver
+from gridcheck.symbolic.values import Sequence, merge
 from gridcheck.symbolic.wraps import reaching
 
 A, B = t.symbol("a", 0, 1 << 20, t.INPUT), t.symbol("b", 0, 1 << 20, t.INPUT)
@@ -102,3 +103,15 @@ def test_chunks_divisors_and_wraps(tmp_path):
     result = narrowing.result(functions["narrows"], [A, B])
     assert [wrap.value for wrap in narrowing.wraps] == [A * 40503, A * B]
     assert [wrap.value for wrap in reaching(narrowing.wraps, [result])] == [A * B]
+
+
+def test_merging_containers_that_share_their_items_does_not_double_them():
+    items = Sequence(((t.TRUE, A), (t.TRUE, B)))
+    for index in range(12):
+        flag, kept = (t.truth(t.symbol(f"{name} {index}", 0, 1, t.INPUT)) for name in ("flag", "kept"))
+        fewer = Sequence(tuple((t.both(held, kept), item) for held, item in items.items))
+        items = merge(flag, items, fewer)
+    assert [item for _, item in items.items] == [A, B]
+    flag, kept = symbols(flag)[0], symbols(kept)[0]
+    present = [Model({flag: f, kept: k})(items.items[0][0]) for f, k in ((1, 0), (0, 1), (0, 0))]
+    assert present == [1, 1, 0]
