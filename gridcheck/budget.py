@@ -1,7 +1,7 @@
 """Bounds the work on one launch by counting steps, so that every machine stops at the same place.
 
-A step is a few microseconds of work. The count must not depend on what the process did earlier, so nothing is counted
-inside a cache that outlives a launch: work whose result is kept runs under an `allowance` of its own.
+A step is about ten microseconds of work. The count must not depend on what the process did earlier, so nothing is
+counted inside a cache that outlives a launch: work whose result is kept runs under an `allowance` of its own.
 """
 
 from __future__ import annotations

@@ -18,7 +18,6 @@ from gridcheck.symbolic.values import FLOAT, Address, Pointer, Record, Sequence,
 
 WIDEST = 1 << 63
 MAX_ITERATIONS = (1 << 40) - 1
-_MOST_SHIFT = 10
 _MOST_DOUBLINGS = 63
 
 
@@ -125,13 +124,18 @@ def stepped(start: Term, step: Term, count: Term) -> Term:
 
 def scaled(symbol: Term, carried: Carried) -> Callable[[Term], Term] | None:
     """The value in any iteration, of an integer that each one multiplies or divides by a power of two."""
-    start = carried.start
-    for shift in range(1, _MOST_SHIFT + 1) if start.lo >= 0 else ():
-        factor = t.const(1 << shift)
-        if carried.end is symbol * factor:
-            return lambda count: start * power_of_two(count * shift)
-        if carried.end in (floor_div(symbol, factor), truncating_div(symbol, factor)):
-            return lambda count: floor_div(start, power_of_two(count * shift))
+    start, end = carried.start, carried.end
+    if end is None or start.lo < 0:
+        return None
+    quotient = end.args[1] if end.op == "ite" else end  # A signed one is rounded by its sign.
+    factor = quotient.args[1].lo if quotient.op == "div" else t.polynomial(end).get((symbol,), 0)
+    if factor < 2 or factor.bit_count() != 1:
+        return None
+    shift = factor.bit_length() - 1
+    if end is symbol * factor:
+        return lambda count: start * power_of_two(count * shift)
+    if end in (floor_div(symbol, t.const(factor)), truncating_div(symbol, t.const(factor))):
+        return lambda count: floor_div(start, power_of_two(count * shift))
     return None
 
 
