@@ -68,14 +68,15 @@ def check(
             outcomes[rule] = unknown(doubt) if doubt else Outcome("tested")
     for sighting in sightings:
         rule, finding = sighting.fault.rule, _finding(subject, sighting)
-        if not _is_known(outcomes, sighting.fault, finding.severity):
+        # Where callers have a say, a run cannot better a proof's grade of a stray access. A race is another fault.
+        overrules = sighting.fault.other is not None or not sighting.run.shapes.unchecked
+        if not _is_known(outcomes, sighting.fault, finding.severity if overrules else "warning"):
             outcomes[rule] = found(finding) if finding.severity == "error" else worst([found(finding), outcomes[rule]])
     return outcomes
 
 
 def _is_known(outcomes: Mapping[str, Outcome], fault: Fault, severity: str) -> bool:
-    """A proof has graded a stray access on all inputs, which a run cannot better. A race may be the graver fault."""
-    return _is_explained(outcomes, (fault.rule, *_CAUSES[fault.space]), severity if fault.other else "warning")
+    return _is_explained(outcomes, (fault.rule, *_CAUSES[fault.space]), severity)
 
 
 def _is_explained(outcomes: Mapping[str, Outcome], rules: Collection[str], severity: str) -> bool:
