@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from gridcheck.cli.main import main
 from gridcheck.errors import GridcheckError
 from gridcheck.kernel.metallib import kernel_names, read_metallib
-from gridcheck.project.text import MAX_FILE_BYTES
+from gridcheck.project.disk import MAX_FILE_BYTES
 
 VERTEX, KERNEL = 0, 2
 names = st.lists(st.text("abcXYZ_019é", min_size=1, max_size=20), max_size=8)
