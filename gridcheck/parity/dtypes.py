@@ -10,7 +10,7 @@ Floats = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
-class Dtype:
+class OutputType:
     name: str
     size: int
     epsilon: float
@@ -40,6 +40,6 @@ class Dtype:
         return bits.view(f"<f{self.size}").astype(np.float32)
 
 
-FLOAT = Dtype("float", 4, 2.0**-23, 2.0**-126, slack=8)
-HALF = Dtype("half", 2, 2.0**-10, 2.0**-14, slack=2)
-BFLOAT = Dtype("bfloat", 2, 2.0**-7, 2.0**-126, slack=2)
+FLOAT = OutputType("float", 4, 2.0**-23, 2.0**-126, slack=8)
+HALF = OutputType("half", 2, 2.0**-10, 2.0**-14, slack=2)
+BFLOAT = OutputType("bfloat", 2, 2.0**-7, 2.0**-126, slack=2)

@@ -7,7 +7,7 @@ import numpy as np
 from gridcheck.parity.case import POISON, Arrays, EncodeCall, Launches, ParityCase, Staged, parameter, under
 from gridcheck.parity.dtypes import FLOAT
 from gridcheck.parity.formats import PTQ1_0
-from gridcheck.parity.verdict import Region, Verdict, product
+from gridcheck.parity.verdict import OutputPart, Verdict, product
 from gridcheck.runner.backend import Backend, BoundLaunch, Completion
 
 
@@ -68,7 +68,7 @@ class MatvecCase(ParityCase):
             verdict = Verdict()
             for entry, bits in enumerate(output.view(FLOAT.bits).reshape(self.batch, self.columns, self.rows)):
                 reference, magnitude = product(x[entry], PTQ1_0.dequantize(weights[entry // self.broadcast]))
-                region = Region(f"`y[{entry}]`" if self.batch > 1 else "`y`", axes=("column", "row"))
+                region = OutputPart(f"`y[{entry}]`" if self.batch > 1 else "`y`", axes=("column", "row"))
                 verdict.compare(region, bits, FLOAT, reference, magnitude)
                 verdict.add_to_norm(FLOAT.decode(bits), reference)
             verdict.require_stored_once(execution.counters, parameter("y"), output.size)

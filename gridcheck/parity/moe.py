@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from gridcheck.parity.case import POISON, ArrayPlace, Arrays, EncodeCall, Launches, ParityCase, Staged, under
 from gridcheck.parity.dtypes import FLOAT, HALF, Floats
 from gridcheck.parity.formats import BlockFormat
-from gridcheck.parity.verdict import Region, Verdict, product
+from gridcheck.parity.verdict import OutputPart, Verdict, product
 from gridcheck.runner.backend import Backend, BoundLaunch, Completion, KernelFault
 from gridcheck.runner.launches import BufferOffset
 
@@ -193,13 +193,15 @@ class _Layer:
                 routed[:, rows] = product(HALF.decode(hidden_bits[rows]), down)
             exact_routed[rows] = hidden[0, rows] @ down.T
 
-        verdict.compare(Region(f"{self._name} `hidden`"), hidden_bits, HALF, hidden[0], hidden[1])
+        verdict.compare(OutputPart(f"{self._name} `hidden`"), hidden_bits, HALF, hidden[0], hidden[1])
         if not verdict.problems:
-            verdict.compare(Region(f"{self._name} `routed`"), routed_bits, FLOAT, routed[0], routed[1], HALF)
+            verdict.compare(OutputPart(f"{self._name} `routed`"), routed_bits, FLOAT, routed[0], routed[1], HALF)
         if not verdict.problems:
             y_bits = self._read("y", FLOAT.bits, case.model_width)
             terms = self._weighted(FLOAT.decode(routed_bits), pair_rows)
-            verdict.compare(Region(f"{self._name} `y`"), y_bits, FLOAT, terms.sum(axis=1), np.abs(terms).sum(axis=1))
+            verdict.compare(
+                OutputPart(f"{self._name} `y`"), y_bits, FLOAT, terms.sum(axis=1), np.abs(terms).sum(axis=1)
+            )
             verdict.add_to_norm(FLOAT.decode(y_bits), self._weighted(exact_routed, pair_rows).sum(axis=1))
 
     def _read(self, name: str, dtype: Any, width: int) -> NDArray[Any]:

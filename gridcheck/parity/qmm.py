@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from gridcheck.interpreter.dispatch import Size
 from gridcheck.parity.case import Arrays, EncodeCall, Launches, ParityCase, Staged, parameter, under
-from gridcheck.parity.dtypes import BFLOAT, FLOAT, HALF, Dtype, Floats
+from gridcheck.parity.dtypes import BFLOAT, FLOAT, HALF, Floats, OutputType
 from gridcheck.parity.formats import Bytes, dequantize_affine, random_bytes
-from gridcheck.parity.verdict import Indices, Region, Verdict, product
+from gridcheck.parity.verdict import Indices, OutputPart, Verdict, product
 from gridcheck.runner.backend import Backend, BoundLaunch, Completion
 from gridcheck.runner.launches import BufferOffset, RecordedLaunch
 
@@ -43,7 +43,7 @@ class Weights:
 class QmmCase(ParityCase):
     family = "qmm"
 
-    dtype: Dtype
+    dtype: OutputType
     group: int
     bits: int
     M: int
@@ -108,13 +108,13 @@ class QmmCase(ParityCase):
                 if (
                     verdict.sampled
                     and not backend.samples
-                    and verdict.require_written(Region(name), y[entry], dtype).any()
+                    and verdict.require_written(OutputPart(name), y[entry], dtype).any()
                 ):
                     continue
                 matrix = self._dequantize(weights, entry if self.batched_weights else 0, sample.columns)
                 reference, magnitude = product(dtype.decode(x[entry, sample.rows]), matrix)
                 bits = y[entry, sample.rows[:, None], sample.columns]
-                verdict.compare(Region(name, sample.rows, sample.columns), bits, dtype, reference, magnitude)
+                verdict.compare(OutputPart(name, sample.rows, sample.columns), bits, dtype, reference, magnitude)
                 verdict.add_to_norm(dtype.decode(bits), reference)
             outputs = self.batch * len(sample.rows) * len(sample.columns)
             verdict.require_stored_once(execution.counters, parameter("y"), outputs * dtype.size)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gridcheck.parity.dtypes import Dtype, Floats
+from gridcheck.parity.dtypes import Floats, OutputType
 from gridcheck.runner.backend import Counters
 
 Indices = NDArray[np.intp]
@@ -15,7 +15,7 @@ _MAX_RUNS = 4
 
 
 @dataclass(frozen=True)
-class Region:
+class OutputPart:
     """The part of an output that a 2-D array holds. Indices default to all, counted from zero."""
 
     name: str
@@ -48,7 +48,7 @@ class Verdict:
             return None
         return math.sqrt(self._squared_error / self._squared_reference)
 
-    def require_written(self, region: Region, bits: NDArray[Any], dtype: Dtype) -> NDArray[np.bool_]:
+    def require_written(self, region: OutputPart, bits: NDArray[Any], dtype: OutputType) -> NDArray[np.bool_]:
         unwritten: NDArray[np.bool_] = bits == dtype.poison
         if unwritten.any():
             self.problems.append(f"{region.name}: {region.describe(unwritten)} never written")
@@ -56,12 +56,12 @@ class Verdict:
 
     def compare(
         self,
-        region: Region,
+        region: OutputPart,
         bits: NDArray[Any],
-        dtype: Dtype,
+        dtype: OutputType,
         reference: Floats,
         magnitude: Floats,
-        precision: Dtype | None = None,
+        precision: OutputType | None = None,
     ) -> None:
         """Require |output - reference| <= c·ε·magnitude, in the `precision` of the operands if that is lower."""
         unwritten = self.require_written(region, bits, dtype)

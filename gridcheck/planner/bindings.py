@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from gridcheck.errors import GridcheckError, suggest
-from gridcheck.planner.gguf import MAX_LAYERS, Header, Tensor
+from gridcheck.planner.gguf import MAX_LAYERS, GgufTensor, Header
 from gridcheck.planner.settings import Setting
 
 _TENSOR = re.compile(r"(.+)\.(?:type|shape\[([0-7])\])")
@@ -44,7 +44,7 @@ def bind_layers(header: Header, bindings: Mapping[str, str | int], file: str) ->
 
 
 def _layer(
-    header: Header, number: int, tensors: dict[str, Tensor], bindings: Mapping[str, str | int], file: str
+    header: Header, number: int, tensors: dict[str, GgufTensor], bindings: Mapping[str, str | int], file: str
 ) -> Layer:
     values: dict[str, Setting] = {}
     for name, source in bindings.items():

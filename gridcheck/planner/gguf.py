@@ -49,7 +49,7 @@ class TensorType:
 
 
 @dataclass(frozen=True)
-class Tensor:
+class GgufTensor:
     """`shape` has the innermost dimension first, as the file does."""
 
     type: TensorType
@@ -61,16 +61,16 @@ class Header:
     """Long strings, and arrays other than a number for each layer, have None in `metadata`."""
 
     metadata: dict[str, Metadatum] = field(default_factory=dict)
-    tensors: dict[str, Tensor] = field(default_factory=dict)
+    tensors: dict[str, GgufTensor] = field(default_factory=dict)
 
     @property
     def architecture(self) -> str | None:
         name = self.metadata.get("general.architecture")
         return name if isinstance(name, str) else None
 
-    def layers(self) -> dict[int, dict[str, Tensor]]:
+    def layers(self) -> dict[int, dict[str, GgufTensor]]:
         """The tensors of each layer, by what follows `blk.N.` in their names."""
-        found: dict[int, dict[str, Tensor]] = {}
+        found: dict[int, dict[str, GgufTensor]] = {}
         for name, tensor in self.tensors.items():
             if match := _LAYER.fullmatch(name):
                 found.setdefault(int(match[1]), {})[match[2]] = tensor
@@ -230,7 +230,7 @@ class _Reader:
             at = len(data) + 1
         self._skip(at - self._at, what)
 
-    def _tensor(self, what: str) -> Tensor:
+    def _tensor(self, what: str) -> GgufTensor:
         rank = self._integer("I", what)
         if rank > _MAX_DIMENSIONS:
             raise _Damaged(f"{what} has {rank:,} dimensions")
@@ -239,4 +239,4 @@ class _Reader:
             raise _Damaged(f"{what} has a dimension of {max(shape):,}")
         type_ = TensorType(self._integer("I", what))
         self._skip(8, what)  # where its weights are
-        return Tensor(type_, shape)
+        return GgufTensor(type_, shape)

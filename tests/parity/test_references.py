@@ -5,7 +5,7 @@ import pytest
 
 from gridcheck.parity.dtypes import BFLOAT, FLOAT, HALF
 from gridcheck.parity.formats import EXPERT_FORMATS, PTQ1_0, dequantize_affine
-from gridcheck.parity.verdict import Region, Verdict, product
+from gridcheck.parity.verdict import OutputPart, Verdict, product
 
 
 @pytest.mark.parametrize("format", EXPERT_FORMATS, ids=lambda format: format.name)
@@ -51,7 +51,7 @@ def test_bfloat_rounds_as_mlx_does():
 
 def judge(bits, dtype, reference, magnitude):
     verdict = Verdict()
-    verdict.compare(Region("y"), bits, dtype, reference, magnitude)
+    verdict.compare(OutputPart("y"), bits, dtype, reference, magnitude)
     verdict.add_to_norm(dtype.decode(bits), reference)
     return verdict
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from planner.model_files import write_model
 
 from gridcheck import GridcheckError
-from gridcheck.planner.gguf import TYPE_NAMES, Tensor, TensorType, read_header
+from gridcheck.planner.gguf import TYPE_NAMES, GgufTensor, TensorType, read_header
 
 SMALL = [Type.Q6_K, Type.Q8_0, Type.IQ4_XS]
 
@@ -22,7 +22,7 @@ def test_it_agrees_with_the_packages_reader(tmp_path):
     theirs = {each.name: (each.tensor_type.name, tuple(each.shape)) for each in gguf.GGUFReader(path).tensors}
     header = read_header(path)
     assert {name: (str(tensor.type), tensor.shape) for name, tensor in header.tensors.items()} == theirs
-    assert header.layers()[1]["ffn_gate_exps.weight"] == Tensor(TensorType(8), (256, 640, 4))
+    assert header.layers()[1]["ffn_gate_exps.weight"] == GgufTensor(TensorType(8), (256, 640, 4))
     assert (header.architecture, header.metadata["moe.feed_forward_length"]) == ("moe", (640, 641, 642))
     assert all(TYPE_NAMES.get(each.value, each.name) == each.name for each in Type)
 

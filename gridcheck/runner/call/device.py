@@ -17,7 +17,7 @@ from gridcheck.runner.backend import Backend, BoundLaunch, FenceBroken, KernelFa
 from gridcheck.runner.call.compare import Contents
 from gridcheck.runner.call.interpret import Storage, described, interpret, no_kernel
 from gridcheck.runner.call.result import RunFault, RunResult
-from gridcheck.runner.call.script import Scheduled, Script
+from gridcheck.runner.call.script import CallScript, Scheduled
 from gridcheck.runner.launches import BufferOffset, RecordedLaunch, recorded
 from gridcheck.runner.sources import library_source
 
@@ -32,7 +32,7 @@ class DeviceJob:
     launches: list[tuple[str, RecordedLaunch]]
 
 
-def device_job(script: Script) -> DeviceJob:
+def device_job(script: CallScript) -> DeviceJob:
     """The interpreter goes first where only a run can tell a length, or whether something that is missing is read."""
     result = RunResult("metal", [described(step) for step in script.launches], notes=list(script.notes))
     if result.faults:
@@ -54,7 +54,7 @@ def device_job(script: Script) -> DeviceJob:
     return DeviceJob(result, launches)
 
 
-def _needs_rehearsal(script: Script) -> bool:
+def _needs_rehearsal(script: CallScript) -> bool:
     if script.roles.keys() - script.lengths.keys():
         return True
     valued = set(script.contents)
@@ -71,7 +71,7 @@ def _needs_rehearsal(script: Script) -> bool:
     return False
 
 
-def _recorded(script: Script, step: Scheduled, storage: Storage) -> tuple[str, RecordedLaunch]:
+def _recorded(script: CallScript, step: Scheduled, storage: Storage) -> tuple[str, RecordedLaunch]:
     instance = step.instance
     if instance is None or instance.function is None:
         raise no_kernel(step)

@@ -22,7 +22,7 @@ from gridcheck.report.wording import witness
 from gridcheck.runner.call.arrays import listed
 from gridcheck.runner.call.compare import NOBODY, Authors, Contents
 from gridcheck.runner.call.result import RanLaunch, RunFault, RunResult
-from gridcheck.runner.call.script import Scheduled, Script
+from gridcheck.runner.call.script import CallScript, Scheduled
 from gridcheck.symbolic.rewrite import symbols
 from gridcheck.symbolic.terms import Term
 
@@ -30,7 +30,7 @@ from gridcheck.symbolic.terms import Term
 class Storage:
     """The buffers of a script, with what the user and the host put in them."""
 
-    def __init__(self, script: Script) -> None:
+    def __init__(self, script: CallScript) -> None:
         self._script = script
         self.buffers: dict[Term, Buffer] = {}
         self._from_host: set[tuple[Term, Word]] = set()
@@ -106,7 +106,7 @@ def no_kernel(step: Scheduled) -> GridcheckError:
     return GridcheckError(f"cannot run {planned.kernel}: {why}")
 
 
-def interpret(script: Script) -> RunResult:
+def interpret(script: CallScript) -> RunResult:
     """A launch that cannot run ends the run. That is an error, unless a fault explains it."""
     storage, ledger = Storage(script), _Ledger()
     result = RunResult("interpreter", [], notes=list(script.notes))
@@ -128,7 +128,9 @@ def interpret(script: Script) -> RunResult:
     return result
 
 
-def _run(script: Script, step: Scheduled, storage: Storage, ledger: _Ledger, ran: RanLaunch) -> GridcheckError | None:
+def _run(
+    script: CallScript, step: Scheduled, storage: Storage, ledger: _Ledger, ran: RanLaunch
+) -> GridcheckError | None:
     if step.instance is None or step.instance.function is None:
         return no_kernel(step)
     storage.prepare(step)
@@ -176,7 +178,7 @@ def _texture(image: Image) -> Texels:
     return Texels(Buffer.blank("a texture", math.prod(image.size) * TEXEL_BYTES), image.size)
 
 
-def _require_inputs(script: Script, step: Scheduled, dispatch: Dispatch, ledger: _Ledger) -> None:
+def _require_inputs(script: CallScript, step: Scheduled, dispatch: Dispatch, ledger: _Ledger) -> None:
     """A result must owe nothing to made-up data. What the kernel never reads need not be given."""
     kernel, open_, names = step.read.launch.kernel, list[Term | None](), dict[str, None]()
     if any(texture.buffer in ledger.unvalued for texture in dispatch.textures.values()):

@@ -59,7 +59,7 @@ class Scheduled:
 
 
 @dataclass
-class Script:
+class CallScript:
     """`contents` has the given arrays, and `lengths` the bytes of each buffer whose length is stated."""
 
     session: Session
@@ -75,7 +75,7 @@ class Script:
 
 def script_of(
     analyzer: Analyzer, function: str | None, given: Mapping[str, Setting], arrays: Mapping[str, Array]
-) -> Script:
+) -> CallScript:
     """The host is followed twice where it reads a length or an offset, which the first time tells the names of."""
     session, reads = _followed(analyzer, function, given)
     implied, notes = _implied(reads, arrays)
@@ -97,7 +97,7 @@ def script_of(
         raise GridcheckError(f"nothing is launched: {session.function.name} reaches no launch")
     notes += _assumed(session, reached, {run.length_of(buffer) for buffer in roles})
     launches = [_scheduled(session, read, values) for read, values in reached]
-    return Script(session, launches, roles, contents, lengths, notes)
+    return CallScript(session, launches, roles, contents, lengths, notes)
 
 
 def _followed(analyzer: Analyzer, function: str | None, given: Mapping[str, Setting]) -> tuple[Session, list[Read]]:
