@@ -16,7 +16,7 @@ from gridcheck.symbolic.division import exact_quotient
 from gridcheck.symbolic.rewrite import Rewriter, branches
 from gridcheck.symbolic.show import show
 from gridcheck.symbolic.terms import Term
-from gridcheck.symbolic.values import Bytes, Record, Value, alternatives, handle, pointed_at
+from gridcheck.symbolic.values import Bytes, Record, Value, alternatives, handle
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ class Arguments:
             id_ = argument_ids(layout).get(offset.value)
             return [Option(t.TRUE, lost, None)] if id_ is None else options(self._launch.encoded[bound.buffer], id_)
         if isinstance(bound, BufferSlice):
-            contents = (self._launch.memory or {}).get(pointed_at(bound.buffer))
+            contents = self._launch.contents(bound.buffer)
             address = read_buffer(memory, contents, bound.offset + offset, SIZE, None)[0]
         elif isinstance(bound, Bytes):
             address = memory.read_bytes(bound, offset, SIZE)
@@ -158,7 +158,7 @@ class Arguments:
         stores = (store for store in self._footprint.outputs if store.region == argument.region)
         if any(store.offset.lo < end and offset.lo < store.offset.hi + store.size for store in stores):
             return self._unknown(argument, place.offset, t.DATA)  # another thread may have changed it
-        contents = (self._launch.memory or {}).get(pointed_at(place.buffer))
+        contents = self._launch.contents(place.buffer)
         unwritten = unwritten_word(place, argument.type)
         initial = read_buffer(self._run.memory, contents, place.offset, argument.type, unwritten)[0]
         return self._word(place, argument.type, initial) if self._word and isinstance(initial, Term) else initial

@@ -17,7 +17,6 @@ from gridcheck.records.run import HostRun
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.solver import Solver
 from gridcheck.symbolic.terms import Term
-from gridcheck.symbolic.values import pointed_at
 
 Pair = Callable[[Launch], Iterable[Pairing] | None]
 
@@ -29,7 +28,7 @@ def grid_of(run: HostRun, launch: Launch, solver: Solver, pair: Pair) -> Grid:
         assert launch.grid is not None
         return Grid(launch.grid, word=history.unless_overwritten)
     source, sizes, writers = launch.indirect, [], {}
-    contents = (launch.memory or {}).get(pointed_at(source.buffer))
+    contents = launch.contents(source.buffer)
     for index, axis in enumerate(AXES):
         place, name = BufferSlice(source.buffer, source.offset + UINT.size * index), f"word {axis} of the indirect grid"
         value, placed = read_buffer(run.memory, contents, place.offset, UINT, None)

@@ -10,7 +10,7 @@ from gridcheck.ir.nodes import Location
 from gridcheck.ir.types import Type
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.memory import Gap
-from gridcheck.symbolic.rewrite import subterms, symbols
+from gridcheck.symbolic.rewrite import branches, subterms, symbols
 from gridcheck.symbolic.roles import Role
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Text, either_text
@@ -25,6 +25,7 @@ from gridcheck.symbolic.values import (
     is_handle,
     map_terms,
     merge,
+    pointed_at,
 )
 
 AXES = "xyz"
@@ -207,6 +208,13 @@ class Launch:
     barriers: tuple[Barrier, ...] = ()
     loops: tuple[HostLoop, ...] = ()
     assumed: tuple[str, ...] = ()  # what the host's model had to take for granted, in plain words
+
+    def contents(self, buffer: Term) -> Value:
+        """What `memory` has for a buffer, which may be a choice among several."""
+        result: Value = None
+        for leaf, held in branches(buffer).items() if self.memory else ():
+            result = merge(held, (self.memory or {}).get(pointed_at(leaf), Record({}, t.ZERO)), result)
+        return result
 
     @property
     def at(self) -> Location:
