@@ -87,6 +87,10 @@ def axes_read(code: str, name: str) -> int:
     )
 
 
+def reads_axis(code: str, name: str, index: int) -> bool:
+    return bool(re.search(rf"\b{name}_shape\b(?!\s*\[\s*(?!{index})\d\s*\])", code))
+
+
 def is_indexed_flat(code: str, name: str) -> bool:
     """Whether every element that the kernel names is the one at the thread's own position."""
     position = r"thread_position_in_grid\.x"

@@ -157,7 +157,7 @@ class _Call:
         self._passed = terms_in((self._grid, self._threads, self._header, self._body, *self._template.values()))
         self._passed += terms_in(tuple(each.value for each in self._inputs.values() if isinstance(each, _Scalar)))
         sizes = (size for _, each in held for size in each.shape if isinstance(size, Term))
-        variants = Variants(host, [*self._passed, *sizes, *terms_in(tuple(each.contents for _, each in held))])
+        variants = self._variants = Variants(host, [*self._passed, *sizes, *terms_in(tuple(each.contents for _, each in held))])
         variants.fix_ranks([(each, evidence.axes_read(self._code, name)) for name, each in held])
         typed = {name: each.code for name, each in self._template.items() if isinstance(each, ElementType)}
         for code in dict.fromkeys([*typed.values(), *(each.dtype for _, each in given)]):
@@ -243,7 +243,11 @@ class _Call:
         return ("bool", str(int(argument))) if isinstance(argument, bool) else ("int", str(variant.value(argument)))
 
     def _input_slots(self, variant: Variant) -> Iterator[tuple[str, Value]]:
-        host = self._host
+        host, told = self._host, list(self._passed)
+        for name, each in self._inputs.items():
+            if isinstance(each, Array):
+                told += terms_in(each.contents)
+                told += [size for i, size in enumerate(variant.axes(each)) if evidence.reads_axis(self._code, name, i)]
         for name, each in self._inputs.items():
             dtype = DTYPES[variant.value(each.dtype) or 0]
             if isinstance(each, _Scalar):
@@ -252,7 +256,8 @@ class _Call:
             axes = variant.axes(each)
             space = "constant" if t.product(axes).hi < _SMALL else "device"
             is_dense = self._contiguous or (each.buffer in host.metal.allocations and not each.view)
-            buffer = launches.bound(host, each, is_dense and not variant.is_guess(each))
+            is_known = not variant.is_guess(each) and self._variants.is_related(variant, each, told)
+            buffer = launches.bound(host, each, is_dense and is_known)
             yield f"const {space} {dtype.metal}{'*' if axes else '&'} {name}", buffer
             if axes and f"{name}_shape" in self._written:
                 yield f"const constant int* {name}_shape", launches.copied(host, Items(tuple(axes)), INT)

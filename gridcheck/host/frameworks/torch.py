@@ -25,7 +25,7 @@ from gridcheck.host.frameworks.reading import (
 from gridcheck.host.frameworks.values import NONE, REAL, Array, Axes, Given, Items, Shaders
 from gridcheck.host.frameworks.variants import Variant, Variants
 from gridcheck.ir.metal import SIMD_WIDTH
-from gridcheck.ir.types import FLOAT, LONG, Type
+from gridcheck.ir.types import FLOAT, LONG, IntType, Type
 from gridcheck.project.text import mask
 from gridcheck.records.launch import PIPELINE_LIMIT, BufferSlice, Triple
 from gridcheck.symbolic import terms as t
@@ -126,6 +126,10 @@ class _Call:
         if not items or any(isinstance(each, Axes) or arrays.is_array(host, each) for each in items):
             return host.lost_handle("a list of tensors, or a shape of unknown rank")
         usual = FLOAT if is_real(items[0]) else LONG
+        code = metal_dtype(slot.word) if slot and not slot.is_pointer and usual is LONG and cast is None else None
+        if code is not None and isinstance(narrow := DTYPES[code].type, IntType) and not isinstance(found, Items):
+            # To read the low bytes is the custom, and is right for as long as the number fits.
+            return launches.copied(host, host.fitted(integer(host, found), narrow) if narrow.bits > 1 else found, narrow)
         return launches.copied(host, Items(tuple(items)) if isinstance(found, Items) else found, cast or usual)
 
     def run(self) -> Value:
@@ -136,7 +140,8 @@ class _Call:
         given = terms_in(
             (self._grid, self._threads, self._source, others, *(each.contents for each in tensors.values()))
         )
-        variants = Variants(host, [*given, *sizes])
+        variants = self._variants = Variants(host, [*given, *sizes])
+        self._told = given
         variants.fix_ranks([(each, 0) for each in tensors.values()])
         for each in tensors.values():
             words = [
@@ -186,6 +191,8 @@ class _Call:
                 assumed.append(f"`{show(buffers[0])}` is contiguous")
             is_unread = any(variant.stand_ins[axes.array].is_unread for axes in each.shape if isinstance(axes, Axes))
             is_known = variant.value(each.dtype) is not None and not (variant.is_guess(each) or is_unread)
+            is_made = all(b in host.metal.allocations and b not in host.metal.filled for b in buffers)
+            is_known = is_known and (is_made or self._variants.is_related(variant, each, self._told))
             yield launches.bound(host, each, is_known and not (each.view or is_strided))
 
 

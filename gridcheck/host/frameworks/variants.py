@@ -69,6 +69,19 @@ class Variants:
         rest = Variant(unread=f"one of more than {MOST_VARIANTS} forms of the kernel")
         self.all = found if len(found) <= MOST_VARIANTS else [*found[: MOST_VARIANTS - 1], rest]
 
+    def is_related(self, variant: Variant, array: Array, told: Iterable[Term]) -> bool:
+        """Whether the array's size follows from what the kernel is `told`. Python seldom says that two shapes agree,
+        so any other size is no limit to hold the kernel to.
+        """
+        related = {*symbols(*told)}
+        tests = t.conjuncts(t.both(self._host.state.condition, variant.condition))
+        sides = [[{*symbols(*each)} for each in t.polynomial(test.args[0])] for test in tests if test.op == "eq"]
+        for _ in sides:
+            for equation in sides:
+                if len(loose := [each for each in equation if not each <= related]) == 1:
+                    related |= loose[0]
+        return related.issuperset(symbols(*variant.axes(array)))
+
     def fix_ranks(self, arrays: Sequence[tuple[Array, int]]) -> None:
         """Each array comes with how many of its axes the kernel reads."""
         host = self._host
