@@ -165,6 +165,9 @@ def bound(host: Python, array: Array, is_stated: bool) -> BufferSlice:
             host.metal.filled[buffer] = None
         if is_stated:
             host.metal.allocations[buffer] = replace(made or Allocation(length, host.site_step()), length=length)
+        elif made and not array.view:
+            lost = integer(host, host.lost_handle("the size of an array"))
+            host.metal.allocations[buffer] = replace(made, length=lost, dense=True)
     if array.contents and array.dtype.value is not None and array.buffer not in remembered(host).overwritten:
         write_buffer(host, Address(array.buffer, t.ZERO), copied(host, array.contents, DTYPES[array.dtype.lo].type))
     return BufferSlice(array.buffer, t.ZERO)
@@ -201,7 +204,7 @@ def record(host: Python, variant: Variant, request: Request) -> None:
         bindings=Record({slot: Placed(each, here) for slot, each in request.bindings.items()}, t.ZERO),
         scratch=Record({slot: Placed(each, here) for slot, each in enumerate(request.scratch)}, t.ZERO),
         gaps=[Gap(host.at, reason) for reason in variant.doubts],
-        assumed=tuple(dict.fromkeys(variant.assumed)),
+        assumed=variant.assumptions,
     )
     _append(host, launch)
 

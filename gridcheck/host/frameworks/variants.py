@@ -32,8 +32,14 @@ class Variant:
     fixed: Mapping[Term, int] = field(default_factory=dict)
     stand_ins: Mapping[Term, shapes.StandIn] = field(default_factory=dict)
     assumed: tuple[str, ...] = ()
+    guessed: tuple[Term, ...] = ()  # the dtypes that the code leaves open
     doubts: tuple[str, ...] = ()
     unread: str | None = None
+
+    @property
+    def assumptions(self) -> tuple[str, ...]:
+        types = ", ".join(f"`{show(each)}` is {DTYPES[self.fixed[each]].name}" for each in self.guessed)
+        return tuple(dict.fromkeys([*self.assumed, *[f"one choice of types stands for all: {types}"] * bool(types)]))
 
     def with_value(self, term: Term, value: int) -> Variant:
         return replace(self, condition=t.both(self.condition, t.equal(term, value)), fixed={**self.fixed, term: value})
@@ -113,8 +119,7 @@ class Variants:
             fitting = (each for each in liked(old) if is_free or self._solver.possible(context, t.equal(symbol, each)))
             if (chosen := next(fitting, None)) is None:
                 return [old]
-            taken = f"`{show(symbol)}` is {DTYPES[chosen].name}, which stands for any type that the kernel accepts"
-            return [replace(old.with_value(symbol, chosen), assumed=(*old.assumed, taken))]
+            return [replace(old.with_value(symbol, chosen), guessed=(*old.guessed, symbol))]
 
         for symbol in (each for each in symbols(code) if each in self._host.inputs.enums):
             self._refine(lambda old, context: of_symbol(symbol, old, context))  # noqa: B023
