@@ -64,9 +64,13 @@ class Functions:
     def _matching(self, wanted: str) -> list[ir.Function]:
         tree = self._program.tree
         if place := _PLACE.fullmatch(wanted):
-            paths = [path for path in (*tree.host_files, *tree.headers) if path.endswith("/" + place[1].lstrip("/"))]
+            paths = [
+                path
+                for path in (*tree.host_files, *tree.headers, *tree.python_files)
+                if path.endswith("/" + place[1].lstrip("/"))
+            ]
             return [found for path in paths for found in self._program.function_at(ir.Location(path, int(place[2])))]
-        return self._program.named(wanted) if _NAME.fullmatch(wanted) else []
+        return self._program.named(name) if _NAME.fullmatch(name := wanted.replace(".", "::")) else []
 
     def _dispatching(self) -> list[ir.Function]:
         """The functions that launch, unless some do so through a wrapper, which takes a whole check to follow."""

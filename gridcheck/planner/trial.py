@@ -13,9 +13,12 @@ from gridcheck.errors import GridcheckError
 from gridcheck.host.driver import record_of, run_with
 from gridcheck.host.evaluator import HostEvaluator
 from gridcheck.host.focus import Focus
+from gridcheck.host.frameworks.values import MISSING
 from gridcheck.host.library.strings import as_text
 from gridcheck.ir import nodes as ir
+from gridcheck.ir.nodes import first_word
 from gridcheck.ir.program import Program
+from gridcheck.ir.python import Trait
 from gridcheck.ir.types import UINT, IntType, RecordType, ReferenceType, Type
 from gridcheck.planner.settings import Setting, as_integer
 from gridcheck.project.knowledge import Knowledge, name_matches, path_matches
@@ -34,11 +37,15 @@ _DEEPEST_FIELD = 2
 
 @dataclass(frozen=True)
 class Given:
-    """Names in `varied` stay symbols, to take one value after another. `aliases` maps a path to its given name."""
+    """Names in `varied` stay symbols, to take one value after another. `aliases` maps a path to its given name.
+
+    `implied` values serve where the code reads them and nothing else is given, and need not be read.
+    """
 
     values: Mapping[str, Setting] = field(default_factory=dict)
     varied: frozenset[str] = frozenset()
     aliases: Mapping[str, str] = field(default_factory=dict)
+    implied: Mapping[str, Setting] = field(default_factory=dict)
 
     @property
     def names(self) -> list[str]:
@@ -112,6 +119,15 @@ class Trial(HostEvaluator):
         self._parameter_names = set(function.parameter_names)
         super().enter(function, prefix)
 
+    def _with_unknown_arguments(self, function: ir.Function, prefix: str) -> Invocation:
+        """A Python parameter of which nothing is given takes its default."""
+        call = super()._with_unknown_arguments(function, prefix)
+        named = {first_word(name) for name in (*self.known.names, *self.known.implied, *self.known.aliases)}
+        for index, name in enumerate(function.parameter_names):
+            if name in function.attributes.get(Trait.OPTIONAL, "").split() and name not in named:
+                call.arguments[index] = MISSING
+        return call
+
     def meet(self, path: str, type_: IntType) -> str | None:
         """Notes that an input is read, and returns the name that it is given under."""
         self.met[path] = type_
@@ -124,6 +140,8 @@ class Trial(HostEvaluator):
 
     def _supplied(self, path: str, type_: IntType) -> Term | None:
         given = self.meet(path, type_)
+        if given is None and path in self.known.implied:
+            return t.const(as_integer(path, self.known.implied[path], type_))
         return self._number(given, type_) if given is not None and given in self.known.values else None
 
     def _run_declare(self, declare: ir.Declare) -> None:

@@ -157,7 +157,9 @@ class _Call:
         self._passed = terms_in((self._grid, self._threads, self._header, self._body, *self._template.values()))
         self._passed += terms_in(tuple(each.value for each in self._inputs.values() if isinstance(each, _Scalar)))
         sizes = (size for _, each in held for size in each.shape if isinstance(size, Term))
-        variants = self._variants = Variants(host, [*self._passed, *sizes, *terms_in(tuple(each.contents for _, each in held))])
+        variants = self._variants = Variants(
+            host, [*self._passed, *sizes, *terms_in(tuple(each.contents for _, each in held))]
+        )
         variants.fix_ranks([(each, evidence.axes_read(self._code, name)) for name, each in held])
         typed = {name: each.code for name, each in self._template.items() if isinstance(each, ElementType)}
         for code in dict.fromkeys([*typed.values(), *(each.dtype for _, each in given)]):

@@ -129,7 +129,9 @@ class _Call:
         code = metal_dtype(slot.word) if slot and not slot.is_pointer and usual is LONG and cast is None else None
         if code is not None and isinstance(narrow := DTYPES[code].type, IntType) and not isinstance(found, Items):
             # To read the low bytes is the custom, and is right for as long as the number fits.
-            return launches.copied(host, host.fitted(integer(host, found), narrow) if narrow.bits > 1 else found, narrow)
+            return launches.copied(
+                host, host.fitted(integer(host, found), narrow) if narrow.bits > 1 else found, narrow
+            )
         return launches.copied(host, Items(tuple(items)) if isinstance(found, Items) else found, cast or usual)
 
     def run(self) -> Value:

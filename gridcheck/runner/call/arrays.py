@@ -53,6 +53,17 @@ def as_array(name: str, given: object) -> Array:
     return array.astype(array.dtype.newbyteorder("="), copy=False)
 
 
+def python_shapes(arrays: Mapping[str, Array]) -> dict[str, int | str]:
+    """What Python code reads of the arrays that it is called with. numpy's default types are left open."""
+    found: dict[str, int | str] = {}
+    for name, array in arrays.items():
+        found[f"{name}.ndim"] = array.ndim
+        found.update((f"{name}.shape[{axis}]", size) for axis, size in enumerate(array.shape))
+        if array.dtype.kind in "biuf" and array.dtype.itemsize < 8:
+            found[f"{name}.dtype"] = array.dtype.name
+    return found
+
+
 def as_bytes(name: str, array: Array, role: BufferRole) -> bytes:
     """Numbers are converted to the kernel's type. What is packed, such as quantized weights, is taken as it is."""
     element, kind, size = role.element, array.dtype.kind, array.dtype.itemsize

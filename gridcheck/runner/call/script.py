@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count, groupby
 
 from gridcheck.engine.analyzer import Analyzer
@@ -12,6 +12,8 @@ from gridcheck.errors import GridcheckError
 from gridcheck.interpreter.execute import slots_of
 from gridcheck.interpreter.layout import scalar_of
 from gridcheck.interpreter.scalars import Array, Scalar
+from gridcheck.ir.nodes import Function
+from gridcheck.ir.program import Program
 from gridcheck.ir.types import ArrayType, FloatType, IntType, PointerType, ReferenceType, Type, VectorType
 from gridcheck.kernel.library import Instance
 from gridcheck.link.arguments import options
@@ -19,10 +21,13 @@ from gridcheck.planner.point import Point, launch_terms, open_names, path_of
 from gridcheck.planner.reading import Read
 from gridcheck.planner.session import Session
 from gridcheck.planner.settings import Setting
+from gridcheck.planner.trial import Given, Trial
+from gridcheck.project.knowledge import Knowledge
+from gridcheck.project.listing.python import is_python
 from gridcheck.records.launch import MAX_THREADS, PIPELINE_LIMIT, BufferSlice
 from gridcheck.records.run import HostRun
 from gridcheck.replay.concrete import ConcreteLaunch, Unsettled, Values, concrete
-from gridcheck.runner.call.arrays import BufferRole, as_bytes, find_buffer
+from gridcheck.runner.call.arrays import BufferRole, as_bytes, find_buffer, python_shapes
 from gridcheck.runner.call.floats import FloatTrial, run_with_floats
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import mentions, substitute, symbols
@@ -77,10 +82,10 @@ def script_of(
     analyzer: Analyzer, function: str | None, given: Mapping[str, Setting], arrays: Mapping[str, Array]
 ) -> CallScript:
     """The host is followed twice where it reads a length or an offset, which the first time tells the names of."""
-    session, reads = _followed(analyzer, function, given)
+    session, reads = _followed(analyzer, function, given, arrays)
     implied, notes = _implied(reads, arrays)
     if implied:
-        session, reads = _followed(analyzer, function, {**implied, **given})
+        session, reads = _followed(analyzer, function, {**implied, **given}, arrays)
     reads = session.launches({}, judged=True) or reads
     roles = _roles(reads)
     contents = _contents(roles, arrays)
@@ -100,8 +105,14 @@ def script_of(
     return CallScript(session, launches, roles, contents, lengths, notes)
 
 
-def _followed(analyzer: Analyzer, function: str | None, given: Mapping[str, Setting]) -> tuple[Session, list[Read]]:
-    session = Session(analyzer, function, given, trial=run_with_floats)
+def _followed(
+    analyzer: Analyzer, function: str | None, given: Mapping[str, Setting], arrays: Mapping[str, Array]
+) -> tuple[Session, list[Read]]:
+    def trial(program: Program, knowledge: Knowledge, entry: Function, known: Given) -> tuple[HostRun, Trial]:
+        implied = python_shapes(arrays) if is_python(entry.at.path) else {}
+        return run_with_floats(program, knowledge, entry, replace(known, implied=implied))
+
+    session = Session(analyzer, function, given, trial=trial)
     for name in session.trial.unfollowed:
         raise GridcheckError(f"cannot run {session.function.name}: the call to {name} cannot be followed")
     found = session.launches({}, judged=False) or session.second_look({}, judged=False)
