@@ -18,6 +18,7 @@ class Trait(StrEnum):
     REST = "*"
     KEYWORDS = "**"
     POSITIONAL = "positional"
+    OPTIONAL = "optional"  # the parameters that have defaults, with spaces between
     STATIC = "staticmethod"
     OF_CLASS = "classmethod"
     PROPERTY = "property"

@@ -140,6 +140,7 @@ class PythonDefinitions:
         decorators = [last_name(each).removeprefix("cached_") for each in getattr(node, "decorator_list", ())]
         traits = {str(each): "" for each in (Trait.STATIC, Trait.OF_CLASS, Trait.PROPERTY) if each in decorators}
         traits[Trait.POSITIONAL] = str(len(arguments.posonlyargs) + len(arguments.args))
+        traits[Trait.OPTIONAL] = " ".join(each.arg for each, default in parameters_of(arguments) if default)
         starred = ((Trait.REST, arguments.vararg), (Trait.KEYWORDS, arguments.kwarg))
         traits.update((trait, each.arg) for trait, each in starred if each)
         names = tuple(each.arg for each, _ in parameters_of(arguments))

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterable
 
 from gridcheck.frontend.python.expressions import OPERATORS, ExpressionLowering
 from gridcheck.frontend.python.scope import apply, held, number, read, store, string
-from gridcheck.frontend.python.syntax import names_in
+from gridcheck.frontend.python.syntax import last_name, names_in
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.python import OBJECT
 from gridcheck.ir.types import BOOL, LONG
 
 # A loop that scales its counter by a number is unrolled, if the evaluator can see that it does.
 _SCALING: dict[type, str] = {ast.Mult: "*", ast.LShift: "<<", ast.RShift: ">>", ast.FloorDiv: "/"}
+_ALLOCATES = re.compile("empty|zeros|ones|full")
 
 
 class StatementLowering(ExpressionLowering):
@@ -40,6 +42,8 @@ class StatementLowering(ExpressionLowering):
                 name == same and self._scales(name, op)
             ):
                 return self._scaled(name, op, by, at)
+            case ast.Assign([ast.Name(name) as target], ast.Call() as value) if _ALLOCATES.search(last_name(value)):
+                return self.assign(target, apply("named", at, self.value(value), string(name)))
             case ast.Assign([target], value) | ast.AnnAssign(target, _, value):
                 return self.assign(target, self.value(value))
             case ast.Assign(targets, value):

@@ -16,6 +16,7 @@ from gridcheck.host.frameworks.reading import (
     each_of,
     function,
     integer,
+    is_trial,
     items_of,
     known,
     method,
@@ -51,6 +52,7 @@ _ELEMENTWISE = (
     *("abs", "exp", "log", "log1p", "sqrt", "rsqrt", "square", "sin", "cos", "tanh", "sigmoid", "erf", "negative"),
     *("floor", "ceil", "round", "clip", "clamp", "softmax", "softplus", "silu", "gelu", "relu", "cumsum", "sort"),
 )
+_MOST_FILLED = 2048
 _ARRAY_FACTS = (".ndim", ".dtype")
 
 
@@ -102,13 +104,26 @@ def computed(host: Python, shape: Dimensions | None = None, dtype: Term | None =
     return replace(made, shape=made.shape if shape is None else shape, dtype=made.dtype if dtype is None else dtype)
 
 
-def allocate(host: Python, shape: Dimensions, dtype: Term, label: str, filled: bool) -> Array:
-    """Its length is worked out when a kernel gets it, since that may settle the rank."""
-    made = Array(_buffer(host, label), shape, dtype)
-    host.metal.allocations[made.buffer] = Allocation(t.ZERO, host.site_step())
-    if filled:
-        note_filled(host, made.buffer)
-    return made
+def allocate(host: Python, shape: Dimensions, dtype: Term, fill: Value, name: str = "") -> Array:
+    """`fill` is NONE, or what each element starts as. The length is set when a kernel gets the array."""
+    made = Array(_buffer(host, name or "a new array"), shape, dtype)
+    host.metal.allocations[made.buffer] = Allocation(t.ZERO, host.site_step(), name=name)
+    if fill is NONE:
+        return made
+    note_filled(host, made.buffer)
+    count = shapes.product(host, shape).value if is_trial(host) and isinstance(fill, Term | Ratio) else None
+    return replace(made, contents=Items((fill,) * count)) if count and count <= _MOST_FILLED else made
+
+
+def name_of(buffer: Term) -> str:
+    """What a user calls it, or nothing if no code names it."""
+    return "" if " " in show(buffer) or "…" in show(buffer) else show(buffer)
+
+
+def named(host: Python, value: Value, name: str) -> Value:
+    if isinstance(value, Array) and (made := host.metal.allocations.get(value.buffer)):
+        host.metal.allocations[value.buffer] = replace(made, name=name)
+    return value
 
 
 def overwritten(host: Python, value: Value) -> None:
@@ -381,7 +396,9 @@ def _pad_from_last(host: Python, given: Given) -> Value:
 
 
 def _maker(name: str) -> Builtin:
-    filled, like, on_array = "empty" not in name, name.endswith("_like"), name.startswith("new_")
+    like, on_array = name.endswith("_like"), name.startswith("new_")
+    fills: dict[str, Value] = {"empty": NONE, "zeros": t.ZERO, "ones": t.ONE}
+    fill = fills.get(name.removesuffix("_like").removeprefix("new_"), REAL)
 
     def make(host: Python, given: Given) -> Value:
         model = as_array(host, given.get(0)) if like or on_array else None
@@ -393,7 +410,7 @@ def _maker(name: str) -> Builtin:
         shape = model.shape if like and model else _spread_shape(host, sizes or [named])
         wanted = one(host, given.get(None, "dtype", types[0] if types else NONE))
         dtype = dtype_code(host, wanted) if wanted is not NONE else model.dtype if model else code_of("float32")
-        return allocate(host, shape, dtype, "a new array", filled)
+        return allocate(host, shape, dtype, fill)
 
     return make
 
@@ -416,7 +433,7 @@ def _from_numbers(whole: str) -> Builtin:
         is_real = any(not isinstance(each, Term | Flag) for each in numbers)
         usual = "float32" if is_real else "bool" if all(isinstance(each, Flag) for each in numbers) else whole
         dtype = code_of(usual) if wanted is NONE else dtype_code(host, wanted)
-        made = allocate(host, (t.const(len(numbers)),) if isinstance(source, Items) else (), dtype, "numbers", True)
+        made = allocate(host, (t.const(len(numbers)),) if isinstance(source, Items) else (), dtype, REAL)
         return replace(made, contents=Items(numbers))
 
     return make

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from gridcheck.host.frameworks import shapes
+from gridcheck.host.frameworks import arrays, shapes
 from gridcheck.host.frameworks.dtypes import DTYPES, item_size
 from gridcheck.host.frameworks.operators import is_real, ratio
 from gridcheck.host.frameworks.reading import (
@@ -14,9 +14,11 @@ from gridcheck.host.frameworks.reading import (
     Unfollowed,
     constant,
     integer,
+    is_trial,
     one,
     outside,
     plain,
+    real,
     remembered,
     split,
     why_lost,
@@ -94,7 +96,7 @@ def source_text(host: Python, value: Value) -> Text:
         for p in text.parts
     ]
     for part in parts:
-        if isinstance(part, Wildcard) and part != SOME_FLOAT:
+        if isinstance(part, Wildcard) and (part != SOME_FLOAT or is_trial(host)):
             raise Unfollowed(f"a source that depends on {whence(host, part.handle)}")
     fixed = ((part, constant(host, part.value) if isinstance(part, Decimal) else None) for part in parts)
     return text_of(part if number is None else str(number) for part, number in fixed)
@@ -143,7 +145,8 @@ def copied(host: Python, value: Value, type_: Type) -> Bytes:
 
     def scalar(each: Value) -> Value:
         if isinstance(type_, FloatType):
-            return (None if outside(each) and not is_number(host, each) else ratio(host, each)) or FLOAT
+            unknown = None if is_number(host, each) else outside(each)
+            return ratio(host, real(host, unknown) if unknown else each) or FLOAT
         if isinstance(each, Ratio):
             return host.integer_division(each.numerator, each.denominator)
         return integer(host, host.lost_handle("a float as an integer") if is_real(each) else each)
@@ -164,7 +167,9 @@ def bound(host: Python, array: Array, is_stated: bool) -> BufferSlice:
         if made is None:
             host.metal.filled[buffer] = None
         if is_stated:
-            host.metal.allocations[buffer] = replace(made or Allocation(length, host.site_step()), length=length)
+            host.metal.allocations[buffer] = replace(
+                made or Allocation(length, host.site_step(), name=arrays.name_of(buffer)), length=length
+            )
         elif made and not array.view:
             lost = integer(host, host.lost_handle("the size of an array"))
             host.metal.allocations[buffer] = replace(made, length=lost, dense=True)

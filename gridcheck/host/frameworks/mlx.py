@@ -96,9 +96,9 @@ class _Call:
         listed = one(host, given.get(None, "template"))
         pairs = [each_of(host, each) for each in (() if listed is NONE else each_of(host, listed, "a template"))]
         self._template = {literal(host, pair[0]): self._argument(literal(host, pair[0]), pair[-1]) for pair in pairs}
-        filled = one(host, given.get(None, "init_value")) is not NONE
+        fill = one(host, given.get(None, "init_value"))
         self._outputs = {
-            name: arrays.allocate(host, shape, dtype, name, filled)
+            name: arrays.allocate(host, shape, dtype, fill, name)
             for shape, (name, dtype) in zip(sized, typed, strict=True)
         }
 

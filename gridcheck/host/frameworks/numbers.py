@@ -20,6 +20,7 @@ from gridcheck.host.frameworks.reading import (
     literal,
     method,
     one,
+    real,
     truth,
 )
 from gridcheck.host.frameworks.values import REAL, Array, Flag, Given, Items
@@ -53,7 +54,7 @@ function("math.ceil", "numpy.ceil")(_rounding(up=True))
 def _float(host: Python, given: Given) -> Value:
     value = one(host, given.get(0))
     if isinstance(value, Term) and value.kinds & t.HANDLE and (value.name, value.parts) not in host.inputs.known:
-        return REAL
+        return real(host, value)
     return REAL if isinstance(value, Text | Array) else ratio(host, value) or value
 
 

@@ -24,6 +24,7 @@ from gridcheck.host.frameworks.reading import (
     new_list,
     one,
     outside,
+    real,
     split,
     why_lost,
 )
@@ -296,7 +297,13 @@ def declared(host: Python, value: Value, kind: str) -> Value:
         return arrays.from_outside(host, unknown)
     if kind == "bool":
         return Flag(t.truth(host.integer(host.typed(unknown, BOOL))))
-    return integer(host, unknown) if kind == "int" else REAL if kind == "float" else strings.text_from(host, unknown)
+    return (
+        integer(host, unknown)
+        if kind == "int"
+        else real(host, unknown)
+        if kind == "float"
+        else strings.text_from(host, unknown)
+    )
 
 
 @function("getattr")

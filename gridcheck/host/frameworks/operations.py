@@ -95,6 +95,7 @@ _SIMPLE: dict[str, _Operation] = {
     "compare": lambda host, op, *operands: operators.compare(host, op.literal, *operands),
     "attribute": lambda host, owner, name: objects.attribute(host, owner, name.literal),
     "set attribute": lambda host, owner, name, value: objects.set_attribute(host, owner, name.literal, value),
+    "named": lambda host, value, name: arrays.named(host, value, name.literal),
     "receiver": objects.receiver,
     "declared": lambda host, value, kind: objects.declared(host, value, kind.literal),
     "mutated": lambda host, value, name: caches.mutated(host, value, name.literal),

@@ -22,7 +22,7 @@ from gridcheck.host.frameworks.values import (
 from gridcheck.host.machine import MetalMachine
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.python import OBJECT
-from gridcheck.ir.types import INT
+from gridcheck.ir.types import DOUBLE, INT
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.calls import Invocation
 from gridcheck.symbolic.evaluator.memory import Gap
@@ -159,6 +159,17 @@ def integer(host: Python, value: Value) -> Term:
     if isinstance(value, Array):
         return host.integer(host.unknown(INT, "a number that is read from an array", t.DATA))
     return host.integer(host.typed(value, INT) if isinstance(value, Term) else None, INT)
+
+
+def real(host: Python, unknown: Term) -> Value:
+    """A float from outside. Only a run gives it a value."""
+    given = host.typed(unknown, DOUBLE)
+    return given if isinstance(given, Ratio) else REAL
+
+
+def is_trial(host: Python) -> bool:
+    """Whether the code is being followed on given values, for a plan or a run."""
+    return host.inputs.supply is not None
 
 
 def constant(host: Python, number: Term) -> int | None:

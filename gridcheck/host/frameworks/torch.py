@@ -21,8 +21,9 @@ from gridcheck.host.frameworks.reading import (
     one,
     outside,
     plain,
+    real,
 )
-from gridcheck.host.frameworks.values import NONE, REAL, Array, Axes, Given, Items, Shaders
+from gridcheck.host.frameworks.values import NONE, Array, Axes, Given, Items, Shaders
 from gridcheck.host.frameworks.variants import Variant, Variants
 from gridcheck.ir.metal import SIMD_WIDTH
 from gridcheck.ir.types import FLOAT, LONG, IntType, Type
@@ -116,7 +117,7 @@ class _Call:
                 return arrays.as_array(host, value)
             if (code := metal_dtype(slot.word)) is None:
                 return value
-            value = REAL if DTYPES[code].is_float else value
+            value = real(host, host.integer(value)) if DTYPES[code].is_float else value
         if value is NONE:
             raise Unfollowed(f"a call that PyTorch refuses, since argument {index} may be None")
         found = contents(host, value)
