@@ -18,7 +18,7 @@ from gridcheck.project.knowledge import Knowledge
 from gridcheck.project.tree import SourceTree
 from gridcheck.proof.coverage import overreads
 from gridcheck.proof.coverage import prove as coverage
-from gridcheck.proof.verdict.outcome import Judgement, Outcome, not_applicable
+from gridcheck.proof.verdict.outcome import Judgement, Outcome, found, not_applicable
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.records.launch import Launch, Step
 from gridcheck.records.run import HostRun
@@ -104,6 +104,8 @@ class Judge:
             checks = _kernel_checks(subject, replays.of_coverage(covered), replays)
             proofs = {rule: replays.of_outcome(check()) for rule, check in checks.items() if rule in only}
             outcomes = safety.check(subject, covered, replays, proofs, only)
+            for rule, message, advice in (fault for fault in subject.launch.faults if fault.rule in only):
+                outcomes[rule] = found(subject.finding(rule, "error", message, help=advice))
             extents = [side.extent.size for box in covered.boxes for side in box.sides]
             facts = subject.facts(*subject.grid.sizes, *subject.launch.threads, *extents)
         files = sorted(self._files_of(kernels))

@@ -172,6 +172,14 @@ class UsedFact:
     holds: Term
 
 
+class HostFault(NamedTuple):
+    """An error that a framework's model sees by itself."""
+
+    rule: str
+    message: str
+    advice: str
+
+
 @dataclass(eq=False)
 class Launch:
     """One dispatch, on the paths where `condition` holds.
@@ -208,6 +216,7 @@ class Launch:
     barriers: tuple[Barrier, ...] = ()
     loops: tuple[HostLoop, ...] = ()
     assumed: tuple[str, ...] = ()  # what the host's model had to take for granted, in plain words
+    faults: tuple[HostFault, ...] = ()
 
     def contents(self, buffer: Term) -> Value:
         """What `memory` has for a buffer, which may be a choice among several."""

@@ -97,8 +97,15 @@ def stale(x):
     rows, width = x.shape
     if "rows" not in _kept:
         _kept["rows"] = _rows(width)
-    return _kept["rows"](  # unknown: an earlier call
+    return _kept["rows"](  # jit-mismatch
         inputs=[x], grid=(width, rows, 1), threadgroup=(32, 1, 1), output_shapes=[x.shape], output_dtypes=[x.dtype])
+
+_total = make(
+    "atomic_fetch_add_explicit(&out[0], x[thread_position_in_grid.x], memory_order_relaxed);", atomic_outputs=True)
+
+def never_cleared(x):
+    return _total(  # grid-undercover
+        inputs=[x], grid=(x.size, 1, 1), threadgroup=(32, 1, 1), output_shapes=[(1,)], output_dtypes=[mx.float32])
 
 def given(kernel, x):
     return kernel(  # unknown: `kernel`
@@ -133,7 +140,7 @@ def shape_of_another(x, state):
 
 def unrolled(x, count: int):
     body = "".join(f"out[thread_position_in_grid.x * {count} + {k}] = x[{k}];" for k in range(count))
-    return make(body)(  # unknown: written by a loop
+    return make(body)(  # unknown: a loop that writes the source
         inputs=[x], grid=(8, 1, 1), threadgroup=(8, 1, 1), output_shapes=[(8, count)], output_dtypes=[mx.float32])
 
 def excused(x):
@@ -183,6 +190,11 @@ class Shaders:
         out = torch.empty(n, device="mps")
         getattr(self.library, "unguarded")(out, threads=n + 1)  # grid-overrun
         return out
+
+    def transposed(self, x):
+        rows, columns = x.shape
+        out = torch.empty(columns, rows, device="mps")
+        self.library.scale(out, x.t(), rows * columns, 1.0)  # unknown: may not be contiguous
 
     def misnamed(self, x):
         self.library.scales(x)  # missing-kernel

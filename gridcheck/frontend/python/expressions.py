@@ -198,7 +198,7 @@ class ExpressionLowering:
     def loop(self, target: ast.expr, items: ir.Expr, body: Callable[[], ir.Stmt], whole: ast.AST) -> ir.Stmt:
         """A loop that writes a kernel's source is of no use unless its rounds are known one by one."""
         at, text = self.scope.at(target), self.scope.module.text
-        writes_source = (MLX_API in text or TORCH_API in text) and _makes_text(whole)
+        writes_source = _writes_source(whole, MLX_API in text or TORCH_API in text)
         declare, sequence = held(apply("listed" if writes_source else "iterate", at, items), at)
         position = ir.Variable(target.id if isinstance(target, ast.Name) else "item", LONG, at)
         condition = ir.Binary(BOOL, "<", read(position), apply("count", at, sequence, result=LONG), at)
@@ -212,9 +212,13 @@ class ExpressionLowering:
             case ast.Name(name) if isinstance(found := scope.find(name), ir.Variable):
                 return [store(read(found), value, at)]
             case ast.Name() | ast.Attribute() if isinstance(member := self.meaning(target), Member):
-                return [store(ir.GlobalRef(OBJECT, self.definitions.variable(member)), apply("keep", at, value), at)]
+                return [
+                    store(
+                        ir.GlobalRef(OBJECT, self.definitions.variable(member)), apply("keep", at, value, number(1)), at
+                    )
+                ]
             case ast.Attribute(base, name):
-                kept = value if scope.constructing else apply("keep", at, value)
+                kept = value if scope.constructing else apply("keep", at, value, number(0))
                 return [ir.Evaluate(at, apply("set attribute", at, self.value(base), string(name), kept))]
             case ast.Subscript(base, index):
                 return [ir.Evaluate(at, apply("set item", at, self.value(base), self.value(index), value))]
@@ -246,12 +250,12 @@ def _in_order(callee: ir.Function, given: list[ast.expr], keywords: list[ast.key
     return [by_name.get(name) for name in names]
 
 
-def _makes_text(loop: ast.AST) -> bool:
-    """Whether it formats strings, or has pieces of Metal, other than for the message of an error."""
+def _writes_source(loop: ast.AST, beside_kernels: bool) -> bool:
+    """Whether it has pieces of Metal or, where kernels are made, formats strings. An error's message is neither."""
     nodes = list(in_scope([loop]))
     messages = {part for node in nodes if isinstance(node, ast.Raise | ast.Assert) for part in ast.walk(node)}
     return any(
-        isinstance(node, ast.JoinedStr) or (isinstance(node, ast.Constant) and ";" in str(node.value))
+        beside_kernels if isinstance(node, ast.JoinedStr) else isinstance(node, ast.Constant) and ";" in str(node.value)
         for node in nodes
         if node not in messages
     )

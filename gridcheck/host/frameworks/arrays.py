@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import dropwhile
 
 from gridcheck.host.frameworks import shapes
 from gridcheck.host.frameworks.dtypes import CODES, DTYPES, SHORT_NAMES, code_of, dtype_code, dtype_input, item_size
@@ -157,11 +158,11 @@ def attribute(host: Python, array: Array, name: str) -> Value:
     return None
 
 
-def _copy(host: Python, array: Array, shape: Dimensions | None = None, dtype: Term | None = None) -> Array:
+def _copy(host: Python, array: Array, dtype: Term | None = None) -> Array:
     """The same numbers in a buffer of their own, which goes by the same name."""
     label = show(next(iter(branches(array.buffer))))
-    made = computed(host, array.shape if shape is None else shape, array.dtype if dtype is None else dtype, label)
-    return replace(made, contents=array.contents if shape is None else None)
+    made = computed(host, array.shape, array.dtype if dtype is None else dtype, label)
+    return replace(made, contents=None if array.buffer in remembered(host).overwritten else array.contents)
 
 
 def _cast(host: Python, array: Array, dtype: Term) -> Array:
@@ -421,13 +422,21 @@ for _name in ("empty", "zeros", "ones", "full", "rand", "randn"):
     method(Array, f"new_{_name}")(_maker(f"new_{_name}"))
 
 
+def _as_number(host: Python, value: Value) -> Value:
+    """No proof follows a float, so a choice of one is not worth deciding."""
+    leaves = [leaf for _, leaf in alternatives(host.narrowed(value))]
+    if leaves[1:] and any(leaf is REAL or isinstance(leaf, Ratio) for leaf in leaves):
+        return REAL
+    return integer(host, value) if outside(value) else one(host, value)
+
+
 def _from_numbers(whole: str) -> Builtin:
     def make(host: Python, given: Given) -> Value:
         source, wanted = contents(host, given.get(0)), one(host, given.get(1, "dtype"))
         if isinstance(source, Array) or outside(source):
             return _astype(host, Given([source], {"dtype": wanted}))
         numbers = shapes.resolved(host, source.items) if isinstance(source, Items) else (source,)
-        numbers = tuple(integer(host, each) if outside(each) else one(host, each) for each in numbers)
+        numbers = tuple(_as_number(host, each) for each in numbers)
         if not all(isinstance(each, Term | Flag | Ratio) or each is REAL for each in numbers):
             return computed(host, None, None if wanted is NONE else dtype_code(host, wanted))
         is_real = any(not isinstance(each, Term | Flag) for each in numbers)
@@ -471,6 +480,9 @@ def indexed(host: Python, array: Array, index: Value) -> Value:
     items = list(shapes.opened(host, array.shape, front, back))
     if len(items) < front + back:
         raise Raised
+    inner = list(dropwhile(lambda key: isinstance(key, Term), (key for key in keys if key is not NONE)))
+    has_gaps = any(key not in (ELLIPSIS, Cut(NONE, NONE, NONE)) for key in inner[1:])
+    has_gaps |= any(isinstance(key, Cut) and key.step is not NONE for key in inner)
     shape: list[Value] = []
     for key in keys:
         if key is ELLIPSIS:
@@ -479,7 +491,7 @@ def indexed(host: Python, array: Array, index: Value) -> Value:
             shape.append(t.ONE)
         elif (size := integer(host, items.pop(0))) and isinstance(key, Cut):
             shape.append(_cut_length(host, size, key))
-    return replace(computed(host, shapes.dimensions(host, [*shape, *items]), array.dtype), view=True)
+    return replace(computed(host, shapes.dimensions(host, [*shape, *items]), array.dtype), view=array.view or has_gaps)
 
 
 def _cut_length(host: Python, size: Term, cut: Cut) -> Term:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from gridcheck.host.frameworks.reading import Python, contents, doubt, one
+from gridcheck.host.frameworks.reading import Python, contents, doubt, one, remembered
 from gridcheck.host.frameworks.values import Array, CustomKernel, Entries, Mutable, Shaders
-from gridcheck.records.launch import comes_from
+from gridcheck.records.launch import HostFault, comes_from
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import Rewriter, symbols
+from gridcheck.symbolic.roles import Role
 from gridcheck.symbolic.show import show
 from gridcheck.symbolic.solver import Solver
 from gridcheck.symbolic.terms import Term
@@ -41,7 +42,7 @@ def holds_kernel(value: Value) -> bool:
     return isinstance(value, CustomKernel | Shaders)
 
 
-def check_kept(host: Python, key: Value, value: Value) -> None:
+def check_kept(host: Python, key: Value, value: Value, is_global: bool = False) -> None:
     """Two calls are compared, each with arguments of its own. The object that they are called on is the same."""
     entry = host.frames[1].function if len(host.frames) > 1 else None
     arguments = [each for each in host.parameters if each.name != "self"]
@@ -55,4 +56,11 @@ def check_kept(host: Python, key: Value, value: Value) -> None:
     same_key = t.all_of(t.equal(term, second(term)) for term in keyed)
     differs = t.any_of(t.negate(t.equal(term, second(term))) for term in made)
     if Solver().possible(t.both(host.state.condition, second(host.state.condition)), same_key, differs):
-        doubt(host, f"what an earlier call kept may have been made for another {show(varying[0])}")
+        name = show(next((each for each in varying if each not in symbols(*keyed)), varying[0]))
+        is_plain = not any(each.kinds & t.LOST or each.role is Role.MADE for each in symbols(*keyed, *made))
+        if is_global and is_plain and holds_kernel(value):
+            message = f"the kernel is made for one `{name}`, and a later call with another gets it from the cache"
+            fault = HostFault("jit-mismatch", message, f"put `{name}` in the key that the kernel is kept under")
+            remembered(host).faults.append((host.state.condition, fault))
+        else:
+            doubt(host, f"what an earlier call kept may have been made for another `{name}`")

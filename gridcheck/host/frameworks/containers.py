@@ -45,7 +45,6 @@ from gridcheck.host.frameworks.values import (
 )
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import ceil_div
-from gridcheck.symbolic.show import show
 from gridcheck.symbolic.solver import Solver
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Text, literal_text
@@ -131,7 +130,7 @@ def set_item(host: Python, container: Value, key: Value, value: Value) -> Value:
     elif isinstance(found, Entries):
         host.state.heap[container.cell] = with_entry(host, found, key, value)
         if found.cache:
-            check_kept(host, key, value)
+            check_kept(host, key, value, container.cell in host.lasting)
     elif (
         isinstance(found, Items) and isinstance(key, Term) and (index := constant(host, integer(host, key))) is not None
     ):
@@ -187,7 +186,7 @@ def listed(host: Python, value: Value) -> Value:
         rounds = next((each for each in few[:-1] if decided(host, t.equal(length, each))), few[-1])
     elif (chosen := sample(solver, host.state.condition, length, (2, 4))) is not None:
         rounds = chosen
-        doubt(host, f"the source is written by a loop, and was read only for {show(length)} = {rounds}")
+        doubt(host, f"nothing in view bounds a loop that writes the source, which was read for {rounds} rounds")
     else:
         return found
     host.state.assume(host.state.decide(t.equal(length, rounds)))

@@ -98,6 +98,21 @@ def is_indexed_flat(code: str, name: str) -> bool:
     return not re.search(rf"\b{name}\b(?!\s*\[\s*(?:{'|'.join(own)})\s*\])", code)
 
 
+def only_updates(code: str, name: str) -> bool:
+    """Whether the output is used, and each use changes what an element holds already."""
+    item = rf"\b{name}\s*\[(?:[^\[\]]|\[[^\[\]]*\])*\]"
+    updates = re.findall(rf"atomic_fetch_\w+\s*\(\s*&?\s*{name}\b|{item}\s*[-+*|&^]=", code)
+    return 0 < len(updates) == len(re.findall(rf"(?<![\w.]){name}\b", code))
+
+
+def number_kind(before: str, after: str) -> type[int] | type[float] | None:
+    """What the text around a gap shows that the host writes there."""
+    if re.match(r"[fF]\b", after) or re.search(r"\b(?:float|half)\s+\w+\s*=\s*$", before):
+        return float
+    declared = re.search(rf"\b(?:constexpr|constant)\s+(?:{_WHOLE})\s+\w+\s*=\s*$|\bthreadgroup\s[^;]*\[\s*$", before)
+    return int if declared or re.match(r"[uU]\b", after) else None
+
+
 class Slot(NamedTuple):
     word: str
     is_pointer: bool

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from gridcheck.host.frameworks import arrays, shapes
+from gridcheck.host.frameworks import arrays, evidence, shapes
 from gridcheck.host.frameworks.dtypes import DTYPES, item_size
 from gridcheck.host.frameworks.operators import is_real, ratio
 from gridcheck.host.frameworks.reading import (
@@ -30,7 +30,7 @@ from gridcheck.host.metal.buffers import write_buffer
 from gridcheck.ir.nodes import Location
 from gridcheck.ir.types import INT, ArrayType, FloatType, Type
 from gridcheck.project.text import text_or_nothing
-from gridcheck.records.launch import BufferSlice, Constant, Launch, Library, Pipeline, Placed, Step, Triple
+from gridcheck.records.launch import BufferSlice, Constant, HostFault, Launch, Library, Pipeline, Placed, Step, Triple
 from gridcheck.records.resources import Allocation
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.memory import Gap
@@ -91,10 +91,15 @@ def source_text(host: Python, value: Value) -> Text:
     if not isinstance(value, Text) and not outside(value):
         raise Unfollowed("a source that is no string")
     text = plain(host, value if isinstance(value, Text) else unknown_text(host.integer(value)))
-    parts = [
-        Decimal(integer(host, p.handle)) if isinstance(p, Wildcard) and is_number(host, p.handle) else p
-        for p in text.parts
-    ]
+    parts = list(text.parts)
+    for index, part in enumerate(parts):
+        if isinstance(part, Wildcard) and part != SOME_FLOAT and not part.handle.kinds & t.LOST:
+            before, after = (
+                "".join(each for each in side if isinstance(each, str))
+                for side in (parts[index - 1 : index], parts[index + 1 : index + 2])
+            )
+            kind = int if is_number(host, part.handle) else evidence.number_kind(before[-80:], after)
+            parts[index] = Decimal(integer(host, part.handle)) if kind is int else SOME_FLOAT if kind else part
     for part in parts:
         if isinstance(part, Wildcard) and (part != SOME_FLOAT or is_trial(host)):
             raise Unfollowed(f"a source that depends on {whence(host, part.handle)}")
@@ -159,12 +164,25 @@ def copied(host: Python, value: Value, type_: Type) -> Bytes:
     return Bytes(whole, ArrayType(type_, count, size * count), t.ZERO, t.const(size * count))
 
 
+def taken_as_contiguous(host: Python, variant: Variant, array: Array, name: str) -> Variant:
+    """For an array that is passed as it lies, to a kernel that is not told its strides."""
+    buffers = branches(array.buffer)
+    if any((".is_contiguous()", (each,)) in host.inputs.known for each in buffers):
+        return variant
+    if array.view:
+        return replace(
+            variant, doubts=(*variant.doubts, f"{name} may not be contiguous, and the kernel has no strides")
+        )
+    is_given = any(each not in host.metal.filled and each not in host.metal.allocations for each in buffers)
+    return replace(variant, assumed=(*variant.assumed, f"{name} is contiguous")) if is_given else variant
+
+
 def bound(host: Python, array: Array, is_stated: bool) -> BufferSlice:
     """With `is_stated`, the array's shape says how long its buffer is."""
     length = t.product(shapes.product(host, [each]) for each in array.shape) * item_size(array.dtype)
     for buffer in branches(array.buffer):
         made = host.metal.allocations.pop(buffer, None)
-        if made is None:
+        if made is None and is_stated:
             host.metal.filled[buffer] = None
         if is_stated:
             host.metal.allocations[buffer] = replace(
@@ -190,6 +208,7 @@ class Request:
     bindings: Mapping[int, Value]
     numbers: Sequence[Term] = ()
     scratch: Sequence[Term] = ()
+    faults: Sequence[HostFault] = ()
 
 
 def record(host: Python, variant: Variant, request: Request) -> None:
@@ -210,6 +229,7 @@ def record(host: Python, variant: Variant, request: Request) -> None:
         scratch=Record({slot: Placed(each, here) for slot, each in enumerate(request.scratch)}, t.ZERO),
         gaps=[Gap(host.at, reason) for reason in variant.doubts],
         assumed=variant.assumptions,
+        faults=(*request.faults, *(f for held, f in remembered(host).faults if host.state.decide(held) is not t.FALSE)),
     )
     _append(host, launch)
 

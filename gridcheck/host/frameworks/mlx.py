@@ -30,7 +30,7 @@ from gridcheck.host.frameworks.values import NONE, Array, Axes, CustomKernel, El
 from gridcheck.host.frameworks.variants import Variant, Variants
 from gridcheck.ir.types import INT, LONG
 from gridcheck.project.text import mask
-from gridcheck.records.launch import Triple
+from gridcheck.records.launch import HostFault, Triple
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import ceil_div
 from gridcheck.symbolic.rewrite import symbols
@@ -206,6 +206,9 @@ class _Call:
 
     def _record(self, variant: Variant) -> None:
         spelling, relaxed, open_ = self._spelled(variant)
+        for name, each in () if self._contiguous else self._inputs.items():
+            if isinstance(each, Array) and f"{name}_strides" not in self._written and self._is_used(name):
+                variant = launches.taken_as_contiguous(self._host, variant, each, f"`{name}`")
         assumed = [*variant.assumed, *spelling.assumed]
         slots = [*self._input_slots(variant), *self._output_slots(variant, assumed)]
         parameters = [f"{declared} [[buffer({index})]]" for index, (declared, _) in enumerate(slots)]
@@ -235,9 +238,16 @@ class _Call:
             dict(enumerate(value for _, value in slots)),
             list(spelling.numbers.values()),
             [ceil_div(size, t.const(_SCRATCH_STEP)) * _SCRATCH_STEP for _, _, size in relaxed.shared],
+            list(self._unset_outputs()),
         )
         condition = t.all_of([variant.condition, *accepted])
         launches.record(self._host, replace(variant, condition=condition, assumed=tuple(assumed)), request)
+
+    def _unset_outputs(self) -> Iterator[HostFault]:
+        for name, each in self._outputs.items():
+            if each.buffer not in self._host.metal.filled and evidence.only_updates(mask(self._written), name):
+                message = f"the kernel only updates `{name}`, and nothing writes its elements first"
+                yield HostFault("grid-undercover", message, "pass `init_value`: MLX does not clear an output")
 
     def _written_argument(self, argument: ElementType | Term | bool, variant: Variant) -> tuple[str, str]:
         if isinstance(argument, ElementType):

@@ -57,9 +57,7 @@ from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Text, literal_text
 from gridcheck.symbolic.values import Closure, Ratio, Record, Value, child, handle, terms_in
 
-_OF_ARRAYS = frozenset(("shape", "ndim", "dtype", "nbytes", "T", "astype", "reshape", "view", "numel", "contiguous"))
-_OF_ARRAYS |= {"size", "dim", "to", "float", "half", "flatten", "transpose", "swapaxes", "squeeze", "unsqueeze"}
-_OF_ARRAYS |= {"stride", "is_contiguous", "new_empty", "new_zeros", "detach", "clone", "permute", "element_size"}
+_OF_ARRAYS = frozenset(("shape", "ndim", "dtype", "nbytes", "size"))
 _ARRAY_PACKAGES = ("mlx.core.", "torch.")
 _TYPES: dict[str, tuple[type, ...]] = {
     "int": (Term, Flag),
@@ -247,9 +245,9 @@ def attribute(host: Python, owner: Value, name: str) -> Value:
         raise Raised
     if unknown := outside(owner):
         host.state.learn(t.truth(unknown))
-        if name not in _OF_ARRAYS and not arrays.is_array(host, unknown):
-            return Method(unknown, name) if (Term, name) in METHODS else child(unknown, name)
-    if isinstance(owner, Array | Term) and (Term, name) not in METHODS:
+        if name not in _OF_ARRAYS and not (name in ("T", "itemsize") and arrays.is_array(host, unknown)):
+            return child(unknown, name)
+    if isinstance(owner, Array | Term):
         array = arrays.as_array(host, owner)
         found = arrays.attribute(host, array, name)
         return Method(array, name) if found is None else found
@@ -257,8 +255,12 @@ def attribute(host: Python, owner: Value, name: str) -> Value:
 
 
 def method_of(host: Python, owner: Value, name: str) -> Value:
-    if name == "size" and isinstance(owner := one(host, owner), Array | Term):
-        return Method(arrays.as_array(host, owner), name)
+    """`size` is a number in MLX and a method in PyTorch, and `dim` is a field of many an object that is no array."""
+    if isinstance(owner := one(host, owner), Array | Term):
+        if (Term, name) in METHODS:
+            return Method(owner, name)
+        if (Array, name) in METHODS or (arrays.is_array(host, owner) and name.endswith("_")):
+            return Method(arrays.as_array(host, owner), name)
     return attribute(host, owner, name)
 
 

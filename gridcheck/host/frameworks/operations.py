@@ -45,6 +45,7 @@ from gridcheck.host.models import model
 from gridcheck.ir.python import FAMILY, LAUNCH, OBJECT
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.calls import Invocation
+from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Text, text_of
 from gridcheck.symbolic.values import Closure, Value, merge
 
@@ -128,9 +129,9 @@ def _in_place(host: Python, op: Text, target: Value, operand: Value) -> Value:
 
 
 @_operation("keep")
-def _keep(host: Python, value: Value) -> Value:
+def _keep(host: Python, value: Value, is_global: Term) -> Value:
     if caches.holds_kernel(value):
-        caches.check_kept(host, NONE, value)
+        caches.check_kept(host, NONE, value, bool(is_global.lo))
     return value
 
 
@@ -160,7 +161,6 @@ def _call(host: Python, target: Value, positional: Value, keywords: Value = None
 
 @_operation("call method")
 def _call_method(host: Python, owner: Value, name: Text, positional: Value, keywords: Value = None) -> Value:
-    """`size` is a number in MLX, and a method in PyTorch."""
     return objects.call(host, objects.method_of(host, owner, name.literal or ""), _given(host, positional, keywords))
 
 

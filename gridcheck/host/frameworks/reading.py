@@ -23,6 +23,7 @@ from gridcheck.host.machine import MetalMachine
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.python import OBJECT
 from gridcheck.ir.types import DOUBLE, INT
+from gridcheck.records.launch import HostFault
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.calls import Invocation
 from gridcheck.symbolic.evaluator.memory import Gap
@@ -299,6 +300,7 @@ class Remembered:
     """What the models keep through one evaluation, whatever the path."""
 
     files: dict[str, None] = field(default_factory=dict)  # those in which a kernel's source may be written
+    faults: list[tuple[Term, HostFault]] = field(default_factory=list)  # for the launches further on these paths
     overwritten: set[Term] = field(default_factory=set)  # buffers that no longer hold what they were made with
 
 

@@ -32,7 +32,6 @@ from gridcheck.records.launch import PIPELINE_LIMIT, BufferSlice, Triple
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import floor_mod
 from gridcheck.symbolic.rewrite import branches
-from gridcheck.symbolic.show import show
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Text
 from gridcheck.symbolic.values import Value, child, handle, terms_in
@@ -168,8 +167,14 @@ class _Call:
 
     def _record(self, variant: Variant) -> None:
         spelling, relaxed = self._spelled(variant)
-        assumed = [*variant.assumed, *spelling.assumed]
-        bindings = dict(enumerate(self._bound(variant, assumed)))
+        variant = replace(variant, assumed=tuple(spelling.assumed))
+        for index, each in enumerate(self._arguments):
+            if isinstance(each, Array) and not self._is_strided(each):
+                name = arrays.name_of(next(iter(branches(each.buffer))))
+                variant = launches.taken_as_contiguous(
+                    self._host, variant, each, f"`{name}`" if name else f"argument {index}"
+                )
+        bindings = dict(enumerate(self._bound(variant)))
         bindings.update(
             dict.fromkeys(self._error_slots, BufferSlice(handle("errors#", t.INPUT, nullable=False), t.ZERO))
         )
@@ -177,26 +182,24 @@ class _Call:
         numbers = list(spelling.numbers.values())
         request = launches.Request(self._name, source, self._kernel.made, self._grid, self._threads, bindings, numbers)
         condition = t.both(variant.condition, relaxed.compiles)
-        launches.record(self._host, replace(variant, condition=condition, assumed=tuple(assumed)), request)
+        launches.record(self._host, replace(variant, condition=condition), request)
 
-    def _bound(self, variant: Variant, assumed: list[str]) -> Iterator[Value]:
+    def _is_strided(self, tensor: Array) -> bool:
+        """Whether the code reads its strides."""
+        asked = {part for _, parts in self._host.inputs.known for part in parts}
+        return any(child(buffer, "stride()") in asked for buffer in branches(tensor.buffer))
+
+    def _bound(self, variant: Variant) -> Iterator[Value]:
         host = self._host
-        asked = {part for _, parts in host.inputs.known for part in parts}
         for each in self._arguments:
             if not isinstance(each, Array):
                 yield each
                 continue
-            buffers = list(branches(each.buffer))
-            is_strided = any(child(buffer, "stride()") in asked for buffer in buffers)
-            is_given = any(b not in host.metal.filled and b not in host.metal.allocations for b in buffers)
-            is_tested = any((".is_contiguous()", (buffer,)) in host.inputs.known for buffer in buffers)
-            if (each.view or is_given) and not (is_strided or is_tested):
-                assumed.append(f"`{show(buffers[0])}` is contiguous")
             is_unread = any(variant.stand_ins[axes.array].is_unread for axes in each.shape if isinstance(axes, Axes))
             is_known = variant.value(each.dtype) is not None and not (variant.is_guess(each) or is_unread)
-            is_made = all(b in host.metal.allocations and b not in host.metal.filled for b in buffers)
+            is_made = all(b in host.metal.allocations and b not in host.metal.filled for b in branches(each.buffer))
             is_known = is_known and (is_made or self._variants.is_related(variant, each, self._told))
-            yield launches.bound(host, each, is_known and not (each.view or is_strided))
+            yield launches.bound(host, each, is_known and not (each.view or self._is_strided(each)))
 
 
 def _padded(sizes: Sequence[Term]) -> Triple:
