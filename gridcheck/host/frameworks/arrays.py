@@ -32,11 +32,11 @@ from gridcheck.host.frameworks.values import (
     REAL,
     Array,
     Axes,
+    Boolean,
+    CallArguments,
     Cut,
     Dimensions,
     ElementType,
-    Flag,
-    Given,
     Items,
 )
 from gridcheck.host.metal.buffers import forget_contents, note_filled
@@ -150,7 +150,7 @@ def attribute(host: Python, array: Array, name: str) -> Value:
         case "nbytes":
             return shapes.product(host, array.shape) * item_size(array.dtype)
         case "T":
-            return _transpose(host, Given([array]))
+            return _transpose(host, CallArguments([array]))
         case "data":
             return array
         case "device" | "is_mps" | "is_cuda" | "is_cpu" | "requires_grad" | "at":
@@ -170,7 +170,7 @@ def _cast(host: Python, array: Array, dtype: Term) -> Array:
 
 
 @operation("astype", "to", "type", "mps", "cpu", "detach", "stop_gradient", "requires_grad_")
-def _astype(host: Python, given: Given) -> Value:
+def _astype(host: Python, given: CallArguments) -> Value:
     array = as_array(host, given.get(0))
     named = [each for each in given.positional[1:] if isinstance(one(host, each), ElementType)]
     wanted = given.get(None, "dtype", named[0] if named else NONE)
@@ -188,24 +188,24 @@ for _short, _name in (SHORT_NAMES | {"bfloat16": "bfloat16", "byte": "uint8", "b
 
 
 @operation("contiguous", "clone")
-def _contiguous(host: Python, given: Given) -> Value:
+def _contiguous(host: Python, given: CallArguments) -> Value:
     array = as_array(host, given.get(0))
     is_fresh = array.buffer in host.metal.allocations and array.buffer not in host.metal.filled
     return array if is_fresh and not array.view else _copy(host, array)
 
 
 @operation("numel", "nelement")
-def _numel(host: Python, given: Given) -> Value:
+def _numel(host: Python, given: CallArguments) -> Value:
     return shapes.product(host, as_array(host, given.get(0)).shape)
 
 
 @method(Array, "dim")
-def _rank(host: Python, given: Given) -> Value:
+def _rank(host: Python, given: CallArguments) -> Value:
     return shapes.count_of(host, as_array(host, given.get(0)).shape)
 
 
 @method(Array, "size")
-def _size(host: Python, given: Given) -> Value:
+def _size(host: Python, given: CallArguments) -> Value:
     shape, axis = as_array(host, given.get(0)).shape, given.get(1, "dim")
     if axis is NONE:
         return Items(shape)
@@ -214,17 +214,17 @@ def _size(host: Python, given: Given) -> Value:
 
 
 @method(Array, "element_size")
-def _element_size(host: Python, given: Given) -> Value:
+def _element_size(host: Python, given: CallArguments) -> Value:
     return item_size(as_array(host, given.get(0)).dtype)
 
 
 @method(Array, "is_contiguous")
-def _is_contiguous(host: Python, given: Given) -> Value:
-    return Flag(truth(host, child(as_array(host, given.get(0)).buffer, "is_contiguous()")))
+def _is_contiguous(host: Python, given: CallArguments) -> Value:
+    return Boolean(truth(host, child(as_array(host, given.get(0)).buffer, "is_contiguous()")))
 
 
 @method(Array, "stride")
-def _stride(host: Python, given: Given) -> Value:
+def _stride(host: Python, given: CallArguments) -> Value:
     """Only a tensor that code in view lays out has known strides."""
     array, axis = as_array(host, given.get(0)), given.get(1, "dim")
     if axis is NONE or array.view or array.buffer not in host.metal.filled | host.metal.allocations:
@@ -241,7 +241,7 @@ def _spread_shape(host: Python, values: Sequence[Value]) -> Dimensions:
 
 
 @operation("reshape", "view")
-def _reshape(host: Python, given: Given) -> Value:
+def _reshape(host: Python, given: CallArguments) -> Value:
     array, wanted = as_array(host, given.get(0)), given.positional[1:] or [given.get(None, "shape")]
     if isinstance(dtype := one(host, wanted[0]), ElementType):
         *outer, last = shapes.around(host, array.shape, -1)
@@ -261,7 +261,7 @@ def _reshape(host: Python, given: Given) -> Value:
 
 
 @operation("flatten", "ravel")
-def _flatten(host: Python, given: Given) -> Value:
+def _flatten(host: Python, given: CallArguments) -> Value:
     array = as_array(host, given.get(0))
     first = known(host, given.get(1, "start_axis", given.get(None, "start_dim", t.ZERO)), "an axis")
     last = known(host, given.get(2, "end_axis", given.get(None, "end_dim", t.const(-1))), "an axis")
@@ -273,14 +273,14 @@ def _flatten(host: Python, given: Given) -> Value:
 
 
 @operation("expand_dims", "unsqueeze")
-def _expand_dims(host: Python, given: Given) -> Value:
+def _expand_dims(host: Python, given: CallArguments) -> Value:
     array, index = as_array(host, given.get(0)), known(host, _axis(given, 1), "an axis")
     items = list(shapes.opened(host, array.shape, max(index, 0), max(-index - 1, 0)))
     items.insert(index if index >= 0 else len(items) + index + 1, t.ONE)
     return replace(array, shape=shapes.dimensions(host, items))
 
 
-def _axis(given: Given, position: int, default: Value = NONE) -> Value:
+def _axis(given: CallArguments, position: int, default: Value = NONE) -> Value:
     return given.get(position, "axis", given.get(None, "dim", default))
 
 
@@ -291,7 +291,7 @@ def _with_axis(host: Python, shape: Dimensions, index: int, sizes: Sequence[Term
 
 
 @operation("squeeze")
-def _squeeze(host: Python, given: Given) -> Value:
+def _squeeze(host: Python, given: CallArguments) -> Value:
     array = as_array(host, given.get(0))
     if not isinstance(axis := _axis(given, 1), Term):
         return computed(host, dtype=array.dtype)
@@ -299,7 +299,7 @@ def _squeeze(host: Python, given: Given) -> Value:
 
 
 @operation("sum", "mean", "max", "min", "logsumexp", "amax")
-def _reduce(host: Python, given: Given) -> Value:
+def _reduce(host: Python, given: CallArguments) -> Value:
     array, keeps = as_array(host, given.get(0)), given.get(2, "keepdims", given.get(None, "keepdim"))
     if not isinstance(axis := _axis(given, 1), Term) or axis.value is None:
         return computed(host, () if axis is NONE and keeps is NONE else None)
@@ -307,7 +307,7 @@ def _reduce(host: Python, given: Given) -> Value:
 
 
 @operation("swapaxes")
-def _swap_axes(host: Python, given: Given) -> Value:
+def _swap_axes(host: Python, given: CallArguments) -> Value:
     array, (a, b) = as_array(host, given.get(0)), (known(host, given.get(i), "an axis") for i in (1, 2))
     items = list(shapes.around(host, shapes.around(host, array.shape, a), b))
     items[a], items[b] = items[b], items[a]
@@ -315,12 +315,12 @@ def _swap_axes(host: Python, given: Given) -> Value:
 
 
 @operation("transpose", "permute", "t")
-def _transpose(host: Python, given: Given) -> Value:
+def _transpose(host: Python, given: CallArguments) -> Value:
     array = as_array(host, given.get(0))
     order = [known(host, each, "an axis") for each in _spread_shape(host, given.positional[1:])]
     is_flat = not any(isinstance(size, Axes) for size in array.shape)
     if len(order) == 2 and not (is_flat and len(array.shape) == 2):  # PyTorch's, which names two axes
-        return _swap_axes(host, Given([array, *map(t.const, order)]))
+        return _swap_axes(host, CallArguments([array, *map(t.const, order)]))
     if len(order) == 2 and order[0] % 2 == 0:  # the two frameworks disagree on this one
         return replace(computed(host, dtype=array.dtype), view=True)
     items = shapes.with_count(host, array.shape, len(order)) if order else array.shape[::-1]
@@ -329,20 +329,20 @@ def _transpose(host: Python, given: Given) -> Value:
 
 
 @operation("broadcast_to")
-def _broadcast_to(host: Python, given: Given) -> Value:
+def _broadcast_to(host: Python, given: CallArguments) -> Value:
     return replace(
         computed(host, shapes.shape_of(host, given.get(1, "shape")), as_array(host, given.get(0)).dtype), view=True
     )
 
 
 @operation(*_ELEMENTWISE)
-def _elementwise(host: Python, given: Given) -> Value:
+def _elementwise(host: Python, given: CallArguments) -> Value:
     array = as_array(host, given.get(0))
     return computed(host, array.shape, array.dtype)
 
 
 @operation("add", "subtract", "multiply", "divide", "maximum", "minimum")
-def _combined(host: Python, given: Given) -> Value:
+def _combined(host: Python, given: CallArguments) -> Value:
     return broadcast(host, given.get(0), given.get(1))
 
 
@@ -365,7 +365,7 @@ def broadcast(host: Python, left: Value, right: Value) -> Array:
 
 
 @function(*_spelled("concatenate", "cat", "concat"))
-def _concatenate(host: Python, given: Given) -> Value:
+def _concatenate(host: Python, given: CallArguments) -> Value:
     arrays = [as_array(host, each) for each in each_of(host, given.get(0))]
     index = known(host, _axis(given, 1, t.ZERO), "an axis")
     total = t.total(integer(host, shapes.around(host, each.shape, index)[index]) for each in arrays)
@@ -375,7 +375,7 @@ def _concatenate(host: Python, given: Given) -> Value:
 
 
 @function("mlx.core.pad")
-def _pad(host: Python, given: Given) -> Value:
+def _pad(host: Python, given: CallArguments) -> Value:
     array, widths = as_array(host, given.get(0)), contents(host, given.get(1, "pad_width"))
     pairs = each_of(host, widths) if isinstance(widths, Items) else ()
     if not pairs or isinstance(pairs[0], Term):
@@ -388,7 +388,7 @@ def _pad(host: Python, given: Given) -> Value:
 
 
 @function("torch.nn.functional.pad")
-def _pad_from_last(host: Python, given: Given) -> Value:
+def _pad_from_last(host: Python, given: CallArguments) -> Value:
     array, widths = as_array(host, given.get(0)), [integer(host, each) for each in each_of(host, given.get(1, "pad"))]
     items = list(shapes.opened(host, array.shape, 0, len(widths) // 2))
     for index, width in enumerate(widths[: 2 * len(items)]):
@@ -401,7 +401,7 @@ def _maker(name: str) -> Builtin:
     fills: dict[str, Value] = {"empty": NONE, "zeros": t.ZERO, "ones": t.ONE}
     fill = fills.get(name.removesuffix("_like").removeprefix("new_"), REAL)
 
-    def make(host: Python, given: Given) -> Value:
+    def make(host: Python, given: CallArguments) -> Value:
         model = as_array(host, given.get(0)) if like or on_array else None
         types = [each for each in given.positional[1:] if isinstance(one(host, each), ElementType)]
         sizes = [each for each in given.positional[on_array:] if each not in types][: 1 if "full" in name else None]
@@ -431,16 +431,16 @@ def _as_number(host: Python, value: Value) -> Value:
 
 
 def _from_numbers(whole: str) -> Builtin:
-    def make(host: Python, given: Given) -> Value:
+    def make(host: Python, given: CallArguments) -> Value:
         source, wanted = contents(host, given.get(0)), one(host, given.get(1, "dtype"))
         if isinstance(source, Array) or outside(source):
-            return _astype(host, Given([source], {"dtype": wanted}))
+            return _astype(host, CallArguments([source], {"dtype": wanted}))
         numbers = shapes.resolved(host, source.items) if isinstance(source, Items) else (source,)
         numbers = tuple(_as_number(host, each) for each in numbers)
-        if not all(isinstance(each, Term | Flag | Ratio) or each is REAL for each in numbers):
+        if not all(isinstance(each, Term | Boolean | Ratio) or each is REAL for each in numbers):
             return computed(host, None, None if wanted is NONE else dtype_code(host, wanted))
-        is_real = any(not isinstance(each, Term | Flag) for each in numbers)
-        usual = "float32" if is_real else "bool" if all(isinstance(each, Flag) for each in numbers) else whole
+        is_real = any(not isinstance(each, Term | Boolean) for each in numbers)
+        usual = "float32" if is_real else "bool" if all(isinstance(each, Boolean) for each in numbers) else whole
         dtype = code_of(usual) if wanted is NONE else dtype_code(host, wanted)
         made = allocate(host, (t.const(len(numbers)),) if isinstance(source, Items) else (), dtype, REAL)
         return replace(made, contents=Items(numbers))
@@ -453,19 +453,19 @@ function("torch.tensor", "torch.as_tensor")(_from_numbers("int64"))
 
 
 @function(*_spelled("arange"))
-def _arange(host: Python, given: Given) -> Value:
+def _arange(host: Python, given: CallArguments) -> Value:
     dtype = None if given.get(None, "dtype") is NONE else dtype_code(host, given.keywords["dtype"])
     single = len(given.positional) == 1 and isinstance(given.get(0), Term)
     return computed(host, (integer(host, given.get(0)),) if single else None, dtype)
 
 
 @function("mlx.core.issubdtype")
-def _is_subtype(host: Python, given: Given) -> Value:
+def _is_subtype(host: Python, given: CallArguments) -> Value:
     code, kind = dtype_code(host, given.get(0)), getattr(given.get(1), "name", "").rpartition(".")[2]
     if kind not in ("floating", "integer"):
         raise Unfollowed("a kind of dtype")
     fitting = (d for d in DTYPES if (d.is_float if kind == "floating" else "int" in d.name))
-    return Flag(t.any_of(t.equal(code, CODES[dtype.name]) for dtype in fitting))
+    return Boolean(t.any_of(t.equal(code, CODES[dtype.name]) for dtype in fitting))
 
 
 def indexed(host: Python, array: Array, index: Value) -> Value:

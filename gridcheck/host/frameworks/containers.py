@@ -35,9 +35,9 @@ from gridcheck.host.frameworks.values import (
     NONE,
     Array,
     Axes,
+    CallArguments,
     Cut,
     Entries,
-    Given,
     Items,
     Mutable,
     Range,
@@ -216,12 +216,12 @@ def element(host: Python, sequence: Value, position: Term) -> Value:
 
 
 @function("len")
-def _len(host: Python, given: Given) -> Value:
+def _len(host: Python, given: CallArguments) -> Value:
     return count(host, given.get(0))
 
 
 @function("range")
-def _range(host: Python, given: Given) -> Value:
+def _range(host: Python, given: CallArguments) -> Value:
     numbers = [integer(host, each) for each in given.positional]
     start, stop, step = (*[t.ZERO] * (len(numbers) == 1), *numbers, t.ONE, t.ONE)[:3]
     distance, stride = (start - stop, -step) if step.hi < 0 else (stop - start, step)
@@ -229,17 +229,17 @@ def _range(host: Python, given: Given) -> Value:
 
 
 @function("tuple", "torch.Size")
-def _tuple(host: Python, given: Given) -> Value:
+def _tuple(host: Python, given: CallArguments) -> Value:
     return given.get(0) if outside(given.get(0)) else Items(items_of(host, given.get(0, default=Items())))
 
 
 @function("list", "set", "frozenset", "iter")
-def _list(host: Python, given: Given) -> Value:
+def _list(host: Python, given: CallArguments) -> Value:
     return given.get(0) if outside(given.get(0)) else new_list(host, items_of(host, given.get(0, default=Items())))
 
 
 @function("dict", "collections.OrderedDict", "weakref.WeakValueDictionary")
-def _dict(host: Python, given: Given) -> Value:
+def _dict(host: Python, given: CallArguments) -> Value:
     source = contents(host, given.get(0, default=Entries()))
     pairs = source.pairs if isinstance(source, Entries) else [each_of(host, each) for each in each_of(host, source)]
     named = [(literal_text(name), value) for name, value in given.keywords.items()]
@@ -247,30 +247,30 @@ def _dict(host: Python, given: Given) -> Value:
 
 
 @function("enumerate")
-def _enumerate(host: Python, given: Given) -> Value:
+def _enumerate(host: Python, given: CallArguments) -> Value:
     first, found = integer(host, given.get(1, "start", t.ZERO)), each_of(host, given.get(0))
     return Items(tuple(Items((first + index, each)) for index, each in enumerate(found)))
 
 
 @function("zip")
-def _zip(host: Python, given: Given) -> Value:
+def _zip(host: Python, given: CallArguments) -> Value:
     return Items(tuple(map(Items, zip(*(each_of(host, each) for each in given.positional), strict=False))))
 
 
 @function("reversed")
-def _reversed(host: Python, given: Given) -> Value:
+def _reversed(host: Python, given: CallArguments) -> Value:
     return Items(each_of(host, given.get(0))[::-1])
 
 
 @function("sorted")
-def _sorted(host: Python, given: Given) -> Value:
+def _sorted(host: Python, given: CallArguments) -> Value:
     if given.keywords:
         raise Unfollowed("a sort with a key")
     return new_list(host, sorted(each_of(host, given.get(0)), key=lambda each: known(host, each, "an item to sort")))
 
 
 @function("next")
-def _next(host: Python, given: Given) -> Value:
+def _next(host: Python, given: CallArguments) -> Value:
     found = (*each_of(host, given.get(0)), *given.positional[1:])
     if not found:
         raise Raised
@@ -290,59 +290,59 @@ def _change(host: Python, target: Value, at: int | None, added: Value) -> Value:
 
 
 @method(Mutable, "append", "add")
-def append(host: Python, given: Given) -> Value:
+def append(host: Python, given: CallArguments) -> Value:
     return _change(host, given.get(0), None, Items((given.get(1),)))
 
 
 @method(Mutable, "extend")
-def extend(host: Python, given: Given) -> Value:
+def extend(host: Python, given: CallArguments) -> Value:
     return _change(host, given.get(0), None, given.get(1))
 
 
 @method(Mutable, "insert")
-def _insert(host: Python, given: Given) -> Value:
+def _insert(host: Python, given: CallArguments) -> Value:
     if any(isinstance(each, Axes) for each in items_of(host, given.get(0))):
         raise Unfollowed("a shape of unknown rank")
     return _change(host, given.get(0), known(host, given.get(1), "a position"), Items((given.get(2),)))
 
 
 @method(Mutable, "copy")
-def _copy(host: Python, given: Given) -> Value:
+def _copy(host: Python, given: CallArguments) -> Value:
     return new_cell(host, contents(host, given.get(0)))
 
 
 @method(Mutable, "get")
-def _get(host: Python, given: Given) -> Value:
+def _get(host: Python, given: CallArguments) -> Value:
     entries = entries_of(host, given.get(0))
     index = _position(host, entries, given.get(1))
     return given.get(2) if index is None else entries.pairs[index][1]
 
 
 @method(Mutable, "setdefault")
-def _set_default(host: Python, given: Given) -> Value:
+def _set_default(host: Python, given: CallArguments) -> Value:
     found = _get(host, given)
     set_item(host, given.get(0), given.get(1), found)
     return found
 
 
 @method(Mutable, "update")
-def _update(host: Python, given: Given) -> Value:
-    target, added = one(host, given.get(0)), _dict(host, Given(given.positional[1:], given.keywords))
+def _update(host: Python, given: CallArguments) -> Value:
+    target, added = one(host, given.get(0)), _dict(host, CallArguments(given.positional[1:], given.keywords))
     if isinstance(target, Mutable):
         host.state.heap[target.cell] = contents(host, dictionary(host, [MISSING, target, MISSING, added]))
     return NONE
 
 
 @method(Mutable, "items")
-def _items(host: Python, given: Given) -> Value:
+def _items(host: Python, given: CallArguments) -> Value:
     return Items(tuple(map(Items, entries_of(host, given.get(0)).pairs)))
 
 
 @method(Mutable, "keys")
-def _keys(host: Python, given: Given) -> Value:
+def _keys(host: Python, given: CallArguments) -> Value:
     return Items(items_of(host, given.get(0)))
 
 
 @method(Mutable, "values")
-def _values(host: Python, given: Given) -> Value:
+def _values(host: Python, given: CallArguments) -> Value:
     return Items(tuple(value for _, value in entries_of(host, given.get(0)).pairs))

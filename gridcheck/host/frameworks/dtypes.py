@@ -12,7 +12,7 @@ from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import Value
 
 
-class Dtype(NamedTuple):
+class ArrayDtype(NamedTuple):
     """`metal` is the name that MLX writes into a kernel's signature."""
 
     name: str
@@ -29,17 +29,17 @@ class Dtype(NamedTuple):
 
 
 DTYPES = (
-    Dtype("float32", "float", FLOAT),
-    Dtype("float16", "float16_t", HALF),
-    Dtype("bfloat16", "bfloat16_t", BFLOAT),
+    ArrayDtype("float32", "float", FLOAT),
+    ArrayDtype("float16", "float16_t", HALF),
+    ArrayDtype("bfloat16", "bfloat16_t", BFLOAT),
     *(
-        Dtype(f"{sign}int{bits}", f"{sign}int{bits}_t", IntType(bits, not sign))
+        ArrayDtype(f"{sign}int{bits}", f"{sign}int{bits}_t", IntType(bits, not sign))
         for bits in (32, 8, 16, 64)
         for sign in ("", "u")
     ),
-    Dtype("bool", "bool", BOOL),
-    Dtype("float64", "double", DOUBLE),
-    Dtype("complex64", "complex64_t", OtherType("complex64_t", 8)),
+    ArrayDtype("bool", "bool", BOOL),
+    ArrayDtype("float64", "double", DOUBLE),
+    ArrayDtype("complex64", "complex64_t", OtherType("complex64_t", 8)),
 )
 CODES = {dtype.name: code for code, dtype in enumerate(DTYPES)}
 _ENUM = IntType(32, True, "dtype", tuple(CODES.items()))

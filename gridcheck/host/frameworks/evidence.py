@@ -30,7 +30,7 @@ def _aliases(code: str, name: str) -> str:
     """A pattern for the name, and for the `auto` pointers that are made from it."""
     names = [name]
     for each in names:
-        made = re.findall(rf"\bauto\s*\*?\s*(\w+)\s*=\s*(?:&\s*{each}\s*\[|{each}\s*[+;])", code)
+        made = re.findall(rf"\bauto\s*\*?\s*(\w+)\s*=(?:[^;]*[?:])?[\s(]*(?:&\s*{each}\s*\[|{each}\s*[+;:)])", code)
         names += [other for other in made if other not in names]
     return rf"(?<![\w.])(?:{'|'.join(names)})\b"
 
@@ -113,19 +113,21 @@ def number_kind(before: str, after: str) -> type[int] | type[float] | None:
     return int if declared or re.match(r"[uU]\b", after) else None
 
 
-class Slot(NamedTuple):
+class BufferParameter(NamedTuple):
     word: str
     is_pointer: bool
 
 
-def slots_of(code: str, kernel: str) -> dict[int, Slot]:
+def slots_of(code: str, kernel: str) -> dict[int, BufferParameter]:
     """The buffers of a kernel that is written out under its name."""
     found = re.search(rf"\bvoid\s+{re.escape(kernel)}\s*\(((?:[^()]|\([^()]*\))*)\)", code)
-    slots: dict[int, Slot] = {}
+    slots: dict[int, BufferParameter] = {}
     for parameter in split_at_commas(found[1]) if found else ():
         declared = re.match(r"([^*&\[]*\b(?:device|constant)\b[^*&\[]*)([*&])", parameter)
         words = [word for word in re.findall(r"\w+", declared[1]) if word not in _QUALIFIERS] if declared else []
         if declared and words:
             index = re.search(r"\bbuffer\s*\(\s*(\d+)", parameter)
-            slots[int(index[1]) if index else max(slots, default=-1) + 1] = Slot(words[-1], declared[2] == "*")
+            slots[int(index[1]) if index else max(slots, default=-1) + 1] = BufferParameter(
+                words[-1], declared[2] == "*"
+            )
     return slots

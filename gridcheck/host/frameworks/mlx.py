@@ -26,8 +26,8 @@ from gridcheck.host.frameworks.reading import (
     truth,
 )
 from gridcheck.host.frameworks.strings import text_from
-from gridcheck.host.frameworks.values import NONE, Array, Axes, CustomKernel, ElementType, Flag, Given, Items
-from gridcheck.host.frameworks.variants import Variant, Variants
+from gridcheck.host.frameworks.values import NONE, Array, Axes, Boolean, CallArguments, CustomKernel, ElementType, Items
+from gridcheck.host.frameworks.variants import LaunchForms, Variant
 from gridcheck.ir.types import INT, LONG
 from gridcheck.project.text import mask
 from gridcheck.records.launch import HostFault, Triple
@@ -52,7 +52,7 @@ _FLOATS = tuple(CODES[name] for name in ("float32", "float16", "bfloat16"))
 
 
 @function("mlx.core.fast.metal_kernel")
-def _make(host: Python, given: Given) -> Value:
+def _make(host: Python, given: CallArguments) -> Value:
     def frozen(position: int, name: str) -> Value:
         return Items(items_of(host, given.get(position, name), "a list of names"))
 
@@ -62,8 +62,8 @@ def _make(host: Python, given: Given) -> Value:
         frozen(2, "output_names"),
         given.get(3, "source"),
         given.get(4, "header", Text()),
-        given.get(5, "ensure_row_contiguous", Flag(t.TRUE)),
-        given.get(6, "atomic_outputs", Flag(t.FALSE)),
+        given.get(5, "ensure_row_contiguous", Boolean(t.TRUE)),
+        given.get(6, "atomic_outputs", Boolean(t.FALSE)),
         host.stack(),
     )
 
@@ -74,14 +74,14 @@ class _Scalar:
     dtype: Term
 
 
-def launch(host: Python, kernel: CustomKernel, given: Given) -> Value:
-    return launches.followed(host, lambda: _Call(host, kernel, given).run())
+def launch(host: Python, kernel: CustomKernel, given: CallArguments) -> Value:
+    return launches.followed(host, lambda: _KernelCall(host, kernel, given).run())
 
 
-class _Call:
+class _KernelCall:
     """Its constructor reads the arguments, and so makes every decision between paths."""
 
-    def __init__(self, host: Python, kernel: CustomKernel, given: Given) -> None:
+    def __init__(self, host: Python, kernel: CustomKernel, given: CallArguments) -> None:
         self._host, self._kernel = host, kernel
         self._header, self._body = (launches.source_text(host, each) for each in (kernel.header, kernel.source))
         self._written = "0".join(part for part in self._body.parts if isinstance(part, str))
@@ -102,7 +102,7 @@ class _Call:
             for shape, (name, dtype) in zip(sized, typed, strict=True)
         }
 
-    def _named(self, names: Value, given: Given, keyword: str) -> list[tuple[str, Value]]:
+    def _named(self, names: Value, given: CallArguments, keyword: str) -> list[tuple[str, Value]]:
         labels = [literal(self._host, each, "a name") for each in each_of(self._host, names)]
         values = each_of(self._host, given.get(None, keyword), f"a list of `{keyword}`")
         if len(labels) != len(values) or not all(label.isidentifier() for label in labels):
@@ -133,7 +133,7 @@ class _Call:
         if outside(value) and not (launches.is_number(host, value) or evidence.is_whole_number(self._code, name)):
             return _Scalar(value, t.const(CODES["float32"]))
         return _Scalar(
-            value, t.const(CODES["float32" if is_real(value) else "bool" if isinstance(value, Flag) else "int32"])
+            value, t.const(CODES["float32" if is_real(value) else "bool" if isinstance(value, Boolean) else "int32"])
         )
 
     def _is_used(self, name: str) -> bool:
@@ -146,7 +146,7 @@ class _Call:
         is_dtype = unknown and host.inputs.known.get((unknown.name, unknown.parts)) in host.inputs.enums
         if isinstance(value, ElementType) or is_dtype or (unknown and evidence.is_type(self._code, name)):
             return ElementType(dtype_code(host, value))
-        if isinstance(value, Flag):
+        if isinstance(value, Boolean):
             return decided(host, value.held)
         number = integer(host, value)
         return number if (fixed := constant(host, number)) is None else t.const(fixed)
@@ -157,7 +157,7 @@ class _Call:
         self._passed = terms_in((self._grid, self._threads, self._header, self._body, *self._template.values()))
         self._passed += terms_in(tuple(each.value for each in self._inputs.values() if isinstance(each, _Scalar)))
         sizes = (size for _, each in held for size in each.shape if isinstance(size, Term))
-        variants = self._variants = Variants(
+        variants = self._variants = LaunchForms(
             host, [*self._passed, *sizes, *terms_in(tuple(each.contents for _, each in held))]
         )
         variants.fix_ranks([(each, evidence.axes_read(self._code, name)) for name, each in held])

@@ -23,7 +23,7 @@ from gridcheck.host.frameworks.reading import (
     real,
     truth,
 )
-from gridcheck.host.frameworks.values import REAL, Array, Flag, Given, Items
+from gridcheck.host.frameworks.values import REAL, Array, Boolean, CallArguments, Items
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import Text
@@ -31,7 +31,7 @@ from gridcheck.symbolic.values import Logarithm, Ratio, Value
 
 
 def _rounding(up: bool) -> Builtin:
-    def model(host: Python, given: Given) -> Value:
+    def model(host: Python, given: CallArguments) -> Value:
         value = one(host, given.get(0, default=t.ZERO))
         if isinstance(value, Logarithm):
             return value.rounded(up)
@@ -51,7 +51,7 @@ function("math.ceil", "numpy.ceil")(_rounding(up=True))
 
 
 @function("float", "numpy.float32")
-def _float(host: Python, given: Given) -> Value:
+def _float(host: Python, given: CallArguments) -> Value:
     value = one(host, given.get(0))
     if isinstance(value, Term) and value.kinds & t.HANDLE and (value.name, value.parts) not in host.inputs.known:
         return real(host, value)
@@ -59,33 +59,33 @@ def _float(host: Python, given: Given) -> Value:
 
 
 @function("bool")
-def _bool(host: Python, given: Given) -> Value:
-    return Flag(truth(host, given.get(0)))
+def _bool(host: Python, given: CallArguments) -> Value:
+    return Boolean(truth(host, given.get(0)))
 
 
 @function("math.sqrt")
-def _root(host: Python, given: Given) -> Value:
+def _root(host: Python, given: CallArguments) -> Value:
     return binary(host, "**", _float(host, given), Ratio(t.ONE, t.const(2)))
 
 
 @function("math.exp", "math.log", "math.sin", "math.cos", "math.tanh")
-def _real(host: Python, given: Given) -> Value:
+def _real(host: Python, given: CallArguments) -> Value:
     return REAL
 
 
 @function("math.log2", "numpy.log2")
-def _logarithm(host: Python, given: Given) -> Value:
+def _logarithm(host: Python, given: CallArguments) -> Value:
     value = one(host, given.get(0))
     return REAL if is_real(value) else Logarithm(integer(host, value))
 
 
 @method(Term, "bit_length")
-def _bit_length(host: Python, given: Given) -> Value:
+def _bit_length(host: Python, given: CallArguments) -> Value:
     return Logarithm(t.maximum(integer(host, given.get(0)), t.ZERO) + 1).rounded(up=True)
 
 
 def _extreme(least: bool) -> Builtin:
-    def model(host: Python, given: Given) -> Value:
+    def model(host: Python, given: CallArguments) -> Value:
         values = [
             one(host, each) for each in (given.positional[1:] and given.positional) or each_of(host, given.get(0))
         ]
@@ -107,42 +107,42 @@ function("max")(_extreme(least=False))
 
 
 @function("abs")
-def _abs(host: Python, given: Given) -> Value:
+def _abs(host: Python, given: CallArguments) -> Value:
     value = one(host, given.get(0))
     return t.maximum(integer(host, value), -integer(host, value)) if isinstance(value, Term) else REAL
 
 
 @function("divmod")
-def _divmod(host: Python, given: Given) -> Value:
+def _divmod(host: Python, given: CallArguments) -> Value:
     return Items(tuple(binary(host, op, given.get(0), given.get(1)) for op in ("//", "%")))
 
 
 @function("pow")
-def _power(host: Python, given: Given) -> Value:
+def _power(host: Python, given: CallArguments) -> Value:
     return binary(host, "**", given.get(0), given.get(1))
 
 
 @function("math.gcd")
-def _common_divisor(host: Python, given: Given) -> Value:
+def _common_divisor(host: Python, given: CallArguments) -> Value:
     return t.const(math.gcd(*(known(host, each, "a number") for each in given.positional)))
 
 
 @function("sum")
-def _sum(host: Python, given: Given) -> Value:
+def _sum(host: Python, given: CallArguments) -> Value:
     return reduce(lambda a, b: binary(host, "+", a, b), each_of(host, given.get(0)), given.get(1, "start", t.ZERO))
 
 
 @function("math.prod", "numpy.prod")
 @method(Items, "numel")
-def _product(host: Python, given: Given) -> Value:
+def _product(host: Python, given: CallArguments) -> Value:
     return shapes.product(host, shapes.shape_of(host, given.get(0)))
 
 
 @function("all")
-def _all(host: Python, given: Given) -> Value:
-    return Flag(t.all_of([truth(host, each) for each in items_of(host, given.get(0))]))
+def _all(host: Python, given: CallArguments) -> Value:
+    return Boolean(t.all_of([truth(host, each) for each in items_of(host, given.get(0))]))
 
 
 @function("any")
-def _any(host: Python, given: Given) -> Value:
-    return Flag(t.any_of([truth(host, each) for each in items_of(host, given.get(0))]))
+def _any(host: Python, given: CallArguments) -> Value:
+    return Boolean(t.any_of([truth(host, each) for each in items_of(host, given.get(0))]))

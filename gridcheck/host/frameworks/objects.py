@@ -33,19 +33,19 @@ from gridcheck.host.frameworks.values import (
     NONE,
     REAL,
     Array,
-    Built,
-    Class,
+    Boolean,
+    CallArguments,
     CustomKernel,
     ElementType,
     Entries,
     FilePath,
-    Flag,
     Foreign,
-    Given,
     Items,
     Method,
     Mutable,
     Partial,
+    PythonClass,
+    PythonObject,
     Shaders,
 )
 from gridcheck.ir.python import OBJECT, Note, Trait
@@ -60,8 +60,8 @@ from gridcheck.symbolic.values import Closure, Ratio, Record, Value, child, hand
 _OF_ARRAYS = frozenset(("shape", "ndim", "dtype", "nbytes", "size"))
 _ARRAY_PACKAGES = ("mlx.core.", "torch.")
 _TYPES: dict[str, tuple[type, ...]] = {
-    "int": (Term, Flag),
-    "bool": (Flag,),
+    "int": (Term, Boolean),
+    "bool": (Boolean,),
     "float": (Ratio,),
     "str": (Text,),
     "tuple": (Items,),
@@ -72,9 +72,9 @@ _TYPES: dict[str, tuple[type, ...]] = {
 }
 # The code is judged as it runs on a Mac.
 _ON_A_MAC: dict[str, Value] = {
-    **dict.fromkeys(("mlx.core.metal.is_available", "torch.mps.is_available"), Flag(t.TRUE)),
-    **dict.fromkeys(("torch.backends.mps.is_available", "torch.backends.mps.is_built"), Flag(t.TRUE)),
-    **dict.fromkeys(("mlx.core.cuda.is_available", "torch.cuda.is_available"), Flag(t.FALSE)),
+    **dict.fromkeys(("mlx.core.metal.is_available", "torch.mps.is_available"), Boolean(t.TRUE)),
+    **dict.fromkeys(("torch.backends.mps.is_available", "torch.backends.mps.is_built"), Boolean(t.TRUE)),
+    **dict.fromkeys(("mlx.core.cuda.is_available", "torch.cuda.is_available"), Boolean(t.FALSE)),
     "mlx.core.default_device": Foreign("mlx.core.gpu"),
     "platform.system": literal_text("Darwin"),
 }
@@ -87,15 +87,15 @@ def external(name: str) -> Value:
     return named_dtype(name) or (NONE if name == "mlx.core.newaxis" else Foreign(name.replace(".DeviceType.", ".")))
 
 
-def call(host: Python, target: Value, given: Given) -> Value:
+def call(host: Python, target: Value, given: CallArguments) -> Value:
     match target := one(host, target):
         case Closure():
             return _call_defined(host, target, given)
         case Partial(inner, first, keywords):
-            return call(host, inner, Given([*first, *given.positional], dict(keywords) | given.keywords))
-        case Class():
+            return call(host, inner, CallArguments([*first, *given.positional], dict(keywords) | given.keywords))
+        case PythonClass():
             return _construct(host, target, given, handle(host.fresh_name(target.name), t.INPUT, nullable=False))
-        case Built():
+        case PythonObject():
             found = _member(target.of, "__call__") or _member(target.of, "forward")
             return call(host, Partial(found, (target,)), given) if found else _unknown(host, target.of.name, given)
         case CustomKernel():
@@ -108,9 +108,9 @@ def call(host: Python, target: Value, given: Given) -> Value:
             arrays.overwritten(host, given.get(None, "out"))
             return handle(host.fresh_name(f"{name.rpartition('.')[2]}(…)"), t.INPUT, nullable=False)
         case Foreign(name):
-            return _ON_A_MAC.get(name) or _unknown(host, name, Given([]) if name in _HARMLESS else given)
+            return _ON_A_MAC.get(name) or _unknown(host, name, CallArguments([]) if name in _HARMLESS else given)
         case Method(owner, name) if model := METHODS.get((type(owner), name)):
-            return model(host, Given([owner, *given.positional], given.keywords))
+            return model(host, CallArguments([owner, *given.positional], given.keywords))
         case Method(Array() as array, name):
             if name.endswith("_"):
                 arrays.overwritten(host, array)
@@ -127,18 +127,18 @@ def call(host: Python, target: Value, given: Given) -> Value:
     raise Unfollowed(why_lost(host, target, "a call to something that is not known"))
 
 
-def _unknown(host: Python, name: str, given: Given) -> Value:
+def _unknown(host: Python, name: str, given: CallArguments) -> Value:
     """What it makes of numbers is lost. Of arrays and objects alone, it makes one more input."""
     for each in given.all:
         containers.forget(host, each, f"the call to {name}")
         arrays.overwritten(host, each)
-    numbers = terms_in(tuple(each for each in given.all if not isinstance(each, Array | Built)))
+    numbers = terms_in(tuple(each for each in given.all if not isinstance(each, Array | PythonObject)))
     if any(each.value is None and not each.kinds & t.HANDLE for each in numbers):
         return host.lost_handle(f"the call to {name}")
     return handle(host.fresh_name(f"{name}(…)"), t.INPUT)
 
 
-def _call_defined(host: Python, closure: Closure, given: Given) -> Value:
+def _call_defined(host: Python, closure: Closure, given: CallArguments) -> Value:
     callee = closure.function
     assert callee is not None
     names, traits = callee.parameter_names, callee.attributes
@@ -159,35 +159,35 @@ def _call_defined(host: Python, closure: Closure, given: Given) -> Value:
     return host.dispatch(invocation)
 
 
-def _lineage(start: Class) -> Iterator[Class]:
+def _lineage(start: PythonClass) -> Iterator[PythonClass]:
     yield start
     for base in start.bases:
-        if isinstance(base, Class):
+        if isinstance(base, PythonClass):
             yield from _lineage(base)
 
 
-def _member(owner: Class, name: str, above: Class | None = None) -> Value:
+def _member(owner: PythonClass, name: str, above: PythonClass | None = None) -> Value:
     classes = list(_lineage(owner))
     after = next((index + 1 for index, each in enumerate(classes) if above and each.name == above.name), 0)
     return next((each.members[name] for each in classes[after:] if name in each.members), None)
 
 
-def _noted(host: Python, owner: Class, note: Note) -> list[str]:
+def _noted(host: Python, owner: PythonClass, note: Note) -> list[str]:
     classes = reversed(list(_lineage(owner)))
     return list(dict.fromkeys(literal(host, name) for each in classes for name in each_of(host, each.members[note])))
 
 
-def _fields(host: Python, built: Built) -> dict[str | int, Value]:
+def _fields(host: Python, built: PythonObject) -> dict[str | int, Value]:
     found = host.cell(built.cell)
     return found.items if isinstance(found, Record) else {}
 
 
-def _construct(host: Python, owner: Class, given: Given, identity: Term) -> Built:
-    built = Built(new_cell(host, Record({})).cell, owner, identity)
+def _construct(host: Python, owner: PythonClass, given: CallArguments, identity: Term) -> PythonObject:
+    built = PythonObject(new_cell(host, Record({})).cell, owner, identity)
     if (start := _member(owner, "__init__")) is None:
         named = dict(zip(_noted(host, owner, Note.FIELDS), given.positional, strict=False)) | given.keywords
         host.state.heap[built.cell] = Record(dict(named.items()))
-        start, given = _member(owner, "__post_init__"), Given([])
+        start, given = _member(owner, "__post_init__"), CallArguments([])
     if start is not None:
         split(host, lambda: call(host, Partial(start, (built,)), given))
     return built
@@ -196,7 +196,7 @@ def _construct(host: Python, owner: Class, given: Given, identity: Term) -> Buil
 def receiver(host: Python, value: Value, owner: Value) -> Value:
     """An object from outside is built from unknown arguments. What may have changed since then is unknown again."""
     unknown, owner = outside(value), one(host, owner)
-    if unknown is None or not isinstance(owner, Class):
+    if unknown is None or not isinstance(owner, PythonClass):
         return value
     start = _member(owner, "__init__")
     names = _noted(host, owner, Note.FIELDS)
@@ -206,7 +206,7 @@ def receiver(host: Python, value: Value, owner: Value) -> Value:
     rebound, changed = (_noted(host, owner, note) for note in (Note.REBOUND, Note.MUTATED))
     given = {n: handle(host.fresh_name(n), t.INPUT) if n in rebound else child(unknown, n) for n in names}
     before, gaps = host.state.copy(), len(host.gaps)
-    built = _construct(host, owner, Given([], dict(given)), unknown)
+    built = _construct(host, owner, CallArguments([], dict(given)), unknown)
     fields = {name: each for name, each in _fields(host, built).items() if name not in rebound}
     if not host.state.alive:
         host.state.become(before)
@@ -225,9 +225,9 @@ def attribute(host: Python, owner: Value, name: str) -> Value:
     match owner := one(host, owner):
         case Foreign(dotted):
             return external(f"{dotted}.{name}")
-        case Built():
+        case PythonObject():
             return _of_object(host, owner, name)
-        case Class() if (found := _member(owner, name)) is not None:
+        case PythonClass() if (found := _member(owner, name)) is not None:
             return _bound(host, found, None, owner)
         case Shaders(name=None):
             return owner.kernel(literal_text(name))
@@ -264,7 +264,7 @@ def method_of(host: Python, owner: Value, name: str) -> Value:
     return attribute(host, owner, name)
 
 
-def _of_object(host: Python, built: Built, name: str) -> Value:
+def _of_object(host: Python, built: PythonObject, name: str) -> Value:
     if (found := _fields(host, built).get(name)) is not None and built.above is None:
         return found
     if (found := _member(built.of, name, built.above)) is not None:
@@ -274,18 +274,18 @@ def _of_object(host: Python, built: Built, name: str) -> Value:
     return Foreign("print") if built.above else child(built.outside, name)
 
 
-def _bound(host: Python, member: Value, built: Built | None, owner: Class) -> Value:
+def _bound(host: Python, member: Value, built: PythonObject | None, owner: PythonClass) -> Value:
     if not isinstance(member, Closure) or member.function is None or Trait.STATIC in member.function.attributes:
         return member
     if Trait.OF_CLASS in member.function.attributes:
         return Partial(member, (owner,))
     if built and Trait.PROPERTY in member.function.attributes:
-        return call(host, member, Given([built]))
+        return call(host, member, CallArguments([built]))
     return Partial(member, (built,)) if built else member
 
 
 def set_attribute(host: Python, owner: Value, name: str, value: Value) -> Value:
-    if isinstance(owner := one(host, owner), Built) and isinstance(host.cell(owner.cell), Record):
+    if isinstance(owner := one(host, owner), PythonObject) and isinstance(host.cell(owner.cell), Record):
         host.state.heap[owner.cell] = Record({**_fields(host, owner), name: value})
     return NONE
 
@@ -298,7 +298,7 @@ def declared(host: Python, value: Value, kind: str) -> Value:
     if kind in ("array", "Tensor"):
         return arrays.from_outside(host, unknown)
     if kind == "bool":
-        return Flag(t.truth(host.integer(host.typed(unknown, BOOL))))
+        return Boolean(t.truth(host.integer(host.typed(unknown, BOOL))))
     return (
         integer(host, unknown)
         if kind == "int"
@@ -309,7 +309,7 @@ def declared(host: Python, value: Value, kind: str) -> Value:
 
 
 @function("getattr")
-def _get_attribute(host: Python, given: Given) -> Value:
+def _get_attribute(host: Python, given: CallArguments) -> Value:
     owner = one(host, given.get(0))
     if isinstance(owner, Shaders):
         return owner.kernel(strings.text_from(host, given.get(1)))
@@ -319,68 +319,72 @@ def _get_attribute(host: Python, given: Given) -> Value:
 
 
 @function("hasattr")
-def _has_attribute(host: Python, given: Given) -> Value:
+def _has_attribute(host: Python, given: CallArguments) -> Value:
     owner = one(host, given.get(0))
-    return Flag(t.TRUE if isinstance(owner, Shaders) else _has(host, owner, literal(host, given.get(1))))
+    return Boolean(t.TRUE if isinstance(owner, Shaders) else _has(host, owner, literal(host, given.get(1))))
 
 
 def _has(host: Python, owner: Value, name: str) -> Term:
     """A private field that no code in view has set so far is one that is made on first use."""
-    if isinstance(owner, Built) and (name in _fields(host, owner) or _member(owner.of, name) or name.startswith("_")):
+    if isinstance(owner, PythonObject) and (
+        name in _fields(host, owner) or _member(owner.of, name) or name.startswith("_")
+    ):
         return t.const(name in _fields(host, owner) or _member(owner.of, name) is not None)
-    unknown = owner.outside if isinstance(owner, Built) else outside(owner)
+    unknown = owner.outside if isinstance(owner, PythonObject) else outside(owner)
     if unknown is None:
         return t.const(owner is not NONE and not isinstance(owner, Closure))
     return t.truth(host.integer_input(f".has {name}", BOOL, 0, (unknown,)))
 
 
 @function("setattr", "object.__setattr__")
-def _set_attribute(host: Python, given: Given) -> Value:
+def _set_attribute(host: Python, given: CallArguments) -> Value:
     return set_attribute(host, given.get(0), literal(host, given.get(1)), given.get(2))
 
 
 @function("isinstance")
-def _is_instance(host: Python, given: Given) -> Value:
+def _is_instance(host: Python, given: CallArguments) -> Value:
     value, wanted = one(host, given.get(0)), one(host, given.get(1))
     kinds = [one(host, each) for each in wanted.items] if isinstance(wanted, Items) else [wanted]
-    names = [each.name for each in kinds if isinstance(each, Foreign | Class)]
-    if unknown := value.outside if isinstance(value, Built) else outside(value):
-        if isinstance(value, Built) and any(each.name in names for each in _lineage(value.of)):
-            return Flag(t.TRUE)
+    names = [each.name for each in kinds if isinstance(each, Foreign | PythonClass)]
+    if unknown := value.outside if isinstance(value, PythonObject) else outside(value):
+        if isinstance(value, PythonObject) and any(each.name in names for each in _lineage(value.of)):
+            return Boolean(t.TRUE)
         is_one = t.truth(host.integer_input(f".is {' or '.join(names)}", BOOL, 0, (unknown,)))
-        return Flag(t.both(t.truth(unknown), is_one))
+        return Boolean(t.both(t.truth(unknown), is_one))
     if len(names) < len(kinds) or any(isinstance(each, Foreign) and each.name not in _TYPES for each in kinds):
-        return Flag(host.unknown_condition("a test of a type", t.INPUT))
+        return Boolean(host.unknown_condition("a test of a type", t.INPUT))
     types = tuple(each for name in names for each in _TYPES.get(name, ()))
-    return Flag(t.const(isinstance(value, types) or (value is REAL and "float" in names)))
+    return Boolean(t.const(isinstance(value, types) or (value is REAL and "float" in names)))
 
 
 @function("functools.partial")
-def _partial(host: Python, given: Given) -> Value:
+def _partial(host: Python, given: CallArguments) -> Value:
     return Partial(given.get(0), tuple(given.positional[1:]), tuple(given.keywords.items()))
 
 
 @function("mlx.core.compile", "mlx.core.custom_function", "mlx.core.checkpoint", "torch.compile", "staticmethod")
 @function("functools.cache", "functools.lru_cache")
-def _transparent(host: Python, given: Given) -> Value:
+def _transparent(host: Python, given: CallArguments) -> Value:
     return given.get(0) if isinstance(given.get(0), Closure | Partial) else Foreign("functools.cache")
 
 
 @function("typing.cast")
-def _cast(host: Python, given: Given) -> Value:
+def _cast(host: Python, given: CallArguments) -> Value:
     return given.get(1)
 
 
 @function("map")
-def _map(host: Python, given: Given) -> Value:
+def _map(host: Python, given: CallArguments) -> Value:
     rows = list(zip(*(each_of(host, each) for each in given.positional[1:]), strict=False))
     return new_list(host, [_call_apart(host, given.get(0), list(row)) for row in rows])
 
 
 @function("functools.reduce")
-def _reduce(host: Python, given: Given) -> Value:
+def _reduce(host: Python, given: CallArguments) -> Value:
     if given.get(0) == Foreign("operator.mul"):
-        return binary(host, "*", FUNCTIONS["math.prod"](host, Given([given.get(1)])), given.get(2, default=t.ONE))
+        return binary(
+            host, "*", FUNCTIONS["math.prod"](host, CallArguments([given.get(1)])), given.get(2, default=t.ONE)
+        )
     result, *others = (*given.positional[2:], *each_of(host, given.get(1))) or (NONE,)
     for other in others:
         result = _call_apart(host, given.get(0), [result, other])
@@ -389,4 +393,4 @@ def _reduce(host: Python, given: Given) -> Value:
 
 def _call_apart(host: Python, target: Value, arguments: list[Value]) -> Value:
     """For a model that makes several calls, and so cannot be run again from its start."""
-    return split(host, lambda: call(host, target, Given(arguments)))
+    return split(host, lambda: call(host, target, CallArguments(arguments)))

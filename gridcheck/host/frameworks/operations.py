@@ -28,15 +28,15 @@ from gridcheck.host.frameworks.values import (
     MISSING,
     NONE,
     REAL,
-    Built,
-    Class,
+    Boolean,
+    CallArguments,
     CustomKernel,
     Cut,
-    Flag,
-    Given,
     Items,
     Mutable,
     Partial,
+    PythonClass,
+    PythonObject,
     Shaders,
     Spread,
 )
@@ -50,7 +50,7 @@ from gridcheck.symbolic.text import Text, text_of
 from gridcheck.symbolic.values import Closure, Value, merge
 
 _Operation = Callable[..., Value]
-_CONSTANTS: dict[str, Value] = {"None": NONE, "True": Flag(t.TRUE), "False": Flag(t.FALSE), "Ellipsis": ELLIPSIS}
+_CONSTANTS: dict[str, Value] = {"None": NONE, "True": Boolean(t.TRUE), "False": Boolean(t.FALSE), "Ellipsis": ELLIPSIS}
 
 
 def _operation(name: str) -> Callable[[_Operation], _Operation]:
@@ -76,7 +76,7 @@ _SIMPLE: dict[str, _Operation] = {
     "cell": lambda host, value=None: host.temporary(OBJECT, value, False),
     "truth": truth,
     "integer": integer,
-    "flag": lambda host, held: Flag(held),
+    "flag": lambda host, held: Boolean(held),
     "format": lambda host, value, how: text_from(host, value, literal(host, how)),
     "concatenate": lambda host, *texts: text_of(part for each in texts for part in text_from(host, each).parts),
     "spread": lambda host, value: Spread(value),
@@ -86,7 +86,7 @@ _SIMPLE: dict[str, _Operation] = {
     "slice": lambda host, *bounds: Cut(*bounds),
     "item": containers.item,
     "set item": containers.set_item,
-    "append": lambda host, *values: containers.append(host, Given(list(values))),
+    "append": lambda host, *values: containers.append(host, CallArguments(list(values))),
     "unpack": lambda host, value, count, star: containers.unpack(host, value, count.lo, star.lo),
     "iterate": containers.iterate,
     "listed": containers.listed,
@@ -122,7 +122,7 @@ def _declared_or_none(host: Python, value: Value, kind: Text) -> Value:
 @_operation("in place")
 def _in_place(host: Python, op: Text, target: Value, operand: Value) -> Value:
     if isinstance(target := one(host, target), Mutable) and op.literal == "+":
-        containers.extend(host, Given([target, operand]))
+        containers.extend(host, CallArguments([target, operand]))
         return target
     arrays.overwritten(host, target)
     return operators.binary(host, op.literal or "", target, operand)
@@ -138,20 +138,22 @@ def _keep(host: Python, value: Value, is_global: Term) -> Value:
 @_operation("class")
 def _class(host: Python, name: Text, bases: Items, *members: Value) -> Value:
     named = {literal(host, key): value for key, value in zip(members[::2], members[1::2], strict=True)}
-    return Class(name.literal or "", bases.items, {key: value for key, value in named.items() if value is not None})
+    return PythonClass(
+        name.literal or "", bases.items, {key: value for key, value in named.items() if value is not None}
+    )
 
 
 @_operation("super")
 def _super(host: Python, owner: Value, value: Value) -> Value:
     owner, value = one(host, owner), one(host, value)
-    if not isinstance(value, Built) or not isinstance(owner, Class):
+    if not isinstance(value, PythonObject) or not isinstance(owner, PythonClass):
         raise Unfollowed("the base of a class that is not known")
     return replace(value, above=owner)
 
 
-def _given(host: Python, positional: Value, keywords: Value) -> Given:
+def _given(host: Python, positional: Value, keywords: Value) -> CallArguments:
     pairs = () if keywords is None else containers.entries_of(host, keywords).pairs
-    return Given(list(items_of(host, positional)), {literal(host, key): value for key, value in pairs})
+    return CallArguments(list(items_of(host, positional)), {literal(host, key): value for key, value in pairs})
 
 
 @_operation("call")
@@ -170,7 +172,7 @@ def _launch(host: Python, target: Value, positional: Value, keywords: Value = No
     try:
         if (target := one(host, target)) is NONE:
             raise Raised
-        if not isinstance(target, CustomKernel | Shaders | Partial | Closure | Built):
+        if not isinstance(target, CustomKernel | Shaders | Partial | Closure | PythonObject):
             raise Unfollowed(launches.whence(host, target))
         return objects.call(host, target, _given(host, positional, keywords))
     except Unfollowed as unfollowed:

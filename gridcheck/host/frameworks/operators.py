@@ -31,10 +31,10 @@ from gridcheck.host.frameworks.values import (
     REAL,
     Array,
     Axes,
+    Boolean,
     ElementType,
     Entries,
     FilePath,
-    Flag,
     Foreign,
     Items,
     Mutable,
@@ -93,8 +93,8 @@ def binary(host: Python, op: str, left: Value, right: Value) -> Value:
         return new_list(host, joined) if Mutable in (type(left), type(right)) else Items(joined)
     if NONE in (left, right):
         raise Raised
-    if isinstance(left, Flag) and isinstance(right, Flag) and op in "&|":
-        return Flag((t.both if op == "&" else t.either)(left.held, right.held))
+    if isinstance(left, Boolean) and isinstance(right, Boolean) and op in "&|":
+        return Boolean((t.both if op == "&" else t.either)(left.held, right.held))
     if op == "/" or is_real(left) or is_real(right):
         return _of_reals(host, op, ratio(host, left), ratio(host, right))
     return _of_integers(host, op, integer(host, left), integer(host, right))
@@ -151,17 +151,17 @@ def _of_reals(host: Python, op: str, left: Ratio | None, right: Ratio | None) ->
 def compare(host: Python, op: str, left: Value, right: Value) -> Value:
     if op in ("is", "is not"):
         same = _is_none(host, left) if right is NONE else equal(host, left, right)
-        return Flag(same if op == "is" else t.negate(same))
+        return Boolean(same if op == "is" else t.negate(same))
     if op in ("in", "not in"):
-        return Flag(contains(host, right, left) if op == "in" else t.negate(contains(host, right, left)))
+        return Boolean(contains(host, right, left) if op == "in" else t.negate(contains(host, right, left)))
     left, right = one(host, left), one(host, right)
     if Array in (type(left), type(right)) and NONE not in (left, right):
         return arrays.computed(host, arrays.broadcast(host, left, right).shape)
     if op in ("==", "!="):
-        return Flag(equal(host, left, right) if op == "==" else t.negate(equal(host, left, right)))
-    if not all(isinstance(each, Term | Flag) or is_real(each) or each is NONE for each in (left, right)):
-        return Flag(_open(host, "an order"))
-    return Flag(_ordered(host, op, left, right))
+        return Boolean(equal(host, left, right) if op == "==" else t.negate(equal(host, left, right)))
+    if not all(isinstance(each, Term | Boolean) or is_real(each) or each is NONE for each in (left, right)):
+        return Boolean(_open(host, "an order"))
+    return Boolean(_ordered(host, op, left, right))
 
 
 def _open(host: Python, what: str) -> Term:
@@ -213,7 +213,7 @@ def equal(host: Python, left: Value, right: Value) -> Term:
             return t.both(t.equal(length_of(unknown), len(items)), _same_items(host, items, others))
     if unknown and (other := outside(left)) and ".device" in (unknown.name, other.name):
         return _open(host, "a device")
-    if all(isinstance(each, Term | Flag) or is_real(each) for each in (left, right)):
+    if all(isinstance(each, Term | Boolean) or is_real(each) for each in (left, right)):
         return _ordered(host, "==", left, right)
     is_foreign = Foreign in (type(left), type(right)) and type(left) is not type(right)
     return _open(host, "two objects") if unknown or is_foreign or type(left) is type(right) is Array else t.FALSE

@@ -12,9 +12,9 @@ from gridcheck.host.frameworks.values import (
     REAL,
     Array,
     Axes,
+    Boolean,
+    CallArguments,
     Entries,
-    Flag,
-    Given,
     Items,
     Mutable,
     Range,
@@ -64,7 +64,7 @@ class Unfollowed(Exception):
     """The result is lost, for the reason given."""
 
 
-Builtin = Callable[[Python, Given], Value]
+Builtin = Callable[[Python, CallArguments], Value]
 _Builtin = TypeVar("_Builtin", bound=Builtin)
 FUNCTIONS: dict[str, Builtin] = {}
 METHODS: dict[tuple[type, str], Builtin] = {}
@@ -153,7 +153,7 @@ def why_lost(host: Python, value: Value, otherwise: str) -> str:
 def integer(host: Python, value: Value) -> Term:
     if isinstance(value := host.narrowed(value), Choice):
         value = one(host, value)
-    if isinstance(value, Flag):
+    if isinstance(value, Boolean):
         return value.held
     if value is NONE:
         raise Raised
@@ -192,7 +192,7 @@ def known(host: Python, value: Value, what: str) -> int:
 def truth(host: Python, value: Value) -> Term:
     def of_one(leaf: Value) -> Value:
         match leaf:
-            case Flag(held):
+            case Boolean(held):
                 return held
             case Term():
                 return t.truth(integer(host, leaf))

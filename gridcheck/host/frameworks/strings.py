@@ -32,7 +32,7 @@ from gridcheck.host.frameworks.reading import (
     plain,
     remembered,
 )
-from gridcheck.host.frameworks.values import NONE, REAL, ElementType, Entries, FilePath, Flag, Given, Items
+from gridcheck.host.frameworks.values import NONE, REAL, Boolean, CallArguments, ElementType, Entries, FilePath, Items
 from gridcheck.project.disk import disk
 from gridcheck.project.text import read_source
 from gridcheck.symbolic import terms as t
@@ -55,7 +55,7 @@ def text_from(host: Python, value: Value, specification: str = "") -> Text:
             return either_text(condition, *(text_from(host, each, specification) for each in (then, otherwise)))
         case Text() if specification in ("", "s"):
             return value
-        case Flag(held) if not specification:
+        case Boolean(held) if not specification:
             return either_text(held, literal_text("True"), literal_text("False"))
         case FilePath(path):
             return literal_text(path)
@@ -106,7 +106,7 @@ class _Marks:
 
 
 def _through(change: Callable[..., object]) -> Builtin:
-    def model(host: Python, given: Given) -> Value:
+    def model(host: Python, given: CallArguments) -> Value:
         marks = _Marks(host)
 
         def native(value: Value) -> object:
@@ -115,7 +115,7 @@ def _through(change: Callable[..., object]) -> Builtin:
                 return tuple(map(native, found.items))
             return (
                 known(host, found, "a count")
-                if isinstance(found, Term | Flag) and not outside(found)
+                if isinstance(found, Term | Boolean) and not outside(found)
                 else marks.encode(found)
             )
 
@@ -131,7 +131,7 @@ def _through(change: Callable[..., object]) -> Builtin:
             return marks.decode(result)
         if _MARK.search(str(arguments[0])) or not isinstance(result, int):
             raise Unfollowed("a test of a string that is not known")
-        return Flag(t.const(result)) if isinstance(result, bool) else t.const(result)
+        return Boolean(t.const(result)) if isinstance(result, bool) else t.const(result)
 
     return model
 
@@ -147,13 +147,13 @@ function("inspect.cleandoc")(_through(inspect.cleandoc))
 
 
 @method(Text, "join")
-def _join(host: Python, given: Given) -> Value:
+def _join(host: Python, given: CallArguments) -> Value:
     glue, pieces = text_from(host, given.get(0)), [text_from(host, each) for each in each_of(host, given.get(1))]
     return text_of(part for index, piece in enumerate(pieces) for part in (*glue.parts * bool(index), *piece.parts))
 
 
 @method(Text, "format")
-def _format(host: Python, given: Given) -> Value:
+def _format(host: Python, given: CallArguments) -> Value:
     marks, following = _Marks(host), iter(range(len(given.positional)))
     pieces = []
     try:
@@ -170,12 +170,12 @@ def _format(host: Python, given: Given) -> Value:
 
 
 @function("string.Template")
-def _template(host: Python, given: Given) -> Value:
+def _template(host: Python, given: CallArguments) -> Value:
     return given.get(0)
 
 
 @method(Text, "substitute", "safe_substitute")
-def _substitute(host: Python, given: Given) -> Value:
+def _substitute(host: Python, given: CallArguments) -> Value:
     marks = _Marks(host)
     values = {name: marks.encode(value) for name, value in (_by_name(host, given.get(1)) | given.keywords).items()}
     return marks.decode(string.Template(marks.encode(given.get(0))).safe_substitute(values))
@@ -208,9 +208,9 @@ def combined(host: Python, op: str, left: Value, right: Value) -> Value:
 
 
 @function("str", "repr", "os.fspath")
-def _str(host: Python, given: Given) -> Value:
+def _str(host: Python, given: CallArguments) -> Value:
     value = one(host, given.get(0, default=Text()))
-    if isinstance(value, Flag):
+    if isinstance(value, Boolean):
         return literal_text(str(decided(host, value.held)))
     return text_from(host, value)
 
@@ -225,38 +225,38 @@ def _path(host: Python, values: list[Value]) -> str:
 
 @function("pathlib.Path", "open", "io.open")
 @method(FilePath, "resolve", "absolute", "open", "expanduser")
-def _file(host: Python, given: Given) -> Value:
+def _file(host: Python, given: CallArguments) -> Value:
     is_mode = len(given.positional) > 1 and literal(host, given.get(1)) in ("r", "rt", "rb")
     return FilePath(_path(host, given.positional[: 1 if is_mode else None]))
 
 
 @method(FilePath, "joinpath")
-def _join_path(host: Python, given: Given) -> Value:
+def _join_path(host: Python, given: CallArguments) -> Value:
     return FilePath(_path(host, given.positional))
 
 
 @method(FilePath, "with_name")
-def _with_name(host: Python, given: Given) -> Value:
+def _with_name(host: Python, given: CallArguments) -> Value:
     return FilePath(_path(host, [given.get(0), literal_text(".."), given.get(1)]))
 
 
 @method(FilePath, "with_suffix")
-def _with_suffix(host: Python, given: Given) -> Value:
+def _with_suffix(host: Python, given: CallArguments) -> Value:
     return FilePath(os.path.splitext(_path(host, [given.get(0)]))[0] + literal(host, given.get(1)))
 
 
 @function("os.path.join", "os.path.abspath", "os.path.realpath", "os.path.normpath")
-def _path_text(host: Python, given: Given) -> Value:
+def _path_text(host: Python, given: CallArguments) -> Value:
     return literal_text(_path(host, given.positional))
 
 
 @function("os.path.dirname")
-def _folder(host: Python, given: Given) -> Value:
+def _folder(host: Python, given: CallArguments) -> Value:
     return literal_text(os.path.dirname(_path(host, given.positional)))
 
 
 @method(FilePath, "read_text", "read")
-def _read(host: Python, given: Given) -> Value:
+def _read(host: Python, given: CallArguments) -> Value:
     """Only Metal source is read. A relative path may start from any folder above the code."""
     path = _path(host, [given.get(0)])
     places = (os.path.join(folder, path) for folder in PurePath(host.at.path).parents)

@@ -23,8 +23,8 @@ from gridcheck.host.frameworks.reading import (
     plain,
     real,
 )
-from gridcheck.host.frameworks.values import NONE, Array, Axes, Given, Items, Shaders
-from gridcheck.host.frameworks.variants import Variant, Variants
+from gridcheck.host.frameworks.values import NONE, Array, Axes, CallArguments, Items, Shaders
+from gridcheck.host.frameworks.variants import LaunchForms, Variant
 from gridcheck.ir.metal import SIMD_WIDTH
 from gridcheck.ir.types import FLOAT, LONG, IntType, Type
 from gridcheck.project.text import mask
@@ -40,7 +40,7 @@ _CASTS = {"fp16": "float16", "bf16": "bfloat16", **{name: name for name in ("int
 
 
 @function("torch.mps.compile_shader")
-def _compile(host: Python, given: Given) -> Value:
+def _compile(host: Python, given: CallArguments) -> Value:
     return Shaders(given.get(0, "source"), host.stack())
 
 
@@ -59,14 +59,14 @@ def attribute(host: Python, name: str) -> Value:
     return _limit(host) if name == "max_threads_per_threadgroup" else host.lost_handle(f"a kernel's `{name}`")
 
 
-def launch(host: Python, kernel: Shaders, given: Given) -> Value:
-    return launches.followed(host, lambda: _Call(host, kernel, given).run())
+def launch(host: Python, kernel: Shaders, given: CallArguments) -> Value:
+    return launches.followed(host, lambda: _ShaderCall(host, kernel, given).run())
 
 
-class _Call:
+class _ShaderCall:
     """Its constructor reads the arguments, and so makes every decision between paths."""
 
-    def __init__(self, host: Python, kernel: Shaders, given: Given) -> None:
+    def __init__(self, host: Python, kernel: Shaders, given: CallArguments) -> None:
         self._host, self._kernel = host, kernel
         self._source, self._name = launches.source_text(host, kernel.source), plain(host, kernel.name or Text())
         code = mask("0".join(part for part in self._source.parts if isinstance(part, str)))
@@ -142,7 +142,7 @@ class _Call:
         given = terms_in(
             (self._grid, self._threads, self._source, others, *(each.contents for each in tensors.values()))
         )
-        variants = self._variants = Variants(host, [*given, *sizes])
+        variants = self._variants = LaunchForms(host, [*given, *sizes])
         self._told = given
         variants.fix_ranks([(each, 0) for each in tensors.values()])
         for each in tensors.values():

@@ -23,13 +23,13 @@ REAL = Marker("float")  # one whose value is not followed
 
 
 @dataclass(frozen=True, slots=True)
-class Flag(Object):
+class Boolean(Object):
     """A bool."""
 
     held: Term
 
-    def joined(self, condition: Term, other: Flag) -> Value:
-        return Flag(t.choose(condition, self.held, other.held))
+    def joined(self, condition: Term, other: Boolean) -> Value:
+        return Boolean(t.choose(condition, self.held, other.held))
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,23 +115,23 @@ class Partial(Object):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Class(Object):
+class PythonClass(Object):
     name: str
     bases: tuple[Value, ...]
     members: dict[str, Value]
 
 
 @dataclass(frozen=True, slots=True)
-class Built(Object):
+class PythonObject(Object):
     """An object of a class in view. Its fields are a record in `cell`, and any other is a member of `outside`.
 
     With `above`, it is what `super()` gives within that class.
     """
 
     cell: Hashable
-    of: Class
+    of: PythonClass
     outside: Term
-    above: Class | None = None
+    above: PythonClass | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -205,7 +205,7 @@ class CustomKernel(Object):
 
 
 @dataclass(slots=True)
-class Given:
+class CallArguments:
     """The arguments of a call."""
 
     positional: list[Value]

@@ -60,7 +60,7 @@ class Variant:
         return any(self.stand_ins[each.array].is_guess for each in array.shape if isinstance(each, Axes))
 
 
-class Variants:
+class LaunchForms:
     """`used` are the symbols that the launch or the way to it mentions."""
 
     def __init__(self, host: Python, terms: Iterable[Term]) -> None:
