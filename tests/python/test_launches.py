@@ -47,6 +47,15 @@ def floored(x):
         inputs=[x], template=[("N", n)], grid=(n // 64 * 64, 1, 1), threadgroup=(64, 1, 1),
         output_shapes=[x.shape], output_dtypes=[x.dtype])[0]
 
+def handed_on(x, project):
+    (y,) = _copy(  # grid-undercover
+        inputs=[x], template=[("N", x.size)], grid=(x.size, 1, 1), threadgroup=(64, 1, 1),
+        output_shapes=[(2, x.size)], output_dtypes=[x.dtype])
+    (z,) = _copy(  # proved
+        inputs=[y], template=[("N", 1)], grid=(1, 1, 1), threadgroup=(1, 1, 1),
+        output_shapes=[(1,)], output_dtypes=[x.dtype])
+    return project(y, z)
+
 @lru_cache(maxsize=None)
 def _rows(width):
     lines = ["const uint row = thread_position_in_grid.y, c = thread_position_in_grid.x;"]

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from gridcheck.frontend.python.modules import TORCH_API, Meaning, Member, Module, Modules, imports_in
+from gridcheck.frontend.python.modules import TORCH_API, Meaning, Module, Modules, TopName, imports_in
 from gridcheck.frontend.python.scope import Scope, after, apply, read, store, string
 from gridcheck.frontend.python.sites import Sites
 from gridcheck.frontend.python.statements import StatementLowering
@@ -33,7 +33,7 @@ class PythonDefinitions:
         self.modules = modules
         self._sites: dict[Module, Sites | None] = {}
         self._functions: dict[ast.AST, ir.Function] = {}
-        self._globals: dict[Member, ir.Global] = {}
+        self._globals: dict[TopName, ir.Global] = {}
 
     def sites(self, module: Module) -> Sites:
         if (found := self._sites.get(module)) is None:
@@ -53,7 +53,7 @@ class PythonDefinitions:
         return self._functions[key]
 
     def callee(self, meaning: Meaning | None) -> ir.Function | None:
-        if isinstance(meaning, Member) and isinstance(node := meaning.module.definitions.get(meaning.name), Def):
+        if isinstance(meaning, TopName) and isinstance(node := meaning.module.definitions.get(meaning.name), Def):
             return None if self._wrappers(node, Scope(meaning.module)) else self.function(meaning.module, node)
         return None
 
@@ -66,7 +66,7 @@ class PythonDefinitions:
         function = self.function(module, found[0])
         return function if function.attributes.keys().isdisjoint((Trait.PROPERTY, Trait.OF_CLASS)) else None
 
-    def variable(self, member: Member) -> ir.Global:
+    def variable(self, member: TopName) -> ir.Global:
         """One that functions rebind is unknown, unless it keeps a kernel. It is then read as on first use."""
         if member not in self._globals:
             module, name = member
@@ -77,11 +77,11 @@ class PythonDefinitions:
                 variable.load_initializer = partial(self._initializer, member, at)
         return self._globals[member]
 
-    def _initializer(self, member: Member, at: ir.Location) -> ir.Expr:
+    def _initializer(self, member: TopName, at: ir.Location) -> ir.Expr:
         """The top-level statements that the value depends on. A name that one statement makes is read as a global."""
         module, name = member
         with module.reads:
-            names, chosen = [name], {}
+            names, chosen = [name], dict[ast.stmt, None]()
             for each in names:
                 for statement in module.makers.get(each, ()):
                     chosen[statement] = None
@@ -101,15 +101,17 @@ class PythonDefinitions:
             names = [
                 name for name in bound_names(module.tree.body) if name not in (*module.definitions, *module.imports)
             ]
-            scope = Scope(module, function=function, variables={name: ir.Variable(name, OBJECT, at) for name in names})
+            scope = Scope(module, function=script, variables={name: ir.Variable(name, OBJECT, at) for name in names})
             with module.reads:
                 block = StatementLowering(self, scope).block(module.tree.body, at)
             return ir.Body(
                 (), ir.Block(at, (*(ir.Declare(at, each, None) for each in scope.variables.values()), block))
             )
 
-        function = ir.Function("<module>", f"{self._label(module)}:", at, lines, OBJECT, (), (), load_body=body)
-        return function
+        script: ir.Function = ir.Function(
+            "<module>", f"{self._label(module)}:", at, lines, OBJECT, (), (), load_body=body
+        )
+        return script
 
     def _label(self, module: Module) -> str:
         return self.modules.tree.relative(module.path)
@@ -118,7 +120,7 @@ class PythonDefinitions:
         """The project's own decorators. Those of libraries cache, compile or register, and leave the calls alone."""
         lowering = StatementLowering(self, scope)
         named = ((each, each.func if isinstance(each, ast.Call) else each) for each in node.decorator_list)
-        return [each for each, name in named if isinstance(lowering.meaning(name), Member)]
+        return [each for each, name in named if isinstance(lowering.meaning(name), TopName)]
 
     def function_value(self, node: Def | ast.Lambda, scope: Scope) -> ir.Expr:
         at = scope.at(node)

@@ -6,8 +6,8 @@ import ast
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 
-from gridcheck.frontend.python.modules import MLX_API, TORCH_API, External, Import, Meaning, Member, Package
-from gridcheck.frontend.python.scope import Definitions, Scope, after, apply, held, number, read, store, string
+from gridcheck.frontend.python.modules import MLX_API, TORCH_API, External, Import, Meaning, Package, TopName
+from gridcheck.frontend.python.scope import Lowerer, Scope, after, apply, held, number, read, store, string
 from gridcheck.frontend.python.syntax import Comprehension, in_scope, names_in
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.python import LAUNCH, OBJECT, Trait
@@ -41,7 +41,7 @@ OPERATORS: dict[type, str] = {
 
 
 class ExpressionLowering:
-    def __init__(self, definitions: Definitions, scope: Scope) -> None:
+    def __init__(self, definitions: Lowerer, scope: Scope) -> None:
         self.definitions, self.scope = definitions, scope
 
     def test(self, node: ast.expr) -> ir.Expr:
@@ -76,7 +76,7 @@ class ExpressionLowering:
             case ast.Starred(value):
                 return apply("spread", at, self.value(value))
             case ast.Dict(keys, values):
-                return self._dictionary([key and self.value(key) for key in keys], values, at)
+                return self._dictionary([self.value(key) if key else None for key in keys], values, at)
             case ast.Subscript(base, index):
                 return apply("item", at, self.value(base), self.value(index))
             case ast.Slice(lower, upper, step):
@@ -135,7 +135,7 @@ class ExpressionLowering:
                 return string("__main__")
             case External(name):
                 return apply("external", at, string(name))
-            case Member() as member:
+            case TopName() as member:
                 return ir.GlobalRef(OBJECT, self.definitions.variable(member))
         if isinstance(node, ast.Attribute):
             return apply("attribute", at, self.value(node.value), string(node.attr))
@@ -211,7 +211,7 @@ class ExpressionLowering:
         match target:
             case ast.Name(name) if isinstance(found := scope.find(name), ir.Variable):
                 return [store(read(found), value, at)]
-            case ast.Name() | ast.Attribute() if isinstance(member := self.meaning(target), Member):
+            case ast.Name() | ast.Attribute() if isinstance(member := self.meaning(target), TopName):
                 return [
                     store(
                         ir.GlobalRef(OBJECT, self.definitions.variable(member)), apply("keep", at, value, number(1)), at

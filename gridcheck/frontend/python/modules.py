@@ -38,12 +38,12 @@ class Package(NamedTuple):
     stem: str
 
 
-class Member(NamedTuple):
+class TopName(NamedTuple):
     module: Module
     name: str
 
 
-Meaning = External | Package | Member
+Meaning = External | Package | TopName
 
 
 class Import(NamedTuple):
@@ -215,7 +215,7 @@ class Modules(TreeView):
         if name in module.imports:
             return self.imported(module, module.imports[name], forwards)
         if name in module.makers or name in module.rebound:
-            return Member(module, name)
+            return TopName(module, name)
         for source in module.starred:
             whole = self.source_of(module, source)
             if isinstance(whole, Package) and (found := self.within(whole, name, forwards)):

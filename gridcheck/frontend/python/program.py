@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from gridcheck.frontend.host.program import HostProgram
 from gridcheck.frontend.python.definitions import PythonDefinitions
-from gridcheck.frontend.python.modules import MLX_API, MLX_KEYWORD, TORCH_API, Member, Module, Modules, imports_in
+from gridcheck.frontend.python.modules import MLX_API, MLX_KEYWORD, TORCH_API, Module, Modules, TopName, imports_in
 from gridcheck.frontend.python.syntax import Def, in_scope, is_main_guard, last_name
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.program import SourceProblem
@@ -105,7 +105,7 @@ class MixedProgram(HostProgram):
         """Any use of a method's name may mean it. A demonstration under `__main__` does not speak for all callers."""
         name, home = function.short_name, self._module(function.at.path)
         paths = [] if _CALLED_UNSEEN.fullmatch(name) else self._modules.naming(name)
-        own = self._python.variable(Member(home, name)) if name in home.definitions else None
+        own = self._python.variable(TopName(home, name)) if name in home.definitions else None
         for module in map(self._module, paths if len(paths) <= _MOST_CALLING_FILES else ()):
             names = {name, *(alias for alias, source in imports_in(module.nodes) if source.member == name)}
             shown = in_scope(each for each in module.tree.body if not is_main_guard(each))

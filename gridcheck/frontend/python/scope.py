@@ -6,7 +6,7 @@ import ast
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from gridcheck.frontend.python.modules import Import, Meaning, Member, Module, Modules
+from gridcheck.frontend.python.modules import Import, Meaning, Module, Modules, TopName
 from gridcheck.frontend.python.sites import Sites
 from gridcheck.frontend.python.syntax import Def
 from gridcheck.ir import nodes as ir
@@ -37,13 +37,13 @@ class Scope:
         return ir.Location(self.module.path, getattr(node, "lineno", 1))
 
 
-class Definitions(Protocol):
+class Lowerer(Protocol):
     """What lowering a body asks about the definitions around it and within it."""
 
     modules: Modules
 
     def sites(self, module: Module) -> Sites: ...
-    def variable(self, member: Member) -> ir.Global: ...
+    def variable(self, member: TopName) -> ir.Global: ...
     def callee(self, meaning: Meaning | None) -> ir.Function | None: ...
     def method(self, module: Module, owner: ast.ClassDef, name: str) -> ir.Function | None: ...
     def function_value(self, node: Def | ast.Lambda, scope: Scope) -> ir.Expr: ...

@@ -53,6 +53,7 @@ _ELEMENTWISE = (
     *("abs", "exp", "log", "log1p", "sqrt", "rsqrt", "square", "sin", "cos", "tanh", "sigmoid", "erf", "negative"),
     *("floor", "ceil", "round", "clip", "clamp", "softmax", "softplus", "silu", "gelu", "relu", "cumsum", "sort"),
 )
+_WHOLE = Cut(NONE, NONE, NONE)
 _MOST_FILLED = 2048
 _ARRAY_FACTS = (".ndim", ".dtype")
 
@@ -109,6 +110,7 @@ def allocate(host: Python, shape: Dimensions, dtype: Term, fill: Value, name: st
     """`fill` is NONE, or what each element starts as. The length is set when a kernel gets the array."""
     made = Array(_buffer(host, name or "a new array"), shape, dtype)
     host.metal.allocations[made.buffer] = Allocation(t.ZERO, host.site_step(), name=name)
+    remembered(host).made.add(made.buffer)
     if fill is NONE:
         return made
     note_filled(host, made.buffer)
@@ -127,8 +129,13 @@ def named(host: Python, value: Value, name: str) -> Value:
     return value
 
 
+def handed_over(host: Python, value: Value) -> None:
+    """Code that is not followed may fill an array before a kernel gets it. After that, it is taken to read it."""
+    if isinstance(value, Array) and value.buffer not in remembered(host).launched:
+        overwritten(host, value)
+
+
 def overwritten(host: Python, value: Value) -> None:
-    """Code that is not followed may have stored into it."""
     if isinstance(value, Array):
         forget_contents(host, value.buffer)
         remembered(host).overwritten.add(value.buffer)
@@ -158,7 +165,7 @@ def attribute(host: Python, array: Array, name: str) -> Value:
     return None
 
 
-def _copy(host: Python, array: Array, dtype: Term | None = None) -> Array:
+def duplicate(host: Python, array: Array, dtype: Term | None = None) -> Array:
     """The same numbers in a buffer of their own, which goes by the same name."""
     label = show(next(iter(branches(array.buffer))))
     made = computed(host, array.shape, array.dtype if dtype is None else dtype, label)
@@ -166,7 +173,7 @@ def _copy(host: Python, array: Array, dtype: Term | None = None) -> Array:
 
 
 def _cast(host: Python, array: Array, dtype: Term) -> Array:
-    return array if dtype is array.dtype else _copy(host, array, dtype=dtype)
+    return array if dtype is array.dtype else duplicate(host, array, dtype=dtype)
 
 
 @operation("astype", "to", "type", "mps", "cpu", "detach", "stop_gradient", "requires_grad_")
@@ -191,7 +198,7 @@ for _short, _name in (SHORT_NAMES | {"bfloat16": "bfloat16", "byte": "uint8", "b
 def _contiguous(host: Python, given: CallArguments) -> Value:
     array = as_array(host, given.get(0))
     is_fresh = array.buffer in host.metal.allocations and array.buffer not in host.metal.filled
-    return array if is_fresh and not array.view else _copy(host, array)
+    return array if is_fresh and not array.view else duplicate(host, array)
 
 
 @operation("numel", "nelement")
@@ -474,14 +481,15 @@ def indexed(host: Python, array: Array, index: Value) -> Value:
     simple = all(isinstance(key, Cut | Term) or key in (NONE, ELLIPSIS) for key in keys)
     if not simple or any(is_array(host, key) for key in keys):
         return computed(host, dtype=array.dtype)
-    overwritten(host, array)  # a view may be stored into
+    if any(key not in (NONE, ELLIPSIS, _WHOLE) for key in keys):
+        overwritten(host, array)  # the part may be stored into, or be all that is used
     at = keys.index(ELLIPSIS) if ELLIPSIS in keys else len(keys)
     front, back = (sum(key is not NONE for key in part) for part in (keys[:at], keys[at + 1 :]))
     items = list(shapes.opened(host, array.shape, front, back))
     if len(items) < front + back:
         raise Raised
     inner = list(dropwhile(lambda key: isinstance(key, Term), (key for key in keys if key is not NONE)))
-    has_gaps = any(key not in (ELLIPSIS, Cut(NONE, NONE, NONE)) for key in inner[1:])
+    has_gaps = any(key not in (ELLIPSIS, _WHOLE) for key in inner[1:])
     has_gaps |= any(isinstance(key, Cut) and key.step is not NONE for key in inner)
     shape: list[Value] = []
     for key in keys:

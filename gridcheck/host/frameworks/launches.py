@@ -26,7 +26,7 @@ from gridcheck.host.frameworks.reading import (
 from gridcheck.host.frameworks.strings import SOME_FLOAT
 from gridcheck.host.frameworks.values import Array, Items
 from gridcheck.host.frameworks.variants import Variant
-from gridcheck.host.metal.buffers import write_buffer
+from gridcheck.host.metal.buffers import note_filled, write_buffer
 from gridcheck.ir.nodes import Location
 from gridcheck.ir.types import INT, ArrayType, FloatType, Type
 from gridcheck.project.text import text_or_nothing
@@ -35,6 +35,7 @@ from gridcheck.records.resources import Allocation
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.memory import Gap
 from gridcheck.symbolic.rewrite import branches
+from gridcheck.symbolic.roles import Role
 from gridcheck.symbolic.show import show
 from gridcheck.symbolic.solver import Solver
 from gridcheck.symbolic.terms import Term
@@ -173,24 +174,24 @@ def taken_as_contiguous(host: Python, variant: Variant, array: Array, name: str)
         return replace(
             variant, doubts=(*variant.doubts, f"{name} may not be contiguous, and the kernel has no strides")
         )
-    is_given = any(each not in host.metal.filled and each not in host.metal.allocations for each in buffers)
+    is_given = any(each.role is not Role.MADE for each in buffers)
     return replace(variant, assumed=(*variant.assumed, f"{name} is contiguous")) if is_given else variant
 
 
 def bound(host: Python, array: Array, is_stated: bool) -> BufferSlice:
-    """With `is_stated`, the array's shape says how long its buffer is."""
+    """With `is_stated`, the array's shape says how long its buffer is. The first launch settles that."""
     length = t.product(shapes.product(host, [each]) for each in array.shape) * item_size(array.dtype)
+    notes, allocations = remembered(host), host.metal.allocations
     for buffer in branches(array.buffer):
-        made = host.metal.allocations.pop(buffer, None)
-        if made is None and is_stated:
-            host.metal.filled[buffer] = None
-        if is_stated:
-            host.metal.allocations[buffer] = replace(
-                made or Allocation(length, host.site_step(), name=arrays.name_of(buffer)), length=length
-            )
-        elif made and not array.view:
-            lost = integer(host, host.lost_handle("the size of an array"))
-            host.metal.allocations[buffer] = replace(made, length=lost, dense=True)
+        if buffer in notes.made and buffer not in notes.launched:
+            size = length if is_stated else integer(host, host.lost_handle("the size of an array"))
+            allocations[buffer] = replace(allocations[buffer], length=size, dense=not is_stated)
+        elif buffer not in notes.made and not is_stated:
+            allocations.pop(buffer, None)
+        elif buffer not in notes.launched:
+            allocations[buffer] = Allocation(length, host.site_step(), name=arrays.name_of(buffer))
+            note_filled(host, buffer)
+        notes.launched.add(buffer)
     if array.contents and array.dtype.value is not None and array.buffer not in remembered(host).overwritten:
         write_buffer(host, Address(array.buffer, t.ZERO), copied(host, array.contents, DTYPES[array.dtype.lo].type))
     return BufferSlice(array.buffer, t.ZERO)

@@ -18,6 +18,7 @@ from gridcheck.host.frameworks.reading import (
     each_of,
     function,
     integer,
+    is_trial,
     items_of,
     literal,
     new_list,
@@ -41,9 +42,9 @@ from gridcheck.symbolic.values import Value, child, terms_in
 
 _SMALL = 8  # an input with fewer elements is in the constant address space
 _SCRATCH_STEP = 16
-_VECTORS = ("dispatch_threads_per_threadgroup", "grid_origin", "grid_size", "thread_position_in_grid")
-_VECTORS += ("thread_position_in_threadgroup", "threadgroup_position_in_grid", "threadgroups_per_grid")
-_VECTORS += ("threads_per_grid", "threads_per_threadgroup")
+_VECTORS = ["dispatch_threads_per_threadgroup", "grid_origin", "grid_size", "thread_position_in_grid"]
+_VECTORS += ["thread_position_in_threadgroup", "threadgroup_position_in_grid", "threadgroups_per_grid"]
+_VECTORS += ["threads_per_grid", "threads_per_threadgroup"]
 _SCALARS = [f"{d}{g}groups_per_threadgroup" for d in ("", "dispatch_") for g in ("quad", "simd")]
 _SCALARS += ["quadgroup_index_in_threadgroup", "simdgroup_index_in_threadgroup", "thread_execution_width"]
 _SCALARS += [*(f"thread_index_in_{g}group" for g in ("quad", "simd", "thread")), "threads_per_simdgroup"]
@@ -269,7 +270,9 @@ class _KernelCall:
             space = "constant" if t.product(axes).hi < _SMALL else "device"
             is_dense = self._contiguous or (each.buffer in host.metal.allocations and not each.view)
             is_known = not variant.is_guess(each) and self._variants.is_related(variant, each, told)
-            buffer = launches.bound(host, each, is_dense and is_known)
+            # What one launch is held to must not bind another. Only a run needs to know that both get one array.
+            own = each if is_trial(host) else arrays.duplicate(host, each)
+            buffer = launches.bound(host, own, is_dense and is_known)
             yield f"const {space} {dtype.metal}{'*' if axes else '&'} {name}", buffer
             if axes and f"{name}_shape" in self._written:
                 yield f"const constant int* {name}_shape", launches.copied(host, Items(tuple(axes)), INT)

@@ -131,7 +131,7 @@ def _unknown(host: Python, name: str, given: CallArguments) -> Value:
     """What it makes of numbers is lost. Of arrays and objects alone, it makes one more input."""
     for each in given.all:
         containers.forget(host, each, f"the call to {name}")
-        arrays.overwritten(host, each)
+        arrays.handed_over(host, each)
     numbers = terms_in(tuple(each for each in given.all if not isinstance(each, Array | PythonObject)))
     if any(each.value is None and not each.kinds & t.HANDLE for each in numbers):
         return host.lost_handle(f"the call to {name}")

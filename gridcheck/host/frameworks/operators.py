@@ -197,15 +197,10 @@ def equal(host: Python, left: Value, right: Value) -> Term:
             return _is_none(host, right)
         case ElementType(code) if unknown or isinstance(right, ElementType):
             return t.equal(code, dtype_code(host, right))
-        case Text() if isinstance(right, Text | Term):
-            for text, other in ((left, right), (right, left)):
-                if isinstance(text, Text) and text.literal is not None:
-                    return (
-                        is_spelled(other, text.literal)
-                        if unknown or other is not right or isinstance(other, Text)
-                        else t.FALSE
-                    )
-            return _open(host, "two strings")
+        case Text() if left.literal is not None and (spelled := right if isinstance(right, Text) else unknown):
+            return is_spelled(spelled, left.literal)
+        case Text() if isinstance(right, Text):
+            return _open(host, "two strings") if right.literal is None else is_spelled(left, right.literal)
         case Items(items) if isinstance(right, Items):
             return _same_items(host, items, right.items)
         case Items(items) if unknown and not any(isinstance(item, Axes) for item in items):

@@ -93,7 +93,8 @@ def split(host: Python, action: Callable[[], Value], solver: Solver | None = Non
     try:
         return action()
     except Raised:
-        return host.throw()
+        host.throw()
+        return None
     except Unfollowed as unfollowed:
         return host.lost_handle(str(unfollowed))
     except Open as opened:
@@ -301,6 +302,8 @@ class Remembered:
 
     files: dict[str, None] = field(default_factory=dict)  # those in which a kernel's source may be written
     faults: list[tuple[Term, HostFault]] = field(default_factory=list)  # for the launches further on these paths
+    made: set[Term] = field(default_factory=set)  # the buffers that code in view allocates
+    launched: set[Term] = field(default_factory=set)  # those that a kernel has been given
     overwritten: set[Term] = field(default_factory=set)  # buffers that no longer hold what they were made with
 
 

@@ -100,7 +100,8 @@ class LaunchForms:
     def _ranks(self, old: Variant, context: Term, root: Term, spans: list[Axes], least: int) -> Iterator[Variant]:
         rank = shapes.rank_input(self._host, root)
         listed = admitted(self._solver, context, rank, 5) if rank in self._tested else None
-        for each in [rank.value] if rank.value is not None else listed or [None]:
+        ranks: Sequence[int | None] = listed or [rank.value]
+        for each in ranks:
             found = shapes.stand_in(self._host, root, self.used, spans, each, least)
             if found.ties is not t.FALSE:
                 yield replace(
