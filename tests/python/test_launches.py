@@ -91,6 +91,22 @@ class Layer(nn.Module):
             inputs=[x], template=[("W", self.width)], grid=(self.width // 4, x.shape[0], 1), threadgroup=(32, 1, 1),
             output_shapes=[x.shape], output_dtypes=[x.dtype])[0]
 
+class Wrapper:
+    def __init__(self, source, each=1):
+        self.each, self.kernel = each, make(source)
+
+    def __call__(self, x):
+        return self.kernel(  # grid-undercover
+            inputs=[x], template=[("N", x.size)], grid=((x.size + self.each - 1) // self.each, 1, 1),
+            threadgroup=(32, 1, 1), output_shapes=[x.shape], output_dtypes=[x.dtype])[0]
+
+WRAPPED = Wrapper(COPY), Wrapper(COPY, each=2)
+
+def last_axis_for_all(x):
+    return _copy(  # grid-undercover
+        inputs=[x], template=[("N", x.shape[-1])], grid=(x.shape[-1], 1, 1), threadgroup=(32, 1, 1),
+        output_shapes=[x.shape], output_dtypes=[x.dtype])[0]
+
 def closure(width):
     kernel = _rows(width)
     def apply(x):
@@ -207,6 +223,12 @@ class Shaders:
 
     def misnamed(self, x):
         self.library.scales(x)  # missing-kernel
+
+def _launch(kernel, *arguments, **options):
+    kernel(*arguments, **options)  # proved
+
+def through_a_helper(n: int):
+    _launch(Shaders().library.unguarded, torch.empty(n + 1), threads=n + 1)
 """
 
 FILES = {"shared.py": SHARED, "layers.py": MLX, "shaders.py": TORCH, "scale.metal": SHADER, "__init__.py": ""}

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from gridcheck.frontend.python.modules import TORCH_API, Meaning, Module, Modules, TopName, imports_in
+from gridcheck.frontend.python.modules import MLX_API, TORCH_API, Meaning, Module, Modules, TopName, imports_in
 from gridcheck.frontend.python.scope import Scope, after, apply, read, store, string
 from gridcheck.frontend.python.sites import Sites
 from gridcheck.frontend.python.statements import StatementLowering
@@ -25,6 +25,7 @@ from gridcheck.ir.types import BOOL, ReferenceType
 from gridcheck.project.text import text_or_nothing
 
 _CONSTRUCTORS = ("__init__", "__post_init__", "__new__")
+_MOST_CONSTRUCTIONS = 8
 _DECLARED = re.compile(r"(?:\w+\.)*(?:Optional\[)?(?:\w+\.)*(int|bool|float|str|array|Tensor)(\]| \| None)?")
 
 
@@ -39,7 +40,11 @@ class PythonDefinitions:
         if (found := self._sites.get(module)) is None:
             self._sites[module] = None  # modules may import each other
             with module.reads:
-                paths = (path for path in self.modules.imported_files(module) if TORCH_API in text_or_nothing(path))
+                paths = (
+                    path
+                    for path in self.modules.imported_files(module)
+                    if any(api in text_or_nothing(path) for api in (MLX_API, TORCH_API))
+                )
                 others = [other for other in map(self.modules.module, paths) if self._sites.get(other, True)]
                 found = self._sites[module] = Sites(module, [self.sites(other) for other in others])
         return found
@@ -186,10 +191,39 @@ class PythonDefinitions:
             if outermost and scope.owner and scope.receiver and not scope.constructing:
                 receiver = read(scope.variables[scope.receiver])
                 owner = StatementLowering(self, outer).value(ast.Name(scope.owner.name, lineno=at.line))
-                start.append(store(receiver, apply("receiver", at, receiver, owner), at))
+                start.append(
+                    store(
+                        receiver,
+                        apply("receiver", at, receiver, owner, *self._constructions(scope.module, scope.owner)),
+                        at,
+                    )
+                )
             lowering = StatementLowering(self, scope)
             statements = (*start, lowering.block(body, at), ir.Return(at, lowering.value(None)))
             return ir.Body(tuple(parameters.values()), ir.Block(at, statements))
+
+    def _constructions(self, module: Module, owner: ast.ClassDef) -> list[ir.Expr]:
+        """The arguments of each call that builds a wrapper of a kernel, if those calls are its only uses in the tree.
+
+        An argument that depends on its caller's locals is left open.
+        """
+        starts = (node for node, home in module.functions.items() if home is owner and node.name in _CONSTRUCTORS)
+        if not any(self.sites(module).is_kept(field.attr) for node in starts for field in module.stores[node][0]):
+            return []
+        found: list[ir.Expr] = []
+        for user in map(self.modules.module, self.modules.naming(owner.name)[: _MOST_CONSTRUCTIONS + 1]):
+            lowering = StatementLowering(self, Scope(user))
+            classes = (node for node in user.nodes if isinstance(node, ast.ClassDef))
+            if any(owner.name in map(last_name, node.bases) for node in classes):
+                return []
+            for call in (node for node in user.nodes if isinstance(node, ast.Call) and last_name(node) == owner.name):
+                if lowering.meaning(call.func) != TopName(module, owner.name):
+                    continue
+                if any(isinstance(each, ast.Starred) for each in call.args) or not all(k.arg for k in call.keywords):
+                    return []
+                found.append(_fixed_arguments(lowering, call))
+        is_whole = len(self.modules.naming(owner.name)) <= _MOST_CONSTRUCTIONS >= len(found)
+        return found if is_whole else []
 
     def _arrival(self, arguments: ast.arguments, scope: Scope, outer: Scope, at: ir.Location) -> Iterator[ir.Stmt]:
         """Fills in defaults, and gives an unknown argument the type that its annotation or its default shows."""
@@ -231,6 +265,26 @@ class PythonDefinitions:
             rebound.update(_fields(stored, own if unrelated else ""))
             mutated.update(_fields(changed, own if unrelated else ""))
         return {Note.REBOUND: {name for name in rebound if not self.sites(module).is_kept(name)}, Note.MUTATED: mutated}
+
+
+def _fixed_arguments(lowering: StatementLowering, call: ast.Call) -> ir.Expr:
+    module, at = lowering.scope.module, lowering.scope.at(call)
+    holder = module.holder(call.lineno)
+    varying = {name for name, makers in module.makers.items() if makers[1:]}
+    for node in ast.walk(holder) if holder else in_scope(module.tree.body):
+        if isinstance(node, ast.For | ast.comprehension):
+            varying |= names_in(ast.walk(node.target))
+        elif holder:
+            varying.update(
+                [node.arg] if isinstance(node, ast.arg) else bound_names([node] * isinstance(node, ast.Name))
+            )
+
+    def fixed(node: ast.expr) -> ir.Expr:
+        is_fixed = varying.isdisjoint(names_in(ast.walk(node)))
+        return lowering.value(node) if is_fixed else apply("constant", at, string("Ellipsis"))
+
+    named = (part for each in call.keywords for part in (string(each.arg or ""), fixed(each.value)))
+    return apply("tuple", at, apply("tuple", at, *map(fixed, call.args)), apply("dict", at, *named))
 
 
 def _fields(places: Iterable[ast.Attribute], but_of: str) -> Iterator[str]:

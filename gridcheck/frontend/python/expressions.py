@@ -242,11 +242,17 @@ def _joined(op: str, conditions: Iterable[ir.Expr], at: ir.Location) -> ir.Expr:
 def _in_order(callee: ir.Function, given: list[ast.expr], keywords: list[ast.keyword]) -> list[ast.expr | None] | None:
     """The argument for each parameter, or None if only evaluating can tell."""
     names, traits = callee.parameter_names, callee.attributes
-    if Trait.REST in traits or Trait.KEYWORDS in traits or len(given) > int(traits[Trait.POSITIONAL]):
+    count = int(traits[Trait.POSITIONAL])
+    others = [each for each in keywords if each.arg not in names]
+    if any(isinstance(each, ast.Starred) for each in given[:count]) or any(each.arg is None for each in keywords):
         return None
-    if any(isinstance(each, ast.Starred) for each in given) or any(each.arg not in names for each in keywords):
+    if (given[count:] and Trait.REST not in traits) or (others and Trait.KEYWORDS not in traits):
         return None
-    by_name = dict(zip(names, given, strict=False)) | {each.arg: each.value for each in keywords}
+    by_name = dict(zip(names[:count], given, strict=False)) | {each.arg: each.value for each in keywords}
+    if Trait.REST in traits:
+        by_name[traits[Trait.REST]] = ast.Tuple(given[count:])
+    if Trait.KEYWORDS in traits:
+        by_name[traits[Trait.KEYWORDS]] = ast.Dict([ast.Constant(k.arg) for k in others], [k.value for k in others])
     return [by_name.get(name) for name in names]
 
 

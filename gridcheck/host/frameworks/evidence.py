@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from gridcheck.project.text import mask
+
 _WHOLE = r"u?int\d*(?:_t)?|u?short|u?char|u?long|size_t|bool"
 _VECTOR = re.compile(r"(?:packed_)?([a-z]+?)([234])")
 _QUALIFIERS = frozenset(("const", "device", "constant", "volatile", "restrict", "metal", "atomic", "threadgroup"))
@@ -118,11 +120,14 @@ class BufferParameter(NamedTuple):
     is_pointer: bool
 
 
-def slots_of(code: str, kernel: str) -> dict[int, BufferParameter]:
-    """The buffers of a kernel that is written out under its name."""
-    found = re.search(rf"\bvoid\s+{re.escape(kernel)}\s*\(((?:[^()]|\([^()]*\))*)\)", code)
+def slots_of(source: str, kernel: str) -> dict[int, BufferParameter]:
+    """The buffers of a kernel. One that a macro names is taken to come from the function whose name it contains."""
+    instance = re.search(rf'host_name\s*\(\s*"{re.escape(kernel)}"[^;<]*?(\w+)\s*<', source)
+    code = mask(source)
+    functions = {match[1]: match[2] for match in re.finditer(r"\bvoid\s+(\w+)\s*\(((?:[^()]|\([^()]*\))*)\)", code)}
+    name = instance[1] if instance else max((each for each in functions if each in kernel), key=len, default="")
     slots: dict[int, BufferParameter] = {}
-    for parameter in split_at_commas(found[1]) if found else ():
+    for parameter in split_at_commas(functions.get(name, "")):
         declared = re.match(r"([^*&\[]*\b(?:device|constant)\b[^*&\[]*)([*&])", parameter)
         words = [word for word in re.findall(r"\w+", declared[1]) if word not in _QUALIFIERS] if declared else []
         if declared and words:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from gridcheck.host.frameworks import arrays, containers, mlx, strings, torch
 from gridcheck.host.frameworks.caches import mutated
 from gridcheck.host.frameworks.dtypes import item_size, named_dtype
-from gridcheck.host.frameworks.operators import binary
+from gridcheck.host.frameworks.operators import binary, is_real
 from gridcheck.host.frameworks.reading import (
     FUNCTIONS,
     METHODS,
@@ -29,6 +29,7 @@ from gridcheck.host.frameworks.reading import (
     why_lost,
 )
 from gridcheck.host.frameworks.values import (
+    ELLIPSIS,
     MISSING,
     NONE,
     REAL,
@@ -49,7 +50,7 @@ from gridcheck.host.frameworks.values import (
     Shaders,
 )
 from gridcheck.ir.python import OBJECT, Note, Trait
-from gridcheck.ir.types import BOOL
+from gridcheck.ir.types import BOOL, IntType
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.calls import Invocation
 from gridcheck.symbolic.show import show
@@ -106,7 +107,7 @@ def call(host: Python, target: Value, given: CallArguments) -> Value:
             return FUNCTIONS[name](host, given)
         case Foreign(name) if name.startswith(_ARRAY_PACKAGES) and name not in (*_ON_A_MAC, *_HARMLESS):
             arrays.overwritten(host, given.get(None, "out"))
-            return handle(host.fresh_name(f"{name.rpartition('.')[2]}(…)"), t.INPUT, nullable=False)
+            return _result(host, name.rpartition(".")[2], given, nullable=False)
         case Foreign(name):
             return _ON_A_MAC.get(name) or _unknown(host, name, CallArguments([]) if name in _HARMLESS else given)
         case Method(owner, name) if model := METHODS.get((type(owner), name)):
@@ -135,7 +136,15 @@ def _unknown(host: Python, name: str, given: CallArguments) -> Value:
     numbers = terms_in(tuple(each for each in given.all if not isinstance(each, Array | PythonObject)))
     if any(each.value is None and not each.kinds & t.HANDLE for each in numbers):
         return host.lost_handle(f"the call to {name}")
-    return handle(host.fresh_name(f"{name}(…)"), t.INPUT)
+    return _result(host, name, given, nullable=True)
+
+
+def _result(host: Python, name: str, given: CallArguments, nullable: bool) -> Term:
+    """What is made of arrays is taken for an array."""
+    result = handle(host.fresh_name(f"{name}(…)"), t.INPUT, nullable=nullable)
+    if any(arrays.is_array(host, each) for each in given.all):
+        arrays.from_outside(host, result)
+    return result
 
 
 def _call_defined(host: Python, closure: Closure, given: CallArguments) -> Value:
@@ -193,8 +202,11 @@ def _construct(host: Python, owner: PythonClass, given: CallArguments, identity:
     return built
 
 
-def receiver(host: Python, value: Value, owner: Value) -> Value:
-    """An object from outside is built from unknown arguments. What may have changed since then is unknown again."""
+def receiver(host: Python, value: Value, owner: Value, *calls: Value) -> Value:
+    """An object from outside is built as one of the `calls` does, or else from unknown arguments.
+
+    What may have changed since then is unknown again.
+    """
     unknown, owner = outside(value), one(host, owner)
     if unknown is None or not isinstance(owner, PythonClass):
         return value
@@ -204,7 +216,18 @@ def receiver(host: Python, value: Value, owner: Value) -> Value:
         traits = start.function.attributes
         names = [n for n in start.function.parameter_names[1:] if n not in (traits.get("*"), traits.get("**"))]
     rebound, changed = (_noted(host, owner, note) for note in (Note.REBOUND, Note.MUTATED))
-    given = {n: handle(host.fresh_name(n), t.INPUT) if n in rebound else child(unknown, n) for n in names}
+    given: dict[str, Value] = {
+        n: handle(host.fresh_name(n), t.INPUT) if n in rebound else child(unknown, n) for n in names
+    }
+    if calls:
+        chosen = host.integer_input(".construction", IntType(4, False), 0, (unknown,))
+        call_ = next(
+            (each for index, each in enumerate(calls[:-1]) if decided(host, t.equal(chosen, index))), calls[-1]
+        )
+        positional, keywords = each_of(host, call_)
+        passed = dict(zip(names, each_of(host, positional), strict=False))
+        passed.update((literal(host, key), each) for key, each in containers.entries_of(host, keywords).pairs)
+        given = {n: given.get(n, each) if each is ELLIPSIS else each for n, each in passed.items()}
     before, gaps = host.state.copy(), len(host.gaps)
     built = _construct(host, owner, CallArguments([], dict(given)), unknown)
     fields = {name: each for name, each in _fields(host, built).items() if name not in rebound}
@@ -247,7 +270,7 @@ def attribute(host: Python, owner: Value, name: str) -> Value:
         host.state.learn(t.truth(unknown))
         if name not in _OF_ARRAYS and not (name in ("T", "itemsize") and arrays.is_array(host, unknown)):
             return child(unknown, name)
-    if isinstance(owner, Array | Term):
+    if isinstance(owner, Array | Term) or is_real(owner):
         array = arrays.as_array(host, owner)
         found = arrays.attribute(host, array, name)
         return Method(array, name) if found is None else found
@@ -256,7 +279,7 @@ def attribute(host: Python, owner: Value, name: str) -> Value:
 
 def method_of(host: Python, owner: Value, name: str) -> Value:
     """`size` is a number in MLX and a method in PyTorch, and `dim` is a field of many an object that is no array."""
-    if isinstance(owner := one(host, owner), Array | Term):
+    if isinstance(owner := one(host, owner), Array | Term) or is_real(owner):
         if (Term, name) in METHODS:
             return Method(owner, name)
         if (Array, name) in METHODS or (arrays.is_array(host, owner) and name.endswith("_")):

@@ -177,7 +177,7 @@ def stand_in(
     front = max([0, *(index + 1 for index in single), *(each.start for each in spans)])
     back = -min([0, *single, *(each.stop for each in spans)])
     is_unread = not (read or least)
-    expects_more = bool(counted) or rank_input(host, array) in used or is_unread
+    expects_more = bool(counted) or rank_input(host, array) in used or is_unread or not (front or least)
     if rank is not None:
         axes = [axis_input(host, array, index) for index in range(rank)]
         if max(front, back) > rank:

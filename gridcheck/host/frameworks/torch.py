@@ -27,7 +27,6 @@ from gridcheck.host.frameworks.values import NONE, Array, Axes, CallArguments, I
 from gridcheck.host.frameworks.variants import LaunchForms, Variant
 from gridcheck.ir.metal import SIMD_WIDTH
 from gridcheck.ir.types import FLOAT, LONG, IntType, Type
-from gridcheck.project.text import mask
 from gridcheck.records.launch import PIPELINE_LIMIT, BufferSlice, Triple
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import floor_mod
@@ -69,8 +68,8 @@ class _ShaderCall:
     def __init__(self, host: Python, kernel: Shaders, given: CallArguments) -> None:
         self._host, self._kernel = host, kernel
         self._source, self._name = launches.source_text(host, kernel.source), plain(host, kernel.name or Text())
-        code = mask("0".join(part for part in self._source.parts if isinstance(part, str)))
-        self._slots = evidence.slots_of(code, self._name.literal or "?")
+        code, name = ("0".join(p for p in text.parts if isinstance(p, str)) for text in (self._source, self._name))
+        self._slots = evidence.slots_of(code, name)
         casts = self._casts(given.get(None, "arg_casts"), len(given.positional))
         self._arguments = [self._argument(index, each, casts[index]) for index, each in enumerate(given.positional)]
         tensors = [each for each in self._arguments if isinstance(each, Array)]
