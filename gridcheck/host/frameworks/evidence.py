@@ -111,8 +111,9 @@ def number_kind(before: str, after: str) -> type[int] | type[float] | None:
     """What the text around a gap shows that the host writes there."""
     if re.match(r"[fF]\b", after) or re.search(r"\b(?:float|half)\s+\w+\s*=\s*$", before):
         return float
-    declared = re.search(rf"\b(?:constexpr|constant)\s+(?:{_WHOLE})\s+\w+\s*=\s*$|\bthreadgroup\s[^;]*\[\s*$", before)
-    return int if declared or re.match(r"[uU]\b", after) else None
+    declares = rf"\b(?:const\w*\s+(?:{_WHOLE})\s+\w+\s*=|threadgroup\s[^;]*\[)\s*$"
+    scales = re.search(r"[\w)]\s*[*/%]\s*$", before) and re.match(r"\s*[-+;)\]]", after)
+    return int if scales or re.search(declares, before) or re.match(r"[uU]\b", after) else None
 
 
 class BufferParameter(NamedTuple):

@@ -94,6 +94,8 @@ def call(host: Python, target: Value, given: CallArguments) -> Value:
             return _call_defined(host, target, given)
         case Partial(inner, first, keywords):
             return call(host, inner, CallArguments([*first, *given.positional], dict(keywords) | given.keywords))
+        case PythonClass() if _is_layer(target) and _is_being_built(host):
+            return _result(host, target.name, CallArguments([]), nullable=False)
         case PythonClass():
             return _construct(host, target, given, handle(host.fresh_name(target.name), t.INPUT, nullable=False))
         case PythonObject():
@@ -173,6 +175,16 @@ def _lineage(start: PythonClass) -> Iterator[PythonClass]:
     for base in start.bases:
         if isinstance(base, PythonClass):
             yield from _lineage(base)
+
+
+def _is_layer(owner: PythonClass) -> bool:
+    bases = (base for each in _lineage(owner) for base in each.bases)
+    return any(base in (Foreign("mlx.nn.Module"), Foreign("torch.nn.Module")) for base in bases)
+
+
+def _is_being_built(host: Python) -> bool:
+    """The layers within a layer are judged by themselves, and to build them all would build the whole model."""
+    return any(frame.function and frame.function.short_name == "__init__" for frame in host.frames)
 
 
 def _member(owner: PythonClass, name: str, above: PythonClass | None = None) -> Value:

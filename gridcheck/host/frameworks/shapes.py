@@ -9,6 +9,7 @@ from gridcheck.host.frameworks.reading import Python, Raised, Unfollowed, consta
 from gridcheck.host.frameworks.values import NONE, Axes, Cut, Dimensions
 from gridcheck.ir.types import INT, LONG, IntType
 from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.rewrite import symbols
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import Value, child
 
@@ -164,6 +165,12 @@ def arrays_read(host: Python, used: Collection[Term]) -> list[Term]:
     return [array for array, part, _ in _readings(host, used) if isinstance(part, Axes) or part < 0]
 
 
+def _is_ranked_loosely(host: Python, array: Term) -> bool:
+    """Whether the code asks for at least some rank, and so admits more."""
+    orders = (test for test in t.conjuncts(host.state.condition) if test.op == "ge")
+    return rank_input(host, array) in symbols(*orders)
+
+
 def stand_in(
     host: Python, array: Term, used: Collection[Term], taken: Collection[Axes], rank: int | None, least: int
 ) -> StandIn:
@@ -177,7 +184,7 @@ def stand_in(
     front = max([0, *(index + 1 for index in single), *(each.start for each in spans)])
     back = -min([0, *single, *(each.stop for each in spans)])
     is_unread = not (read or least)
-    expects_more = bool(counted) or rank_input(host, array) in used or is_unread or not (front or least)
+    expects_more = bool(counted) or _is_ranked_loosely(host, array) or is_unread or not (front or least)
     if rank is not None:
         axes = [axis_input(host, array, index) for index in range(rank)]
         if max(front, back) > rank:
