@@ -107,6 +107,17 @@ def last_axis_for_all(x):
         inputs=[x], template=[("N", x.shape[-1])], grid=(x.shape[-1], 1, 1), threadgroup=(32, 1, 1),
         output_shapes=[x.shape], output_dtypes=[x.dtype])[0]
 
+_masked = mx.fast.metal_kernel(name="masked", input_names=["mask"], output_names=["out"], source="""
+    const uint2 at = thread_position_in_grid.xy;
+    out[at.y * threads_per_grid.x + at.x] = mask[at.y * mask_shape[1] + at.x];
+""")
+
+def one_row_of_mask(mask, rows: int):
+    (width,) = mask.shape
+    return _masked(  # proved
+        inputs=[mask[None]], grid=(width, rows, 1), threadgroup=(32, 1, 1),
+        output_shapes=[(rows, width)], output_dtypes=[mx.float32])
+
 def closure(width):
     kernel = _rows(width)
     def apply(x):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from gridcheck.project.text import mask
@@ -37,6 +38,7 @@ def _aliases(code: str, name: str) -> str:
     return rf"(?<![\w.])(?:{'|'.join(names)})\b"
 
 
+@lru_cache(maxsize=256)
 def is_pointer(code: str, name: str) -> bool:
     alias = _aliases(code, name)
     used = rf"{alias}\s*\[|\b{name}_(?:shape|strides|ndim)\b|\*\s*[)>]\s*\(?\s*{alias}|\w\s*\*\s*\w+\s*=\s*{alias}"
@@ -55,6 +57,7 @@ def _passed_as(code: str, alias: str, mark: str) -> str | None:
     return None
 
 
+@lru_cache(maxsize=256)
 def element_word(code: str, name: str) -> str | None:
     """The type that the kernel expects an input to hold, as the kernel spells it."""
     alias = _aliases(code, name)

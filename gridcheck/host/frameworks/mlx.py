@@ -269,7 +269,7 @@ class _KernelCall:
             axes = variant.axes(each)
             space = "constant" if t.product(axes).hi < _SMALL else "device"
             is_dense = self._contiguous or (each.buffer in host.metal.allocations and not each.view)
-            is_known = not variant.is_guess(each) and self._variants.is_related(variant, each, told)
+            is_known = not variant.is_guess(each) and self._variants.is_related(variant, each, told, self._grid)
             # What one launch is held to must not bind another. Only a run needs to know that both get one array.
             own = each if is_trial(host) else arrays.duplicate(host, each)
             buffer = launches.bound(host, own, is_dense and is_known)

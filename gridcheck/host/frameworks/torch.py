@@ -197,7 +197,7 @@ class _ShaderCall:
             is_unread = any(variant.stand_ins[axes.array].is_unread for axes in each.shape if isinstance(axes, Axes))
             is_known = variant.value(each.dtype) is not None and not (variant.is_guess(each) or is_unread)
             is_made = all(b in host.metal.allocations and b not in host.metal.filled for b in branches(each.buffer))
-            is_known = is_known and (is_made or self._variants.is_related(variant, each, self._told))
+            is_known = is_known and (is_made or self._variants.is_related(variant, each, self._told, self._grid))
             yield launches.bound(host, each, is_known and not (each.view or self._is_strided(each)))
 
 

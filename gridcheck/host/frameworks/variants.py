@@ -75,18 +75,22 @@ class LaunchForms:
         rest = Variant(unread=f"one of more than {MOST_VARIANTS} forms of the kernel")
         self.all = found if len(found) <= MOST_VARIANTS else [*found[: MOST_VARIANTS - 1], rest]
 
-    def is_related(self, variant: Variant, array: Array, told: Iterable[Term]) -> bool:
+    def is_related(self, variant: Variant, array: Array, told: Iterable[Term], grid: Iterable[Term]) -> bool:
         """Whether the array's size follows from what the kernel is `told`. Python seldom says that two shapes agree,
         so any other size is no limit to hold the kernel to.
         """
-        related = {*symbols(*told)}
+        axes = variant.axes(array)
+        own, related = {*symbols(*axes)}, {*symbols(*told)}
+        # An axis of one may stand for a size that callers keep at one.
+        if variant.doubts or (own and t.ONE in axes and not own.issuperset(symbols(*grid))):
+            return False
         tests = t.conjuncts(t.both(self._host.state.condition, variant.condition))
         sides = [[{*symbols(*each)} for each in t.polynomial(test.args[0])] for test in tests if test.op == "eq"]
         for _ in sides:
             for equation in sides:
                 if len(loose := [each for each in equation if not each <= related]) == 1:
                     related |= loose[0]
-        return related.issuperset(symbols(*variant.axes(array)))
+        return own <= related
 
     def fix_ranks(self, arrays: Sequence[tuple[Array, int]]) -> None:
         """Each array comes with how many of its axes the kernel reads."""
