@@ -227,9 +227,9 @@ class _KernelCall:
             ending += f'template [[host_name("{self._name}")]] [[kernel]] decltype({instance}) {instance};\n'
         names = [f"template_{name}" if name in open_ else name for name in spelling.numbers]
         source = f"#include <mlx_custom_kernel.h>\n{launches.declarations(names)}\n{relaxed.text}{ending}"
-        # MLX refuses a number that is no `int`, and a negative template argument does not compile.
-        numbers = [*self._grid, *(spelling.numbers[name] for name in open_)]
-        accepted = [relaxed.compiles, *(t.within(each, INT.highest + 1) for each in numbers)]
+        # A negative template argument does not compile. MLX's limit of 32 bits is no bound that the code states.
+        accepted = [relaxed.compiles, *(t.at_least(spelling.numbers[name], 0) for name in open_)]
+        accepted += [t.at_least(size, 0) for size in self._grid]
         request = launches.Request(
             literal_text(self._name),
             source.replace("\0", signature),

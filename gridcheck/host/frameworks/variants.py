@@ -17,6 +17,7 @@ from gridcheck.symbolic.solver import Solver
 from gridcheck.symbolic.terms import Term
 
 MOST_VARIANTS = 12
+_MOST_OPEN_AXES = 3  # of an input that reads are held to; the solver gives up on longer products
 _FEW_DTYPES = 4
 _FEW_SIZES = 8
 _LARGEST_BOUND = 1 << 16
@@ -81,6 +82,8 @@ class LaunchForms:
         """
         axes = variant.axes(array)
         own, related = {*symbols(*axes)}, {*symbols(*told)}
+        if sum(size.value is None for size in axes) > _MOST_OPEN_AXES:
+            return False
         # An axis of one may stand for a size that callers keep at one.
         if variant.doubts or (own and t.ONE in axes and not own.issuperset(symbols(*grid))):
             return False
