@@ -26,6 +26,8 @@ from gridcheck.symbolic.solver import Solver
 from gridcheck.symbolic.terms import Term
 
 FOLLOWED_WHOLE = 64  # kernels of one template
+_ALWAYS_WHOLE = 4
+_STEPS_FOR_WHOLE = 50_000  # a few seconds; dozens of unrolled matrix kernels would take minutes and gigabytes
 _STEPS_PER_FAMILY = 4000  # of a sampled template, kernels beyond the first two are followed whole up to this many
 
 
@@ -85,7 +87,10 @@ class Footprints:
         return self._traced[instance, signed, skip]
 
     def follows_whole(self, family: Collection[Kernel]) -> bool:
-        return self.exhaustive or len(family) <= FOLLOWED_WHOLE
+        if self.exhaustive or len(family) <= _ALWAYS_WHOLE:
+            return True
+        first = self.of(next(iter(family))) if len(family) <= FOLLOWED_WHOLE else None
+        return first is not None and first.steps * len(family) <= _STEPS_FOR_WHOLE
 
     def _sampled(self, family: list[Kernel]) -> _Plan:
         """The loops without which the first kernel still writes the same are most of the work, and are left out."""
