@@ -22,7 +22,7 @@ from gridcheck.symbolic.solver import Model
 from gridcheck.symbolic.terms import Term
 
 _MOST_LANES = 1 << 18
-_MOST_PAIRS = 64
+_MOST_COMPARED = 4
 _MOST_ELEMENTS = 1 << 40
 
 # Too few threadgroups, or threads; none at all; a test that stops them; elements that the kernel's text steps over.
@@ -173,12 +173,12 @@ def confirm_overlap(box: Box, model: Model) -> None:
     bind, pieces = box.pairing.bind, box.layout.pieces
     twins = {s: t.symbol(f"another {s.name}", s.lo, s.hi, t.THREAD) for piece in pieces for s in piece.variables}
     other, meetings = Rewriter(twins, t.THREAD), []
-    for (i, first), (j, second) in product(enumerate(pieces), repeat=2):
+    for (i, first), (j, second) in product(enumerate(pieces[:_MOST_COMPARED]), repeat=2):
         pairs = zip(box.coordinates(i), box.coordinates(j), strict=True)
         same_row = t.all_of(t.equal(bind(mine), other(bind(theirs))) for mine, theirs in list(pairs)[1:])
         meet = t.within(bind(first.offset) - other(bind(second.offset)), second.access.size)
         meetings.append(t.all_of([box.runs(first), other(box.runs(second)), meet, t.negate(same_row)]))
-    met = t.any_of(meetings[:_MOST_PAIRS])
+    met = t.any_of(meetings)
     if box.pairing.solver.solve(_inputs_fixed(model, met)(met)) is None:
         raise NoPattern(f"the stores to `{box.region.name}` interleave, and are not known to stay apart")
 

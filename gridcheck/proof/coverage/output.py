@@ -50,6 +50,12 @@ class Output:
         return self.in_first_round(base + (self.pairing.narrow(bound.offset) if bound else 0))
 
     @property
+    def is_declared(self) -> bool:
+        """Whether it is a declared tensor, whose strides come with it."""
+        own = buffer_of(self.region, self.pairing)
+        return own is not None and not branches(own.buffer).keys().isdisjoint(self.pairing.run.tensors)
+
+    @property
     def has_fields(self) -> bool:
         return isinstance(self.region.type, RecordType)
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, fields, replace
 from gridcheck.link.pairing import Pairing, specialized
 from gridcheck.proof.coverage import room, skipped
 from gridcheck.proof.coverage.box import Box
-from gridcheck.proof.coverage.claims import Claims, Limit, claims_on
+from gridcheck.proof.coverage.claims import Claims, claims_on
 from gridcheck.proof.coverage.defect import (
     Defect,
     NoPattern,
@@ -239,7 +239,7 @@ def _check(subject: Subject, claims: Claims) -> Coverage:
     gap(claims.shaped)
     if (sized := claims.sized) is not None and not coverage.defects:
         coverage.attempt(coverage.gaps, lambda: sized_gap(sized))
-    coverage.attempt(coverage.overruns, lambda: _overrun(subject, claims.limits, coverage.trusted))
+    coverage.attempt(coverage.overruns, lambda: _overrun(subject, claims, coverage.trusted))
     for side in (side for side in box.sides if side.dispute and not side.outranked):
         coverage.give_up(f"`{name}`: {side.dispute}", "declare the output's shape in a [[tensor]]")
     if _may_be_unbound(box):
@@ -278,12 +278,12 @@ def _gap(subject: Subject, box: Box, in_place: bool, every: bool = False) -> Def
     return None
 
 
-def _overrun(subject: Subject, limits: list[Limit], trusted: list[Trust]) -> Defect | None:
-    for limit in limits:
+def _overrun(subject: Subject, claims: Claims, trusted: list[Trust]) -> Defect | None:
+    for limit in claims.limits:
         box, side = limit.box, limit.side
         if limit.reach is not None:
             excuse = unrelated_sizes(box.context, sizes_in(limit.reach), sizes_in(side.extent.size))
-            if excuse is not None and excuse.grade(subject, box.context) == "unknown":
+            if excuse is not None and (claims.output.is_declared or excuse.grade(subject, box.context) == "unknown"):
                 message = f"the rows of `{box.region.name}` do not overlap: {show(side.extent.size)} is large enough"
                 trusted.append(Trust("length", message, box.region.at))
                 continue
