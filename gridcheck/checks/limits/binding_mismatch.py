@@ -133,11 +133,11 @@ def _bindings(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
     for region, guards in _guards_by_region(footprint).items():
         accesses = [access for access in footprint.accesses if access.region == region]
         for option in pairing.held(region):
-            yield from _Binding(subject, pairing, region, guards, accesses, option).obligations()
+            yield from _BoundValue(subject, pairing, region, guards, accesses, option).obligations()
 
 
 @dataclass
-class _Binding:
+class _BoundValue:
     """One thing that may be bound for a region. Metal checks it at the dispatch, whatever the threads go on to do."""
 
     subject: Subject
