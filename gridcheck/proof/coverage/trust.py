@@ -21,7 +21,7 @@ def taken_on_trust(claims: Claims) -> Iterator[Trust]:
     box, output = claims.own, claims.output
     name, pieces = f"`{box.region.name}`", box.layout.pieces
     store = pieces[0].access.calls[-1].at
-    if output.length is None and not any(side.evidence.shapes for side in box.sides):
+    if output.length is None and not output.is_declared:
         yield Trust("length", f"{name} is large enough: no code in view states its length", box.region.at)
     if output.length is not None and output.length.exact and output.is_slice:
         yield Trust("extent", f"the launch is for a part of {name}, and the rest is not its matter", store)
