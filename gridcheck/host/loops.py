@@ -28,7 +28,7 @@ SUMMARY_STEPS = 40  # what summarizing a loop costs, in statements
 MAX_ROUNDS = 70
 LOOP_STEPS = 2_000
 MAX_REPEATED_LAUNCHES = 8
-MAX_STAGES = 40  # launches of a loop that doubles or halves, whose exact strides prove best
+MAX_STAGES = 16  # launches of a loop that doubles or halves, whose exact strides prove best
 
 
 @dataclass

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache, lru_cache
 from itertools import chain
 
@@ -46,7 +47,8 @@ def _host_wraps(subject: Subject) -> Iterator[Obligation]:
     lengths = [run.allocations[part].length for part in subterms(given) if part in run.allocations]
     for wrap in reaching(run.wraps(), [*given, *lengths]):
         inputs = sizes_in(wrap.value)
-        if all(is_bounded(size, launch.condition) for size in inputs) and not subject.facts(*inputs):
+        declared = any(not inputs.isdisjoint(symbols(*shape.extents)) for shape in run.tensors.values())
+        if all(is_bounded(size, launch.condition) for size in inputs) and not (declared or subject.facts(*inputs)):
             yield _host_wrap(subject, wrap)
 
 
@@ -115,7 +117,7 @@ def _on_large_tensors(subject: Subject) -> Iterator[Outcome]:
                     about=obligation.about,
                     help="ensure that these tensors have fewer than 2^31 elements, or compute their offsets in 64 bits",
                 )
-                yield found(finding)
+                yield found(replace(finding, cause=f"{function} in {finding.path}:{finding.line}"))
 
 
 def _is_short(narrowing: Narrowing) -> bool:

@@ -314,6 +314,8 @@ def _from_launch(
             evidence.launched.append(Extent(reading.total, "count", doubtful=True))
         else:
             evidence.doubt = _TILES_DIFFER
+    # Of a count that is divided twice, the reading that a guard names, or whose tile is the kernel's, comes first.
+    evidence.launched.sort(key=lambda extent: (extent.size not in evidence.tested, extent.doubtful))
     if evidence.launched:
         evidence.doubt = None
 
