@@ -1,5 +1,7 @@
 """Proves that Metal launches cover their output, or finds an input that breaks them."""
 
+from gridcheck.version import __version__ as __version__
+
 TYPE_CHECKING = False  # `typing` takes long enough to import for a Ctrl-C to land in it
 
 if TYPE_CHECKING:
@@ -22,7 +24,6 @@ __all__ = [
     "plan",
     "run",
 ]
-__version__ = "0.1.0"
 
 # Every command imports this package, so its names load only when they are asked for.
 _HOMES = {

@@ -9,8 +9,8 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 
-from gridcheck import __version__
 from gridcheck.errors import GridcheckError, require_platform
+from gridcheck.version import __version__
 
 EXIT_COULD_NOT_RUN = 2
 

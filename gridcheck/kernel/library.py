@@ -73,10 +73,10 @@ class KernelLibrary:
         return [self._instances[kernel] for kernel in kernels]
 
     def _instantiate(self, kernels: Sequence[Kernel]) -> list[Instance]:
-        from gridcheck.frontend.metal.probe import Probe, Probed, instantiate
+        from gridcheck.frontend.metal.probe import Instantiation, Probed, instantiate
 
         instances: dict[int, Instance] = {}
-        batches: dict[_Build, dict[int, Probe]] = defaultdict(dict)
+        batches: dict[_Build, dict[int, Instantiation]] = defaultdict(dict)
         for index, kernel in enumerate(kernels):
             declaration = parse_declaration(kernel.declaration)
             problem = self.misfit(kernel)
@@ -86,7 +86,7 @@ class KernelLibrary:
                 instances[index] = Instance(kernel, problem=problem, files=tuple({t.at.path: 0 for t in templates}))
             else:
                 precompiled = kernel in self.table.lookup(kernel.name)
-                batches[self._build(kernel, precompiled)][index] = Probe(kernel.scope, declaration)
+                batches[self._build(kernel, precompiled)][index] = Instantiation(kernel.scope, declaration)
         for build, probes in batches.items():
             with self._session(build) as session:
                 try:

@@ -10,9 +10,9 @@ from dataclasses import asdict, dataclass
 from itertools import groupby
 from xml.etree import ElementTree
 
-from gridcheck import __version__
 from gridcheck.parity.bench import Measurement
 from gridcheck.parity.runner import Result
+from gridcheck.version import __version__
 
 _MAX_FAILURES_SHOWN = 20
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")

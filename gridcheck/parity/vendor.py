@@ -7,11 +7,11 @@ from collections.abc import Collection
 from enum import Enum
 from pathlib import Path
 
-from gridcheck import __version__
 from gridcheck.data import data_folder
 from gridcheck.errors import GridcheckError
 from gridcheck.files import replace_file
 from gridcheck.parity.families import FAMILIES, files_of
+from gridcheck.version import __version__
 
 RECORD = "gridcheck-vendor.json"
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gridcheck import __version__
 from gridcheck.report.wording import visible
+from gridcheck.version import __version__
 
 # Should escaping ever fail, the browser still runs no script and fetches nothing.
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"

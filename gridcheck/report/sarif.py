@@ -4,13 +4,13 @@ import os
 import re
 from urllib.parse import quote
 
-from gridcheck import __version__
 from gridcheck.report import pages, wording
 from gridcheck.report.ci import in_repository
 from gridcheck.report.fingerprints import fingerprints
 from gridcheck.report.json_report import dump
 from gridcheck.report.models import Finding, Place, Report
 from gridcheck.report.sources import Sources
+from gridcheck.version import __version__
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _LONGEST_DESCRIPTION = 1024

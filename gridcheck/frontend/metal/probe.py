@@ -24,7 +24,7 @@ Arguments = tuple[tuple[str, int | str], ...]
 Failure = tuple[Location, str]
 
 
-class Probe(NamedTuple):
+class Instantiation(NamedTuple):
     scope: str
     declaration: Declaration
 
@@ -38,31 +38,33 @@ class Probed:
     constants: dict[str, Global] = field(default_factory=dict)
 
 
-def instantiate(session: MetalSession, wanted: Sequence[Probe], attributes: Sequence[dict[str, str]]) -> list[Probed]:
+def instantiate(
+    session: MetalSession, wanted: Sequence[Instantiation], attributes: Sequence[dict[str, str]]
+) -> list[Probed]:
     """`attributes` holds, for each probe, those that its explicit instantiation adds to the function's."""
     added = dict(zip(wanted, attributes, strict=True))
     probes = list(added)
     parsed = session.parse(_tail(probes))
-    failures: dict[Probe, list[Failure]] = {}
+    failures: dict[Instantiation, list[Failure]] = {}
     asserts = not any(error.failed_assert for error in parsed.errors)
     if not asserts:
         failures = _blame(session, probes, parsed)
         # A failed assertion can erase the bodies that depend on it.
         parsed = session.parse(_tail(probes), asserts=False)
-    results: dict[Probe, Probed] = {}
+    results: dict[Instantiation, Probed] = {}
     for group, own in _apart(session, probes, parsed, asserts):
         results |= _read(session, group, own, added)
     return [replace(results[each], failed_asserts=failures.get(each, results[each].failed_asserts)) for each in wanted]
 
 
 def _apart(
-    session: MetalSession, probes: list[Probe], parsed: Parsed, asserts: bool
-) -> Iterator[tuple[list[Probe], Parsed]]:
+    session: MetalSession, probes: list[Instantiation], parsed: Parsed, asserts: bool
+) -> Iterator[tuple[list[Instantiation], Parsed]]:
     """Groups with their parses. An error marks every instantiation of the code around it, so failures are set apart.
 
     A failure that several probes share is reported for the first, and so each round may show others.
     """
-    failing: list[Probe] = []
+    failing: list[Instantiation] = []
     causes: set[tuple[Location, str]] = set()
     for _ in range(_MOST_SET_APART):
         asking = {Location(session.main, parsed.tail_line + index): probe for index, probe in enumerate(probes)}
@@ -84,8 +86,11 @@ def _apart(
 
 
 def _read(
-    session: MetalSession, probes: Sequence[Probe], parsed: Parsed, added: Mapping[Probe, dict[str, str]]
-) -> dict[Probe, Probed]:
+    session: MetalSession,
+    probes: Sequence[Instantiation],
+    parsed: Parsed,
+    added: Mapping[Instantiation, dict[str, str]],
+) -> dict[Instantiation, Probed]:
     constants: dict[str, Global] = {}
     results = {}
     for index, probe in enumerate(probes):
@@ -115,7 +120,7 @@ def _in_scope(scope: str, text: str) -> str:
     return f"namespace {scope.removesuffix('::')} {{ {text} }}" if scope else text
 
 
-def _line(probe: Probe, index: int) -> str:
+def _line(probe: Instantiation, index: int) -> str:
     """At file scope the name is qualified, which keeps out the functions and types of the library that share it."""
     declaration = probe.declaration
     if not probe.scope:
@@ -123,7 +128,7 @@ def _line(probe: Probe, index: int) -> str:
     return _in_scope(probe.scope, declaration.pointer(f"{_PROBE}{index}"))
 
 
-def _tail(probes: Sequence[Probe]) -> str:
+def _tail(probes: Sequence[Instantiation]) -> str:
     return "".join(_line(probe, index) + "\n" for index, probe in enumerate(probes))
 
 
@@ -141,10 +146,10 @@ def _referenced(variable: Any) -> Any:
     return None
 
 
-def _refusal(session: MetalSession, probe: Probe, errors: Sequence[Error]) -> str:
+def _refusal(session: MetalSession, probe: Instantiation, errors: Sequence[Error]) -> str:
     if any("overloaded function type" in error.message for error in errors):
         # Clang says why a template does not fit only when it is given a function type to match.
-        typed = Probe(probe.scope, probe.declaration._replace(result="void", parameters=""))
+        typed = Instantiation(probe.scope, probe.declaration._replace(result="void", parameters=""))
         errors = [error for error in session.parse(_tail([typed])).errors if error.at.path == session.main] or errors
     reasons = [note.message for error in errors for note in error.notes if "candidate template" in note.message]
     reasons += [error.message for error in errors]
@@ -179,7 +184,9 @@ def _arguments(function: Any, declaration: Declaration) -> Arguments:
     return tuple(arguments)
 
 
-def _blame(session: MetalSession, probes: Sequence[Probe], parsed: Parsed) -> dict[Probe, list[Failure]]:
+def _blame(
+    session: MetalSession, probes: Sequence[Instantiation], parsed: Parsed
+) -> dict[Instantiation, list[Failure]]:
     """Clang reports a failure in a shared class or helper once, so only a probe on its own shows all of its own."""
     failed = [error for error in parsed.errors if error.failed_assert]
     lines = {note.at.line for error in failed for note in error.notes if note.at.path == session.main}
@@ -202,7 +209,7 @@ def _blame(session: MetalSession, probes: Sequence[Probe], parsed: Parsed) -> di
     return failures
 
 
-def _concerns(session: MetalSession, parsed: Parsed, error: Error, probe: Probe, index: int) -> bool:
+def _concerns(session: MetalSession, parsed: Parsed, error: Error, probe: Instantiation, index: int) -> bool:
     """Whether the probe led to `error`: through instantiation, or because the kernel is no template and holds it."""
     places = [error.at, *(note.at for note in error.notes)]
     if Location(session.main, parsed.tail_line + index) in places:
@@ -215,7 +222,9 @@ def _concerns(session: MetalSession, parsed: Parsed, error: Error, probe: Probe,
     return any(at.path == path and extent.start.line <= at.line <= extent.end.line for at in places)
 
 
-def _number_attributes(session: MetalSession, results: Mapping[Probe, Probed], constants: Mapping[str, Global]) -> None:
+def _number_attributes(
+    session: MetalSession, results: Mapping[Instantiation, Probed], constants: Mapping[str, Global]
+) -> None:
     """Turns the text of each attribute's argument into a number, asking clang when it holds a name."""
     tables: list[tuple[dict[str, str], Sequence[str], str, Arguments]] = [
         (found.attributes, ["function_constant"], name.rpartition("::")[0], ()) for name, found in constants.items()
