@@ -37,7 +37,7 @@ def is_unreachable(judgement: Judgement) -> bool:
 
 def assumes_length(judgement: Judgement) -> bool:
     """Whether it takes on trust something that an allocation would state."""
-    return any(assumption.kind in ("length", "extent") for assumption in judgement.assumptions)
+    return any(assumption.kind == "length" for assumption in judgement.assumptions)
 
 
 def unsettled(judgement: Judgement) -> frozenset[str]:

@@ -6,12 +6,19 @@ from collections.abc import Callable, Iterable, Iterator
 
 from gridcheck.host.effects import callees
 from gridcheck.host.kinds import record_in
-from gridcheck.host.writers import Slot, assigned_by, only_releases, writers
+from gridcheck.host.writers import Slot, assigned_by, homes_of, only_releases, writers
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.program import Program
 from gridcheck.ir.types import PointerType, ReferenceType
 
 _MAX_FUNCTIONS = 60
+_MAX_CALLEES = 12  # each may be in a file of its own
+_MAX_HOMES = 8
+
+
+def is_everywhere(program: Program, slot: Slot) -> bool:
+    """Whether so many files name a field that finding its writers would mean parsing most of the tree."""
+    return bool(slot.record) and len(homes_of(program, slot)) > _MAX_HOMES
 
 
 def may_change(program: Program, function: ir.Function, slot: Slot) -> bool:
@@ -33,12 +40,12 @@ def may_change(program: Program, function: ir.Function, slot: Slot) -> bool:
 
 
 def _closure(
-    start: Iterable[ir.Function], more: Callable[[ir.Function], Iterable[ir.Function]]
+    start: Iterable[ir.Function], more: Callable[[ir.Function], Iterable[ir.Function]], most: int = _MAX_FUNCTIONS
 ) -> list[ir.Function] | None:
     """None if there are too many to read."""
     found = list(start)
     for current in found:
-        if len(found) > _MAX_FUNCTIONS:
+        if len(found) > most:
             return None
         found += [each for each in dict.fromkeys(more(current)) if each not in found]
     return found
@@ -62,4 +69,7 @@ def _given_objects(program: Program, function: ir.Function) -> list[ir.Function]
             if not callee.library and (given or callee.body is not None):
                 yield from program.definitions(callee)
 
-    return program.remembered(("given objects", function), lambda: [_closure(program.definitions(function), below)])[0]
+    def search() -> list[list[ir.Function] | None]:
+        return [_closure(program.definitions(function), below, _MAX_CALLEES)]
+
+    return program.remembered(("given objects", function), search)[0]

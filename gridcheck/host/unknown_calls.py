@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from gridcheck.host.changes import may_change
+from gridcheck.host.changes import is_everywhere, may_change
 from gridcheck.host.core import HostCore
 from gridcheck.host.kinds import holds_encoder, is_resource
 from gridcheck.host.metal.buffers import forget_contents
 from gridcheck.host.metal.encoders import doubt_set_slots, doubt_unset_slots
-from gridcheck.host.writers import locals_written_by, nodes_of
+from gridcheck.host.writers import assigned_by, locals_written_by, nodes_of
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import IntType, OtherType, PointerType, RecordType, ReferenceType, Type
 from gridcheck.records.launch import comes_from
+from gridcheck.records.run import Premise
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.calls import Invocation
 from gridcheck.symbolic.evaluator.memory import Gap
@@ -144,7 +145,15 @@ def _forget_state(host: HostCore, call: Invocation, reason: str) -> None:
                 or place.root in host.lasting
                 or any(isinstance(each, Pointer) and each.root == place.root for each in given)
             )
-        if reachable and host.is_set(place) and may_change(host.program, function, slot):
+        if not (reachable and host.is_set(place)):
+            continue
+        if is_everywhere(host.program, slot):
+            # Only the callee's own body is read, and what it calls is taken on trust.
+            changed = (slot.record, slot.name) in assigned_by(function)
+            host.premises[Premise(f"`{function.short_name}` leaves `{slot.name}` as it is", call.at)] = None
+        else:
+            changed = may_change(host.program, function, slot)
+        if changed:
             host.store(place, place.type, host.lost_handle(reason))
 
 

@@ -285,7 +285,7 @@ def _overrun(subject: Subject, claims: Claims, trusted: list[Trust]) -> Defect |
             excuse = unrelated_sizes(box.context, sizes_in(limit.reach), sizes_in(side.extent.size))
             if excuse is not None and (claims.output.is_declared or excuse.grade(subject, box.context) == "unknown"):
                 message = f"the rows of `{box.region.name}` do not overlap: {show(side.extent.size)} is large enough"
-                trusted.append(Trust("length", message, box.region.at))
+                trusted.append(Trust("extent" if claims.output.is_declared else "length", message, box.region.at))
                 continue
         goal = t.both(box.beyond(side, side.extent.size, limit.length), limit.only_if)
         if model := subject.solver.counterexample(box.context, goal):
