@@ -16,13 +16,11 @@ _MAX_CALLEES = 12  # each may be in a file of its own
 _MAX_HOMES = 8
 
 
-def is_everywhere(program: Program, slot: Slot) -> bool:
-    """Whether so many files name a field that finding its writers would mean parsing most of the tree."""
-    return bool(slot.record) and len(homes_of(program, slot)) > _MAX_HOMES
+def may_change(program: Program, function: ir.Function, slot: Slot) -> bool | None:
+    """A function that is not in view is taken to change the fields that it is given, and no global.
 
-
-def may_change(program: Program, function: ir.Function, slot: Slot) -> bool:
-    """A function that is not in view is taken to change the fields that it is given, and no global."""
+    None where telling would mean parsing much of the tree.
+    """
     if not slot.record:
         changing = _leading_to_writers(program, slot)
         return changing is None or any(
@@ -31,9 +29,12 @@ def may_change(program: Program, function: ir.Function, slot: Slot) -> bool:
         )
     if function.message and not program.definitions(function):
         return False  # a protocol's, whose receiver is another object
-    reached = None if function.virtual else _given_objects(program, function)
-    if reached is None:
+    if len(homes_of(program, slot)) > _MAX_HOMES:
+        return (slot.record, slot.name) in assigned_by(function) or None
+    if function.virtual:
         return any(not each.constructor and not only_releases(each) for each in writers(program, slot))
+    if (reached := _given_objects(program, function)) is None:
+        return any((slot.record, slot.name) in assigned_by(each) for each in program.definitions(function)) or None
     if not reached:
         return True
     return any(not each.constructor and (slot.record, slot.name) in assigned_by(each) for each in reached)

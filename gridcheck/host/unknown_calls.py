@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from gridcheck.host.changes import is_everywhere, may_change
+from gridcheck.host.changes import may_change
 from gridcheck.host.core import HostCore
 from gridcheck.host.kinds import holds_encoder, is_resource
 from gridcheck.host.metal.buffers import forget_contents
 from gridcheck.host.metal.encoders import doubt_set_slots, doubt_unset_slots
-from gridcheck.host.writers import assigned_by, locals_written_by, nodes_of
+from gridcheck.host.writers import locals_written_by, nodes_of
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import IntType, OtherType, PointerType, RecordType, ReferenceType, Type
 from gridcheck.records.launch import comes_from
@@ -147,12 +147,8 @@ def _forget_state(host: HostCore, call: Invocation, reason: str) -> None:
             )
         if not (reachable and host.is_set(place)):
             continue
-        if is_everywhere(host.program, slot):
-            # Only the callee's own body is read, and what it calls is taken on trust.
-            changed = (slot.record, slot.name) in assigned_by(function)
+        if (changed := may_change(host.program, function, slot)) is None:
             host.premises[Premise(f"`{function.short_name}` leaves `{slot.name}` as it is", call.at)] = None
-        else:
-            changed = may_change(host.program, function, slot)
         if changed:
             host.store(place, place.type, host.lost_handle(reason))
 

@@ -37,7 +37,13 @@ _LONGEST_SIZE = 60
 def check(subject: Subject) -> Outcome:
     obligations = chain(_host_wraps(subject), _wide_grids(subject), _obligations(subject))
     outcome = worst([discharge(subject, RULE, obligations, most=2), proved(), *unseen(subject)])
-    return worst([outcome, *_on_large_tensors(subject)]) if outcome.verdict == "unknown" else outcome
+    if outcome.verdict != "unknown":
+        return outcome
+    outcome = worst([outcome, *_on_large_tensors(subject)])
+    if subject.run.tensors.keys().isdisjoint(subterms(terms_in(subject.launch.bindings))):
+        return outcome
+    # The sizes are those of declared tensors, which no caller bounds. A cause marks the warning as final.
+    return replace(outcome, findings=[replace(f, cause=f"overflow at {f.path}:{f.line}") for f in outcome.findings])
 
 
 def _host_wraps(subject: Subject) -> Iterator[Obligation]:
@@ -117,7 +123,7 @@ def _on_large_tensors(subject: Subject) -> Iterator[Outcome]:
                     about=obligation.about,
                     help="ensure that these tensors have fewer than 2^31 elements, or compute their offsets in 64 bits",
                 )
-                yield found(replace(finding, cause=f"{function} in {finding.path}:{finding.line}"))
+                yield found(finding)
 
 
 def _is_short(narrowing: Narrowing) -> bool:
