@@ -20,6 +20,7 @@ from gridcheck.replay.witnesses import Replay
 from gridcheck.report.models import Finding, Place
 from gridcheck.report.rules import CORE_RULES, RUN_RULES
 
+_READ_STEPS = 1_000_000
 _ADVICE = {
     "read-overrun": "bound the index, or make room for it",
     "write-race": "give each place one writer, use atomics, or put the two steps in launches that are ordered",
@@ -85,7 +86,12 @@ def _is_explained(outcomes: Mapping[str, Outcome], rules: Collection[str], sever
 
 
 def _proved_reads(subject: Subject, replays: Replays, others: Mapping[str, Outcome]) -> Outcome:
-    outcome = discharge(subject, "read-overrun", room.stray_reads(subject))
+    try:
+        # Reads are no part of `proved`, so they must not use up the steps of the launch.
+        with allowance("bounding the reads", _READ_STEPS):
+            outcome = discharge(subject, "read-overrun", room.stray_reads(subject))
+    except OutOfBudget as error:
+        outcome = unknown(str(error))
     if outcome.findings and _is_explained(others, _CAUSES["device"], outcome.findings[0].severity):
         return unknown("another rule reports a defect that makes the kernel read too far")
     return worst([replays.of_outcome(outcome), *([unknown(*subject.obstacle)] if subject.obstacle else [])])

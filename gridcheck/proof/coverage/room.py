@@ -17,9 +17,10 @@ from gridcheck.proof.verdict.subject import Subject
 from gridcheck.proof.verdict.witness import not_empty
 from gridcheck.records.footprint import Access, Region
 from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.division import split_multiple
 from gridcheck.symbolic.rewrite import Rewriter, branches, linear_in, subterms, symbols
 from gridcheck.symbolic.show import show
-from gridcheck.symbolic.solver import Model
+from gridcheck.symbolic.solver import Model, SolverLimit
 from gridcheck.symbolic.terms import Term
 
 _LEAST_CAPACITY = 256  # a smaller constant, as in `length > 0`, only tests that there is a buffer
@@ -101,11 +102,17 @@ def overruns(subject: Subject, pairing: Pairing, accesses: Iterable[Access]) -> 
         if access.region not in lengths:
             lengths[access.region] = stated_length(access.region, pairing)
         if length := lengths[access.region]:
-            yield from _within(subject, pairing, access, length.start + access.offset, length.size)
+            yield from _within(subject, pairing, access, length.start + access.offset, length.size, start=length.start)
 
 
 def _within(
-    subject: Subject, pairing: Pairing, access: Access, place: Term, length: Term, axis: str | None = None
+    subject: Subject,
+    pairing: Pairing,
+    access: Access,
+    place: Term,
+    length: Term,
+    axis: str | None = None,
+    start: Term = t.ZERO,
 ) -> Iterator[Obligation]:
     name, line = access.region.name, access.calls[-1].at
     domain, (place, guard, length) = pairing.on_threads(place, access.guard, length)
@@ -114,8 +121,9 @@ def _within(
         _assume_room(subject, access)
         return
     looked_up = {symbol for symbol in symbols(place) if symbol.kinds & t.DATA}
+    by_count = f"a count from data keeps the accesses within `{name}`"
     if not looked_up and _is_bounded_by_data(guard, place):
-        subject.assume("data", f"a count from data keeps the accesses within `{name}`", line)
+        subject.assume("data", by_count, line)
         return
     runs = t.all_of([domain, guard if looked_up else without_data(guard), not_empty([*pairing.grid, length])])
     outside = t.less(length, end) if looked_up else t.either(t.less(length, end), t.less(place, 0))
@@ -125,10 +133,16 @@ def _within(
     if looked_up and not _has_telling_bound(pairing, runs, end, length, looked_up):
         subject.assume("data", f"an index from data stays within `{name}`", line)
         return
-    violated = t.both(runs, outside)
+    # How far an earlier kernel counts is taken on trust. What a count of one reaches must fit all the same.
+    counts = [] if looked_up else _sole_bounds(pairing, domain, guard, place)
+    if counts:
+        subject.assume("data", by_count, line)
+    violated = t.all_of([runs, outside, *(t.equal(count, 1) for count in counts)])
     excuse = Excuse(Basis.INTENT) if looked_up else unrelated_sizes(pairing.context, reach, _inputs(length))
     if excuse is not None and excuse.grade(subject, pairing.context) == "unknown":
         _assume_room(subject, access)
+        return
+    if start.lo >= 0 and _fits_by_rows(pairing, runs, place - start, access.size, length - start):
         return
     verb = "written" if access.store else "read"
 
@@ -148,8 +162,45 @@ def _within(
         pairing,
         kernel_places(subject, access.calls, f"{'writes' if access.store else 'reads'} `{name}`"),
         excuse=lambda: excuse or even_sizes(pairing, pairing.context, violated, reach) or Excuse(),
+        any_count=bool(counts),
         on_data=bool(looked_up),
     )
+
+
+def _sole_bounds(pairing: Pairing, domain: Term, guard: Term, place: Term) -> list[Term]:
+    """The axes of the grid that an earlier kernel counted, where nothing else bounds the ids that move the place."""
+    free = {*symbols(place, kinds=t.THREAD)} - {*symbols(without_data(guard))}
+    bounding = {*symbols(*(test for test in t.conjuncts(domain) if not free.isdisjoint(symbols(test))))}
+    return [count for count in pairing.grid if count in bounding and count.kinds & (t.DATA | t.LOST) == t.DATA]
+
+
+def _fits_by_rows(pairing: Pairing, runs: Term, offset: Term, size: int, room: Term) -> bool:
+    """Whether each coordinate stays below its own factor of a `room` that is a product. False decides nothing.
+
+    With `offset = width * row + column` and `room = width * rows`, it is enough that the column fits the width and
+    the row fits the rows. Those questions are linear, where the solver gives up on the whole.
+    """
+    if len(t.polynomial(room)) != 1:
+        return False
+    ((monomial, scale),) = t.polynomial(room).items()
+    # A choice among constants, such as the size of an element, is no axis.
+    factors = [factor for factor in monomial if not factor.finite]
+    unit = t.product(factor for factor in monomial if factor.finite) * scale
+    if len(factors) < 2 or unit.lo < 1:
+        return False
+    claims, span = [], t.const(size)
+    while len(factors) > 1:
+        # The innermost size is a factor of the most strides.
+        uses = [sum(factor in stride for stride in t.polynomial(offset)) for factor in factors]
+        width = factors.pop(uses.index(max(uses)))
+        offset, column = split_multiple(offset, width)
+        claims.append(t.within(column, width * unit - span + 1))
+        span = unit
+    claims.append(t.within(offset, factors[0] * unit - span + 1))
+    try:
+        return all(pairing.solver.counterexample(pairing.context, t.both(runs, t.negate(c))) is None for c in claims)
+    except SolverLimit:
+        return False
 
 
 def _assume_room(subject: Subject, access: Access) -> None:

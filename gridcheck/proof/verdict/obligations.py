@@ -49,14 +49,22 @@ def kernel_places(subject: Subject, calls: Sequence[KernelLine], label: str) -> 
 
 
 def discharge(subject: Subject, rule: str, obligations: Iterable[Obligation], most: int = 1) -> Outcome:
-    """Stops after `most` findings, since later obligations tend to fail for the same cause."""
+    """Stops after `most` findings, since later obligations tend to fail for the same cause.
+
+    A line that the solver gives up on leaves the rule unknown, so it is not asked about again in other kernels.
+    """
     outcomes: list[Outcome] = []
     reported: set[object] = set()
+    too_hard: set[Place] = set()
     for obligation in obligations:
         place = obligation.places[0] if obligation.places else None
-        if place in reported:
+        if place in reported or place in too_hard:
             continue
-        outcomes.append(_discharge(subject, rule, obligation))
+        try:
+            outcomes.append(_discharge(subject, rule, obligation))
+        except SolverLimit:
+            outcomes.append(unknown("the solver's work limit was reached"))
+            too_hard.update(obligation.places[:1])
         if outcomes[-1].findings:
             reported.add(place)
             if len(reported) >= most:
@@ -72,11 +80,7 @@ def _discharge(subject: Subject, rule: str, obligation: Obligation) -> Outcome:
     severity = obligation.severity or severity_of(subject, context, *obligation.about)
     if obligation.quiet and severity == "warning" and not obligation.provable:
         return unknown("nothing in view bounds the sizes", obligation.help)
-    try:
-        model = solver.counterexample(context, goal)
-    except SolverLimit:
-        return unknown("the solver's work limit was reached")
-    if model is None:
+    if (model := solver.counterexample(context, goal)) is None:
         return proved()
     if obligation.quiet and severity == "warning":
         return unknown("nothing in view bounds the sizes", obligation.help)
