@@ -9,6 +9,7 @@ import numpy as np
 from gridcheck.interpreter.scalars import Array
 from gridcheck.proof.coverage.defect import Defect
 from gridcheck.proof.coverage.overreads import Overread
+from gridcheck.proof.layout.evidence import tile_extent
 from gridcheck.replay.rehearsal import FARTHEST, Rehearsal
 from gridcheck.replay.shapes import admitted
 from gridcheck.replay.witnesses import Replay, Witnesses, cannot, refuted
@@ -21,11 +22,11 @@ _WIDEST_MAP = 1 << 18
 _MOST_RANGES = 64
 
 
-def replay_defect(witnesses: Witnesses, defect: Defect) -> tuple[Replay, Defect]:
+def replay_defect(witnesses: Witnesses, defect: Defect, padded: bool = False) -> tuple[Replay, Defect]:
     """The defect comes back with the span and the map that the run gives."""
     box, store = defect.box, not defect.box.reads
     strides = [box.pairing.bind(side.dimension.stride or t.ZERO) for side in box.sides]
-    apart = _rows_apart(defect, strides)
+    apart = _rows_apart(defect, strides, padded)
     model = apart or defect.model
     run = witnesses.rehearse(box.pairing, model)
     if not isinstance(run, Rehearsal):
@@ -52,6 +53,9 @@ def replay_defect(witnesses: Witnesses, defect: Defect) -> tuple[Replay, Defect]
             return Replay(run), defect
         return (refuted("nothing is written there") if saw_all else witnesses.why_unseen(run)), defect
     if is_touched:
+        # A store that strays from another row can land on the element, until the rows are further apart.
+        if not padded and (wider := _rows_apart(defect, strides, True)) and wider is not model:
+            return replay_defect(witnesses, defect, padded=True)
         return (refuted("the element is reached") if apart else cannot("the strides of its witness overlap")), defect
     if run.examination.stopped or (bound.buffer, store) in run.touches.doubted:
         return witnesses.why_unseen(run), defect
@@ -73,10 +77,17 @@ def _ranges(flags: Array) -> list[tuple[int, int]]:
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 
-def _rows_apart(defect: Defect, strides: list[Term]) -> Model | None:
-    """The witness, with strides that give each element its own place. The proof, in coordinates, needs none."""
+def _rows_apart(defect: Defect, strides: list[Term], padded: bool) -> Model | None:
+    """The witness, with strides that give each element its own place. The proof, in coordinates, needs none.
+
+    `padded` strides also make room for all that the grid reaches beyond the extents.
+    """
     box, model = defect.box, defect.model
     extents = [model(side.extent.size) for side in box.sides]
+    if padded:
+        reaches = (model(tile_extent(side.dimension, box.layout, box.pairing).size) for side in box.sides)
+        # A vast reach is that of a loop, which its own test ends.
+        extents = [reach if own < reach <= _WIDEST_MAP else own for own, reach in zip(extents, reaches, strict=True)]
     inner = [t.const(box.layout.unit), *(stride * extent for stride, extent in zip(strides, extents, strict=True))]
     used = zip(strides, inner, box.sides, extents, strict=False)
     nested = t.all_of(t.at_least(a, b) for a, b, side, extent in used if max(extent - 1, model(side.target)) > 0)
@@ -97,7 +108,9 @@ def replay_overread(witnesses: Witnesses, overread: Overread) -> Replay:
     bound = run.bound(access.region)
     if bound is None or offset.kinds & (t.DATA | t.LOST):
         return cannot(f"the place that is read in `{access.region.name}` depends on data")
-    place = bound.offset + Model(model.values | run.model.values)(offset)
+    # The fault holds for every id that the witness leaves open, but only the first is sure to be launched.
+    first = {symbol: symbol.lo for symbol in symbols(offset, kinds=t.THREAD)}
+    place = bound.offset + Model(first | model.values | run.model.values)(offset)
     reads = (read for read in run.touches.of(bound.buffer, False) if read.line.at == access.calls[-1].at)
     if any(((read.offsets <= place) & (place < read.offsets + read.size)).any() for read in reads):
         return Replay(run)

@@ -1,6 +1,8 @@
 """Lengths that are products of many sizes, and grids that an earlier kernel counted."""
 
-from proof.small_engine import check_each, summary
+from proof.small_engine import CHECKS, FUNCTION, HOST, KERNEL, WORK, check_each, summary
+
+import gridcheck
 
 CUBE = "NEED(out->length() >= size_t(k) * m * n * 4); GROUPS(UP(n, 8), UP(m, 8), k, 8, 8, 1)"
 STORE = "if (p.x < a.n && p.y < a.m) out[(p.z * a.m + p.y) * a.n + p.x%s] = 1;"
@@ -27,3 +29,14 @@ def test_a_count_from_data_is_assumed_but_one_threadgroup_must_fit(tmp_path):
     assert summary(fits) == "proved"
     assert "data" in {each.kind for each in fits.launches[-1].assumptions}
     assert summary(spills) == "grid-overrun"
+
+
+def test_an_allocation_by_an_element_type_that_picks_no_kernel_states_no_length(tmp_path):
+    kinds = "enum Kind { Byte, Char, Half, Float, Double }; struct Options { Kind kind; }; extern Options options;"
+    host = "enc->setBuffer(library->device()->newBuffer(n * (%s ? 1 : 4), 0), 0, 1); THREADS(n, 1, 1, 32, 1, 1)"
+    tests = {"by_kind": "options.kind == Char", "by_size": "m == 1"}
+    functions = (FUNCTION.format(function=f, name="work", checks=CHECKS, host=host % test) for f, test in tests.items())
+    (tmp_path / "engine.cpp").write_text(HOST.format() + kinds + "".join(functions))
+    (tmp_path / "engine.metal").write_text(KERNEL.format() + WORK.format(name="work", kernel="out[p.x] = 1;"))
+    report = gridcheck.check(tmp_path, jobs=1, cache=False)
+    assert [(each.function, each.status) for each in report.launches] == [("by_kind", "proved"), ("by_size", "failed")]

@@ -19,12 +19,14 @@ from gridcheck.records.footprint import Access, Region
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import split_multiple
 from gridcheck.symbolic.rewrite import Rewriter, branches, linear_in, subterms, symbols
+from gridcheck.symbolic.roles import Role
 from gridcheck.symbolic.show import show
 from gridcheck.symbolic.solver import Model, SolverLimit
 from gridcheck.symbolic.terms import Term
 
 _LEAST_CAPACITY = 256  # a smaller constant, as in `length > 0`, only tests that there is a buffer
 _ANY_INDEX = 1 << 28  # an index from data that can pass this is bounded by nothing
+_MANY_KINDS = 4  # callers are not taken to pass every value of an enum with more
 _TEXTURE_AXES = ("x", "y", "z", "slice")
 
 
@@ -57,15 +59,22 @@ def stated_length(region: Region, pairing: Pairing) -> Length | None:
     choices = list(branches(buffer if buffer in run.allocations else bound.buffer))
     if made := [run.allocations[choice] for choice in choices if choice in run.allocations]:
         whole = buffer if buffer in run.allocations else bound.buffer
-        known = len(made) == len(choices)
+        size = pairing.narrow(run.length_of(whole))
+        known = len(made) == len(choices) and not _has_open_kind(size, pairing)
         kept, dense = any(each.kept for each in made), all(each.dense for each in made)
-        return Length(pairing.narrow(run.length_of(whole)), start, True, kept, dense) if known else None
+        return Length(size, start, True, kept, dense) if known else None
     if bound.buffer.op != "sym":
         return None
     size = pairing.narrow(run.length_of(bound.buffer))
     if size.op != "sym" or size.parts != (bound.buffer,):
         return Length(size, start, True)  # a test with `==` has replaced the symbol
     return _checked_length(size, start, pairing)
+
+
+def _has_open_kind(size: Term, pairing: Pairing) -> bool:
+    """Whether a size depends on a many-valued enum, such as an element type, that does not pick the kernel."""
+    kinds = (symbol for symbol in symbols(size) if symbol in pairing.run.enums and symbol.role is not Role.NAMED)
+    return any(kind.hi >= _MANY_KINDS and kind not in symbols(pairing.condition) for kind in kinds)
 
 
 def _checked_length(size: Term, start: Term, pairing: Pairing) -> Length | None:
