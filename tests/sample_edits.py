@@ -9,8 +9,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-from sample_engine import preload
-
 import gridcheck
 from gridcheck.engine.pool import Pool
 from gridcheck.report.models import Report
@@ -130,7 +128,6 @@ class Sequences:
         self._root, self._warm, self._cache = folder / "engine", folder / "warm", folder / "cache"
         self._fresh: dict[frozenset[tuple[str, str]], Report | str] = {}
         self._files = START
-        preload()
         _change(self._root, {}, START)
         assert [launch.status for launch in _checked(self._root, cache_dir=self._warm).launches] == ["proved"]
 

@@ -1,11 +1,15 @@
 """A correct engine with two launches that share no file, and ways to run the command on it."""
 
-import importlib
 import json
 import os
 import subprocess
 import sys
+from contextlib import chdir, redirect_stderr, redirect_stdout
+from io import StringIO
 from pathlib import Path
+from unittest.mock import patch
+
+from gridcheck.cli.main import main
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 
@@ -36,7 +40,6 @@ DISPATCH_LINE = 11
 
 
 def write_engine(root):
-    preload()
     for name in ("fill", "scale"):
         for path, text in {f"host/{name}.m": _HOST, f"host/{name}_tile.h": _TILE, f"gpu/{name}.metal": _KERNEL}.items():
             (root / path).parent.mkdir(parents=True, exist_ok=True)
@@ -53,17 +56,6 @@ def edit(path, old, new):
 def break_fill(root):
     """The host then launches half the threadgroups that `fill` needs."""
     edit(root / "host/fill_tile.h", "64", "128")
-
-
-def preload():
-    """Workers are forks, so what this process has loaded they need not load for each check."""
-    for name in (
-        "z3",
-        "gridcheck.engine.cache.memos",
-        "gridcheck.frontend.metal.probe",
-        "gridcheck.frontend.metal.scan",
-    ):
-        importlib.import_module(name)
 
 
 def environment(**more):
@@ -83,9 +75,14 @@ def gridcheck(*words, cwd=None, **variables):
     return done
 
 
-def check_json(*words, cwd=None):
-    done = gridcheck("check", "--format=json", *words, cwd=cwd)
-    return done.returncode, json.loads(done.stdout)
+def check_json(*words, cwd="."):
+    """Runs in this process, since most of what a new one costs is imports."""
+    out, err = StringIO(), StringIO()
+    with chdir(cwd), redirect_stdout(out), redirect_stderr(err), patch.dict(os.environ, environment(), clear=True):
+        status = main(["check", "--format=json", *map(str, words)])
+    assert "Traceback" not in err.getvalue()
+    assert "internal error" not in out.getvalue() + err.getvalue()
+    return status, json.loads(out.getvalue())
 
 
 def statuses(document):

@@ -42,5 +42,5 @@ reports, test_room = table_test(CASES)
 
 def test_the_witness_is_the_first_size_that_does_not_fit(tmp_path):
     (finding,) = check(tmp_path, NEW % "4096 * 4" + LINE, ELEMENT, CHECKS).findings
-    assert finding.message == "`out` is written up to byte 16388, and the host provides for 16384"
+    assert finding.message == "thread 0 of threadgroup 64 writes `out[4096]`, but `out` has 4,096 elements"
     assert finding.witness == {"n": 4097}
