@@ -40,7 +40,7 @@ class Run:
     scratch: Path
 
     def fixtures(self) -> None:
-        for number, folder in enumerate(sorted((HERE.parent / "fixtures").glob("*/fixed"))):
+        for number, folder in enumerate(sorted((HERE.parent / "fixtures").glob("core/*/fixed"))):
             if self._is_due("fixtures", name := folder.parent.name):
                 root = self._copy(folder, str(number))
                 in_child(partial(self._subject, "fixtures", name, self.options.per_fixture, root, None, ()))

@@ -27,7 +27,7 @@ from trees import is_decided
 
 import gridcheck
 
-FIXTURE = Path(__file__).resolve().parent.parent / "fixtures" / "moe-grid-once-per-chunk" / "broken"
+FIXTURE = Path(__file__).resolve().parent.parent / "fixtures" / "core" / "moe-grid-once-per-chunk" / "broken"
 PEER_SOURCES = ("src/ggml-metal/ggml-metal-ops.cpp", "src/ggml-metal/ggml-metal-device.cpp")
 # Each changes a launch. `{}` takes a number that is new at each attempt.
 EDITS = {

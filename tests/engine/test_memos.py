@@ -61,7 +61,7 @@ def test_only_a_change_of_meaning_is_judged_again(tmp_path, judged, path, old, n
 
 @pytest.mark.parametrize("name", ["moe-table-tn", "qmm-load-safe-axis", "jit-args-order"])
 def test_the_report_follows_lines_that_move_twice_and_then_a_fix(tmp_path, name):
-    fixture = CHECKOUT / "fixtures" / name
+    fixture = CHECKOUT / "fixtures" / "core" / name
     shutil.copytree(fixture / "broken", tmp_path, dirs_exist_ok=True)
     sources = [path for path in tmp_path.rglob("*") if path.suffix in (".h", ".cpp", ".mm", ".metal")]
     assert gridcheck.check(tmp_path).findings

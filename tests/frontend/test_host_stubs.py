@@ -10,7 +10,7 @@ from gridcheck.frontend.host.unit import HostUnit
 from gridcheck.ir.nodes import Function
 from gridcheck.project.discovery import discover
 
-FIXTURES = Path(__file__).parents[2] / "fixtures"
+FIXTURES = Path(__file__).parents[2] / "fixtures" / "core"
 
 MODERN_CPP = r"""
 #include <Metal/Metal.hpp>

@@ -11,7 +11,7 @@ from gridcheck.kernel.library import KernelLibrary
 from gridcheck.kernel.table import read_table
 from gridcheck.project.discovery import discover
 
-FIXTURES = Path(__file__).parents[2] / "fixtures"
+FIXTURES = Path(__file__).parents[2] / "fixtures" / "core"
 HEAD = "#include <metal_stdlib>\nusing namespace metal;\n"
 
 

@@ -9,7 +9,7 @@ from gridcheck.kernel.library import KernelLibrary
 from gridcheck.kernel.table import Kernel, kernel_units, read_table, read_unit
 from gridcheck.project.discovery import discover
 
-FIXTURES = Path(__file__).parents[2] / "fixtures"
+FIXTURES = Path(__file__).parents[2] / "fixtures" / "core"
 FILL = "template <typename T, int N = 4> kernel void fill(device T* out [[buffer(0)]]) { out[N] = T(0); }\n"
 
 

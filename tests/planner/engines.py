@@ -5,7 +5,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 METAL = ROOT / "metal"
-FIXTURES = ROOT / "fixtures"
+FIXTURES = ROOT / "fixtures" / "core"
 QMM = FIXTURES / "qmm-aligned-32" / "fixed"
 QMM_VALUES = {"M": 4096, "N": 96, "K": 64, "group_size": 32, "bits": 4, "dtype": "F16"}
 SHIPPED_QMM = {"type": "Half", "group": 64, "bits": 4, "K": 4096, "batch": 1, "transposed": 1, "default_tile_only": 0}

@@ -1,33 +1,15 @@
-"""Each fixture gets the verdict that its case.toml expects, and keeps it when it is rewritten."""
+"""Each core fixture gets the verdict that its case.toml expects, and keeps it when it is rewritten."""
 
 import re
-import tomllib
-from functools import cache
-from importlib import import_module
 from itertools import cycle
-from pathlib import Path
+from pathlib import PurePosixPath
 from random import Random
 
 import pytest
 from robustness import rewrites
+from robustness.cases import CORE, FIXTURES, report_of, shortfall, sides_of
 
 import gridcheck
-
-FIXTURES = Path(__file__).parents[2] / "fixtures"
-CASES = {path.parent.name: tomllib.loads(path.read_text()) for path in sorted(FIXTURES.glob("*/case.toml"))}
-BROKEN = [name for name, case in CASES.items() if case["rules"]]
-
-
-@pytest.fixture(scope="module", autouse=True)
-def _preloaded():
-    """Each check forks a worker, which would otherwise spend half of its time importing clang and z3."""
-    for module in ("checks.judge", "frontend.metal_probe", "frontend.metal_scan"):
-        import_module(f"gridcheck.{module}")
-
-
-@cache
-def report_of(project):
-    return gridcheck.check(FIXTURES / project, jobs=1, cache=False)
 
 
 def files_of(project):
@@ -38,8 +20,7 @@ def files_of(project):
 
 def one_side_of_each(seed):
     """One side of every case, picked by the seed. Both would take twice as long."""
-    sides = {name: ["broken", "fixed"] if name in BROKEN else ["fixed"] for name in CASES}
-    return [f"{name}/{Random(seed + name).choice(sides[name])}" for name in CASES]
+    return [Random(seed + PurePosixPath(name).name).choice(sides_of(name)) for name in CORE]
 
 
 def verdicts(report):
@@ -58,24 +39,14 @@ def assert_same_verdicts(project, files, folder):
     assert verdicts(gridcheck.check(folder, jobs=1, cache=False)) == verdicts(report_of(project))
 
 
-@pytest.mark.parametrize("name", BROKEN)
-def test_the_broken_side_is_reported(name):
-    case = CASES[name]
-    expected = [finding for finding in report_of(f"{name}/broken").findings if finding.rule in case["rules"]]
-    found = [each for each in expected if any(place.path in case["files"] for place in (each, *each.related))]
-    assert ("warning" if case["rules"] == ["untested-tile"] else "error") in {finding.severity for finding in found}
-
-
-@pytest.mark.parametrize("name", CASES)
-def test_the_fixed_side_is_proved(name):
-    report = report_of(f"{name}/fixed")
-    assert report.findings == []
-    assert {launch.status for launch in report.launches} == {"proved"}
+@pytest.mark.parametrize("project", [side for name in CORE for side in sides_of(name)])
+def test_each_side_gets_its_verdict(project):
+    assert shortfall(project) is None
 
 
 @pytest.mark.parametrize("name", ["moe-grid-once-per-chunk", "moe-queued-records"])
 def test_a_short_grid_is_told_in_columns_and_threadgroups(name):
-    [finding] = report_of(f"{name}/broken").findings
+    [finding] = report_of(f"core/{name}/broken").findings
     assert "columns 160..639" in finding.message
     assert "40 threadgroups are needed where 10 run" in finding.help
 

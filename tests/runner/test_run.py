@@ -162,7 +162,7 @@ def test_the_command_compares_and_saves(rms, command, tmp_path):
 
 def test_the_command_that_a_finding_prints_reproduces_it(command, monkeypatch):
     monkeypatch.chdir(ROOT)
-    finding = gridcheck.check("fixtures/qmm-bm16-grid/broken", cache=False, jobs=1).findings[0]
+    finding = gridcheck.check("fixtures/core/qmm-bm16-grid/broken", cache=False, jobs=1).findings[0]
     status, out, _ = command(*shlex.split(finding.run)[2:], "--format=json", "-j1")
     [launch] = json.loads(out)["launches"]
     assert (status, launch["threads"]) == (1, [32, 2, 2])
