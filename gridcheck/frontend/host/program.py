@@ -391,14 +391,16 @@ class HostProgram(Oracle):
             naming_owner = {mention.path for mention in self._expand(owner, None, "macro", frozenset(paths))}
             # A fragment may be included in the middle of a namespace.
             paths = [path for path in paths if path in naming_owner or not (is_method or path in self._text.roots)]
-        return self._concrete(
+        found = [
             (item, unit)
             for path in paths
             for unit in self._units_for(path, self._text.roots)
             for item in unit.definitions_in(path)
             if f"::{item.name}".endswith(f"::{suffix.removeprefix('::')}")
             if templates or isinstance(item, Function)
-        )
+        ]
+        # A call that sees no body of a template links to an instantiation in a file that defines it.
+        return self._concrete(found, frozenset(unit.path for _, unit in found) if home else None)
 
     def _accessors(self, method: Function) -> list[Function]:
         if not method.message or method.owner is None:
