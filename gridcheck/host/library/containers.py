@@ -268,7 +268,10 @@ def _any_item(host: Machine, sequence: Sequence, position: Key) -> Value:
     """Some item of a container that a loop filled: the same one each time that a position is read."""
     count = len(sequence.items) + (sequence.rest is not None)
     if (sequence, position) not in host.picked_items:
-        host.picked_items[sequence, position] = t.symbol(host.fresh_name("which item"), 0, count - 1, t.INPUT)
+        # A record brings all that its launch needs. A bare pipeline goes with its position, which is not followed.
+        bare = count > 1 and any(isinstance(item, Pipeline) for _, item in sequence.items)
+        kind = t.LOST if bare else t.INPUT
+        host.picked_items[sequence, position] = t.symbol(host.fresh_name("which item"), 0, count - 1, kind)
     choice = host.picked_items[sequence, position]
     result: Value = None if sequence.rest is None else host.lost_handle("an earlier item")
     for index, (held, item) in enumerate(sequence.items):

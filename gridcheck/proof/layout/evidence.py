@@ -277,6 +277,9 @@ def _from_launch(
     top, advance = evidence.top, evidence.advance
     if top is None or evidence.inner or (top.role != "grid" and top.size.value is not None):
         return
+    if _are_unlike(dimension, layout, pairing):
+        evidence.doubt = f"the stores do not move alike, {_UNNAMED}"
+        return
     if top.role == "loop":
         evidence.doubt = "no guard bounds the loop that writes it"
         return
@@ -318,6 +321,14 @@ def _from_launch(
     evidence.launched.sort(key=lambda extent: (extent.size not in evidence.tested, extent.doubtful))
     if evidence.launched:
         evidence.doubt = None
+
+
+def _are_unlike(dimension: Dimension, layout: Layout, pairing: Pairing) -> bool:
+    """Whether the grid moves the stores by different steps, as along the rows and columns of a border."""
+    pairs = zip(layout.pieces, dimension.coordinates, strict=True)
+    digits = ((piece, digits_of(coordinate, piece, pairing.bind)) for piece, coordinate in pairs)
+    steps = {(symbol, step) for piece, own in digits for symbol, step in own if piece.variables[symbol].role == "grid"}
+    return len(steps) > len({symbol for symbol, _ in steps})
 
 
 def _makes_one(

@@ -52,6 +52,8 @@ def doubt_in(subject: Subject, pairing: Pairing | None, *terms: Term, admitted: 
             return f"{gap.reason} at {subject.where(gap.at)}"
     if reason := subject.lost(*terms):
         return reason
+    if pairing is not None and not admitted and surely(pairing.condition) is t.FALSE:
+        return subject.lost(pairing.condition)  # which kernel runs is itself in doubt
     if data := [symbol for symbol in symbols(*terms) if symbol.kinds & t.DATA]:
         return f"data ({show(data[0])})"
     inputs = set(symbols(*terms))
