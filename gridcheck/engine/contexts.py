@@ -35,7 +35,7 @@ from gridcheck.records.launch import Step
 from gridcheck.records.run import HostRun
 from gridcheck.records.specialize import specialize
 from gridcheck.report.models import Finding
-from gridcheck.report.rules import RULES
+from gridcheck.report.rules import LENGTH_RULES, RULES
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.memory import Gap
 from gridcheck.symbolic.rewrite import subterms
@@ -250,9 +250,9 @@ class Contexts:
         placed = self.sites(chain).get(site, [])
         if not any(_binds_allocation(self.run(chain), placement) for placement in placed):
             return self._with_allocations(judge, chain, site, alone) if placed else None
-        inner = self._judge_in(judge, chain, site)
+        inner = self._judge_in(judge, chain, site, LENGTH_RULES)
         if inner and inner.status == "failed":
-            inner = self._with_callers(judge, chain, site, inner)
+            inner = self._with_callers(judge, chain, site, inner, LENGTH_RULES)
         if inner and inner.status == "failed":
             errors = {rule: outcome for rule, outcome in inner.outcomes.items() if outcome.verdict == "failed"}
             return refined(alone, replace(inner, kernels=alone.kernels, outcomes=errors))

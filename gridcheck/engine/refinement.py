@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from gridcheck.proof.verdict.outcome import Judgement, Outcome, unknown, worst
 from gridcheck.report.models import Finding
-from gridcheck.report.rules import CORE_RULES, RULES
+from gridcheck.report.rules import CORE_RULES, RULES, RUN_RULES
 
 _BEYOND_EXCUSE = "tile-name-mismatch"  # it is about what is written, whoever calls
 
@@ -109,7 +109,8 @@ def with_dependents(judgement: Judgement, rules: frozenset[str]) -> frozenset[st
     outcomes = judgement.outcomes
     if not any(rule in CORE_RULES and rule in outcomes and outcomes[rule].verdict == "unknown" for rule in rules):
         return rules
-    return rules | {rule for rule, each in outcomes.items() if each.verdict == "unknown" and not each.findings}
+    undecided = {rule for rule, each in outcomes.items() if each.verdict == "unknown" and not each.findings}
+    return rules | (undecided - {*RUN_RULES} if judgement.kernels else undecided)
 
 
 def still_open(alone: Judgement, inner: Judgement, rules: frozenset[str]) -> frozenset[str]:

@@ -18,7 +18,7 @@ from gridcheck.proof.verdict.subject import Subject
 from gridcheck.replay.findings import Replays
 from gridcheck.replay.witnesses import Replay
 from gridcheck.report.models import Finding, Place
-from gridcheck.report.rules import CORE_RULES, RUN_RULES
+from gridcheck.report.rules import CORE_RULES, LENGTH_RULES, RUN_RULES
 
 _READ_STEPS = 1_000_000
 _ADVICE = {
@@ -50,7 +50,7 @@ def check(
     outcomes = dict(others)
     if "read-overrun" in only:
         outcomes["read-overrun"] = _proved_reads(subject, replays, others)
-    if _ADVICE.keys().isdisjoint(only):
+    if _ADVICE.keys().isdisjoint(only) or only == LENGTH_RULES:
         return outcomes
     runs = Runs(subject, [partial(outputs.unwritten, coverage)])
     runs.inspectors += [partial(neighbours.unfenced, runs), partial(neighbours.dropped_partials, runs)]
