@@ -21,7 +21,7 @@ from gridcheck.symbolic.show import show
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import Bytes, Ratio, Record, Value, alternatives, pointed_at
 
-_MOST_COPIED = 1 << 14
+_MOST_COPIED = 1 << 12
 
 
 class Unsettled(Exception):

@@ -242,8 +242,11 @@ class _BoundValue:
 
     def _short(self, length: Term, advice: str) -> Obligation:
         region, size = self.region, self.region.type.size or 0
+        filled = t.TRUE if length.finite else t.at_least(length, 1)  # a list is not empty, like any size
         return self._fault(
-            t.less(length, size), lambda model: f"{_named(region)} takes {size} bytes, and gets {model(length)}", advice
+            t.both(t.less(length, size), filled),
+            lambda model: f"{_named(region)} takes {size} bytes, and gets {model(length)}",
+            advice,
         )
 
     def _levels(self, texture: Texture) -> Iterator[Obligation]:
