@@ -104,6 +104,9 @@ def _neighbours(family: list[Kernel]) -> list[Kernel]:
 def _deciding(known: dict[Kernel, Hashable], deciding: set[int]) -> set[int]:
     """Adds positions until kernels that agree at all of them have the same shape. The closest pairs speak first."""
     pairs = [_differences(a, b) for a, b in itertools.combinations(known, 2) if known[a] != known[b]]
+    alike = (_differences(a, b) for a, b in itertools.combinations(known, 2) if known[a] == known[b])
+    # An argument that only ever changes along with a deciding one, as a tile may with a type, decides too.
+    deciding = deciding | (set().union(*pairs) - set().union(*alike))
     for differences in sorted(pairs, key=len):
         if deciding.isdisjoint(differences):
             deciding = deciding | differences
