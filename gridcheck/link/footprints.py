@@ -26,8 +26,8 @@ from gridcheck.symbolic.solver import Solver
 from gridcheck.symbolic.terms import Term
 
 FOLLOWED_WHOLE = 64  # kernels of one template
-_ALWAYS_WHOLE = 4
-_STEPS_FOR_WHOLE = 50_000  # a few seconds; dozens of unrolled matrix kernels would take minutes and gigabytes
+_ALWAYS_WHOLE = 2
+_STEPS_FOR_WHOLE = 25_000  # a few seconds; dozens of unrolled matrix kernels would take minutes and gigabytes
 _STEPS_PER_FAMILY = 4000  # of a sampled template, kernels beyond the first two are followed whole up to this many
 
 
@@ -89,7 +89,10 @@ class Footprints:
     def follows_whole(self, family: Collection[Kernel]) -> bool:
         if self.exhaustive or len(family) <= _ALWAYS_WHOLE:
             return True
-        first = self.of(next(iter(family))) if len(family) <= FOLLOWED_WHOLE else None
+        kernel = next(iter(family))
+        if max(len(family), len(self.library.table.instances_of(kernel.template))) > FOLLOWED_WHOLE:
+            return False
+        first = self.of(kernel)
         return first is not None and first.steps * len(family) <= _STEPS_FOR_WHOLE
 
     def _sampled(self, family: list[Kernel]) -> _Plan:
