@@ -27,7 +27,10 @@ def test_every_shipped_launch_is_proved(check, runner, cpu):
     assert {name for launch in report["launches"] for name in launch["kernels"]} == shipped
 
 
-@pytest.mark.parametrize("mutation", MUTATIONS, ids=lambda mutation: mutation.name)
+@pytest.mark.parametrize(
+    "mutation",
+    [pytest.param(each, id=each.name, marks=[pytest.mark.slow] * (each.family != "matvec")) for each in MUTATIONS],
+)
 def test_check_fails_each_corrected_bug(mutation, tmp_path, check):
     folder = mutation.apply(tmp_path)
     for other in {"qmm", "moe", "matvec"} - {mutation.family}:

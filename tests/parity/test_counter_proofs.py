@@ -91,6 +91,7 @@ def barriers():
 
 
 @pytest.mark.parametrize(("file", "number"), list(barriers()))
+@pytest.mark.slow
 def test_every_barrier_is_needed_and_missed(file, number, tmp_path, runner_for):
     folder = Mutation("barrier", "", ()).apply(tmp_path)
     lines = (folder / file).read_text().splitlines()

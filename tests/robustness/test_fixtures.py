@@ -23,6 +23,12 @@ def one_side_of_each(seed):
     return [Random(seed + PurePosixPath(name).name).choice(sides_of(name)) for name in CORE]
 
 
+def mostly_slow(cases):
+    """Every fifth case runs by default."""
+    rows = (case if isinstance(case, tuple) else (case,) for case in cases)
+    return [pytest.param(*row, marks=[pytest.mark.slow] if index % 5 else []) for index, row in enumerate(rows)]
+
+
 def verdicts(report):
     return (
         sorted((finding.rule, finding.severity) for finding in report.findings),
@@ -51,7 +57,7 @@ def test_a_short_grid_is_told_in_columns_and_threadgroups(name):
     assert "40 threadgroups are needed where 10 run" in finding.help
 
 
-@pytest.mark.parametrize("project", one_side_of_each("rename"))
+@pytest.mark.parametrize("project", mostly_slow(one_side_of_each("rename")))
 def test_renaming_every_identifier_changes_no_verdict(project, tmp_path):
     original = files_of(project)
     files = rewrites.renamed(original, Random(project))
@@ -60,12 +66,12 @@ def test_renaming_every_identifier_changes_no_verdict(project, tmp_path):
     assert_same_verdicts(project, files, tmp_path)
 
 
-@pytest.mark.parametrize("project", one_side_of_each("move")[::2])
+@pytest.mark.parametrize("project", mostly_slow(one_side_of_each("move")[::2]))
 def test_wrapping_the_encoder_changes_no_verdict(project, tmp_path):
     assert_same_verdicts(project, rewrites.wrapped(files_of(project)), tmp_path)
 
 
-@pytest.mark.parametrize("project", one_side_of_each("move")[1::2])
+@pytest.mark.parametrize("project", mostly_slow(one_side_of_each("move")[1::2]))
 def test_moving_code_into_headers_changes_no_verdict(project, tmp_path):
     assert_same_verdicts(project, rewrites.moved_to_headers(files_of(project), Random(project)), tmp_path)
 
@@ -73,6 +79,6 @@ def test_moving_code_into_headers_changes_no_verdict(project, tmp_path):
 ROUNDING = [project for project in one_side_of_each("respell") if rewrites.has_ceiling(files_of(project))]
 
 
-@pytest.mark.parametrize(("project", "spelling"), list(zip(ROUNDING, cycle(rewrites.CEILINGS))))
+@pytest.mark.parametrize(("project", "spelling"), mostly_slow(zip(ROUNDING, cycle(rewrites.CEILINGS))))
 def test_respelling_a_ceiling_division_changes_no_verdict(project, spelling, tmp_path):
     assert_same_verdicts(project, rewrites.respelled(files_of(project), spelling), tmp_path)
