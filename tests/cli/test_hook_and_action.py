@@ -21,6 +21,7 @@ jobs:
 """
 
 
+@pytest.mark.slow
 def test_the_hook_guards_real_commits(tmp_path):
     """pre-commit installs this checkout into an environment of its own, so this also tests the built package."""
     hooks, engine = tmp_path / "hooks", write_engine(tmp_path / "engine")

@@ -19,7 +19,10 @@ SMALL_MOE = MoeCase(((Q8_0, Q8_0),), 64, model_width=64, tokens=40)
 MANY_EXPERTS = MoeCase(((Q8_0, Q8_0),), 64, model_width=64, tokens=40, experts=40)
 
 
-@pytest.mark.parametrize("mutation", MUTATIONS, ids=lambda mutation: mutation.name)
+@pytest.mark.parametrize(
+    "mutation",
+    [pytest.param(each, id=each.name, marks=[pytest.mark.slow] * (each.family != "matvec")) for each in MUTATIONS],
+)
 def test_parity_fails_each_corrected_bug(mutation, tmp_path, compile_cache, capsys):
     folder = mutation.apply(tmp_path)
     words = ["parity", str(folder), "--backend=cpu", f"--family={mutation.family}", f"--cache-dir={compile_cache}"]
@@ -68,6 +71,7 @@ def test_parity_fails_each_corrected_bug(mutation, tmp_path, compile_cache, caps
         ),
     ],
 )
+@pytest.mark.slow
 def test_other_faults_are_named(case, edit, problem, tmp_path, runner_for):
     [result] = runner_for(Mutation("fault", case.family, (edit,)).apply(tmp_path)).run([case])
     assert result.status == "fail"

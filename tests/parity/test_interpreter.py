@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from gridcheck.data import data_folder
 from gridcheck.interpreter.buffers import Buffer
@@ -60,6 +61,7 @@ class Twice:
             theirs[:] = own[name].data
 
 
+@pytest.mark.slow
 def test_the_interpreter_passes_the_quick_suite_with_the_compiled_kernels_stores_and_counts(cpu, runner_for):
     """Sums round in another order, so values are held to parity's bound, which the compiled kernels meet too."""
     twice = Twice(cpu)

@@ -1,6 +1,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from gridcheck.cli.main import main
 from gridcheck.parity.bench import bench
 from gridcheck.parity.dtypes import BFLOAT, HALF
@@ -20,6 +22,7 @@ def test_the_thinned_sweep_keeps_each_shape():
     assert {(case.M, case.N) for case in thinned_sweep()} == {(case.M, case.N) for case in qmm_sweep()}
 
 
+@pytest.mark.slow
 def test_the_full_suite_passes_and_launches_every_kernel(runner, cpu, compile_cache, capsys, monkeypatch):
     monkeypatch.setattr("gridcheck.parity.suites.qmm_sweep", thinned_sweep)
     status = main(["parity", "--suite=full", "--backend=cpu", "--format=json", f"--cache-dir={compile_cache}"])
@@ -37,6 +40,7 @@ def test_the_full_suite_passes_and_launches_every_kernel(runner, cpu, compile_ca
         )  # Of the 65,530 allowed, however many modules are loaded.
 
 
+@pytest.mark.slow
 def test_the_full_suite_has_the_sweep_and_the_quick_suite():
     full = set(suite("full"))
     assert set(suite("quick")) < full

@@ -80,6 +80,7 @@ def test_a_family_builds_alone_and_beside_an_engines_names(family, tmp_path, ven
     cpu.require(KERNEL_NEIGHBOUR + inline_includes(folder / f"{family}.metal"), KERNELS[family][:2])
 
 
+@pytest.mark.slow
 def test_check_and_parity_take_the_folder(tmp_path, vendor, compile_cache, capsys):
     vendor(tmp_path, "matvec")
     assert main(["check", str(tmp_path), "--strict", "--no-cache", "-j1"]) == 0

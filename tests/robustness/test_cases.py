@@ -11,8 +11,11 @@ KNOWN_GAPS = {
     # The proof finds the overrun, but the run of its witness sees no write there.
     "reports/triple-stored-as-float3/broken": "unknown",
 }
+SIDES = [side for name in CASES if name not in CORE for side in sides_of(name)]
 
 
-@pytest.mark.parametrize("project", [side for name in CASES if name not in CORE for side in sides_of(name)])
+@pytest.mark.parametrize(
+    "project", [pytest.param(side, marks=[pytest.mark.slow] * side.endswith("/fixed")) for side in SIDES]
+)
 def test_each_side_gets_its_verdict(project):
     assert shortfall(project) == KNOWN_GAPS.get(project)

@@ -24,9 +24,9 @@ def one_side_of_each(seed):
 
 
 def mostly_slow(cases):
-    """Every fifth case runs by default."""
+    """Every tenth case runs by default."""
     rows = (case if isinstance(case, tuple) else (case,) for case in cases)
-    return [pytest.param(*row, marks=[pytest.mark.slow] if index % 5 else []) for index, row in enumerate(rows)]
+    return [pytest.param(*row, marks=[pytest.mark.slow] if index % 10 else []) for index, row in enumerate(rows)]
 
 
 def verdicts(report):
