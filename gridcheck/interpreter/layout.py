@@ -27,7 +27,10 @@ MATRIX_SHARE = 2  # the elements of a SIMD-group matrix that one thread holds
 
 @dataclass(frozen=True, eq=False)
 class Packing:
-    """`extent` ends with the last scalar. A value of a `single` type is that scalar itself, and not a list."""
+    """`extent` ends with the last scalar, or with the fourth lane that a `float3` occupies.
+
+    A value of a `single` type is that scalar itself, and not a list.
+    """
 
     parts: tuple[tuple[int, Scalar], ...]
     extent: int
@@ -71,7 +74,8 @@ def packed(scalar: Scalar, count: int) -> Packing:
 @lru_cache(maxsize=1 << 12)
 def layout_of(type_: Type) -> Packing:
     if isinstance(type_, VectorType):
-        return packed(scalar_of(type_), type_.lanes)
+        lanes = packed(scalar_of(type_), type_.lanes)
+        return Packing(lanes.parts, type_.size or lanes.extent)
     if isinstance(type_, ArrayType):
         inner, step = layout_of(type_.element), type_.element.size or 0
         if len(inner.parts) * (type_.length or 0) > _MOST_SCALARS:
