@@ -116,12 +116,12 @@ class Sequence(Object):
         items += [(t.both(t.negate(condition), held), value) for held, value in theirs]
         return Sequence(tuple(items), self.rest, self.repeats or other.repeats)
 
-    def positions(self) -> Iterator[tuple[Term, Term, Value]]:
-        """Each item with its position and its condition."""
+    def positions(self, decide: Callable[[Term], Term] = lambda held: held) -> Iterator[tuple[Term, Term, Value]]:
+        """Each item with its position and its condition. `decide` settles those that are known to hold."""
         position = t.ZERO if self.rest is None else length_of(self.rest)
         for held, value in self.items:
             yield position, held, value
-            position = position + held
+            position = position + decide(held)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

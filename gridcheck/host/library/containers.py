@@ -90,7 +90,8 @@ def size_of(host: Machine, value: Value) -> Term:
     sequence = as_sequence(host, value)
     if sequence.repeats:
         return length_of(host.lost_handle("a container filled by a loop", GapKind.LOOP_STATE))
-    return t.total(held for held, _ in sequence.items) + (length_of(sequence.rest) if sequence.rest else 0)
+    listed = t.total(host.state.decide(held) for held, _ in sequence.items)
+    return listed + (length_of(sequence.rest) if sequence.rest else 0)
 
 
 def product_of(host: Machine, value: Value) -> Term:

@@ -195,8 +195,8 @@ class Memory:
             return value.items[index][1]
         if isinstance(value, Sequence) and isinstance(key, Term) and not value.repeats:
             result: Value = None if value.rest is None else child(value.rest, key)
-            for position, held, item in value.positions():
-                if (here := t.both(held, t.equal(position, key))) is not t.FALSE:
+            for position, held, item in value.positions(self.state.decide):
+                if (here := t.both(self.state.decide(held), t.equal(position, key))) is not t.FALSE:
                     result = merge(here, item, result)
             return result
         if isinstance(value, Edited) and isinstance(key, Term):
@@ -248,7 +248,7 @@ class Memory:
             return replace(old, items=(*old.items[:index], changed_item, *old.items[index + 1 :]))
         if isinstance(old, Sequence) and isinstance(key, Term) and old.rest is None and not old.repeats:
             items = []
-            for position, held, item in old.positions():
+            for position, held, item in old.positions(self.state.decide):
                 here = t.equal(position, key)
                 items.append((held, item if here is t.FALSE else merge(here, self._updated(item, deeper, new), item)))
             return Sequence(tuple(items))
