@@ -112,7 +112,8 @@ def _trusted(subject: Subject, box: Box, goal: Term, model: Model, side: Side | 
     if any(s.dimension.stride is None and t.ZERO in s.dimension.coordinates for s in box.sides):
         raise NoPattern(f"the stores to `{box.region.name}` have no common pattern")
     asked = [goal] if side is None else [goal, side.extent.size]
-    inputs = [symbol for symbol in symbols(*asked) if not _is_counted_axis(symbol, box)]
+    free = _free_data(box)
+    inputs = [symbol for symbol in symbols(*asked) if symbol not in free]
     if (reason := doubt_in(subject, box.pairing, *inputs)) is None:
         return smallest(subject, box.context, goal, model, *_about(box))
     # The host's unmodelled tests may lie on branches that a witness need not take.
@@ -123,9 +124,11 @@ def _trusted(subject: Subject, box: Box, goal: Term, model: Model, side: Side | 
     raise Undecided(f"whether `{box.region.name}` is covered depends on {reason}")
 
 
-def _is_counted_axis(symbol: Term, box: Box) -> bool:
-    """A number of threadgroups that an earlier kernel counted, and that is taken as it comes."""
-    return bool(symbol.kinds & t.DATA) and symbol in box.pairing.grid
+def _free_data(box: Box) -> set[Term]:
+    """Data that is taken as it comes: a number of threadgroups that was counted, or what only picks the kernel."""
+    pairing = box.pairing
+    picking = {*symbols(pairing.condition, kinds=t.DATA)} - sizes_in(*_about(box))
+    return {symbol for symbol in (*picking, *pairing.grid) if symbol.kinds & t.DATA}
 
 
 def explain_gap(subject: Subject, box: Box, goal: Term, model: Model, others: Term = t.FALSE) -> Defect:
