@@ -16,12 +16,14 @@ from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, Pipe
+from types import FunctionType
 from typing import Any, NoReturn
 
 from gridcheck.errors import GridcheckError
 
 _STACK_BYTES = 512 << 20
 _RECURSION_LIMIT = 50_000
+_FRAME_SLOTS = 1 << 20
 _WATCH_SECONDS = 0.5
 _ALLOCATIONS_PER_COLLECTION = 100_000
 
@@ -106,12 +108,20 @@ def _live(
         _prepare(limits)
         # The evaluator recurses deeply, and only a new thread's stack can be given a size.
         threading.stack_size(_STACK_BYTES)
-        thread = threading.Thread(target=copy_context().run, args=(_serve, work, connection, limits))
+        thread = threading.Thread(target=copy_context().run, args=(_with_room(_serve), work, connection, limits))
         thread.start()
         while thread.is_alive() and os.getppid() == parent:  # A parent that is killed outright cannot stop us.
             thread.join(_WATCH_SECONDS)
     finally:
         os._exit(1)
+
+
+def _with_room(function: Callable[..., None]) -> Callable[..., None]:
+    """CPython maps and unmaps a block of its frame stack each time a call crosses the end of one.
+
+    One huge frame makes it map a block of twice that size, in which all the calls beneath then fit.
+    """
+    return FunctionType(function.__code__.replace(co_stacksize=_FRAME_SLOTS), function.__globals__)
 
 
 def _prepare(limits: Limits) -> None:

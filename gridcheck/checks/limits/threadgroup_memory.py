@@ -98,20 +98,29 @@ def overflows(subject: Subject, pairing: Pairing, by_threads: bool) -> Iterator[
             continue
         if by_threads != (access.store and access.region.space == "shared" and IDS.issuperset(symbols(offset))):
             continue
+        if _fits_unguarded(pairing, access, size):
+            continue
         if offset.kinds & t.DATA:
             yield from _by_data(subject, pairing, access, size)
         else:
             yield (_within if access.store else _read_within)(subject, pairing, access, size)
 
 
+def _fits_unguarded(pairing: Pairing, access: Access, size: Term) -> bool:
+    """By the ranges of its terms alone, which spares binding the guard."""
+    (start,) = pairing.on_threads(access.offset)[1]
+    return min(start.lo, (size - start).lo - access.size) >= 0
+
+
 def _by_data(subject: Subject, pairing: Pairing, access: Access, size: Term) -> Iterator[Obligation]:
     """An index from data is taken on trust, unless a byte or a mask bounds it and that bound is too wide."""
-    obligation = _within(subject, pairing, access, size)
     as_read = all(map(pairing.footprint.source_of, symbols(access.offset, kinds=t.DATA)))
+    trust = subject.assumption("data", f"an index from data stays within `{access.region.name}`", access.calls[-1].at)
     if as_read and access.offset.lo >= 0 and access.offset.hi // access.size < _WIDEST_TABLE and size.value is not None:
+        obligation = _within(subject, pairing, access, size)
         yield replace(obligation, on_data=True, quiet=False, excuse=lambda: Excuse(Basis.INTENT))
-    elif can_hold(pairing, obligation.violated):
-        subject.assume("data", f"an index from data stays within `{access.region.name}`", access.calls[-1].at)
+    elif trust not in subject.assumptions and can_hold(pairing, _within(subject, pairing, access, size).violated):
+        subject.assumptions.add(trust)
 
 
 def _within(subject: Subject, pairing: Pairing, access: Access, size: Term, also: Term = t.TRUE) -> Obligation:

@@ -56,15 +56,17 @@ def discharge(subject: Subject, rule: str, obligations: Iterable[Obligation], mo
     outcomes: list[Outcome] = []
     reported: set[object] = set()
     too_hard: set[Place] = set()
+    undecided = False
     for obligation in obligations:
         place = obligation.places[0] if obligation.places else None
         if place in reported or place in too_hard:
             continue
         try:
-            outcomes.append(_discharge(subject, rule, obligation))
+            outcomes.append(_discharge(subject, rule, obligation, undecided))
         except SolverLimit:
             outcomes.append(unknown("the solver's work limit was reached"))
             too_hard.update(obligation.places[:1])
+        undecided |= outcomes[-1].verdict == "unknown"
         if outcomes[-1].findings:
             reported.add(place)
             if len(reported) >= most:
@@ -72,13 +74,14 @@ def discharge(subject: Subject, rule: str, obligations: Iterable[Obligation], mo
     return worst(outcomes)
 
 
-def _discharge(subject: Subject, rule: str, obligation: Obligation) -> Outcome:
+def _discharge(subject: Subject, rule: str, obligation: Obligation, undecided: bool) -> Outcome:
+    """Where the rule is `undecided` already, only a finding can add to it."""
     pairing, goal, solver = obligation.pairing, obligation.violated, subject.solver
     context = subject.launch.condition if pairing is None else pairing.context
     if goal is t.FALSE:
         return proved()
     severity = obligation.severity or severity_of(subject, context, *obligation.about)
-    if obligation.quiet and severity == "warning" and not obligation.provable:
+    if obligation.quiet and severity == "warning" and (undecided or not obligation.provable):
         return unknown("nothing in view bounds the sizes", obligation.help)
     if (model := solver.counterexample(context, goal)) is None:
         return proved()

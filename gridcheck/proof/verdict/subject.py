@@ -56,8 +56,10 @@ class Subject:
     _models: dict[tuple[str, str], Model] = field(default_factory=dict)
 
     def assume(self, kind: AssumptionKind, message: str, at: Location | None = None) -> None:
-        at = at or self.site.at
-        self.assumptions.add(Assumption(kind, message, self.relative(at.path), at.line))
+        self.assumptions.add(self.assumption(kind, message, at or self.site.at))
+
+    def assumption(self, kind: AssumptionKind, message: str, at: Location) -> Assumption:
+        return Assumption(kind, message, self.relative(at.path), at.line)
 
     def model_of(self, finding: Finding) -> Model | None:
         """All the values of a finding's witness, of which the finding itself shows a few."""
