@@ -114,6 +114,9 @@ class Recorder(Evaluator):
     def calls(self) -> tuple[KernelLine, ...]:
         return self._calls_to(len(self.frames) - 1, self.at) or (KernelLine(self.kernel.name, self.kernel.at),)
 
+    def line(self) -> ir.Location:
+        return self.calls()[-1].at if self.frame.function and self.frame.function.library else self.at
+
     def _calls_to(self, depth: int, at: ir.Location) -> tuple[KernelLine, ...]:
         """The lines being run in the first `depth` frames. Those of a frame's callers stay while it runs."""
         if not depth:

@@ -80,15 +80,17 @@ def _described(type_: IntType) -> str:
 def _wide_grids(subject: Subject) -> Iterator[Obligation]:
     unit = "threads" if subject.launch.counts_threads else "threadgroups"
     for axis, size in zip(AXES, subject.launch.grid or (), strict=False):
-        yield _wide_axis(size, f"{unit} along {axis}")
+        bounded = all(is_bounded(each, subject.launch.condition) for each in sizes_in(size))
+        yield _wide_axis(size, f"{unit} along {axis}", None if bounded else "warning")
 
 
-def _wide_axis(size: Term, what: str) -> Obligation:
+def _wide_axis(size: Term, what: str, severity: Severity | None) -> Obligation:
     return Obligation(
         t.less(t.const(UINT.highest), size),
         lambda model: f"the grid has {model(size)} {what}, and Metal keeps 32 bits of that",
         [size],
         "spread the grid over two axes, or refuse such sizes",
+        severity=severity,
         quiet=True,
         provable=False,
     )

@@ -38,12 +38,16 @@ class Extents:
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """The innermost axis comes first. Strides are in elements."""
+    """The innermost axis comes first. Strides are in elements.
+
+    A slice may be given `static` extents. Nothing is then cut to its `extents`, which are what the tensor has left.
+    """
 
     address: Value
     element: Packing
     extents: list[Value]
     strides: list[Value]
+    static: tuple[int | None, ...] = (None, None)
 
 
 class Held:
@@ -94,15 +98,13 @@ def _address(m: Gpu, view: View, position: list[Value]) -> Value:
 
 
 def _slice(call: Signature) -> Model:
-    """A slice with static extents is not checked against the tensor's own."""
-    fixed = template_numbers(call.result)
+    fixed = tuple(size if 0 <= size < 1 << 32 else None for size in template_numbers(call.result))
 
     def run(m: Gpu, this: Value, arguments: list[Value]) -> Value:
         view, origin = _object(m, this, View), _longs(m, arguments)
         extents = [m.flow.apply(lambda a, b: _add(a, -b), *pair) for pair in zip(view.extents, origin, strict=True)]
-        for axis, size in enumerate(fixed if len(fixed) == len(extents) else ()):
-            extents[axis] = size if 0 <= size < 1 << 32 else extents[axis]
-        return View(_address(m, view, origin), view.element, extents, view.strides)
+        static = fixed if len(fixed) == len(extents) else (None,) * len(extents)
+        return View(_address(m, view, origin), view.element, extents, view.strides, static)
 
     return run
 
@@ -112,7 +114,12 @@ def _shares(m: Gpu, view: View, columns: int, rows: int, threads: int) -> Iterat
     if len(view.extents) != 2 or m.batch.width % threads:
         raise Stop("a tensor operation of this rank, or on part of its threads, has no model")
     whole, guess = m.mask, m.mask.guessed or Guess in map(type, view.extents)
-    width, height = map(plain, view.extents)
+    width, height = (
+        tile if size else plain(left)
+        for tile, size, left in zip((columns, rows), view.static, view.extents, strict=True)
+    )
+    m.steps += m.step_cost * math.ceil(columns * rows / threads)
+    m.check_steps()
     for first in range(0, columns * rows, threads):
         y, x = np.divmod(first + m.batch.flat % threads, columns)
         m.mask = Mask(whole.on & (x < width) & (y < np.minimum(height, rows)), guess)
@@ -166,7 +173,8 @@ class _Operation:
 
     def _product(self, m: Gpu, left: View, right: View) -> tuple[list[Value], list[Array]]:
         flipped = [bool(self.bits >> 48 & 1), bool(self.bits >> 49 & 1)]
-        k = m.uniform(left.extents[flipped[0]], "a tensor's extent") if self.k == _DYNAMIC else self.k
+        depth = left.static[flipped[0]] or left.extents[flipped[0]]
+        k = m.uniform(depth, "a tensor's extent") if self.k == _DYNAMIC else self.k
         operands, factors = [], []
         for view, inner, other, flip in ((left, 0, self.m, flipped[0]), (right, 1, self.n, flipped[1])):
             axis = inner ^ flip

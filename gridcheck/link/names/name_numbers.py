@@ -68,9 +68,12 @@ class NameNumbers:
         if template not in self._pairs:
             pairs = self._pairs[template] = defaultdict(set)
             rows: set[tuple[Slot, int, *tuple[tuple[str, int], ...]]] = set()
+            # A number that the template's own name has is part of that name, and stands for no parameter.
+            fixed = {(number.slot[0], number.value) for number in numbers_in(template)}
             for kernel in self._library.table.instances_of(template):
                 if arguments := self.arguments(kernel):
-                    rows.update((n.slot, n.value, *arguments.items()) for n in numbers_in(kernel.name))
+                    own = (n for n in numbers_in(kernel.name) if (n.slot[0], n.value) not in fixed)
+                    rows.update((n.slot, n.value, *arguments.items()) for n in own)
             for slot, value, *items in rows:
                 tile = tuple(argument for _, argument in items)
                 for parameter, argument in items:

@@ -94,7 +94,7 @@ class Memory:
             return FLOAT
         name = self.fresh_name(reason)
         if kind & t.LOST:
-            self.origins[name] = Gap(self.at, reason, kind=why)
+            self.origins[name] = Gap(self.line(), reason, kind=why)
         if isinstance(type_, IntType):
             return t.symbol(name, type_.lowest, type_.highest, kind, parts)
         return handle(name, kind, parts)
@@ -275,8 +275,12 @@ class Memory:
 
     def lost_handle(self, reason: str, why: GapKind = GapKind.OTHER) -> Term:
         name = self.fresh_name(reason)
-        self.origins[name] = Gap(self.at, reason, kind=why)
+        self.origins[name] = Gap(self.line(), reason, kind=why)
         return handle(name, t.LOST)
+
+    def line(self) -> Location:
+        """The place to name to the user."""
+        return self.at
 
     def origin(self, value: Value) -> Gap | None:
         """Why the value is unknown, if it is itself a symbol that the evaluator gave up on."""
