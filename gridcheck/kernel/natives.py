@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.metal import SIMD_WIDTH
@@ -260,8 +261,23 @@ def _store_cooperative(kernel: Recorder, call: Invocation) -> Value:
     return None
 
 
+def _read_operands(kernel: Recorder, call: Invocation) -> None:
+    """The rows and columns of a product are cut to its tensors, but a depth that its descriptor fixes is not."""
+    bits = next(iter(_template_numbers(call.receiver_type)), -1)
+    rows, columns, depth = (bits >> shift & _DYNAMIC for shift in (0, 16, 32))
+    for operand, breadth in enumerate((rows, columns)):
+        view = kernel.follow_pointer(call.arguments[operand]) if call.by_reference(operand) else call.arguments[operand]
+        if isinstance(view, _TensorView) and len(view.extents) == 2 and _DYNAMIC not in (breadth, depth):
+            along = operand ^ (bits >> 48 + operand & 1)
+            inner, outer = _element_index(kernel, "depth", depth), _element_index(kernel, "tile index", breadth)
+            offset = inner * view.strides[along] + outer * view.strides[1 - along]
+            read = partial(_touch, kernel, kernel.moved(view.data, offset, view.element), view.element, store=False)
+            kernel.branch(t.less(outer, view.extents[1 - along]), read, lambda: None)
+
+
 @_model("matmul2d::run")
 def _run_matmul(kernel: Recorder, call: Invocation) -> Value:
+    _read_operands(kernel, call)
     destination = call.types[2]
     if isinstance(destination, RecordType) and destination.name.endswith("::tensor"):
         _store_tile(kernel, _operation_tile(kernel, call), kernel.operand(call, 2))

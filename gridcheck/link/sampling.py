@@ -68,11 +68,16 @@ def varied(kernels: list[Kernel]) -> list[Kernel]:
     return chosen
 
 
+def may_be_tile(argument: str) -> bool:
+    """A number, or a name with numbers in it."""
+    return _NUMBER.search(argument) is not None
+
+
 def _worth_trying(values: list[str], names: int) -> list[str]:
-    """A number, or a name with numbers in it, may be a tile. Of other names, such as operators, a few are tried."""
-    sizes = {_by_size(value): value for value in reversed(values) if not _NUMBER.search(value)}
+    """Of names that are no tiles, such as operators, a few are tried."""
+    sizes = {_by_size(value): value for value in reversed(values) if not may_be_tile(value)}
     others = sorted(sizes.values(), key=values.index)
-    return [*filter(_NUMBER.search, values), *others[:names]]
+    return [*filter(may_be_tile, values), *others[:names]]
 
 
 @cache

@@ -12,6 +12,13 @@ from gridcheck.symbolic.rewrite import mentions, symbols
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import Bytes, Object, Record, Value, alternatives, merge
 
+MAX_THREADGROUP_MEMORY = 32768
+
+
+def static_memory(kernel: str) -> Term:
+    """What a pipeline tells the host of the threadgroup arrays that its kernel declares."""
+    return t.symbol(f"static memory of {kernel}", 0, MAX_THREADGROUP_MEMORY, t.INPUT)
+
 
 @dataclass(frozen=True, slots=True)
 class Allocation(Object):

@@ -106,12 +106,17 @@ def replay_overread(witnesses: Witnesses, overread: Overread) -> Replay:
         return run
     _, (offset,) = pairing.on_threads(access.offset)
     bound = run.bound(access.region)
-    if bound is None or offset.kinds & (t.DATA | t.LOST):
-        return cannot(f"the place that is read in `{access.region.name}` depends on data")
+    unplaced = cannot(f"the place that is read in `{access.region.name}` depends on data")
+    if bound is None:
+        return unplaced
     # The fault holds for every id that the witness leaves open, but only the first is sure to be launched.
     first = {symbol: symbol.lo for symbol in symbols(offset, kinds=t.THREAD)}
-    place = bound.offset + Model(first | model.values | run.model.values)(offset)
+    # What data adds to an offset, such as the start of a batch, is most likely 0 there.
+    unknown = dict.fromkeys(symbols(offset, kinds=t.DATA | t.LOST), 0)
+    place = bound.offset + Model(first | model.values | run.model.values | unknown)(offset)
     reads = (read for read in run.touches.of(bound.buffer, False) if read.line.at == access.calls[-1].at)
     if any(((read.offsets <= place) & (place < read.offsets + read.size)).any() for read in reads):
         return Replay(run)
+    if unknown:
+        return unplaced
     return refuted("nothing is read there") if run.saw_all(bound.buffer, False) else witnesses.why_unseen(run)

@@ -128,7 +128,7 @@ class Replays:
         if not isinstance(pipeline, Pipeline):
             raise Unsettled("the pipeline")
         name = spelled_by(pipeline.name, Model(values.values))
-        built = [each.kernel for each in link.built if each.name == name]
+        built = [each.kernel for each in link.built if each.name == name and values.known(each.condition)]
         kernels = built if finding.rule == "jit-mismatch" or built else library.table.lookup(name)
         if all(kernel is None or library.instantiate([kernel])[0].problem for kernel in kernels):
             return Replay(ReplayedLaunch(name, [], []))

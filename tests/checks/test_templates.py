@@ -29,3 +29,12 @@ def test_a_larger_template_is_listed_as_sampled(engine, tmp_path):
     tree = open_project(tmp_path).tree
     library = KernelLibrary(tree, read_table(tree))
     assert Footprints(library, exhaustive=True).follows_whole(library.table.instances_of("clear"))
+
+
+def test_a_number_in_the_templates_own_name_stands_for_no_parameter(engine):
+    kernels = instances(clear_r64_a="64, 64, 0", clear_r64_b="64, 64, 1", clear_r64_k96="32, 96, 96")
+    source = (template("uint TILE, uint DEPTH, uint KNOWN") + kernels).replace("clear<", "clear_r64<")
+    _, findings = engine(
+        'tile = 32; pipeline = load(gpu, library, "clear_r64_k96");', k_metal=source.replace("clear(", "clear_r64(")
+    )
+    assert findings == {}

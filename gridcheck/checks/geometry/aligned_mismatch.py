@@ -14,6 +14,7 @@ from gridcheck.kernel.table import Kernel
 from gridcheck.link.arguments import Arguments
 from gridcheck.link.names.target import Target
 from gridcheck.link.pairing import Pairing
+from gridcheck.link.sampling import may_be_tile
 from gridcheck.proof.coverage import overreads
 from gridcheck.proof.coverage.prove import Coverage
 from gridcheck.proof.coverage.wording import outcomes_for
@@ -139,6 +140,7 @@ def _argument_demands(subject: Subject) -> Iterator[tuple[Pairing, _Demand]]:
     """Each flag is tried on one kernel of each tile, and given up once it has shown that it drops no bound."""
     idle: set[tuple[str, int, str]] = set()
     traced = {target.kernel for target in subject.sample}
+    tried: dict[tuple[object, ...], tuple[Target, Kernel | None]] = {}
     listed: dict[str, dict[tuple[object, ...], Kernel]] = {
         template: {(k.arguments, *k.defines.items()): k for k in reversed(subject.library.table.instances_of(template))}
         for template in {target.kernel.template for target in subject.link.targets}
@@ -152,10 +154,13 @@ def _argument_demands(subject: Subject) -> Iterator[tuple[Pairing, _Demand]]:
         for key, targets in flagged.items():
             if key in idle or not _is_flag(subject, targets[0].kernel, key[1]):
                 continue
-            twins = {target: _twin(listed[key[0]], target.kernel, key[1]) for target in targets}
-            # Each kernel that has not been traced yet costs a trace.
-            analysed = max(targets, key=lambda each: (bool(twins[each]), len(traced & {each.kernel, twins[each]})))
-            if (twin := twins[analysed]) is None:
+            if (tile := (key, targets[0].pipeline, *_common_numbers(targets))) not in tried:
+                twins = {target: _twin(listed[key[0]], target.kernel, key[1]) for target in targets}
+                # Each kernel that has not been traced yet costs a trace.
+                best = max(targets, key=lambda each: (bool(twins[each]), len(traced & {each.kernel, twins[each]})))
+                tried[tile] = best, twins[best]
+            analysed, twin = tried[tile]
+            if twin is None:
                 idle.add(key)
                 continue
             traced |= {analysed.kernel, twin}
@@ -165,6 +170,12 @@ def _argument_demands(subject: Subject) -> Iterator[tuple[Pairing, _Demand]]:
             demands = list(_by_flag(subject, pairing, analysed, twin))
             idle |= set() if demands else {key}
             yield from ((pairing, demand) for demand in demands)
+
+
+def _common_numbers(targets: list[Target]) -> list[tuple[int, str]]:
+    """The arguments that make up the tile of kernels that store alike: all but flags and plain types."""
+    shared = set.intersection(*({*enumerate(target.kernel.arguments)} for target in targets))
+    return sorted((index, written) for index, written in shared if written not in _FLIPPED and may_be_tile(written))
 
 
 def _by_flag(subject: Subject, pairing: Pairing, analysed: Target, twin: Kernel) -> Iterator[_Demand]:

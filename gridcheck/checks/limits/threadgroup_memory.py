@@ -16,6 +16,7 @@ from gridcheck.proof.verdict.outcome import Outcome, worst
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.proof.verdict.witness import not_empty
 from gridcheck.records.footprint import IDS, Access, Region
+from gridcheck.records.resources import MAX_THREADGROUP_MEMORY, static_memory
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import floor_mod
 from gridcheck.symbolic.rewrite import symbols
@@ -24,7 +25,6 @@ from gridcheck.symbolic.solver import Model
 from gridcheck.symbolic.terms import Term
 
 RULE = "threadgroup-memory"
-CAPACITY = 32768
 GRAIN = 16
 _WIDEST_TABLE = 1 << 14
 
@@ -78,11 +78,13 @@ def _needs(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
         return
     used = {access.region for access in footprint.accesses}
     total = t.total(size for region, size in sizes.items() if region.space == "scratch" or region in used)
+    declared = t.total(size for region, size in sizes.items() if region.space == "shared" and region in used)
+    told = t.at_least(static_memory(pairing.kernels[0]), min(declared.lo, MAX_THREADGROUP_MEMORY))
     yield Obligation(
-        t.less(t.const(CAPACITY), total),
-        lambda model: f"a threadgroup needs {model(total)} bytes of memory, and a GPU has {CAPACITY}",
+        t.both(t.less(t.const(MAX_THREADGROUP_MEMORY), total), told),
+        lambda model: f"a threadgroup needs {model(total)} bytes of memory, and a GPU has {MAX_THREADGROUP_MEMORY}",
         [total],
-        f"ensure {show(total)} <= {CAPACITY}" if total.value is None else "use a smaller tile",
+        f"ensure {show(total)} <= {MAX_THREADGROUP_MEMORY}" if total.value is None else "use a smaller tile",
         pairing,
         [subject.place(footprint.at, footprint.function, "uses threadgroup memory")],
     )

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import UnionType
 
 import numpy as np
@@ -180,6 +180,8 @@ class _Operation:
             axis = inner ^ flip
             _check_depth(m, view.extents[axis], k)
             columns, rows = (other, k) if axis else (k, other)
+            if self.k != _DYNAMIC:
+                view = replace(view, static=(view.static[0], k) if axis else (k, view.static[1]))
             values = _loaded(m, view, columns, rows, self.threads) or [s.FLOAT.zero]
             dense = _dense(m, values, columns, rows, self.threads)
             operands += values
