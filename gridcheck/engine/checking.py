@@ -14,6 +14,7 @@ from gridcheck.errors import GridcheckError
 from gridcheck.project.config import Project
 from gridcheck.project.listing.foreign import launches_in
 from gridcheck.report import wording
+from gridcheck.report.edits import with_edits
 from gridcheck.report.fingerprints import fingerprints
 from gridcheck.report.models import Finding, Place, Problem, Report, Severity
 from gridcheck.report.notices import NOTICES
@@ -60,7 +61,8 @@ def check_project(project: Project, request: CheckRequest, options: RunOptions) 
         # The revision goes first, so that the cache is left with the newer code.
         earlier = project.at_revision(request.since)
         snapshot = Snapshot(earlier.tree)
-        report = _identified(run(earlier, snapshot, options, of_revision=True), _sources(snapshot))
+        before = _sources(snapshot)
+        report = _identified(run(earlier, snapshot, options, of_revision=True), before)
         accepted = triage(report, snapshot.texts_naming_us(), replace(policy, references=())).accepted
         reference = Reference(Baseline.of(accepted, whole=True), f"at {request.since}", "preexisting")
         policy = replace(policy, references=(*policy.references, reference))
@@ -73,7 +75,10 @@ def check_project(project: Project, request: CheckRequest, options: RunOptions) 
     report = replace(report, problems=report.problems + problems, unread=_unread(project, snapshot))
     _require_read(named, project, report)
     triaged = triage(report, snapshot.texts_naming_us(), policy)
-    findings = [_finished(finding, sources, request.words) for finding in _with_ids(triaged.report.findings)]
+    findings = triaged.report.findings
+    if request.since is not None:
+        findings = with_edits(triaged.report, before, sources, request.since)
+    findings = [_finished(finding, sources, request.words) for finding in _with_ids(findings)]
     return Checked(replace(triaged, report=replace(triaged.report, findings=findings)), policy, sources, snapshot.files)
 
 

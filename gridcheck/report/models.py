@@ -90,6 +90,7 @@ class Finding:
     replayed: bool = False
     not_replayed: str | None = None
     replay: ReplayedLaunch | None = None
+    inputs: dict[str, int | str] = field(default_factory=dict)  # behind the `witness`, where that names variables
     id: str = ""
     column: int = 1
     run: str | None = None

@@ -18,14 +18,17 @@ class Sources:
         self._disk = disk or Disk()
         self._lines: dict[str, list[str]] = {}
 
-    def line(self, path: str, number: int) -> str | None:
-        """None if there is no such line."""
+    def lines(self, path: str) -> list[str]:
         if path not in self._lines:
             with self._disk.in_use():
                 whole = os.path.normpath(self.root / path)
                 text = text_or_nothing(whole) if self._disk.find(whole) else ""
             self._lines[path] = text.removesuffix("\n").split("\n") if text else []
-        return self._lines[path][number - 1] if 0 < number <= len(self._lines[path]) else None
+        return self._lines[path]
+
+    def line(self, path: str, number: int) -> str | None:
+        """None if there is no such line."""
+        return self.lines(path)[number - 1] if 0 < number <= len(self.lines(path)) else None
 
     def column(self, path: str, number: int) -> int:
         """Where the line's code starts, counted from 1."""
@@ -34,11 +37,7 @@ class Sources:
 
     def is_metal(self, path: str) -> bool:
         """A guess, for a header. It decides only where an excerpt is placed."""
-        return (
-            not path.lower().endswith(HOST_SUFFIXES)
-            and self.line(path, 1) is not None
-            and any(map(_METAL.search, self._lines[path]))
-        )
+        return not path.lower().endswith(HOST_SUFFIXES) and any(map(_METAL.search, self.lines(path)))
 
     def around(self, path: str, number: int, context: int) -> list[tuple[int, str]]:
         """Numbered lines for display: without their shared indentation, and cut to a readable width."""

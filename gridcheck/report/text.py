@@ -37,7 +37,8 @@ def as_text(
     doubts: Sequence[LaunchResult] = (),
 ) -> str:
     """`doubts` are unknown launches to list even without `verbose`."""
-    blocks = [[*_finding(first, sources), *_alike(others, verbose)] for first, *others in _folded(report.findings)]
+    folded = _folded(report.findings)
+    blocks = [[*_finding(first, sources, verbose), *_alike(others, verbose)] for first, *others in folded]
     unknown = [launch for launch in report.launches if launch.status == "unknown"] if verbose else doubts
     blocks += [list(_unknown(launch)) for launch in unknown]
     if verbose:
@@ -78,7 +79,7 @@ def _note(heading: str, text: str) -> _Line:
     return [(f"  {heading}: ", "bold"), (text, "")]
 
 
-def _finding(finding: Finding, sources: Sources) -> Iterator[_Line]:
+def _finding(finding: Finding, sources: Sources, verbose: bool) -> Iterator[_Line]:
     yield [(f"{finding.severity}[{finding.rule}]", finding.severity), (f": {finding.message}", "bold")]
     places = wording.places(finding)
     width = max(len(f"{place.path}:{place.line}") for place in places)
@@ -92,7 +93,7 @@ def _finding(finding: Finding, sources: Sources) -> Iterator[_Line]:
                 yield [("        | ", "dim"), (source, "dim")]
     if finding.coverage:
         yield from _map(finding.coverage)
-    for heading, text in wording.notes(finding):
+    for heading, text in wording.notes(finding, verbose):
         yield _note(heading, text)
 
 

@@ -8,6 +8,7 @@ from gridcheck.report.models import Assumption, Finding, Place, ReliedFact, Repo
 
 STATUSES = ("proved", "failed", "unknown")
 _LISTED_KERNELS = 3
+_LONGEST_WITNESS = 120
 # CI runners take these as commands: the first at the start of a line, the second anywhere.
 _RUNNER_COMMAND = re.compile(r"(^\s*:)(?=:)|(##)(?=(?:vso|teamcity)?\[)")
 
@@ -58,8 +59,14 @@ def places(finding: Finding) -> list[Place]:
     return [Place(finding.path, finding.line, finding.function, finding.label), *finding.related]
 
 
-def witness(finding: Finding) -> str:
-    return ", ".join(f"{name} = {value}" for name, value in finding.witness.items())
+def witness(finding: Finding, whole: bool = True) -> str:
+    """Unless it must be `whole`, as many values as fit on a line."""
+    values = [f"{name} = {value}" for name, value in finding.witness.items()]
+    for kept in range(len(values), 0, -1):
+        text = ", ".join(values[:kept]) + (f" and {len(values) - kept} more" if values[kept:] else "")
+        if whole or kept == 1 or len(text) <= _LONGEST_WITNESS:
+            return text
+    return ""
 
 
 def kernel_list(kernels: list[str]) -> str:
@@ -75,9 +82,11 @@ def assumed(assumption: Assumption) -> str:
     return f"{assumption.message} ({assumption.path}:{assumption.line})"
 
 
-def notes(finding: Finding) -> list[tuple[str, str]]:
+def notes(finding: Finding, verbose: bool = True) -> list[tuple[str, str]]:
     """What follows a finding's places, as pairs of heading and text."""
     pairs = [("kernels", kernel_list(finding.kernels) if len(finding.kernels) > 1 else "")]
-    pairs += [("witness", witness(finding)), *(("relies on", cited(fact)) for fact in finding.facts)]
+    inputs = ", ".join(f"{name} = {value}" for name, value in finding.inputs.items()) if verbose else ""
+    pairs += [("witness", witness(finding, verbose)), ("from the inputs", inputs)]
+    pairs += [("relies on", cited(fact)) for fact in finding.facts]
     advice = [("not replayed", finding.not_replayed), ("help", finding.help), ("run", finding.run)]
     return [(heading, text) for heading, text in (*pairs, *advice) if text]

@@ -101,6 +101,9 @@ def test_since_reports_what_is_worse_and_leaves_the_tree_alone(engine, check):
     status, output = check("--since", "HEAD", "--format=json")
     assert (status, [found["function"] for found in json.loads(output)["findings"]]) == (1, ["scale"])
     assert git(engine, "status", "--porcelain").stdout == before
+    edited = json.loads(output)["findings"][0]["related"][0]
+    assert (edited["path"], edited["label"]) == ("host/scale.m", "changed since HEAD")
+    assert "new.h" in (engine / edited["path"]).read_text().splitlines()[edited["line"] - 1]
     (engine / "host/new.h").write_text("unsigned elsewhere(void);\n#define TILE elsewhere()\n")
     assert "error[lost-proof]: this launch was proved at HEAD" in check("--since", "HEAD")[1]
     assert "git knows no commit `absent`" in check("--since", "absent")[1]

@@ -18,7 +18,7 @@ from gridcheck.link.sampling import may_be_tile
 from gridcheck.proof.coverage import overreads
 from gridcheck.proof.coverage.prove import Coverage
 from gridcheck.proof.coverage.wording import outcomes_for
-from gridcheck.proof.layout.tiles import tiles_in
+from gridcheck.proof.layout.tiles import Tile, tiles_in
 from gridcheck.proof.verdict.obligations import kernel_places
 from gridcheck.proof.verdict.outcome import Outcome, found, proved, unknown, worst
 from gridcheck.proof.verdict.subject import Subject
@@ -26,7 +26,7 @@ from gridcheck.proof.verdict.witness import doubt_in, kernels_at, not_empty, sma
 from gridcheck.records.footprint import Access, Footprint
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import floor_mod
-from gridcheck.symbolic.rewrite import Rewriter, subterms
+from gridcheck.symbolic.rewrite import Rewriter, subterms, symbols
 from gridcheck.symbolic.show import show
 from gridcheck.symbolic.solver import SolverLimit
 from gridcheck.symbolic.terms import Term
@@ -80,11 +80,16 @@ def _bounded(accesses: Sequence[Access], pairing: Pairing) -> dict[tuple[int, Te
     for access in accesses:
         if access.region.space == "buffer" and access.guard is not t.FALSE:
             for tile, looks_inside in tiles_in(access.guard).items():
-                if looks_inside and access.offset.kinds & t.THREAD:
+                if looks_inside and access.offset.kinds & t.THREAD and _moves_with(access, tile):
                     found[access.region.index, pairing.bind(tile.extent), tile.size] = access
             for extent, size in _remainders(pairing.bind(access.guard)):
                 found[access.region.index, extent, size] = access
     return found
+
+
+def _moves_with(access: Access, tile: Tile) -> bool:
+    """The branch for a partial tile also has accesses to operands that lack that axis."""
+    return not tile.on_grid or not {*symbols(access.offset)}.isdisjoint(symbols(tile.counter))
 
 
 def _remainders(guard: Term) -> Iterator[tuple[Term, int]]:
@@ -216,7 +221,7 @@ def _decide(subject: Subject, pairing: Pairing, demand: _Demand) -> Outcome:
         return proved()
     if reason := doubt_in(subject, pairing, goal):
         return unknown(f"whether the unchecked variant fits depends on {reason}")
-    _, model = smallest(subject, context, goal, model, demand.extent)
+    _, model = smallest(subject, context, goal, model, demand.extent, pairing.condition)
     name, extent, kernels = demand.access.region.name, model(demand.extent), kernels_at(pairing, model)
     verb = "writes" if demand.access.store else "reads"
     finding = subject.finding(
@@ -227,7 +232,7 @@ def _decide(subject: Subject, pairing: Pairing, demand: _Demand) -> Outcome:
         related=kernel_places(subject, demand.access.calls, f"{verb} `{name}` for the whole tile of {demand.size}"),
         kernels=kernels,
         model=model,
-        about=[demand.extent, demand.picked],
-        help=f"pick this variant only where ({show(demand.extent)}) % {demand.size} == 0",
+        about=[demand.extent, demand.picked, pairing.condition],
+        help=f"pick this variant only where {show(floor_mod(demand.extent, t.const(demand.size)))} == 0",
     )
     return found(finding)

@@ -107,8 +107,7 @@ def _too_long(call: Obligation, index: int | str, length: Term) -> Obligation:
         about=[*call.about, length],
         help="put them in a buffer",
         severity="error" if length.finite else None,
-        quiet=True,
-        provable=False,
+        trust=f"no more than {MOST_INLINE_BYTES} bytes are passed inline",
     )
 
 
@@ -226,7 +225,6 @@ class _BoundValue:
             pairing,
             [*kernel_places(self.subject, read.calls, f"reads `{self.region.name}`"), *bound],
             quiet=True,
-            provable=False,
         )
 
     def _slice(self, bound: BufferSlice) -> Iterator[Obligation]:

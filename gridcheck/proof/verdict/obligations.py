@@ -37,6 +37,7 @@ class Obligation:
     prefer: Term = t.TRUE
     quiet: bool = False
     provable: bool = True  # whether it can hold on sizes that nothing bounds
+    trust: str | None = None  # what is assumed, in place of a warning
     any_count: bool = False  # it is violated whenever a threadgroup runs, however many an earlier kernel counted
     excuse: Callable[[], Excuse] | None = None  # what grades it once it is found violated, in place of `severity`
     on_data: bool = False  # the witness may rest on what a buffer holds
@@ -81,6 +82,9 @@ def _discharge(subject: Subject, rule: str, obligation: Obligation, undecided: b
     if goal is t.FALSE:
         return proved()
     severity = obligation.severity or severity_of(subject, context, *obligation.about)
+    if obligation.trust is not None and severity == "warning":
+        subject.assume("host", obligation.trust)
+        return proved()
     if obligation.quiet and severity == "warning" and (undecided or not obligation.provable):
         return unknown("nothing in view bounds the sizes", obligation.help)
     if (model := solver.counterexample(context, goal)) is None:
