@@ -9,13 +9,14 @@ from functools import cached_property, reduce
 from typing import TYPE_CHECKING
 
 from gridcheck.engine.callers import CallGraph
-from gridcheck.engine.contexts import Contexts
+from gridcheck.engine.contexts import Contexts, site_of
 from gridcheck.engine.merging import merged_findings
 from gridcheck.engine.places import is_wrapper
 from gridcheck.engine.refinement import joined, undecided
-from gridcheck.engine.tasks import OPERATOR, Task, TaskResult
+from gridcheck.engine.tasks import OPERATOR, Subclass, Task, TaskResult
 from gridcheck.frontend.python.program import MixedProgram
 from gridcheck.host.focus import launching_calls
+from gridcheck.host.virtuals import ancestry, class_name, lineages, overriders
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.metal import DISPATCH_WORDS
 from gridcheck.kernel.table import KernelTable
@@ -41,6 +42,7 @@ class _Found:
     wrapper: bool = False
     tested: set[str] = field(default_factory=set)
     through: set[str] = field(default_factory=set)
+    subclasses: list[Subclass] = field(default_factory=list)
 
     def together(self, other: _Found) -> _Found:
         """Of two versions of one function. A site that only one of them reaches is as that one has it."""
@@ -50,9 +52,8 @@ class _Found:
             if site in other.judgements
         }
         judgements = self.judgements | other.judgements | both
-        return _Found(
-            judgements, self.wrapper and other.wrapper, self.tested | other.tested, self.through | other.through
-        )
+        wrapper, subclasses = self.wrapper and other.wrapper, self.subclasses or other.subclasses
+        return _Found(judgements, wrapper, self.tested | other.tested, self.through | other.through, subclasses)
 
 
 class Analyzer:
@@ -108,6 +109,7 @@ class Analyzer:
             found.wrapper,
             sorted(found.tested),
             sorted(found.through),
+            found.subclasses,
         )
 
     def _unread(self, task: Task) -> _Found:
@@ -117,7 +119,7 @@ class Analyzer:
         return _Found({Step(task.name, task.key, ir.Location(task.path, task.line)): undecided(reason)})
 
     def _examine(self, task: Task, function: ir.Function, memos: Memos | None) -> _Found:
-        graph = CallGraph(self.program, self.knowledge, self.tests)
+        graph = CallGraph(self.program, self.knowledge, self.tests, task.subclass.classes if task.subclass else ())
         contexts, found = Contexts(graph, self.knowledge, task, memos), _Found()
         expected = self._expected(function, task, contexts.wrappers)
         if not expected:
@@ -127,20 +129,37 @@ class Analyzer:
         sites = list(dict.fromkeys(placement.site for placement in placed))
         steps = {step for placement in placed for step in placement.launch.stack}
         found.through = {step.key for step in steps} & contexts.wrappers
-        launches = [placement.launch for placement in placed]
-        found.wrapper = len(starts[0]) == 1 and is_wrapper(self.program, contexts.run(starts[0]), launches)
+        launches, run = [placement.launch for placement in placed], contexts.run(starts[0])
+        if run.chooser and not task.subclass and task.path not in self.tests:
+            found.subclasses = self._subclasses(function, run.chooser)
+            if found.subclasses:
+                return found
+        found.wrapper = len(starts[0]) == 1 and not task.subclass and is_wrapper(self.program, run, launches)
         if task.path in self.tests:
             found.tested = set() if found.wrapper else contexts.tested(self.judge, function, sites)
             return found
         for site in sites:
             judgement = undecided(_NO_CALLER) if found.wrapper else contexts.judge(self.judge, starts, site)
-            found.judgements[site] = judgement or self._unreached(contexts.run(starts[0]), function)
+            if judgement or not task.subclass:
+                found.judgements[site] = judgement or self._unreached(run, function)
+        if task.subclass:  # One that launches in a way of its own need not come here.
+            if run.stopped and not sites:
+                found.judgements[site_of(task.subclass)] = self._unreached(run, function)
+            return found
         # Evaluating the tests is dear, and a kernel that is no template has no tile for them to miss.
         names = (name for judgement in found.judgements.values() for name in judgement.kernels)
         if self.tests and any(kernel.arguments for name in names for kernel in self.table.lookup(name)):
             found.tested = contexts.tested(self.judge, function, sites)
         for at in sorted(set(expected) - {step.at for step in steps}):
-            found.judgements[Step(function.name, function.key, at)] = self._unreached(contexts.run(starts[0]), function)
+            found.judgements[Step(function.name, function.key, at)] = self._unreached(run, function)
+        return found
+
+    def _subclasses(self, function: ir.Function, chooser: ir.Function) -> list[Subclass]:
+        found = []
+        for lineage in lineages(self.program, class_name(function.owner)).values():
+            classes = (*lineage[:-1], *ancestry(function.owner))
+            if method := next(overriders(self.program, chooser, classes), None):
+                found.append(Subclass(classes, method.name, method.at.path, method.at.line))
         return found
 
     def _expected(self, function: ir.Function, task: Task, wrappers: Collection[str]) -> list[ir.Location]:

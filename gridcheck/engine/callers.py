@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 
 from gridcheck.engine.places import calls_to
+from gridcheck.host.virtuals import overriders
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.program import Program
 from gridcheck.project.knowledge import Knowledge
@@ -17,10 +18,15 @@ Chain = tuple[ir.Function, ...]  # a function, its caller, that one's caller...
 
 
 class CallGraph:
-    """`tests` are the absolute paths of the files that belong to tests and benchmarks."""
+    """`tests` are the absolute paths of the files that belong to tests and benchmarks.
 
-    def __init__(self, program: Program, knowledge: Knowledge, tests: Collection[str]) -> None:
-        self.program, self._knowledge, self._tests = program, knowledge, tests
+    With `own_class`, a class and its bases, the graph has only the ways into a method on objects of that class.
+    """
+
+    def __init__(
+        self, program: Program, knowledge: Knowledge, tests: Collection[str], own_class: tuple[str, ...] = ()
+    ) -> None:
+        self.program, self._knowledge, self._tests, self.own_class = program, knowledge, tests, own_class
 
     def is_test(self, function: ir.Function) -> bool:
         return function.at.path in self._tests
@@ -29,7 +35,7 @@ class CallGraph:
         return any(path in self._tests for path in self.program.files_naming(function.word))
 
     def _is_searched(self, function: ir.Function) -> bool:
-        entered = function.virtual or self._knowledge.is_entry(function.name)
+        entered = function.virtual or self.own_class or self._knowledge.is_entry(function.name)
         return not entered and len(self.program.files_naming(function.word)) <= MAX_CALLING_FILES
 
     def all_callers(self, function: ir.Function) -> list[ir.Function] | None:
@@ -51,7 +57,10 @@ class CallGraph:
         return [(*chain, caller) for caller in callers]
 
     def from_entries(self, chain: Chain) -> list[Chain]:
-        """The function alone, or with each way to it from an entry that is declared to cover it."""
+        """The function alone, or with each way to it from an override or an entry that is declared to cover it."""
+        if self.own_class and chain[0].virtual:
+            final = next(overriders(self.program, chain[0], self.own_class), chain[0])
+            return [chain if final.key == chain[0].key else (*chain, final)]
         longer = self.extensions(chain) if self._knowledge.is_covered(chain[-1].name) else []
         return [start for each in longer for start in self.from_entries(each)] or [chain]
 

@@ -23,7 +23,7 @@ from gridcheck.engine.refinement import (
     unsettled,
     with_dependents,
 )
-from gridcheck.engine.tasks import Task
+from gridcheck.engine.tasks import Subclass, Task
 from gridcheck.host.driver import evaluate
 from gridcheck.host.focus import Focus
 from gridcheck.host.setup.plan import Setup
@@ -54,6 +54,10 @@ _LARGE_CALLER = 1_500  # nodes of IR, which those steps would not get through
 _HOST_STAGE = "following the host code"
 
 
+def site_of(subclass: Subclass) -> Step:
+    return Step(subclass.name, subclass.name, ir.Location(subclass.path, subclass.line))
+
+
 class Contexts:
     """The evaluations that one task makes."""
 
@@ -62,6 +66,7 @@ class Contexts:
         self.wrappers = frozenset(wrapper.key for wrapper in task.wrappers) - {task.key}
         self.slots = frozenset(each.slot for each in task.wrappers if each.slot and each.key != task.key)
         self._launchers = frozenset(task.launchers)
+        self._own_site = task.subclass and site_of(task.subclass)
         self._setups: list[Setup] = []
         self._runs: dict[Chain, HostRun] = {}
         self._sites: dict[Chain, dict[Step, list[Placement]]] = {}
@@ -91,7 +96,8 @@ class Contexts:
     def _focus(self, chain: Chain) -> Focus:
         wanted = frozenset(function.key for function in chain)
         goal = chain[-2].key if len(chain) > 1 else ""
-        return Focus(wanted, self.wrappers, self._launchers, goal=goal, slots=self.slots, setups=self._setups)
+        focus = Focus(wanted, self.wrappers, self._launchers, goal=goal, slots=self.slots, setups=self._setups)
+        return replace(focus, goal="", own_class=self._graph.own_class) if self._own_site else focus
 
     def sites(self, chain: Chain) -> dict[Step, list[Placement]]:
         """The launches of the chain's first function, when it is reached through the others."""
@@ -100,7 +106,8 @@ class Contexts:
             found: dict[Step, list[Placement]] = {}
             for placement in placements(self.run(chain), self.wrappers):
                 if placement.owner == chain[0].key and keys <= {step.key for step in placement.launch.stack}:
-                    found.setdefault(placement.site, []).append(placement)
+                    site = self._own_site or placement.site
+                    found.setdefault(site, []).append(placement._replace(site=site))
             self._sites[chain] = found
         return self._sites[chain]
 

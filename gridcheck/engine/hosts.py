@@ -152,9 +152,10 @@ class HostRunner:
         return [self._instead(task, answer) if isinstance(answer, Lost) else answer for task, answer in pairs]
 
     def _instead(self, task: Task, lost: Lost) -> TaskResult:
-        path = self._tree.relative(task.path)
-        problem = interruption(path, task.line, f"cannot check {task.name}: {lost.reason}")
-        launches = [] if task.path in self._analyzer.tests else [_unknown(path, task.line, task.name, lost.reason)]
+        home = task.subclass or task
+        path = self._tree.relative(home.path)
+        problem = interruption(path, home.line, f"cannot check {home.name}: {lost.reason}")
+        launches = [] if task.path in self._analyzer.tests else [_unknown(path, home.line, home.name, lost.reason)]
         return TaskResult(launches=launches, problems=[problem])
 
 
@@ -163,7 +164,7 @@ def interruption(path: str, line: int, message: str) -> Problem:
 
 
 def _slot(task: Task) -> str:
-    return digest(task.path, task.key, len(task.wrappers))
+    return digest(task.path, task.key, len(task.wrappers), task.subclass and task.subclass.classes)
 
 
 def _unknown(path: str, line: int, function: str, reason: str) -> LaunchResult:

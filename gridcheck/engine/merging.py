@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 
-from gridcheck.report.models import Finding, LaunchResult, Status, Verdict
+from gridcheck.report.models import Finding, LaunchResult, Place, Status, Verdict
 
 _STATUSES: tuple[Status, ...] = ("failed", "unknown", "proved")
 _VERDICTS: tuple[Verdict, ...] = ("failed", "unknown", "tested", "proved", "n/a")
@@ -13,16 +13,31 @@ _VERDICTS: tuple[Verdict, ...] = ("failed", "unknown", "tested", "proved", "n/a"
 
 def merged_findings(findings: Iterable[Finding]) -> list[Finding]:
     """One finding for each named cause, or else for each rule and place. An error hides the warnings beside it."""
-    groups: dict[tuple[str, int, str], list[Finding]] = {}
+    by_place = _merged(findings, lambda each: each.cause or (each.path, each.line, each.rule))
+    # A function that gets one warning many times, for one kernel or on one input, has one thing to check.
+    by_kernel = _merged(by_place, lambda each: _repeated(each, each.kernels))
+    return _merged(by_kernel, lambda each: _repeated(each, sorted(each.witness.items())))
+
+
+def _repeated(finding: Finding, shared: Sequence[Hashable]) -> Hashable:
+    if finding.severity == "error" or not shared:
+        return id(finding)
+    return finding.path, finding.function, finding.rule, finding.message, *shared
+
+
+def _merged(findings: Iterable[Finding], key: Callable[[Finding], Hashable]) -> list[Finding]:
+    groups: dict[Hashable, list[Finding]] = {}
     for finding in findings:
-        key = ("", 0, finding.cause) if finding.cause else (finding.path, finding.line, finding.rule)
-        groups.setdefault(key, []).append(finding)
+        groups.setdefault(key(finding), []).append(finding)
     merged = []
-    for _, group in sorted(groups.items()):
+    for group in groups.values():
         first = min(group, key=lambda finding: finding.severity != "error")
         alike = [finding for finding in group if finding.severity == first.severity]
-        related = {(place.path, place.line): place for f in reversed(alike) for place in f.related}
-        order = dict.fromkeys((place.path, place.line) for f in alike for place in f.related)
+        elsewhere = (f for f in alike if (f.path, f.line) != (first.path, first.line))
+        others = [*(Place(f.path, f.line, f.function, "and here") for f in elsewhere)]
+        others += (place for f in alike for place in f.related)
+        related = {(place.path, place.line): place for place in reversed(others)}
+        order = dict.fromkeys((place.path, place.line) for place in others)
         own = {(place.path, place.line) for place in first.related}
         kernels = list(dict.fromkeys(name for finding in alike for name in finding.kernels))
         places = [*first.related, *(related[at] for at in order if at not in own)]

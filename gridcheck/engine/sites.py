@@ -29,6 +29,11 @@ def run_tasks(run_all: RunAll, list_tasks: ListTasks) -> dict[Task, TaskResult]:
         launchers = tuple(sorted({task.key for task in (*results, *found)} - wrappers.keys()))
         tasks = [replace(task, wrappers=tuple(sorted(wrappers.values())), launchers=launchers) for task in found]
         results.update(zip(found, run_all(tasks), strict=True))
+        apart = [
+            (task, full, each) for task, full in zip(found, tasks, strict=True) for each in results[task].subclasses
+        ]
+        answers = run_all([replace(full, subclass=each) for _, full, each in apart]) if apart else []
+        results.update(zip((replace(task, subclass=each) for task, _, each in apart), answers, strict=True))
         new = [task for task in found if results[task].wrapper and task.key not in wrappers]
         if not new:
             break

@@ -12,11 +12,21 @@ OPERATOR = re.compile(r"(\w+)::operator[^\w:]+$")
 
 
 @dataclass(frozen=True)
+class Subclass:
+    """A class and its bases. Its launches belong to the method that picks their kernel, `name` at `path:line`."""
+
+    classes: tuple[str, ...]
+    name: str
+    path: str
+    line: int
+
+
+@dataclass(frozen=True)
 class Task:
     """Judge the launches of the function `key`, which is defined at `line` of the absolute `path`.
 
     `wrappers` are the functions that launch on their caller's behalf, and `launchers` the keys of those that choose
-    their own kernels. Both are sorted.
+    their own kernels. Both are sorted. With a `subclass`, only the launches on its objects are judged.
     """
 
     path: str
@@ -26,6 +36,7 @@ class Task:
     slot: str = ""
     wrappers: tuple[FunctionId, ...] = ()
     launchers: tuple[str, ...] = ()
+    subclass: Subclass | None = None
 
     @property
     def id(self) -> FunctionId:
@@ -44,6 +55,7 @@ class TaskResult:
     """A `wrapper` leaves the choice of kernel to its callers, so its `launches` count only if it has none.
 
     `tested` names the kernels that a test launches, and `through` the wrappers that the launches went through.
+    Each of the `subclasses` picks a kernel of its own, and needs a task of its own.
     """
 
     findings: list[Finding] = field(default_factory=list)
@@ -52,3 +64,4 @@ class TaskResult:
     wrapper: bool = False
     tested: list[str] = field(default_factory=list)
     through: list[str] = field(default_factory=list)
+    subclasses: list[Subclass] = field(default_factory=list)

@@ -16,6 +16,7 @@ from gridcheck.host.metal.pipelines import DEVICE_LIMITS
 from gridcheck.host.setup.choice import copied_limits, missing_objects, possible_setups, with_settings
 from gridcheck.host.setup.plan import Setup
 from gridcheck.host.setup.running import run_setup
+from gridcheck.host.virtuals import ancestry
 from gridcheck.host.writers import nodes_of
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.program import Program
@@ -53,6 +54,8 @@ def run_with(
 ) -> _Host:
     """The evaluator that got furthest, of those that ran the function after one set-up or another."""
     focus = replace(focus, wanted=focus.wanted | {function.key})
+    if not focus.own_class and len(classes := tuple(ancestry(function.owner))) > 1:
+        focus.own_class = () if program.subclasses(classes[0]) else classes
 
     required = _required_values(program, knowledge, function, focus) if focus.goal else t.TRUE
 
@@ -73,6 +76,8 @@ def run_with(
     setup = next((each for each in focus.setups if function not in each.functions), Setup())
     copies: dict[InputKey, str] = {}
     host = attempt(setup)
+    if _chooser(host):
+        return host  # No set-up can tell which class it is.
     unrun = (closure for closure in host.closures if closure.key not in host.inlined)
     if deferred := frozenset(
         closure for closure in unrun if launching_calls(closure, focus.wrappers | focus.wanted, focus.slots)
@@ -154,7 +159,7 @@ def _set_up(host: HostEvaluator, setup: Setup) -> None:
 
     def run() -> list[HostEvaluator]:
         shared = HostEvaluator(
-            host.program, host.knowledge, Focus(frozenset(), own.wrappers, own.skipped, own.singletons)
+            host.program, host.knowledge, Focus(frozenset(), own.wrappers, own.skipped, own.singletons, own.own_class)
         )
         shared.owner = host.owner
         try:
@@ -165,7 +170,7 @@ def _set_up(host: HostEvaluator, setup: Setup) -> None:
         return [shared]
 
     if type(host) is HostEvaluator:
-        question = (setup, host.knowledge, host.owner, own.wrappers, own.skipped)
+        question = (setup, host.knowledge, host.owner, own.own_class, own.wrappers, own.skipped)
         if not (shared := host.program.remembered(question, run)):
             host.setup_failed, host.state.alive = True, False
             return None
@@ -220,4 +225,11 @@ def record_of(host: HostEvaluator, function: ir.Function) -> HostRun:
         stopped=host.stopped,
         wraps=cache(partial(map_terms, tuple(dict.fromkeys(host.wraps)), resolve)),
         device_limits=tuple(host.metal.device_limits),
+        chooser=_chooser(host),
     )
+
+
+def _chooser(host: HostEvaluator) -> ir.Function | None:
+    lost = symbols(*terms_in(tuple(each.pipeline for each in host.metal.launches)), kinds=t.LOST)
+    calls = (host.origins[symbol.name].at for symbol in lost if symbol.name in host.origins)
+    return next((host.left_to_subclasses[at] for at in calls if at in host.left_to_subclasses), None)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from copy import copy
-from typing import TYPE_CHECKING
 
 from gridcheck.host import calls
 from gridcheck.host.core import DeclaredTensors
@@ -33,9 +33,6 @@ from gridcheck.symbolic.values import (
     map_choices,
 )
 
-if TYPE_CHECKING:
-    pass
-
 _KEPT_FROM_SETUP = (
     *("serial", "origins", "containers", "globals", "lasting", "_initial_values", "definitions"),
     *(
@@ -50,6 +47,11 @@ _KEPT_FROM_SETUP = (
         "_named_at_depth",
     ),
 )
+
+
+def argument_names(function: ir.Function) -> list[str]:
+    parameters = function.body.parameters if function.body else ()
+    return [parameter.name or f"argument {index}" for index, parameter in enumerate(parameters)]
 
 
 class HostEvaluator(HostLoops):
@@ -70,16 +72,17 @@ class HostEvaluator(HostLoops):
         self.caches.overwritten = set(other.caches.overwritten)
         self.declared = DeclaredTensors(dict(other.declared.shapes), dict(other.declared.owners))
 
-    def enter(self, function: ir.Function, prefix: str = "") -> None:
-        """Run a function on unknown arguments, each named after its parameter."""
+    def enter(self, function: ir.Function, names: Sequence[str] = ()) -> None:
+        """Run a function on unknown arguments, each named after its parameter unless `names` are given."""
         self.at, self.skipping.first_step = function.at, self.steps
-        self.inline(self._with_unknown_arguments(function, prefix), function)
+        self.inline(self._with_unknown_arguments(function, names), function)
 
-    def _with_unknown_arguments(self, function: ir.Function, prefix: str) -> Invocation:
+    def _with_unknown_arguments(self, function: ir.Function, names: Sequence[str] = ()) -> Invocation:
         assert function.body is not None
         arguments: list[Value] = []
+        names = names or argument_names(function)
         for index, parameter in enumerate(function.body.parameters):
-            value = handle(prefix + (parameter.name or f"argument {index}"), t.INPUT)
+            value = handle(names[index], t.INPUT)
             self.parameters.add(value)
             self.arguments[value] = function, index
             if not isinstance(parameter.type, IntType):
@@ -115,7 +118,7 @@ class HostEvaluator(HostLoops):
     def _run_apart(self, closure: Closure, function: ir.Function) -> None:
         """Run a closure that is kept for later, here and on unknown arguments, for its launches alone."""
         state, self.state = self.state, self.state.copy()
-        self.inline(self._with_unknown_arguments(function, ""), function, closure)
+        self.inline(self._with_unknown_arguments(function), function, closure)
         self.state = state
 
     def _value_aggregate(self, expression: ir.Aggregate) -> Value:

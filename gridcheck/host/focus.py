@@ -21,6 +21,7 @@ class Focus:
     wrappers: frozenset[str] = frozenset()
     skipped: frozenset[str] = frozenset()
     singletons: frozenset[str] = frozenset()  # records of which the program is taken to have one object
+    own_class: tuple[str, ...] = ()  # the class of `this` and then its bases, if it can be of no other
     goal: str = ""  # the callee through which the launches that matter are reached, if they are not made here
     scouting: bool = False  # only find the enum values with which each function is called
     set_up: bool = True  # whether to look for the functions that fill the fields and globals that are read

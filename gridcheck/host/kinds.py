@@ -64,3 +64,9 @@ def holds_numbers(type_: Type) -> bool:
 def is_resource(type_: Type) -> bool:
     record = record_in(type_)
     return is_buffer(type_) or (record is not None and record.library and "Texture" in record.name)
+
+
+def is_error(type_: Type) -> bool:
+    """Foundation's, which a call that succeeds leaves null."""
+    record = record_in(type_)
+    return record is not None and record.library and record.name.endswith("Error")

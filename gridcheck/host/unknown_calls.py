@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gridcheck.host.changes import may_change
 from gridcheck.host.core import HostCore
-from gridcheck.host.kinds import holds_encoder, is_resource
+from gridcheck.host.kinds import holds_encoder, is_error, is_resource
 from gridcheck.host.metal.buffers import forget_contents
 from gridcheck.host.metal.encoders import doubt_set_slots, doubt_unset_slots
 from gridcheck.host.writers import locals_written_by, nodes_of
@@ -166,7 +166,8 @@ def forget(host: HostCore, pointer: Value, type_: Type, reason: str) -> None:
     elif isinstance(pointer, Pointer) and (not isinstance(pointer.root, Term) or pointer in host.numbers_read):
         if isinstance(type_, RecordType) and type_.name in _READING_MESSAGES:
             return
-        unknown_already = isinstance(host.follow(pointer.root, pointer.path), Term)
+        held = host.follow(pointer.root, pointer.path)
+        unknown_already = isinstance(held, Term) and (held.value is None or is_error(pointer.type))
         if not unknown_already or isinstance(pointer.type, IntType) or host.acts_as_vector(pointer.type):
             whole = pointer.path[:-1] if pointer.path and isinstance(pointer.path[-1], Term) else pointer.path
             host.store(Pointer(pointer.root, whole, _WHOLE), _WHOLE, host.lost_handle(reason))

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
+from itertools import islice, pairwise
 
 from gridcheck.host.core import HostCore
-from gridcheck.host.writers import last_word
+from gridcheck.host.writers import Slot, last_word
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.program import Program
-from gridcheck.ir.types import BOOL, VOID, IntType, RecordType, Type
+from gridcheck.ir.types import VOID, IntType, RecordType, Type
+from gridcheck.records.launch import THIS
 from gridcheck.records.run import Premise
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.calls import Invocation
@@ -18,7 +19,6 @@ from gridcheck.symbolic.values import Pointer, Record, handle, is_handle
 
 _MAX_CLASSES = 256
 _MAX_OVERRIDES = 16
-_MAX_FILES = 24  # that name a method, and might each have to be parsed
 
 Lineage = tuple[str, ...]  # a class, its base, that one's base...
 
@@ -29,13 +29,17 @@ def class_name(type_: Type | None) -> str:
 
 def lineages(program: Program, base: str) -> dict[str, Lineage]:
     """The class and each that derives from it, with the chain from each up to the base."""
-    found: dict[str, Lineage] = {base: (base,)}
-    for name in (pending := [base] if base.isidentifier() else []):
-        for child in program.subclasses(name) if len(found) <= _MAX_CLASSES else ():
-            if child not in found:
-                found[child] = (child, *found[name])
-                pending.append(child)
-    return found
+
+    def search() -> list[dict[str, Lineage]]:
+        found: dict[str, Lineage] = {base: (base,)}
+        for name in (pending := [base] if base.isidentifier() else []):
+            for child in program.subclasses(name) if len(found) <= _MAX_CLASSES else ():
+                if child not in found:
+                    found[child] = (child, *found[name])
+                    pending.append(child)
+        return [found]
+
+    return program.remembered(("lineages", base), search)[0]
 
 
 def _next_class(host: HostCore, instance: Term, base: str) -> tuple[Term, list[str]]:
@@ -43,6 +47,9 @@ def _next_class(host: HostCore, instance: Term, base: str) -> tuple[Term, list[s
     classes = [base, *host.program.subclasses(base)]
     if len(classes) == 1:
         return t.ZERO, classes
+    if instance is THIS and base in host.focus.own_class:
+        own = (index for index, name in enumerate(classes) if index and name in host.focus.own_class)
+        return t.const(next(own, 0)), classes
     type_ = IntType(16, False, "class", tuple((name, index) for index, name in enumerate(classes)))
     return host.integer_input(".class()", type_, t.INPUT, (instance, handle(base, t.INPUT))), classes
 
@@ -66,19 +73,28 @@ def _is_made_in_view(host: HostCore, receiver: Pointer) -> bool:
     return not isinstance(receiver.root, Term) and not (isinstance(unknown, Term) and is_handle(unknown))
 
 
-def _ancestry(type_: Type) -> Iterator[str]:
+def ancestry(type_: Type | None) -> Iterator[str]:
     """The class and all its bases, nearest first."""
     if isinstance(type_, RecordType):
         yield class_name(type_)
-        yield from (name for base in type_.bases for name in _ancestry(base))
+        yield from (name for base in type_.bases for name in ancestry(base))
 
 
-def _made_by_macros(program: Program, method: ir.Function, base: str, known: Collection[str]) -> list[ir.Function]:
-    """The overrides in subclasses whose heads the text does not show."""
-    if not method.virtual or len(program.files_naming(method.word)) > _MAX_FILES:
-        return []
-    owners = ((each, each.owner) for each in program.defined_with_metal(method.short_name) if each.slot == method.slot)
-    return [each for each, owner in owners if owner and class_name(owner) not in known and base in _ancestry(owner)]
+def overriders(program: Program, method: ir.Function, classes: Iterable[str]) -> Iterator[ir.Function]:
+    """The definitions of a method in a class and its bases. The first is the one that a call reaches."""
+    return (each for name in classes for each in program.methods(name, method.short_name) if each.slot == method.slot)
+
+
+def relatives(host: HostCore, slot: Slot) -> frozenset[str]:
+    """The classes that inherit a field of `this`, and that `this` is known not to be of."""
+    own, record = host.focus.own_class, last_word(slot.record)
+    return frozenset(lineages(host.program, record).keys() - own if record in own else ())
+
+
+def as_called(host: HostCore, function: ir.Function) -> ir.Function:
+    """What a call to a method runs on `this`, if its class is known."""
+    own = host.focus.own_class if function.virtual and class_name(function.owner) in host.focus.own_class else ()
+    return next(overriders(host.program, function, own), function)
 
 
 def overriding(host: HostCore, call: Invocation) -> list[tuple[Term, ir.Function]] | None:
@@ -89,27 +105,22 @@ def overriding(host: HostCore, call: Invocation) -> list[tuple[Term, ir.Function
         return None
     receiver = host.pointer_to(host.narrowed(call.receiver), call.receiver_type)
     seen_as = (receiver.type if isinstance(receiver, Pointer) else VOID, call.receiver_type)
-    own = next((each for each in seen_as if class_name(function.owner) in _ancestry(each)), function.owner)
+    own = next((each for each in seen_as if class_name(function.owner) in ancestry(each)), function.owner)
     static, exact = class_name(own), isinstance(receiver, Pointer) and _is_made_in_view(host, receiver)
     candidates = {static: (static,)} if exact else lineages(program, static)
-    hidden = [] if exact else _made_by_macros(program, function, static, candidates)
-    if len(candidates) == 1 and not hidden and static == class_name(function.owner):
+    if len(candidates) == 1 and static == class_name(function.owner):
         return None
-
-    def definitions(lineage: Lineage) -> Iterator[ir.Function]:
-        for name in (*lineage[:-1], *_ancestry(own)):
-            yield from (each for each in program.named(f"{name}::{function.short_name}") if each.slot == function.slot)
-
+    instance = None if exact else host.identity(receiver)
+    if instance is THIS and static in host.focus.own_class:
+        return [(t.TRUE, found) for found in islice(overriders(program, function, host.focus.own_class), 1)] or None
     reached: dict[ir.Function, list[Lineage]] = {}
     for lineage in candidates.values():
-        if definition := next(definitions(lineage), None):
+        if definition := next(overriders(program, function, (*lineage[:-1], *ancestry(own))), None):
             reached.setdefault(definition, []).append(lineage)
-        if len(reached) + len(hidden) > _MAX_OVERRIDES or len(candidates) > _MAX_CLASSES:
+        if len(reached) > _MAX_OVERRIDES or len(candidates) > _MAX_CLASSES:
+            host.left_to_subclasses.update({call.at: function} if instance is THIS else {})
             return []
-    if len(reached) + len(hidden) < 2:
-        return [(t.TRUE, definition) for definition in (*hidden, *reached)] or None
+    if len(reached) < 2 or instance is None:
+        return [(t.TRUE, definition) for definition in reached] or None
     host.premises[Premise(f"`{function.short_name}` is overridden only by the classes in this tree", call.at)] = None
-    instance = host.identity(receiver)
-    flags = (host.integer_input(f".is_{class_name(each.owner)}()", BOOL, t.INPUT, (instance,)) for each in hidden)
-    listed = ((t.any_of(_is_exactly(host, instance, each) for each in of), found) for found, of in reached.items())
-    return [*zip(map(t.truth, flags), hidden, strict=True), *listed]
+    return [(t.any_of(_is_exactly(host, instance, each) for each in of), found) for found, of in reached.items()]

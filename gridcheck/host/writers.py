@@ -13,6 +13,7 @@ from gridcheck.ir.types import ArrayType, PointerType, RecordType, ReferenceType
 from gridcheck.ir.walk import Node, walk
 
 _NEAR = 6  # lines
+_MAX_FILES = 24
 _READING_METHODS = frozenset(("find", "end", "at", "count", "contains", "size", "empty", "c_str", "length", "get"))
 _WRITING_MESSAGES = ("set", "add", "insert", "remove", "replace", "append")
 
@@ -49,19 +50,31 @@ def homes_of(program: Program, slot: Slot) -> list[str]:
     return sorted({path for word in _spellings(slot) for path in program.files_naming(word, last_word(slot.record))})
 
 
-def users(program: Program, slot: Slot) -> list[ir.Function]:
+def users(program: Program, slot: Slot, outside: frozenset[str] = frozenset()) -> list[ir.Function]:
     homes = homes_of(program, slot)
-    return [function for word in _spellings(slot) for function in program.functions_naming(word, homes)]
+    return [function for word in _spellings(slot) for function in program.functions_naming(word, homes, outside)]
 
 
-def writers(program: Program, slot: Slot) -> list[ir.Function]:
-    """The functions that assign the slot or a part of it, or hand out a way to."""
-    # A braced record writes its fields without naming them.
-    words = [*_spellings(slot), *filter(None, [last_word(slot.record)])]
+def writers(program: Program, slot: Slot, outside: frozenset[str] = frozenset()) -> list[ir.Function]:
+    """The functions that assign the slot or a part of it, or hand out a way to, but for methods of `outside`."""
     homes, wanted = homes_of(program, slot), (slot.record, slot.name)
-    naming = (function for word in words for function in program.functions_naming(word, homes))
+    naming = (function for word in _words(slot, outside) for function in program.functions_naming(word, homes, outside))
     found = [function for function in naming if wanted in _written_by(function)]
     return list({(function.key, function.at): function for function in found}.values())
+
+
+def _words(slot: Slot, subclasses: frozenset[str]) -> list[str]:
+    """A braced record writes its fields without naming them. The base of a hierarchy is not made that way."""
+    return [*_spellings(slot), *([last_word(slot.record)] if slot.record and not subclasses else [])]
+
+
+def is_widely_named(program: Program, slot: Slot, outside: frozenset[str]) -> bool:
+    """Whether finding its writers would mean parsing much of the tree."""
+    homes = homes_of(program, slot)
+    return (
+        len({path for word in _words(slot, outside) for path in program.files_to_search(word, homes, outside)})
+        > _MAX_FILES
+    )
 
 
 def constructors(program: Program, record: str) -> list[ir.Function]:

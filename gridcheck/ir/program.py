@@ -60,8 +60,16 @@ class Program(Protocol):
         Such a template is never instantiated in view. Any other use is in code that did not compile.
         """
 
-    def functions_naming(self, word: str, declared_in: Collection[str]) -> list[Function]:
-        """The functions whose text names `word`, among those that see one of the files that may declare it."""
+    def functions_naming(
+        self, word: str, declared_in: Collection[str], outside: frozenset[str] = frozenset()
+    ) -> list[Function]:
+        """The functions whose text names `word`, among those that see one of the files that may declare it.
+
+        The methods of the classes `outside` are left out.
+        """
+
+    def files_to_search(self, word: str, declared_in: Collection[str], outside: frozenset[str]) -> list[str]:
+        """The files that `functions_naming` has to parse."""
 
     def function_at(self, location: Location) -> list[Function]:
         """The functions whose definitions hold this line. One in a header comes once for each way it is read."""
@@ -69,8 +77,8 @@ class Program(Protocol):
     def named(self, qualified_suffix: str) -> list[Function]:
         """The definitions whose qualified name ends with these whole components."""
 
-    def defined_with_metal(self, short_name: str) -> list[Function]:
-        """The functions of this name that are defined in files which use the Metal API."""
+    def methods(self, owner: str, short_name: str) -> list[Function]:
+        """The definitions of this name in a class, which is named without scope or template arguments."""
 
     def definitions(self, function: Function) -> list[Function]:
         """`function` if it has a body, else each definition elsewhere. Alternative builds can give it several."""

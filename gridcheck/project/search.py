@@ -31,6 +31,7 @@ _LAST_TOKEN = re.compile(r"(\w+|->|::|\S)?[\s\\]*\Z")
 _BEFORE_EXPRESSION = frozenset(
     ("return", "else", "do", "case", "throw", "new", "co_await", "co_return", "not", "and", "or")
 )
+_METHOD_HEAD = re.compile(r"^(?=\w)[^;{}()\n]*?(\w+)::\w+\s*\([^;{}]*\{", re.MULTILINE)
 _LOOK_BEHIND = 80
 
 _EXTERN = re.compile(r"\s*extern\s[^={]*")
@@ -105,6 +106,15 @@ class Mention(NamedTuple):
         for call in _CALL_AT_MARGIN.finditer(self.code, 0, self.start):
             if closing(self.code, call.end()) > self.start:
                 return line_of(self.code, call.start())
+        return None
+
+    @property
+    def method_of(self) -> str | None:
+        """The class, if this is surely within a method of it that is defined outside the class."""
+        code = self.code
+        for head in reversed([*_METHOD_HEAD.finditer(code, code.rfind("\n}", 0, self.start) + 1, self.start)]):
+            since = code[head.start() : self.start]
+            return head[1] if since.count("{") > since.count("}") else None
         return None
 
     @property
@@ -213,16 +223,25 @@ class HostText(TreeView):
         return list(dict.fromkeys((mention.path, mention.macro) for mention in found))
 
     @question
-    def macros_pasting(self, word: str) -> list[tuple[str, str]]:
-        """The file and name of each macro that can build `word` with `##`."""
+    def macros_pasting(self, word: str) -> list[tuple[str, str, str]]:
+        """The file and name of each macro that can build `word` with `##`, and the argument that takes, if known."""
         found = []
         for path, macro, pattern in self._pastes:
             if match := pattern.fullmatch(word):
                 # With one parameter the argument is known, and it must be written or pasted somewhere too.
                 argument = match[1] if pattern.groups == 1 else ""
-                if not argument or self.mentions(argument) or self.macros_pasting(argument):
-                    found.append((path, macro))
+                if not argument or self.macros_pasting(argument) or self.mentions(argument, role="macro"):
+                    found.append((path, macro, ""))
+                elif self.mentions(argument):
+                    found.append((path, macro, argument))
         return found
+
+    @question
+    def macros_with(self, pattern: str) -> list[tuple[str, str, str]]:
+        """The name, parameters and body of each macro whose body has a match of the pattern."""
+        texts = (path for path, words in self._index.items() if b"define" in words)
+        macros = (each for path in texts for each in _DEFINITION_OF_MACRO.findall(self._code(path)))
+        return list(dict.fromkeys(macro for macro in macros if re.search(pattern, macro[2])))
 
     def roots_seeing(self, paths: Collection[str]) -> frozenset[str]:
         """The roots that are, or include, one of `paths`."""

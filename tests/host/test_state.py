@@ -160,3 +160,12 @@ def test_a_subclass_that_a_macro_declares_overrides_too(sites):
         int WideLayer::tile() const { return 2 * Layer::tile(); }"""
     (site,) = sites({"a.cpp": PRELUDE + source})
     assert values_of(site, site.launch.grid[0]) == [4, 8]
+
+
+def test_a_zeroed_record_that_an_unknown_call_is_given_is_forgotten(sites):
+    source = """
+        struct Plan { int groups; };
+        void fill(Plan& plan);
+        void encode(Encoder enc) { Plan plan = {}; fill(plan); if (plan.groups) GO(make("a"), plan.groups, 32); }"""
+    (site,) = sites({"a.cpp": PRELUDE + source})
+    assert site.launch.grid[0].kinds & t.LOST

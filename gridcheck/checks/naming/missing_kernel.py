@@ -93,7 +93,8 @@ def _judge(subject: Subject, group: list[Missing]) -> Outcome:
         about=[first.condition, *terms],
         help=advice,
     )
-    return found(replace(finding, facts=[*finding.facts, *(ReliedFact(*d) for d in subject.link.domains)]))
+    facts = [*finding.facts, *(ReliedFact(*d) for d in subject.link.domains)]
+    return found(replace(finding, facts=facts, cause=f"no kernel {name}" if finding.severity == "error" else None))
 
 
 def _is_placeholder(subject: Subject, name: str) -> bool:

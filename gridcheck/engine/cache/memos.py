@@ -73,6 +73,7 @@ class Memos:
         if run not in self._runs:
             self._runs[run] = of_run(run)
         (host, places), (site, _, launch, held) = self._runs[run], placement
+        places = places if site.at in places else [*places, site.at]
         question = (host, site.function, places.index(site.at), run.launches.index(launch), held.rank, sorted(rules))
         subject = cache(lambda: self._judge.subject(*specialize(run, launch, held), site))
 

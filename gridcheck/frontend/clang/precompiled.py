@@ -33,9 +33,11 @@ class Precompiled:
     ) -> Unit | None:
         """A unit that continues this one. None if clang cannot load it."""
         try:
-            return Unit(path, [*flags, *self._flags], unsaved, purpose, self.includes)
+            unit = Unit(path, [*flags, *self._flags], unsaved, purpose, self.includes)
         except GridcheckError:
             return None
+        unit.beneath = self if unit.errors else None
+        return unit
 
     @staticmethod
     def of(unit: Unit, beneath: Precompiled | None = None) -> Precompiled | None:

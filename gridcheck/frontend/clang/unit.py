@@ -77,6 +77,7 @@ class Unit:
         self.path = os.path.abspath(path)
         self._inputs = (path, list(flags), list(unsaved.items()))
         self._precompiled = precompiled
+        self.beneath: object = None  # keeps the header's file open, since a unit with errors is parsed again
         self.tu = self._parse(purpose)
         self._api = Api(self.tu, bool(precompiled), not all(map(is_library_path, precompiled)))
         self.errors = [

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from gridcheck.errors import GridcheckError
 from gridcheck.frontend.host.accessors import accessor_of
-from gridcheck.frontend.host.classes import class_heads
+from gridcheck.frontend.host.classes import class_heads, heads_in_macros
 from gridcheck.frontend.host.instantiations import ONLY_INSTANTIATES
 from gridcheck.frontend.host.layers import HostLayers
 from gridcheck.frontend.host.readings import HeaderReadings
@@ -89,9 +89,24 @@ class HostProgram(Oracle):
                     found.append((at, holders[0].name if holders else ""))
         return found
 
-    def functions_naming(self, word: str, declared_in: Collection[str]) -> list[Function]:
+    def functions_naming(
+        self, word: str, declared_in: Collection[str], outside: frozenset[str] = frozenset()
+    ) -> list[Function]:
         roots = self._text.roots_seeing(declared_in)
-        return self.remembered(("naming", word, roots), lambda: self._users(word, roots))
+
+        def search() -> list[Function]:
+            found = self._concrete(self._holding(self._touching(word, roots, outside), word, roots))
+            return [each for each in found if each.owner is None or _word_of(_scope(each.name)) not in outside]
+
+        return self.remembered(("naming", word, roots, outside), search)
+
+    def files_to_search(self, word: str, declared_in: Collection[str], outside: frozenset[str]) -> list[str]:
+        roots = self._text.roots_seeing(declared_in)
+        question = ("to search", word, roots, outside)
+        return self.remembered(question, lambda: sorted({use.path for use in self._touching(word, roots, outside)}))
+
+    def _touching(self, word: str, roots: Collection[str], outside: frozenset[str]) -> list[Mention]:
+        return [use for use in self._uses(word, roots) if not outside or use.method_of not in outside]
 
     def files_naming(self, *words: str) -> list[str]:
         return sorted(set.intersection(*({mention.path for mention in self._search(word)} for word in words)))
@@ -152,23 +167,16 @@ class HostProgram(Oracle):
     def named(self, qualified_suffix: str) -> list[Function]:
         return self.remembered(("named", qualified_suffix), lambda: self._defined(qualified_suffix, False))
 
-    def defined_with_metal(self, short_name: str) -> list[Function]:
-
-        def search() -> list[Function]:
-            paths = self._defining_files(short_name, "may_define_function")
-            units = (
-                (path, self._units_for(path, self._text.roots)) for path in paths if "MTL" in self._text.text(path)
-            )
-            found = ((item, unit) for path, each in units for unit in each for item in unit.definitions_in(path))
-            return self._adopt((f, unit) for f, unit in found if isinstance(f, Function) and f.short_name == short_name)
-
-        return self.remembered(("with metal", short_name), search)
+    def methods(self, owner: str, short_name: str) -> list[Function]:
+        return self.remembered(("methods", owner, short_name), lambda: self._defined(f"{owner}::{short_name}", True))
 
     def subclasses(self, name: str) -> list[str]:
         # Read from the text, since they may be in files that nothing else needs parsed.
         def search() -> list[str]:
             codes = {mention.path: mention.code for mention in self._search(name)}
-            return sorted({child for code in codes.values() for child, bases in class_heads(code) if name in bases})
+            heads = [head for code in codes.values() for head in class_heads(code)]
+            heads += self.remembered("classes in macros", lambda: list(heads_in_macros(self._text)))
+            return sorted({child for child, bases in heads if name in bases})
 
         return self.remembered(("subclasses", name), search)
 
@@ -244,15 +252,17 @@ class HostProgram(Oracle):
         within = None if roots is None else text.files_of(roots)
         found = text.mentions(word, within, role) + (text.mentions(word, near) if near else [])
         self._note({mention.path for mention in found})
-        macros = [(path, macro) for path, macro in text.macros_pasting(word) if within is None or path in within]
-        macros += dict.fromkeys((mention.path, mention.macro) for mention in found if mention.macro)
-        for path, macro in macros:
+        macros = [each for each in text.macros_pasting(word) if within is None or each[0] in within]
+        macros += dict.fromkeys((mention.path, mention.macro, "") for mention in found if mention.macro)
+        for path, macro, argument in macros:
             visible = text.files_of(text.roots_seeing([path]))
-            for mention in self._search(macro, visible if within is None else visible & within):
-                if not mention.macro:
+            spelling = {mention.path for mention in self._search(argument)} if argument else visible
+            for mention in text.mentions(macro, visible if within is None else visible & within):
+                if mention.macro and (mention.path, mention.macro, argument) not in macros:
+                    macros.append((mention.path, mention.macro, argument))
+                if mention.macro or mention.path in spelling:
+                    self._note([mention.path])
                     found.append(mention)
-                elif (mention.path, mention.macro) not in macros:
-                    macros.append((mention.path, mention.macro))
         return [mention for mention in found if not mention.macro]
 
     def _uses(self, word: str, roots: Collection[str] | None) -> list[Mention]:
@@ -265,10 +275,12 @@ class HostProgram(Oracle):
         return self._concrete(self._using(word, roots, only))
 
     def _using(self, word: str, roots: Collection[str], only: str | None = None) -> Iterator[_Found]:
+        return self._holding([use for use in self._uses(word, roots) if only in (None, use.path)], word, roots)
+
+    def _holding(self, mentions: list[Mention], word: str, roots: Collection[str]) -> Iterator[_Found]:
         by_file: dict[str, list[Mention]] = {}
-        for use in self._uses(word, roots):
-            if only in (None, use.path):
-                by_file.setdefault(use.path, []).append(use)
+        for use in mentions:
+            by_file.setdefault(use.path, []).append(use)
         return (
             (item, unit)
             for path, uses in by_file.items()

@@ -10,13 +10,14 @@ from gridcheck.host.evaluator import HostEvaluator
 from gridcheck.host.kinds import record_in
 from gridcheck.host.metal.pipelines import DEVICE_LIMITS
 from gridcheck.host.setup.plan import Setup
-from gridcheck.host.virtuals import class_name, lineages
+from gridcheck.host.virtuals import as_called, class_name, lineages, relatives
 from gridcheck.host.writers import (
     Slot,
     constructors,
     copied_property,
     homes_of,
     is_counter,
+    is_widely_named,
     last_word,
     only_releases,
     writers,
@@ -99,6 +100,11 @@ def _is_alone(host: HostEvaluator, record: str) -> bool:
     return len(instances) < 2 and not is_item and not host.knowledge.is_described(record)
 
 
+def _setters(host: HostEvaluator, slot: Slot) -> list[ir.Function]:
+    found = writers(host.program, slot, relatives(host, slot))
+    return found or (constructors(host.program, slot.record) if slot.record else [])
+
+
 def _able_to_precede(
     host: HostEvaluator, entry: ir.Function, slot: Slot, functions: Iterable[ir.Function]
 ) -> list[ir.Function]:
@@ -117,9 +123,8 @@ def _able_to_precede(
         calls = (callee.key for callee in callees(function))
         return comes_from_caller and not passes_on and entry.key in calls
 
-    return [
-        each for each in functions if each.key != entry.key and not is_beside(each) and not keeps_it_to_itself(each)
-    ]
+    called = dict.fromkeys(as_called(host, each) for each in functions if each.key != entry.key)
+    return [each for each in called if each.key != entry.key and not is_beside(each) and not keeps_it_to_itself(each)]
 
 
 def possible_setups(host: HostEvaluator, entry: ir.Function, known: Setup, hopeless: set[Setup]) -> Iterator[Setup]:
@@ -135,7 +140,7 @@ def possible_setups(host: HostEvaluator, entry: ir.Function, known: Setup, hopel
 
     def ways_to_fill(slot: Slot) -> Iterator[Setup | None]:
         """One for the slot's writers, one for their callers and so on, with None where these make nothing."""
-        found = writers(program, slot) or (constructors(program, slot.record) if slot.record else [])
+        found = _setters(host, slot)
         functions = _able_to_precede(host, entry, slot, found)
         declared = host.knowledge.declares_pipelines or slot in queues
         makes = makes_pipelines if slot in for_pipelines and not setup_needs_buffers else makes_objects
@@ -189,15 +194,23 @@ def _fields_read(host: HostEvaluator) -> list[Term]:
 def with_settings(host: HostEvaluator, entry: ir.Function, known: Setup) -> Setup:
     """Adds the functions that set each number and buffer which the launches read from the engine's own state."""
     for slot in _slots(host, _fields_read(host)):
-        if not slot.record or (slot.record in host.engines and slot.record not in host.made_records):
-            found = writers(host.program, slot) or (constructors(host.program, slot.record) if slot.record else [])
-            found = [function for function in found if not only_releases(function)]
+        is_state = not slot.record or (slot.record in host.engines and slot.record not in host.made_records)
+        if is_state and not is_widely_named(host.program, slot, relatives(host, slot)):
+            found = [function for function in _setters(host, slot) if not only_releases(function)]
             launch = (each.key == entry.key or each.key in host.focus.skipped or each.name == "main" for each in found)
             setters = _able_to_precede(host, entry, slot, found)
             if 0 < len(setters) <= _MAX_SETTERS and not any(launch) and not any(is_counter(f, slot) for f in setters):
                 settings = known.settings | (set(setters) - set(known.functions))
-                known = replace(known.extended(setters, [slot.record]), settings=settings)
+                alike = known.alike | {(each, entry.parameter_names) for each in setters if _is_alike(each, entry)}
+                known = replace(known.extended(setters, [slot.record]), settings=settings, alike=alike)
     return known
+
+
+def _is_alike(setter: ir.Function, entry: ir.Function) -> bool:
+    """Whether they are two steps of one interface on the same objects, as `reshape(in, out)` and `run(in, out)` are."""
+    same = [*map(str, setter.parameter_types)] == [*map(str, entry.parameter_types)]
+    objects = bool(entry.parameter_types) and all(map(record_in, entry.parameter_types))
+    return setter.virtual and entry.virtual and same and objects and all(entry.parameter_names)
 
 
 def copied_limits(host: HostEvaluator) -> dict[InputKey, str]:

@@ -12,10 +12,12 @@ from gridcheck.host.library.containers import owned_by
 from gridcheck.host.metal.buffers import contents_cell
 from gridcheck.host.metal.state import is_encoder_cell
 from gridcheck.host.setup.plan import Setup
+from gridcheck.host.virtuals import as_called, relatives
 from gridcheck.host.writers import (
     Slot,
     assigned_by,
     assigns_whole,
+    is_widely_named,
     last_word,
     nodes_of,
     only_releases,
@@ -105,11 +107,14 @@ class _Keeper:
         self.stale: set[Hashable] = set()
 
     def _other_writers(self, slot: Slot) -> list[ir.Function]:
-        found = writers(self._host.program, slot)
-        return [function for function in found if function.key not in self._ran and not only_releases(function)]
+        host = self._host
+        unrun = (each for each in writers(host.program, slot, relatives(host, slot)) if each.key not in self._ran)
+        return [each for each in unrun if not only_releases(each) and as_called(host, each).key not in self._ran]
 
     def changes_later(self, slot: Slot) -> bool:
         """Whether a number that the set-up only read may be another at the launch."""
+        if is_widely_named(self._host.program, slot, relatives(self._host, slot)):
+            return True
         others = self._other_writers(slot)
         return any((slot.record, slot.name) in assigned_by(each) and not each.constructor for each in others)
 
@@ -123,7 +128,8 @@ class _Keeper:
             return listed
         if filled := [cell for cell in map(contents_cell, terms_in(value)) if cell in host.state.heap]:
             followed = {*self._ran, self._setup.reader, *host.focus.skipped}
-            if any(_may_fill_buffer(each) for each in users(host.program, slot) if each.key not in followed):
+            using = users(host.program, slot, relatives(host, slot))
+            if any(_may_fill_buffer(each) for each in using if each.key not in followed):
                 self.stale.update(filled)
         return self._unchanged_part(slot, type_, value, others)
 

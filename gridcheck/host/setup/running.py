@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from gridcheck.host.evaluator import HostEvaluator
+from gridcheck.host.effects import callees
+from gridcheck.host.evaluator import HostEvaluator, argument_names
 from gridcheck.host.setup.lasting import keep_what_lasts
 from gridcheck.host.setup.plan import Setup
 from gridcheck.host.virtuals import class_name, is_kind_of, lineages
@@ -12,6 +13,7 @@ from gridcheck.host.writers import assigned_by, last_word, only_releases
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import BOOL, IntType
 from gridcheck.records.launch import THIS
+from gridcheck.records.run import Premise
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.state import State
 from gridcheck.symbolic.evaluator.statements import OutOfSteps
@@ -28,13 +30,13 @@ def run_setup(host: HostEvaluator, setup: Setup) -> None:
     ran: dict[str, ir.Function] = {}
     limit = host.step_limit
     host.setting_up = True
-    for function in sorted(setup.functions, key=lambda function: not _is_initializer(function)):
+    for function in _in_order(setup.functions):
         if host.steps > _ALL_SETUP_STEPS:
             host.focus.too_long.add(function.key)
         elif not only_releases(function) and (function.key not in ran or _runs_again(host, setup, function, ran)):
             before, made = host.checkpoint(), host.pipelines_made + len(host.metal.allocations)
             host.inlined, host.last_made_under = {}, ()
-            _run_one(host, function, _SETTING_STEPS if function in setup.settings else _SETUP_STEPS)
+            _run_one(host, setup, function, _SETTING_STEPS if function in setup.settings else _SETUP_STEPS)
             made_objects = host.pipelines_made + len(host.metal.allocations) > made
             if host.state.alive and (
                 made_objects or setup.queues or function.constructor or function in setup.settings
@@ -53,6 +55,12 @@ def run_setup(host: HostEvaluator, setup: Setup) -> None:
         met.clear()
 
 
+def _in_order(functions: Collection[ir.Function]) -> list[ir.Function]:
+    """Initializers come first. A function that another calls comes last, and so is run only where that one does."""
+    called = {callee.key for function in functions for callee in callees(function) if callee.key != function.key}
+    return sorted(functions, key=lambda function: (function.key in called, not _is_initializer(function)))
+
+
 def _is_initializer(function: ir.Function) -> bool:
     return function.constructor or (function.message and function.word.startswith("init"))
 
@@ -63,13 +71,18 @@ def _runs_again(host: HostEvaluator, setup: Setup, function: ir.Function, ran: C
     return told and not _is_initializer(function) and any(c.key not in ran for c in host.program.callers(function))
 
 
-def _run_one(host: HostEvaluator, function: ir.Function, steps: int) -> None:
+def _run_one(host: HostEvaluator, setup: Setup, function: ir.Function, steps: int) -> None:
     """A subclass's method runs for its own objects. One that replaces what another stored may or may not have run."""
     lineage = lineages(host.program, last_word(host.owner)).get(class_name(function.owner), ())
     applies = is_kind_of(host, THIS, lineage)
+    names = dict(setup.alike).get(function)
+    if names:
+        listed = ", ".join(f"`{name}`" for name in names)
+        host.premises[Premise(f"`{function.short_name}` was last given the same {listed}", function.at)] = None
 
     def run_where(condition: Term) -> None:
-        host.branch(condition, lambda: host.enter(function, prefix=f"{function.word}:"), lambda: None)
+        own = [f"{function.word}:{name}" for name in argument_names(function)]
+        host.branch(condition, lambda: host.enter(function, names or own), lambda: None)
 
     before, host.step_limit = host.checkpoint(), host.steps + steps
     host.replaced_earlier, host.stored_earlier = False, host.stored.copy()
