@@ -1,9 +1,11 @@
-// A stand-in for the part of metal-cpp that dispatch code uses. Each dispatch prints one line of JSON.
+// A stand-in for the part of metal-cpp that dispatch code uses. Each dispatch prints one line of JSON, or goes to
+// `on_dispatch`.
 #pragma once
 
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <functional>
 #include <map>
 #include <stdexcept>
 #include <string>
@@ -90,21 +92,25 @@ struct Library {
 
 class ComputeCommandEncoder {
  public:
+  struct Binding {
+    const Buffer* buffer;
+    NS::UInteger offset;
+    std::string bytes;
+  };
+  std::map<NS::UInteger, Binding> bindings;
+  std::function<void(Size grid, Size threads, bool counts_threads)> on_dispatch;
+
   void setComputePipelineState(const ComputePipelineState* state) { state_ = state; }
   void setBuffer(const Buffer* buffer, NS::UInteger offset, NS::UInteger index) {
-    bindings_[index] = json(buffer, offset);
+    if (!buffer) throw std::logic_error("a null buffer is bound");
+    bindings[index] = {buffer, offset, {}};
   }
   void setBytes(const void* bytes, NS::UInteger length, NS::UInteger index) {
-    std::string hex;
-    for (NS::UInteger i = 0; i < length; ++i) {
-      const unsigned char byte = static_cast<const unsigned char*>(bytes)[i];
-      hex += {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
-    }
-    bindings_[index] = '"' + hex + '"';
+    bindings[index] = {nullptr, 0, std::string(static_cast<const char*>(bytes), length)};
   }
   void setThreadgroupMemoryLength(NS::UInteger length, NS::UInteger index) { lengths_[index] = std::to_string(length); }
-  void dispatchThreadgroups(Size grid, Size threads) { print("threadgroups", json(grid), threads); }
-  void dispatchThreads(Size grid, Size threads) { print("grid_threads", json(grid), threads); }
+  void dispatchThreadgroups(Size grid, Size threads) { dispatch(grid, threads, false); }
+  void dispatchThreads(Size grid, Size threads) { dispatch(grid, threads, true); }
   void dispatchThreadgroups(const Buffer* grid, NS::UInteger offset, Size threads) {
     print("indirect", json(grid, offset), threads);
   }
@@ -118,6 +124,12 @@ class ComputeCommandEncoder {
     if (!buffer) throw std::logic_error("a null buffer is bound");
     return "[\"" + buffer->name + "\"," + std::to_string(offset) + "]";
   }
+  static std::string json(const Binding& binding) {
+    if (binding.buffer) return json(binding.buffer, binding.offset);
+    std::string hex;
+    for (const unsigned char byte : binding.bytes) hex += {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
+    return '"' + hex + '"';
+  }
   static std::string json(Size size) {
     char text[80];
     std::snprintf(text, sizeof text, "[%zu,%zu,%zu]", size_t(size.width), size_t(size.height), size_t(size.depth));
@@ -128,15 +140,21 @@ class ComputeCommandEncoder {
     for (const auto& [index, value] : table) text += (text.empty() ? "\"" : ",\"") + std::to_string(index) + "\":" + value;
     return "{" + text + "}";
   }
+  void dispatch(Size grid, Size threads, bool counts_threads) const {
+    if (on_dispatch) on_dispatch(grid, threads, counts_threads);
+    else print(counts_threads ? "grid_threads" : "threadgroups", json(grid), threads);
+  }
   void print(const char* kind, const std::string& grid, Size threads) const {
     if (!state_) throw std::logic_error("a dispatch has no pipeline");
+    Table bound;
+    for (const auto& [index, binding] : bindings) bound[index] = json(binding);
     std::printf("{\"kernel\":\"%s\",\"%s\":%s,\"threads\":%s,\"constants\":%s,\"lengths\":%s,\"bindings\":%s}\n",
                 state_->function.name.c_str(), kind, grid.c_str(), json(threads).c_str(),
-                json(state_->function.constants.values).c_str(), json(lengths_).c_str(), json(bindings_).c_str());
+                json(state_->function.constants.values).c_str(), json(lengths_).c_str(), json(bound).c_str());
   }
 
   const ComputePipelineState* state_ = nullptr;
-  Table bindings_, lengths_;
+  Table lengths_;
 };
 
 struct CommandBuffer {

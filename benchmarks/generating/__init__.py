@@ -1,0 +1,1 @@
+"""Host and kernel pairs from a grammar, and the truth about each."""
