@@ -51,7 +51,7 @@ kernel void fill_{name}(device const float* in [[buffer(0)]], device float* out 
   {body}
 }}
 """
-_LIMITS = {"n": 4096, "m": 512, "k": 16}
+_LIMITS = {"n": 4096, "m": 512, "k": 512}
 
 
 @dataclass(frozen=True)
@@ -146,7 +146,7 @@ class _Writer:
             # What a guard leaves of a row is padding, so a slip there would be meant.
             padded = axis.index == "in_" and len(axes) > 1
             others = [] if pitched and padded else [each.kernel for each in axes if each.size not in (None, axis.size)]
-            self._walk(axis, letter, others[:1], may_stop_short=not (padded and (pitched or width > 1)))
+            self._walk(axis, letter, others[:1], may_stop_short=not (padded and pitched))
 
     def _require(self, size: str, multiple: int) -> None:
         self.refused.append(self.spell(f"{size} % {multiple} != 0", f"{size} % {max(multiple // 2, 1)} != 0"))

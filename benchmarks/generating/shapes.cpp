@@ -17,7 +17,7 @@ static const Pair PAIRS[] = {
 };
 
 // By rank: k, m and n. The longest axes have more than two of the largest tile.
-static const uint32_t LARGEST[][3] = {{1, 1, 520}, {1, 264, 264}, {16, 72, 264}};
+static const uint32_t LARGEST[][3] = {{1, 1, 520}, {1, 264, 264}, {264, 72, 264}};
 
 // Every shape that is small along all axes, and every one that is long along one axis and at most 2 along the others.
 // A check for a multiple may admit none of those, so multiples of 4 count as small too while the output is.

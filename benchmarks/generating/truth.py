@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from generating.pairs import Pair
-
 from gridcheck.runner.native.toolchain import Toolchain
 
 _HERE = Path(__file__).resolve().parent

@@ -108,6 +108,9 @@ def is_wrapper(program: Program, run: HostRun, launches: list[Launch]) -> bool:
         return False
     if not needed or run.entry.virtual:
         return True
+    # One that binds nothing is half a launch, whose other half is its callers', however few they are.
+    if all(_is_bare(run, launch) and not launch.bindings.items and not launch.gaps for launch in launches):
+        return True
     return sum(len(calls_to(caller, [run.entry.key])) for caller in program.callers(run.entry)) >= needed
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from gridcheck.host.focus import Focus
 from gridcheck.host.library import foundation, loops, maps
@@ -13,7 +13,7 @@ from gridcheck.ir import nodes as ir
 from gridcheck.ir.program import Program
 from gridcheck.ir.types import PointerType, RecordType
 from gridcheck.project.knowledge import Knowledge
-from gridcheck.records.launch import HostLoop, Launch
+from gridcheck.records.launch import Barrier, HostLoop, Launch
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.induction import made_since, trip_count
 from gridcheck.symbolic.evaluator.loops import Checkpoint, Round, _Pass
@@ -48,6 +48,7 @@ class _Summarizing:
 
     launches: int
     serial: int
+    barriers: int = 0
     made: dict[Hashable, Value] = field(default_factory=dict)
 
 
@@ -96,7 +97,7 @@ class HostLoops(Objects):
     def summarize(self, round_: Round) -> bool:
         self.steps += SUMMARY_STEPS
         entry, serial, earlier = self.state.copy(), self.serial, len(self.metal.launches)
-        outer, self._summarizing = self._summarizing, _Summarizing(earlier, serial)
+        outer, self._summarizing = self._summarizing, _Summarizing(earlier, serial, len(self.metal.encoders.barriers))
         own = self._summarizing
         try:
             exact = super().summarize(round_)
@@ -118,8 +119,13 @@ class HostLoops(Objects):
         if counter.value is None and (inside := self.metal.launches[self._summarizing.launches :]):
             tests = (part for part in t.conjuncts(self.resolver()(held)) if mentions(part, counter))
             loop = HostLoop(counter, None if done.breaks else trip_count(tests, counter), self.at)
+            barriers = [barrier for _, barrier in self.metal.encoders.barriers[self._summarizing.barriers :]]
+            made = tuple(buffer for buffer in self.metal.allocations if made_since(buffer, serial))
             for launch in inside:
-                launch.loops = (loop, *launch.loops)
+                # What each round makes for itself, a buffer or the encoder, is shared with no other round.
+                apart = made_since(launch.encoder, serial)
+                own = Barrier(t.TRUE, launch.stack[-1], buffers=apart, textures=apart, resources=made)
+                launch.loops = (replace(loop, barriers=(*barriers, own)), *launch.loops)
         super()._leave(done, entry, serial, final, counter, held)
         for cell, lost in list(self.state.heap.items()):
             if is_encoder_cell(cell) and isinstance(lost, Term):  # it changed on a way out of the loop

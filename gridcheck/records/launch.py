@@ -142,12 +142,14 @@ class HostLoop(Object):
     """A host loop of which one iteration stands for all.
 
     `counter` counts iterations from 0, and the loop's variables are terms of it. It stays below `count`, which is None
-    if there is no closed form. The launch's condition always says which values it takes.
+    if there is no closed form. The launch's condition always says which values it takes. `barriers` are all that
+    order a launch after its own earlier rounds.
     """
 
     counter: Term
     count: Term | None
     at: Location
+    barriers: tuple[Barrier, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -217,6 +219,7 @@ class Launch:
     loops: tuple[HostLoop, ...] = ()
     assumed: tuple[str, ...] = ()  # what the host's model had to take for granted, in plain words
     faults: tuple[HostFault, ...] = ()
+    limit_of: str | None = None  # another kernel, if the host has read its thread limit and not this one's
 
     def contents(self, buffer: Term) -> Value:
         """What `memory` has for a buffer, which may be a choice among several."""

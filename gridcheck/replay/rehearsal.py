@@ -45,6 +45,7 @@ class Rehearsal:
     faults: list[Fault]
     exact: bool
     memory: dict[Hashable, Buffer]  # by what the host calls each, so that the runs of two launches can be compared
+    scatters: bool  # so many threads store that the kernel is no reduction
 
     @property
     def summary(self) -> ReplayedLaunch:
@@ -86,7 +87,8 @@ def rehearse(shapes: Shapes, model: Model, limits: RunLimits, threads: int, wary
     copies = [each for each in (*launch.bindings.values(), *launch.constants.values()) if isinstance(each, Copy)]
     exact = memory.exact and not any(word.open for copy in copies for word in copy.words)
     faults = [*examination.faults, *(() if examination.stopped else reductions.faults)]
-    return Rehearsal(shapes, model, target.kernel.name, dispatch, examination, touches, faults, exact, memory.buffers)
+    name, scatters = target.kernel.name, reductions.scatters
+    return Rehearsal(shapes, model, name, dispatch, examination, touches, faults, exact, memory.buffers, scatters)
 
 
 def _sample(dispatch: Dispatch, threads: int) -> Sequence[Size] | None:

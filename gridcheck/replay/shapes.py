@@ -97,6 +97,16 @@ class Shapes:
         found = [*divisors, *(size.value for size in self.pairing.group)]
         return max((size for size in found if size and 1 < size <= _LARGEST_TILE), default=SIMD_WIDTH)
 
+    @cached_property
+    def past_one_each(self) -> int | None:
+        """For the last pass of a reduction: the size at which there is one more partial result than it has threads."""
+        pairing = self.pairing
+        divisors = [p.args[1].value for p in subterms(n.size for n in self.lengths.values()) if p.op == "div"]
+        threads = t.product(pairing.group)
+        single = t.product(pairing.grid).value == 1 or (pairing.launch.counts_threads and pairing.grid == pairing.group)
+        tile = max(filter(None, divisors), default=0)
+        return tile * min(threads.hi, MAX_THREADS) + 1 if single and tile else None
+
     def near(self, wishes: Iterable[int]) -> Model | None:
         """A model in which each size has its wish, or is as close as the launch's condition lets it be."""
         pins = {size: min(max(wish, size.lo), size.hi) for size, wish in zip(self.sizes, wishes, strict=False)}

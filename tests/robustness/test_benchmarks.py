@@ -31,3 +31,10 @@ def test_edits_are_made_once_and_counted(tmp_path):
     assert "reported fixtures binding-args-layout scale.mm:48 ceiling-to-floor" in first.stderr
     assert ["fixtures", "4", "4"] in [line.split()[:3] for line in first.stdout.splitlines()]
     assert (second.stdout, second.stderr) == (first.stdout, "")
+
+
+def test_generated_pairs_get_the_verdicts_that_running_them_gives():
+    right, _, wrong, total = benchmark("grammar.py", "--pairs", "24", "--seed", "2").stdout.splitlines()[-4:]
+    assert total.endswith("0 false proofs, 0 false errors")
+    assert int(right.split("|")[2]) >= 8
+    assert int(wrong.split("|")[3]) >= 8

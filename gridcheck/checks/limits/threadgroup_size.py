@@ -67,6 +67,17 @@ def _limits(subject: Subject) -> Iterator[Obligation]:
             severity="error",
             prefer=t.equal(PIPELINE_LIMIT, 832),
         )
+    if _reads_limit(subject) and launch.limit_of:
+        most = min([PIPELINE_LIMIT.lo, *filter(None, (p.footprint.max_threads for p in subject.pairings.sampled))])
+        yield Obligation(
+            t.less(t.const(most), count),
+            lambda model: (
+                f"{model(count)} threads are launched by the limit of {launch.limit_of}, and not this kernel's"
+            ),
+            [count, PIPELINE_LIMIT],
+            f"read the limit of the pipeline that is launched, which may be {most}",
+            severity="error",
+        )
     # A grid of `rows * threads` is empty for want of threads, and not of rows.
     widths = launch.threads if launch.counts_threads else (t.ONE,) * len(launch.threads)
     rows = (exact_quotient(size, width) or size for size, width in zip(launch.grid or (), widths, strict=False))

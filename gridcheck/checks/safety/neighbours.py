@@ -12,11 +12,12 @@ from gridcheck.interpreter.buffers import Buffer
 from gridcheck.interpreter.checkers.bounds import element
 from gridcheck.interpreter.checkers.faults import Fault
 from gridcheck.interpreter.checkers.touches import overlaps
-from gridcheck.records.launch import Barrier, Launch
+from gridcheck.records.launch import Barrier, HostLoop, Launch
 from gridcheck.replay.rehearsal import Rehearsal, binds
-from gridcheck.replay.shapes import Shapes
+from gridcheck.replay.shapes import Shapes, admitted
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.rewrite import symbols
+from gridcheck.symbolic.model import Model
+from gridcheck.symbolic.rewrite import subterms, symbols
 from gridcheck.symbolic.terms import Term
 
 _MOST_NEIGHBOURS = 4
@@ -24,7 +25,7 @@ _MOST_NEIGHBOURS = 4
 
 def _alongside(runs: Runs, run: Rehearsal, other: Launch) -> Rehearsal | None:
     """Another launch of the same call, on the same inputs."""
-    pairings = runs.subject.pair(other) if run.model(other.condition) and not other.loops else None
+    pairings = runs.subject.pair(other) if run.model(other.condition) else None
     for pairing in pairings or ():
         shapes = Shapes(runs.subject, pairing)
         # A size of its own would have been left at 1, which the host's other checks may not admit.
@@ -49,6 +50,21 @@ def unfenced(runs: Runs, run: Rehearsal) -> Iterator[Fault]:
             for handle in shared:
                 yield from _conflict(before, run, handle)
         barriers += earlier.barriers
+    for loop in launch.loops[-1:]:
+        yield from _between_rounds(runs, run, loop)
+
+
+def _between_rounds(runs: Runs, run: Rehearsal, loop: HostLoop) -> Iterator[Fault]:
+    common = (each for each in _handles(run) if loop.counter not in subterms([each]) and not each.kinds & t.LOST)
+    shared = [each for each in common if not _may_be_fenced(run, each, list(loop.barriers))]
+    pins = {size: run.model(size) for size in run.shapes.sizes} | {loop.counter: 1}
+    model = admitted(runs.subject.solver, run.shapes.pairing.context, pins, firm=True) if shared else None
+    if model is None:
+        return
+    before, after = (runs.rehearse(run.shapes, Model(model.values | {loop.counter: each})) for each in (0, 1))
+    if isinstance(before, Rehearsal) and isinstance(after, Rehearsal):
+        unfenced_here = (each for each in shared if not _may_be_fenced(before, each, list(loop.barriers)))
+        yield from (fault for handle in unfenced_here for fault in _conflict(before, after, handle))
 
 
 def _may_be_fenced(run: Rehearsal, handle: Term, barriers: list[Barrier]) -> bool:
@@ -60,7 +76,7 @@ def _may_be_fenced(run: Rehearsal, handle: Term, barriers: list[Barrier]) -> boo
 
 
 def _conflict(before: Rehearsal, after: Rehearsal, handle: Term) -> Iterator[Fault]:
-    if handle not in before.memory:
+    if handle not in before.memory or handle not in after.memory:
         return
     for first_stores, second_stores in ((True, False), (False, True), (True, True)):
         for second in after.touches.of(after.memory[handle], second_stores):
@@ -99,7 +115,8 @@ def dropped_partials(runs: Runs, run: Rehearsal) -> Iterator[Fault]:
             or users[-1] >= (host.preceding or 0)
         ):
             continue
-        before = _alongside(runs, run, host.siblings()[users[-1]])
+        maker = host.siblings()[users[-1]]
+        before = None if maker.loops else _alongside(runs, run, maker)
         written = before.touches.of(before.memory[handle], True) if before and handle in before.memory else []
         if before and overlaps(written, np.array([end]), window.unit)[0]:
             message = f"{before.kernel} makes {element(window, end)}, which {run.kernel} leaves out of the result"

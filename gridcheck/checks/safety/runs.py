@@ -42,7 +42,7 @@ def _boundaries(shapes: Shapes) -> Iterator[Iterable[int]]:
         yield itertools.repeat(_SMALL)  # only a thread's own arrays are left to check
         return
     tile = shapes.tile
-    yield from map(itertools.repeat, (tile + 1, _SMALL, 2 * tile + 1))
+    yield from map(itertools.repeat, filter(None, (tile + 1, _SMALL, 2 * tile + 1, shapes.past_one_each)))
     if not shapes.unchecked:
         yield itertools.cycle((tile + 2, 3, 2))
     if len(shapes.unchecked) <= 1:
@@ -116,7 +116,8 @@ class Runs:
         seen.sort(key=lambda pair: (pair[0].severity, sum(map(pair[1].model, pair[1].shapes.sizes))))
         firsts: dict[tuple[str, str, str], tuple[Fault, Rehearsal]] = {}
         for fault, run in seen:
-            if run.exact or not fault.by_data:
+            mistaken = fault.of_reduction and any(each.scatters for each in self.done[run.shapes])
+            if not mistaken and (run.exact or not fault.by_data):
                 firsts.setdefault((fault.rule, fault.function, fault.memory), (fault, run))
         self.steps = _GRADING_STEPS
         return list(filter(None, itertools.starmap(self._graded, firsts.values())))

@@ -13,6 +13,7 @@ from gridcheck.host.metal.encoders import (
     part_of,
     table_of,
 )
+from gridcheck.host.metal.pipelines import kernel_name
 from gridcheck.host.metal.state import TABLES
 from gridcheck.host.models import model
 from gridcheck.ir.types import SIZE, UINT, IntType
@@ -76,6 +77,8 @@ def _dispatch(host: MetalMachine, call: Invocation) -> Value:
         concurrent=t.any_of(t.both(held, known.concurrent.get(cell, t.FALSE)) for held, cell in cells),
         barriers=tuple(barrier for before, barrier in known.barriers if before == len(host.metal.launches)),
     )
+    if (name := kernel_name(launch.pipeline)) and host.metal.limits_read.keys().isdisjoint((name, None)):
+        launch.limit_of = next(reversed(host.metal.limits_read), None)
     host.metal.launches.append(launch)
     known.unlaunched = False
     host.metal.computed_before[launch] = list(host.metal.computed_slots)

@@ -211,16 +211,21 @@ def _static_memory(host: MetalMachine, call: Invocation) -> Value:
 
 @model("object", "maxTotalThreadsPerThreadgroup")
 def _thread_limit(host: MetalMachine, call: Invocation) -> Value:
-    limit = _pipeline_limit(host)
-
     def of_one(pipeline: Value) -> Value:
+        limit = _pipeline_limit(host, pipeline)
         asked = pipeline.promises.max_threads if isinstance(pipeline, Pipeline) else t.ZERO
         return t.ite(t.truth(asked), t.minimum(asked, limit), limit)
 
     return map_choices(host.narrowed(call.receiver), of_one)
 
 
-def _pipeline_limit(host: MetalMachine) -> Term:
+def kernel_name(pipeline: Value) -> str | None:
+    return pipeline.name.literal if isinstance(pipeline, Pipeline) else None
+
+
+def _pipeline_limit(host: MetalMachine, pipeline: Value = None) -> Term:
+    """One symbol stands for the limit of whichever pipeline is launched."""
+    host.metal.limits_read[kernel_name(pipeline)] = None
     host.inputs.axioms[t.equal(floor_mod(PIPELINE_LIMIT, t.const(SIMD_WIDTH)), 0)] = (PIPELINE_LIMIT,)
     return host.metal.given.get("maxTotalThreadsPerThreadgroup") or _device_chosen(host, PIPELINE_LIMIT)
 

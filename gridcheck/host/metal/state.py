@@ -64,6 +64,7 @@ class MetalState:
     textures: dict[Term, Texture] = field(default_factory=dict)  # those made here, and views
     filled: dict[Term, None] = field(default_factory=dict)  # the resources that the host may have written to
     device_limits: dict[Term, None] = field(default_factory=dict)
+    limits_read: dict[str | None, None] = field(default_factory=dict)  # of which kernels; None if that is not known
     encoders: Encoders = field(default_factory=Encoders)
     computed_slots: list[ComputedSlot] = field(default_factory=list)
     computed_before: dict[Launch, list[ComputedSlot]] = field(default_factory=dict)
@@ -72,3 +73,4 @@ class MetalState:
     def take_resources(self, other: MetalState) -> None:
         self.allocations, self.textures = dict(other.allocations), dict(other.textures)
         self.filled, self.device_limits = dict(other.filled), dict(other.device_limits)
+        self.limits_read = dict(other.limits_read)

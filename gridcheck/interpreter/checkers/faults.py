@@ -29,6 +29,7 @@ class Fault:
     other: Line | None = None
     probe: Probe | None = field(default=None, compare=False)
     by_data: bool = False  # it depends on what a buffer holds
+    of_reduction: bool = False  # it is one only if the kernel reduces, which a small shape cannot tell
 
     @property
     def at(self) -> Location:

@@ -1,7 +1,8 @@
 """Two threads that touch one place, with a store among them and nothing to order them.
 
 Accesses are logged and then sorted by place. Each is compared with the store before it, and each load with the store
-after it. A pair is ordered if the later thread has passed a barrier since the earlier access.
+after it. A pair is ordered if the later thread has passed a barrier since the earlier access,
+and the earlier thread has not gone past it.
 """
 
 from __future__ import annotations
@@ -27,9 +28,13 @@ _MOST_PAIRS = 64
 
 @dataclass(frozen=True, eq=False)
 class _Clock:
-    """For each lane, when it last `passed` a barrier, `skipped` one, and passed one that fences each kind of memory."""
+    """For each lane, when it last `passed` a barrier, `skipped` one, and passed one that fences each kind of memory.
+
+    A lane has `arrived` at the barriers that it passes, and at all that come after it has returned.
+    """
 
     passed: Array
+    arrived: Array
     skipped: Array
     fenced: dict[int, Array]
 
@@ -59,7 +64,7 @@ class Races(Observer):
 
     def begin(self, batch: Batch) -> None:
         never = np.zeros(batch.size, np.int64)
-        self._batch, self._clock = batch, _Clock(never, never, dict.fromkeys(FENCES.values(), never))
+        self._batch, self._clock = batch, _Clock(never, never, never, dict.fromkeys(FENCES.values(), never))
 
     def exchange(self) -> None:
         self._time = self._exchanged = self._time + 1
@@ -74,7 +79,8 @@ class Races(Observer):
         on = barrier.running if barrier.mask.guessed else barrier.mask.on
         fenced = {flag: np.where(on, now, at) if barrier.fences & flag else at for flag, at in clock.fenced.items()}
         skipped = np.where(barrier.skipping(self._batch), now, clock.skipped)
-        self._clock = _Clock(np.where(on, now, clock.passed), skipped, fenced)
+        arrived = np.where(on | ~barrier.running, now, clock.arrived)
+        self._clock = _Clock(np.where(on, now, clock.passed), arrived, skipped, fenced)
         if barrier.fences & FENCES["threadgroup"] and (on == barrier.running).all():
             self._flush_shared()
 
@@ -177,17 +183,19 @@ class _Log:
         return earlier[kept], later[kept]
 
     def _barrier_times(self, earlier: Array, later: Array) -> tuple[Array, Array]:
-        """When the later thread last passed a barrier that orders the pair, and when it last skipped one."""
+        """When both threads were last at a barrier that orders the pair, and when either last skipped one."""
         clocks = {entry.clock: 0 for entry in self.entries}
         numbers = {clock: number for number, clock in enumerate(clocks)}
         which, lanes = self._of([numbers[entry.clock] for entry in self.entries], later), self.lanes[self.source[later]]
+        others = self.lanes[self.source[earlier]] % self.width + lanes // self.width * self.width  # if in one group
         passed, skipped = np.zeros((2, later.size), np.int64)
         for clock, number in numbers.items():
             rows = np.flatnonzero(which == number)
             fenced = clock.fenced[FENCES[self.window.space]][lanes[rows]]
             # A load is complete at any barrier. A store is seen only after one that names its memory.
-            passed[rows] = np.where(self.store[earlier[rows]], fenced, clock.passed[lanes[rows]])
-            skipped[rows] = clock.skipped[lanes[rows]]
+            own = np.where(self.store[earlier[rows]], fenced, clock.passed[lanes[rows]])
+            passed[rows] = np.minimum(own, clock.arrived[others[rows]])
+            skipped[rows] = np.maximum(clock.skipped[lanes[rows]], clock.skipped[others[rows]])
         return passed, skipped
 
     def _stored(self, rows: Array) -> Array:
@@ -267,7 +275,7 @@ class _Log:
 
 _ENDINGS = {
     "write-race": "",
-    "barrier-divergence": ", and it skips the barrier between",
+    "barrier-divergence": ", and one of them skips the barrier between",
     "missing-barrier": ", with no barrier between that fences this memory",
 }
 _RULES = tuple(_ENDINGS)

@@ -52,19 +52,25 @@ class Reductions(Observer):
     def faults(self) -> list[Fault]:
         """Only for a run that came to its end."""
         short = [found for load, batch in self._gathering for found in _short_groups(load, batch)]
-        gathers = self._cooperates and self._has_one_writer_in_each_group()
+        gathers = self._cooperates and set(self._writers()) == {1}
         if not (short or gathers):
             return []
         live = self._live()
         faults = [fault for load, lane, fault in short if load.node in live and live[load.node][lane]]
         return (faults or list(self._lost_inputs(live) if gathers else ()))[:1]
 
-    def _has_one_writer_in_each_group(self) -> bool:
+    @property
+    def scatters(self) -> bool:
+        """Whether more threads of a threadgroup store than would for a reduction, which is one in each SIMD group."""
+        return any(count > -(-self._batch.width // SIMD_WIDTH) for count in self._writers())
+
+    def _writers(self) -> list[int]:
+        """For each batch, the most threads of one threadgroup that store a result."""
         writers: dict[Batch, Array] = {}
         for access, batch in self._accesses.values():
             if access.store and not access.window.stride:
                 writers.setdefault(batch, np.zeros(batch.size, bool))[access.lanes] = True
-        return bool(writers) and all(on.reshape(-1, b.width).sum(axis=1).max() == 1 for b, on in writers.items())
+        return [int(on.reshape(-1, batch.width).sum(axis=1).max()) for batch, on in writers.items()]
 
     def _live(self) -> dict[int, Array]:
         """For each node, the lanes in which it has a say in an output, an address or a branch."""
@@ -106,7 +112,8 @@ class Reductions(Observer):
                 thread = thread_name(batch.dispatch, serial_of(batch, int(access.lanes[index])))
                 place = element(window, int(access.offsets[index]))
                 message = f"{thread} reads {place}, which never reaches the result"
-                yield Fault(_RULE, "warning", message, access.line, window.name, window.space, window.slot)
+                where = (access.line, window.name, window.space, window.slot)
+                yield Fault(_RULE, "warning", message, *where, of_reduction=True)
 
 
 def _lost_lanes(load: Touch, batch: Batch, needed: Array) -> Array:
@@ -130,7 +137,7 @@ def _through_memory(access: Touch, batch: Batch, live: Array | None, shared: dic
     if not wanted.size or (live is None and not access.store):
         return None
     if live is not None and not access.store:
-        wanted[places[live[access.lanes]]] = True
+        wanted[places[live[access.lanes]] if not access.by_data else slice(None)] = True
         return None
     needed[access.lanes] = wanted[places].any(axis=1) | (not access.certain)
     wanted[places] &= not access.certain

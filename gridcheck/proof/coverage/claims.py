@@ -238,8 +238,10 @@ def _limits(claims: Claims) -> Iterator[Limit]:
         # Where the buffer's length or the pitch of its rows is made from the same sizes, that is what must hold.
         padded = pitch is not None and output.length is not None and sizes_in(pitch.size) == sizes_in(extent.size)
         if extent.source != "tile" and not (padded and pitch and pitch.size is not extent.size):
-            spare = output.length if outermost and extent.source != "shape" and not _is_part(output) else None
-            yield _limit(box, index, extent, spare.room if spare and box.layout.exact else None)
+            # An index with no stride says nothing of where a store lands, so only a stated length can fault it.
+            spare = side.dimension.stride is None or (outermost and box.layout.exact and not _is_part(output))
+            room = output.length.room if spare and output.length and extent.source != "shape" else None
+            yield _limit(box, index, extent, room)
         apart = pitch is not None and (pitch.size is not extent.size or extent.source == "tile")
         if pitch is not None and apart and not any(piece.access.atomic for piece in box.layout.pieces):
             rows = t.less(t.ONE, box.sides[index + 1].extent.size)

@@ -217,7 +217,7 @@ def _blame(box: Box, writer: Writer, model: Model) -> tuple[Side, Cause]:
         role = piece.variables[symbol].role
         remainder = piece.original is not None and symbol not in piece.original.variables
         if role == "local" and remainder and piece.variables[symbol].size.value == symbol.hi + 1 and side.extent.fine:
-            return side, "holes"  # more threads would not give a SIMD group more lanes
+            return side, "grid" if box.reads else "holes"  # more threads would not give a SIMD group more lanes
         if role == "local":
             tiled = any(v.role == "grid" for v in side.evidence.variables) or side.extent.size.value is not None
             return side, "threads" if tiled or piece.variables[symbol].size.value is not None else "grid"

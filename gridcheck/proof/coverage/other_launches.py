@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from gridcheck.link.arguments import options
@@ -45,18 +45,25 @@ def written_by_others(subject: Subject, box: Box, every: bool) -> OtherWrites:
     if own is None or not box.layout.exact or box.reads:
         return OtherWrites(t.FALSE, t.FALSE)
     found: list[OtherWrites] = []
-    if not any(mentions(own.buffer, loop.counter) for loop in box.pairing.launch.loops):
-        found += _writes(box, box.pairing, box.layout, own.offset, every=False)
+
+    def add(pairings: Iterable[Pairing], every: bool) -> None:
+        for case, outputs in (each for pairing in pairings for each in store_cases(pairing)):
+            for region, pieces in outputs.items():
+                other = buffer_of(region, case)
+                if other is not None and other.buffer is own.buffer:
+                    found.extend(_writes(box, case, layout_of(pieces, case, box.layout.unit), other.offset, every))
+
+    counters = [loop.counter for loop in box.pairing.launch.loops]
+    if not any(mentions(own.buffer, counter) for counter in counters):
+        if any(mentions(box.pairing.condition, counter) for counter in counters):
+            add(subject.pairings.outputs, every=False)  # another round may take another kernel, or another case
+        else:
+            found += _writes(box, box.pairing, box.layout, own.offset, every=False)
     for launch in others_on(subject, box, own.buffer):
         pairings = subject.pair(launch)
         if every and (pairings is None or any(pairing.footprint.gaps for pairing in pairings)):
             raise Unfitting
-        for case, outputs in (each for pairing in pairings or () for each in store_cases(pairing)):
-            for region, pieces in outputs.items():
-                other = buffer_of(region, case)
-                if other is not None and other.buffer is own.buffer:
-                    layout = layout_of(pieces, case, box.layout.unit)
-                    found += _writes(box, case, layout, other.offset, every)
+        add(pairings or (), every)
     return OtherWrites(t.any_of(each.guessed for each in found), t.any_of(each.some for each in found))
 
 

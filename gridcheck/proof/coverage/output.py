@@ -69,7 +69,9 @@ class Output:
     def is_stencil(self) -> bool:
         """Whether the kernel reads beside the place that it writes, so that the last elements may have no result."""
         reads = [a for a in self.pairing.footprint.accesses if not a.store and a.region.in_device]
-        moving = [read.offset for read in reads if read.offset.kinds & t.THREAD]
+        stores = [store for store in self.pairing.footprint.outputs if store.region == self.region]
+        beside = (r for r in reads if all(r.offset * s.scalar is not s.offset * r.scalar for s in stores))
+        moving = [read.offset for read in beside if read.offset.kinds & t.THREAD]
         shifted = any(t.polynomial(offset).get((), 0) or offset is not varying_part(offset) for offset in moving)
         return shifted or any(symbol not in IDS for symbol in symbols(*moving, kinds=t.THREAD))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 from gridcheck.link.pairing import Pairing
+from gridcheck.proof.coverage.room import stated_length
 from gridcheck.proof.layout.guards import without_data
 from gridcheck.proof.layout.tiles import Reach, Tile, reaches, tails_at, tiles_in
 from gridcheck.proof.verdict.obligations import kernel_places
@@ -102,8 +103,8 @@ def _overread(
     subject: Subject, pairing: Pairing, access: Access, tile: Tile, reach: Reach, checked: bool, result: Overreads
 ) -> Overread | None:
     solver = subject.solver
-    terms = (access.guard, reach.beyond, reach.inside, tile.partial, tile.extent)
-    domain, (guard, beyond, inside, partial, extent) = pairing.on_threads(*terms)
+    terms = (access.guard, reach.beyond, reach.inside, tile.partial, tile.extent, access.offset)
+    domain, (guard, beyond, inside, partial, extent, offset) = pairing.on_threads(*terms)
     ragged = t.negate(t.equal(floor_mod(extent, t.const(tile.size)), 0))
     moving = {*symbols(beyond, kinds=t.THREAD)}
     if ragged is t.FALSE or any(p.kinds & t.DATA and moving & {*symbols(p)} for p in t.conjuncts(guard)):
@@ -114,6 +115,8 @@ def _overread(
         return None
     runs = t.all_of([domain, guard])
     goal = t.all_of([runs, beyond, ragged])
+    if checked and (length := stated_length(access.region, pairing)):  # it may have room for the whole tile
+        goal = t.both(goal, t.less(length.room, offset + access.size))
     # Most reads are in whole tiles too, or move along another dimension, and either is quick to show.
     needs_edge = tile.on_grid and tile.counter.op != "div" and not checked
     if needs_edge and solver.possible(context, runs, t.negate(partial)):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from gridcheck.proof.coverage.box import Box, Side
 from gridcheck.proof.coverage.output import Output
 from gridcheck.proof.layout.evidence import Extent, sizes_in
@@ -11,6 +13,7 @@ from gridcheck.symbolic.rewrite import subterms, symbols
 from gridcheck.symbolic.terms import Term
 
 _ROUNDING = frozenset(("mod", "max", "pow2", "ite", "&", "|"))
+_SHORT_LOOP = 64
 
 
 def sized_box(output: Output, box: Box) -> Box | None:
@@ -22,7 +25,7 @@ def sized_box(output: Output, box: Box) -> Box | None:
         return None
     for side in box.sides:
         # What guards leave of a row is padding, whatever the stride. A texture has none.
-        padded = side.extent.source == "guard" and box.region.space != "texture" and not _stops_short(side)
+        padded = side.extent.source == "guard" and box.region.space != "texture" and not _stops_short(box, side)
         stated = whole if side is box.sides[-1] else None if padded else side.evidence.stride
         size = stated.size if isinstance(stated, Extent) else stated
         if size is not None and _is_for(output, box, side, size):
@@ -49,13 +52,17 @@ def volume_of(output: Output, box: Box) -> Term | None:
         return None
     assert output.length is not None
     placing = {*symbols(*(c for side in box.sides for c in side.dimension.coordinates))}
-    moving = symbols(*(piece.offset for piece in layout.pieces), kinds=t.THREAD)
-    if not placing.issuperset(moving) or any(s.evidence.counted or s.dispute or s.dimension.placed for s in box.sides):
+    # A thread writes several elements for each place in the box where a short loop moves its index too.
+    loose = [{*symbols(piece.offset, kinds=t.THREAD)} - placing for piece in layout.pieces]
+    if any(layout.exact or symbol.hi >= _SHORT_LOOP or symbol.kinds != t.THREAD for own in loose for symbol in own):
+        return None
+    if any(s.evidence.counted or s.dispute or s.dimension.placed for s in box.sides):
         return None
     if layout.exact:
         volume = box.sides[-1].extent.size * bind(box.sides[-1].dimension.stride or t.ZERO)
     else:
-        volume = t.product(side.extent.size for side in box.sides) * sum(p.access.size for p in layout.pieces)
+        spans = (p.access.size * math.prod(s.hi + 1 for s in own) for p, own in zip(layout.pieces, loose, strict=True))
+        volume = t.product(side.extent.size for side in box.sides) * sum(spans)
     room = output.length.room
     elements = exact_quotient(room, t.const(layout.pieces[0].access.scalar)) or room
     related = set() < sizes_in(volume) <= sizes_in(room) and not (volume.kinds | room.kinds) & (t.DATA | t.LOST)
@@ -85,10 +92,15 @@ def _is_for(output: Output, box: Box, side: Side, stated: Term) -> bool:
     return not (spare > 1 or is_rounded_up(stated, own))
 
 
-def _stops_short(side: Side) -> bool:
-    """`column < n - 1` in rows of n is the guard's doing, where a pitch of `n + 1` would be the host's."""
-    stride = side.evidence.stride
-    return stride is not None and (stride.size - side.extent.size).value == 1 and _is_reduced(side.extent.size)
+def _stops_short(box: Box, side: Side) -> bool:
+    """A last step left out of rows of n is the guard's doing, where a pitch of `n + 1` would be the host's."""
+    stride, size = side.evidence.stride, side.extent.size
+    if stride is None or stride.size is size or sizes_in(stride.size) != sizes_in(size):
+        return False
+    if (stride.size - size).value == 1:
+        return _is_reduced(size)
+    plain = len(t.polynomial(stride.size)) == 1 and all(part.op != "div" for part in subterms([stride.size]))
+    return plain and box.pairing.solver.implies(box.context, t.at_least(size + box.static_step(side), stride.size))
 
 
 def _is_reduced(size: Term) -> bool:

@@ -9,7 +9,7 @@ from gridcheck.proof.coverage.box import Box
 from gridcheck.proof.coverage.other_launches import others_on
 from gridcheck.proof.coverage.output import Output
 from gridcheck.proof.layout.evidence import sizes_in
-from gridcheck.proof.layout.guards import uniform_part, without_data
+from gridcheck.proof.layout.guards import bounds, uniform_part, without_data
 from gridcheck.proof.layout.linearize import Piece
 from gridcheck.proof.layout.tensors import buffer_of
 from gridcheck.proof.verdict.excuses import Excuse, even_sizes
@@ -29,7 +29,9 @@ def on_size(subject: Subject, box: Box, beside: Sequence[Box]) -> Obligation | N
     pairing, pieces = box.pairing, box.layout.pieces
     if box.enabled is t.TRUE or any(piece.access.atomic for piece in pieces):
         return None
-    indexing = (pairing.on_threads(access.offset)[1][0] for access in pairing.footprint.accesses)
+    accesses = pairing.footprint.accesses
+    limits = dict.fromkeys(bound.limit for access in accesses for bound in bounds(access.guard))
+    indexing = (pairing.on_threads(term)[1][0] for term in (*limits, *(access.offset for access in accesses)))
     sizes = sizes_in(*pairing.grid, *indexing, *(side.extent.size for side in box.sides))
     tests = [t.conjuncts(without_data(pairing.bind(uniform_part(piece.guard)))) for piece in pieces]
     tested = {test: {*symbols(test)} for own in tests for test in own}

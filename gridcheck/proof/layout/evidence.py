@@ -156,14 +156,15 @@ def _limits(evidence: Evidence, piece: Piece, coordinate: Term, pairing: Pairing
         if limit.kinds & t.DATA or (scale is None and finer is None):
             continue
         reading = numerators(limit, pairing.run.quotients)[0]
+        whole = scale is reading.divisor and scale.value and scale.lo > 1 and limit is floor_div(*reading)
         if scale is None:
             extent = Extent(ceil_div(limit, finer or t.ONE), "guard")
+        elif whole and (scale is not evidence.advance or bound.limit.op == "div"):
+            extent = Extent(reading.total, "guard", grain=scale.lo)
         elif scale.value != 1 and reading.divisor.value != 1 and scale is evidence.advance:
             # A guard on the number of tiles repeats what the host computed, and says nothing of its own.
             evidence.readings.append(reading)
             continue
-        elif scale is reading.divisor and scale.value and scale.lo > 1 and limit is floor_div(*reading):
-            extent = Extent(reading.total, "guard", grain=scale.lo)
         else:
             # `i + 1 < n` stops one short of n, unless the store has another element at `i + 1`.
             beyond = (coordinate - varying_part(coordinate)).lo + (varying_part(coordinate) - bound.varying).hi
@@ -347,9 +348,12 @@ def _counts_rest(reading: Numerator, top: ThreadVariable, pairing: Pairing) -> b
 
 
 def _divides_exactly(size: Term, pairing: Pairing) -> bool:
-    """Whether each division by a tile in a size is exact, or rounds up and is multiplied back, as in a capacity."""
+    """Whether each division by a tile in a size is exact, or rounds up and is multiplied back, as in a capacity.
+
+    One that is taken off counts what another launch has left.
+    """
     for monomial, coefficient in t.polynomial(size).items():
-        for atom in (atom for atom in monomial if atom.op == "div" and atom.args[1].finite):
+        for atom in (atom for atom in monomial if atom.op == "div" and atom.args[1].finite and coefficient > 0):
             reading = numerators(atom, {})[0]
             padded = coefficient % atom.args[1].hi == 0 and all(width.value != coefficient for width in pairing.group)
             padded &= reading.total is not atom.args[0]

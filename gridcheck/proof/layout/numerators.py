@@ -66,7 +66,7 @@ def _quotient(size: Term) -> list[Numerator] | None:
             factor = next((f for f in (divisor,) if exact_quotient(size, f) is not None), factor)
             step = exact_quotient(divisor, factor)
         whole = exact_quotient(size, factor) if step is not None else None
-        if whole is None or step is None:
+        if whole is None or step is None or step.hi < 0:
             continue
         rest = whole - atom
         if rest.op in t.CONDITIONS:  # n / d + (n % d != 0)

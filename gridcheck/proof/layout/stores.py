@@ -11,6 +11,7 @@ from gridcheck.link.threads import ThreadVariable
 from gridcheck.proof.layout.guards import bounds, uniform_part
 from gridcheck.proof.layout.linearize import Piece, linearized
 from gridcheck.proof.layout.numerators import numerators
+from gridcheck.proof.layout.straighten import forwards, unclamped
 from gridcheck.records.footprint import GROUP, IDS, Access, Region
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import exact_quotient
@@ -144,7 +145,9 @@ def store_cases(pairing: Pairing) -> Iterator[tuple[Pairing, dict[Region, list[P
             loops = [s for s in subterms([offset, guard], t.THREAD) if _is_counter(s) and s not in threads.variables]
             variables = {**threads.variables, **{s: ThreadVariable("loop", t.const(s.hi + 1)) for s in loops}}
             whole = Piece(store, offset, guard, variables, threads.extra)
-            pieces[store.region] += [linearized(_without_halo(piece), case.bind) for piece in _branches(whole, case)]
+            for piece in _branches(whole, case):
+                plain = linearized(_without_halo(unclamped(piece, case)), case.bind)
+                pieces[store.region].append(forwards(plain, case))
         yield case, {region: found for region, found in pieces.items() if found}
 
 

@@ -93,6 +93,8 @@ def reaches(access: Access, tile: Tile) -> Iterator[Reach]:
     """How the access moves along a tile's dimension, if it plainly does."""
     whole, exact = _with_exact_strides(access.offset, keep=tile)
     groups, rest = by_stride(whole)
+    if any(max(t.polynomial(moved).values(), default=0) < 0 for moved in groups.values()):
+        return  # a dimension that runs backwards starts at its far end, which reads as a step along the next
     for key in sorted(groups.keys() | {t.ONE}, key=lambda each: -max(map(len, t.polynomial(each)))):
         uniform, rest = split_multiple(rest, key)
         poly = t.polynomial(groups.get(key, t.ZERO) + uniform)
@@ -102,7 +104,8 @@ def reaches(access: Access, tile: Tile) -> Iterator[Reach]:
         local = t.from_polynomial({m: c for m, c in poly.items() if not any(map(_is_far, m))})
         if varying_part(local).kinds & (t.DATA | t.LOST):
             continue
-        inside = local + (access.size - 1 if key is t.ONE else 0)
+        # A scalar that stands for several along the extent is needed whole, even if only its first is inside.
+        inside = local + (access.size - access.scalar if key is t.ONE else 0)
         beyond = t.at_least((tile.counter * span + inside) * tile.size, tile.extent * span)
         yield Reach(t.both(exact, beyond), inside, span)
 
