@@ -166,6 +166,6 @@ def test_a_zeroed_record_that_an_unknown_call_is_given_is_forgotten(sites):
     source = """
         struct Plan { int groups; };
         void fill(Plan& plan);
-        void encode(Encoder enc) { Plan plan = {}; fill(plan); if (plan.groups) GO(make("a"), plan.groups, 32); }"""
+        void encode(Encoder enc) { Plan plan{}; fill(plan); GO(make("a"), plan.groups, 32); }"""
     (site,) = sites({"a.cpp": PRELUDE + source})
     assert site.launch.grid[0].kinds & t.LOST
