@@ -16,12 +16,13 @@ from gridcheck.host.unknown_calls import forget_outputs, skipped_launcher, unkno
 from gridcheck.host.virtuals import overriding
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import IntType
-from gridcheck.records.launch import holds_pipeline
+from gridcheck.records.launch import THIS, holds_pipeline
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.calls import Invocation
 from gridcheck.symbolic.evaluator.statements import OutOfSteps
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import (
+    Pointer,
     Record,
     Value,
     handle,
@@ -70,9 +71,19 @@ def dispatch(host: HostCore, call: Invocation) -> Value:
     if _is_skipped(host, function):
         return skipped_launcher(host, call)
     if not host.focus.scouting and (options := overriding(host, call)) is not None:
-        return _call_one_of(host, call, _towards_the_launch(host, options)) if options else unknown_call(host, call)
+        return _call_override(host, call, _towards_the_launch(host, options))
     definitions = host.program.definitions(function) if _is_followed(host, function) else []
     return _call_any(host, call, [found for found in definitions if host.can_inline(found)])
+
+
+def _call_override(host: HostCore, call: Invocation, options: list[tuple[Term, ir.Function]]) -> Value:
+    on_itself = len(options) != 1 and host.identity(call.receiver) is THIS
+    result = _call_one_of(host, call, options) if options else unknown_call(host, call)
+    if on_itself and not host.setting_up:
+        host.left_to_subclasses[call.function] = (
+            host.follow(result.root, result.path) if isinstance(result, Pointer) else result
+        )
+    return result
 
 
 def _towards_the_launch(host: HostCore, options: list[tuple[Term, ir.Function]]) -> list[tuple[Term, ir.Function]]:

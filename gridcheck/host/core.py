@@ -100,9 +100,7 @@ class HostCore(Evaluator):
         self.declared = DeclaredTensors()
         self.skipping = Skipping()
         self.direct_calls: set[tuple[ir.Function, ir.Location]] = set()  # such as `Base::f()` and `[super f]`
-        self.left_to_subclasses: dict[
-            ir.Location, ir.Function
-        ] = {}  # calls on `this` with too many overrides to follow
+        self.left_to_subclasses: dict[ir.Function, Value] = {}  # what `this` answered, where its class decides that
         self._named_at_depth: dict[Term, int] = {}
         self._arriving: list[Value] = []
         self._frame_paths: dict[Frame, tuple[Term, ...]] = {}

@@ -23,7 +23,7 @@ from gridcheck.ir.program import Program
 from gridcheck.ir.types import RecordType
 from gridcheck.project.knowledge import Knowledge
 from gridcheck.records.inputs import HostMemory, InputKey
-from gridcheck.records.launch import Launch, rewritten
+from gridcheck.records.launch import Launch, Pipeline, rewritten
 from gridcheck.records.run import HostRun, Premise
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.induction import made_since
@@ -32,7 +32,8 @@ from gridcheck.symbolic.evaluator.state import is_one_of
 from gridcheck.symbolic.evaluator.statements import OutOfSteps
 from gridcheck.symbolic.rewrite import symbols
 from gridcheck.symbolic.terms import Term
-from gridcheck.symbolic.values import map_terms, terms_in
+from gridcheck.symbolic.text import Text
+from gridcheck.symbolic.values import alternatives, is_handle, map_terms, terms_in
 
 _Host = TypeVar("_Host", bound=HostEvaluator)
 _MAX_SIGN_RERUNS = 3
@@ -230,6 +231,15 @@ def record_of(host: HostEvaluator, function: ir.Function) -> HostRun:
 
 
 def _chooser(host: HostEvaluator) -> ir.Function | None:
-    lost = symbols(*terms_in(tuple(each.pipeline for each in host.metal.launches)), kinds=t.LOST)
-    calls = (host.origins[symbol.name].at for symbol in lost if symbol.name in host.origins)
-    return next((host.left_to_subclasses[at] for at in calls if at in host.left_to_subclasses), None)
+    """The method that gave a launch its pipeline or its kernel's name."""
+    if not host.left_to_subclasses or host.focus.goal:
+        return None
+    pipelines = [leaf for launch in host.metal.launches for _, leaf in alternatives(launch.pipeline)]
+    used = {*symbols(*terms_in(tuple(each.name if isinstance(each, Pipeline) else each for each in pipelines)))}
+    for method, answer in host.left_to_subclasses.items():
+        for _, leaf in alternatives(answer):
+            named = leaf.name if isinstance(leaf, Pipeline) else leaf
+            names_one = isinstance(named, Text) or (isinstance(named, Term) and is_handle(named))
+            if names_one and not used.isdisjoint(symbols(*terms_in(named))):
+                return method
+    return None

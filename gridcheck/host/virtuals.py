@@ -118,7 +118,6 @@ def overriding(host: HostCore, call: Invocation) -> list[tuple[Term, ir.Function
         if definition := next(overriders(program, function, (*lineage[:-1], *ancestry(own))), None):
             reached.setdefault(definition, []).append(lineage)
         if len(reached) > _MAX_OVERRIDES or len(candidates) > _MAX_CLASSES:
-            host.left_to_subclasses.update({call.at: function} if instance is THIS else {})
             return []
     if len(reached) < 2 or instance is None:
         return [(t.TRUE, definition) for definition in reached] or None

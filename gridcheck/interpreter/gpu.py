@@ -52,7 +52,7 @@ class Gpu:
     ) -> None:
         self.batch, self.limits, self.observers, self.flow = batch, limits, observers, flow
         self.loud = {probe.at for probe in probes if probe.reads is None}
-        self._spoiled = [probe for probe in probes if probe.reads is not None]
+        self._spoiled = [(probe.at, np.sort(probe.reads)) for probe in probes if probe.reads is not None]
         self.mask = self.running = batch.launched
         self.at = batch.dispatch.function.at
         self.frame = self.outermost = Activation(batch.dispatch.function.name, None, self.mask)
@@ -222,9 +222,10 @@ class Gpu:
         for offset, scalar in access.layout.parts:
             numbers, guess = transfer.read(offset, scalar, loud)
             for at, reads in self._spoiled:
-                if at == self.at and reads is not None:
+                if at == self.at and reads.size:
                     own = read_key(self.batch.first * self.batch.width + access.lanes, access.offsets)
-                    numbers = np.where(np.isin(own, reads), garbage(scalar, True), numbers)
+                    listed = reads[np.minimum(np.searchsorted(reads, own), reads.size - 1)] == own
+                    numbers = np.where(listed, garbage(scalar, True), numbers)
             if numbers.size == 1 or (not guess and not scalar.floating and (numbers == numbers[0]).all()):
                 number = scalar.of(numbers[0])
             elif numbers.size == size:

@@ -32,6 +32,7 @@ _BEFORE_EXPRESSION = frozenset(
     ("return", "else", "do", "case", "throw", "new", "co_await", "co_return", "not", "and", "or")
 )
 _METHOD_HEAD = re.compile(r"^(?=\w)[^;{}()\n]*?(\w+)::\w+\s*\([^;{}]*\{", re.MULTILINE)
+_QUALIFIER = re.compile(r"\b(\w+)::\Z")
 _LOOK_BEHIND = 80
 
 _EXTERN = re.compile(r"\s*extern\s[^={]*")
@@ -107,6 +108,12 @@ class Mention(NamedTuple):
             if closing(self.code, call.end()) > self.start:
                 return line_of(self.code, call.start())
         return None
+
+    @property
+    def qualifier(self) -> str | None:
+        """The plain name that is written before it with `::`."""
+        found = _QUALIFIER.search(self.code, max(0, self.start - _LOOK_BEHIND), self.start)
+        return found and found[1]
 
     @property
     def method_of(self) -> str | None:

@@ -63,7 +63,7 @@ class HostRun:
     stopped: Gap | None = None  # why the evaluation ended early
     wraps: Callable[[], tuple[Wrap, ...]] = tuple  # worked out on demand, since there can be thousands
     device_limits: tuple[Term, ...] = ()  # the inputs that the device chooses, and not a caller
-    chooser: ir.Function | None = None  # the method by which each of too many subclasses picks its own kernel
+    chooser: ir.Function | None = None  # the method by which each subclass picks its own kernel
 
     def length_of(self, buffer: Term) -> Term:
         """In bytes. For a buffer from outside, it is the input that the host's own checks of its length are about."""

@@ -1,4 +1,4 @@
-"""A base class launches, and each of many subclasses supplies the kernel, the grid and the arguments."""
+"""A base class launches, and each subclass supplies the kernel, the grid and the arguments."""
 
 import gridcheck
 
@@ -38,10 +38,16 @@ KERNEL = """
 """
 
 
-def test_each_of_many_subclasses_has_a_verdict_of_its_own(write):
-    plain = [f'LAYER(Plain{i});\nconst char* Plain{i}Layer::kernel() {{ return "fill"; }}\n' for i in range(15)]
+def test_each_subclass_has_a_verdict_of_its_own(write):
+    plain = [f'LAYER(Plain{i});\nconst char* Plain{i}Layer::kernel() {{ return "fill"; }}\n' for i in range(2)]
     report = gridcheck.check(write({"a.cpp": BASE + "".join(plain), "a.metal": KERNEL}), cache=False, jobs=1)
     statuses = {launch.function.partition("::")[0]: launch.status for launch in report.launches}
-    assert statuses == {"FloorLayer": "failed", "TypoLayer": "failed"} | {f"Plain{i}Layer": "proved" for i in range(15)}
+    assert statuses == {"FloorLayer": "failed", "TypoLayer": "failed"} | {f"Plain{i}Layer": "proved" for i in range(2)}
     assert [finding.rule for finding in report.findings] == ["grid-undercover", "missing-kernel"]
     assert any("was last given the same `out`" in each.message for each in report.launches[-1].assumptions)
+
+
+def test_more_subclasses_than_can_be_followed_together_are_followed_apart(sites):
+    many = [f'LAYER(Plain{i});\nconst char* Plain{i}Layer::kernel() {{ return "k{i}"; }}\n' for i in range(15)]
+    names = [name for site in sites({"a.cpp": BASE + "".join(many)}) for name in site.names]
+    assert set(names) == {"fill", "fil", *(f"k{i}" for i in range(15))}

@@ -393,7 +393,10 @@ class HostProgram(Oracle):
         return not places or function.at in places
 
     def _defined(self, suffix: str, is_method: bool, templates: bool = True, home: str = "") -> list[Function]:
-        paths = self._defining_files(_word_of(suffix), "may_define_function")
+        heads = self._expand(_word_of(suffix), None, "may_define_function")
+        if is_method:
+            heads = [each for each in heads if each.word != _word_of(suffix) or self._may_be_in(each, _scope(suffix))]
+        paths = sorted({mention.path for mention in heads})
         if _word_of(suffix) == "operator" and home:
             # Nearly every file has the word, so only those named like the declaring header, or beside it, are read.
             paths = [path for path in paths if _stem(path) == _stem(home)] or [
@@ -413,6 +416,13 @@ class HostProgram(Oracle):
         ]
         # A call that sees no body of a template links to an instantiation in a file that defines it.
         return self._concrete(found, frozenset(unit.path for _, unit in found) if home else None)
+
+    def _may_be_in(self, head: Mention, owner: str) -> bool:
+        """A definition that names another class is of that one, unless its file makes the name an alias."""
+        written = head.qualifier
+        if written is None or written == _word_of(owner):
+            return True
+        return re.search(rf"\b(?:using|define)\s+{written}\b|\btypedef\b[^;]*\b{written}\s*;", head.code) is not None
 
     def _accessors(self, method: Function) -> list[Function]:
         if not method.message or method.owner is None:
