@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 
 from gridcheck.checks.geometry import aligned_mismatch, edge_guard, grid_overrun, grid_undercover, tile_not_divisor
@@ -19,12 +20,13 @@ from gridcheck.project.tree import SourceTree
 from gridcheck.proof.coverage import overreads
 from gridcheck.proof.coverage import prove as coverage
 from gridcheck.proof.verdict.outcome import Judgement, Outcome, found, not_applicable
+from gridcheck.proof.verdict.remedies import meanings_for
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.records.launch import Launch, Step
 from gridcheck.records.run import HostRun
 from gridcheck.replay.findings import Replays
 from gridcheck.report.models import ReliedFact
-from gridcheck.report.rules import RULES
+from gridcheck.report.rules import CORE_RULES, RULES
 from gridcheck.symbolic.solver import Solver
 
 # Where these two are proved, no other rule has a defect of coverage to report.
@@ -80,6 +82,7 @@ class Judge:
         with self.library.recording() as kernels:
             replays = Replays(subject)
             outcomes = {rule: replays.of_outcome(check(subject)) for rule, check in _OF_NAMES.items() if rule in only}
+        outcomes = _with_meanings(subject, outcomes)
         compared = {each.precompiled.unit.path for each in linked.built if each.precompiled}
         files = [path for each in self.library.table.units if each.unit.path in compared for path in each.files]
         facts = subject.facts(*(target.condition for target in linked.targets))
@@ -109,10 +112,19 @@ class Judge:
             extents = [side.extent.size for box in covered.boxes for side in box.sides]
             facts = subject.facts(*subject.grid.sizes, *subject.launch.threads, *extents)
         files = sorted(self._files_of(kernels))
-        return Judgement([], outcomes, sorted(covered.assumed), facts, files, sorted(subject.assumptions))
+        return Judgement(
+            [], _with_meanings(subject, outcomes), sorted(covered.assumed), facts, files, sorted(subject.assumptions)
+        )
 
     def _files_of(self, kernels: Collection[Kernel]) -> set[str]:
         return {path for instance in self.library.instantiate(list(kernels)) for path in instance.files}
+
+
+def _with_meanings(subject: Subject, outcomes: dict[str, Outcome]) -> dict[str, Outcome]:
+    open_ = [rule for rule in CORE_RULES if (each := outcomes.get(rule)) and each.verdict == "unknown"]
+    bare = [rule for rule in open_ if not (outcomes[rule].config or outcomes[rule].findings or outcomes[rule].lasting)]
+    config = meanings_for(subject) if bare else None
+    return outcomes | {rule: replace(outcomes[rule], config=config) for rule in bare}
 
 
 def in_two_parts(names: Judgement, of_kernels: Callable[[], Judgement], only: Collection[str]) -> Judgement:

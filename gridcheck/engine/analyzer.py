@@ -192,6 +192,7 @@ class Analyzer:
             judgement.facts,
             sorted({self.tree.relative(path) for path in (*files, *judgement.kernel_files)}),
             judgement.assumptions,
+            config=obstacle.config if obstacle else None,
         )
 
     def _problems(self, parsed: Collection[str]) -> list[Problem]:

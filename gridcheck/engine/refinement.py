@@ -67,7 +67,7 @@ def refined(alone: Judgement, within: Judgement) -> Judgement:
         if rule == _BEYOND_EXCUSE and own.findings:
             return own
         if inner.verdict == "unknown" and not inner.findings and own.findings:
-            return _doubted(own, inner.reason, inner.hint)
+            return replace(_doubted(own, inner.reason, inner.hint), config=inner.config or own.config)
         return inner
 
     outcomes = {rule: refine(rule, own, within.outcomes.get(rule, own)) for rule, own in alone.outcomes.items()}

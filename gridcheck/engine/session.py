@@ -76,7 +76,7 @@ def _distrusting(report: Report, ruined: dict[str, str]) -> Report:
         if reason := next((ruined[path] for path in launch.files if path in ruined), None):
             doubted.add((launch.path, launch.line))
             checks: dict[str, Verdict] = dict.fromkeys(launch.checks, "unknown")
-            launch = replace(launch, status="unknown", checks=checks, assumed=[], reason=reason, hint=None)
+            launch = replace(launch, status="unknown", checks=checks, assumed=[], reason=reason, hint=None, config=None)
         launches.append(launch)
     findings = [
         finding

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from copy import copy
+from dataclasses import replace
 
 from gridcheck.host import calls
 from gridcheck.host.core import DeclaredTensors
@@ -22,6 +23,7 @@ from gridcheck.records.launch import THIS, UsedFact
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.calls import Invocation
 from gridcheck.symbolic.evaluator.memory import Gap
+from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import (
     Choice,
     Closure,
@@ -129,7 +131,10 @@ class HostEvaluator(HostLoops):
         return [*function_facts(self), *tensor_facts(self, bindings)]
 
     def dispatch(self, call: Invocation) -> Value:
-        return calls.dispatch(self, call)
+        result = calls.dispatch(self, call)
+        if isinstance(result, Term) and (gap := self.origin(result)) and gap.at == call.at and not gap.callee:
+            self.origins[result.name] = replace(gap, callee=call.function)
+        return result
 
     def call_defined(self, call: Invocation, function: ir.Function) -> Value:
         return calls.follow(self, call, function)

@@ -110,6 +110,8 @@ def _remarks(launch: LaunchResult, report: Report) -> Iterator[Markup]:
         yield tag("div", _prose(launch.reason))
     if launch.hint:
         yield tag("div", _prose(launch.hint), class_="quiet")
+    if launch.config:
+        yield tag("pre", launch.config, class_="quiet")
     yield from (tag("div", "assumes: ", _prose(wording.assumed(each))) for each in launch.assumptions)
     if launch.checks:
         verdicts = Counter[str](launch.checks.values())

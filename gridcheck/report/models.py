@@ -100,8 +100,8 @@ class Finding:
 class LaunchResult:
     """One place where the project chooses a kernel and a grid.
 
-    `reason` says why the status is unknown, and `hint` what to declare to settle it. `files` are those that the
-    verdict was read from, on both sides. `code` is a digest of its line, by which a baseline knows it again.
+    `reason` says why the status is unknown, `hint` what to declare to settle it, and `config` the lines that do.
+    `files` are those that the verdict was read from, on both sides. `code` is a digest of its line, for a baseline.
     """
 
     path: str
@@ -117,6 +117,7 @@ class LaunchResult:
     files: list[str] = field(default_factory=list)
     assumptions: list[Assumption] = field(default_factory=list)
     code: str = ""
+    config: str | None = None
 
 
 @dataclass(frozen=True)

@@ -116,6 +116,9 @@ def _unknown(launch: LaunchResult) -> Iterator[_Line]:
     yield [("unknown: ", "unknown"), (f"{launch.path}:{launch.line}", "place"), (f" in {launch.function}", "")]
     notes = {"kernels": wording.kernel_list(launch.kernels), "reason": launch.reason, "help": launch.hint}
     yield from (_note(heading, text) for heading, text in notes.items() if text)
+    if launch.config:
+        yield _note("config", "if this is true, add it to gridcheck.toml")
+        yield from ([(f"    {line}".rstrip(), "")] for line in launch.config.splitlines())
 
 
 def _assumptions(report: Report) -> Iterator[_Line]:

@@ -48,6 +48,7 @@ class Defect:
     tail: bool = False
     selected: bool = False
     precondition: str | None = None
+    config: str | None = None  # that declares the precondition
     reach: Term | None = None  # how long a row is, if it runs into the next
 
     @property
@@ -86,7 +87,7 @@ class Defect:
 
 
 class Undecided(Exception):
-    """A counterexample that cannot be trusted. The arguments are the reason, and perhaps what would settle it."""
+    """A counterexample that cannot be trusted. The arguments are the reason, and perhaps a hint and its config."""
 
 
 class NoPattern(Undecided):

@@ -9,6 +9,7 @@ from gridcheck.proof.layout.evidence import sizes_in
 from gridcheck.proof.layout.guards import bounds, uniform_alternatives
 from gridcheck.proof.verdict.excuses import Excuse, even_sizes, unrelated_sizes
 from gridcheck.proof.verdict.grade import Basis
+from gridcheck.proof.verdict.remedies import fact_for
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.records.launch import AXES
 from gridcheck.symbolic import terms as t
@@ -40,10 +41,11 @@ def graded(subject: Subject, defect: Defect, fault: Term, in_place: bool) -> Def
         excuse = replace(excuse, inputs=[*excuse.inputs, extent.size])
     counts = [symbol for symbol in symbols(extent.size) if symbol in subject.counts]
     grade = replace(excuse, inputs=[*excuse.inputs, *counts]).grade(subject, box.context)
+    config = None if grade == "error" else fact_for(subject, excuse.condition)
     if grade == "unknown":
         reason = f"nothing in view relates the extent of `{name}` to the grid"
-        raise Undecided(reason, f"declare a [[fact]] that says {excuse.precondition}")
-    return replace(defect, severity=grade, precondition=excuse.precondition)
+        raise Undecided(reason, f"declare a [[fact]] that says {excuse.precondition}", config)
+    return replace(defect, severity=grade, precondition=excuse.precondition, config=config)
 
 
 def _guess_at_intent(defect: Defect, in_place: bool) -> Excuse | None:
@@ -64,7 +66,7 @@ def _excuse(defect: Defect, fault: Term) -> Excuse:
     switched = sizes_in(*symbols(defect.switch)) - {*symbols(*defect.sizes, pairing.condition)}
     if defect.cause == "overrun" and switched and not possible(context, fault, t.negate(defect.switch)):
         # One input makes room, and another says how much is stored.
-        return Excuse(Basis.STATED, switched, show(t.negate(defect.switch)))
+        return Excuse(Basis.STATED, switched, show(t.negate(defect.switch)), t.negate(defect.switch))
     if defect.cause == "empty":
         return Excuse(Basis.UNRELATED, defect.empty_axes, " and ".join(f"{show(s)} >= 1" for s in defect.empty_axes))
     if unrelated := _unrelated(defect):
@@ -72,15 +74,18 @@ def _excuse(defect: Defect, fault: Term) -> Excuse:
     if defect.selected or _is_picked_for(defect):
         return Excuse()
     if defect.tail and not defect.guarded:
-        return Excuse(Basis.STATED, [extent.size], f"({show(extent.size)}) % {show(defect.tile)} == 0")
+        whole = t.equal(floor_mod(extent.size, defect.tile), 0)
+        return Excuse(Basis.STATED, [extent.size], f"({show(extent.size)}) % {show(defect.tile)} == 0", whole)
     inputs, own = sizes_in(extent.size), _launched_sizes(defect)
     unlaunched = inputs - sizes_in(*pairing.grid, *pairing.group)
     if unlaunched and extent.source != "length" and defect.cause not in ("overrun", "holes"):
         if not own and unlaunched == inputs and _fits_when_small(defect, fault):
-            return Excuse(Basis.STATED, [extent.size], f"{show(extent.size)} <= {defect.span[0]}")
-        if own and not possible(context, fault, t.all_of(t.equal(size, 1) for size in unlaunched)):
+            small = t.less(extent.size, defect.span[0] + 1)
+            return Excuse(Basis.STATED, [extent.size], f"{show(extent.size)} <= {defect.span[0]}", small)
+        single = t.all_of(t.equal(size, 1) for size in unlaunched)
+        if own and not possible(context, fault, single):
             ones = " and ".join(sorted(f"{show(size)} == 1" for size in unlaunched))
-            return Excuse(Basis.STATED, [extent.size], ones)
+            return Excuse(Basis.STATED, [extent.size], ones, single)
     return even_sizes(pairing, context, fault, inputs | own, _SMALL_GRAIN) or Excuse()
 
 
@@ -121,7 +126,8 @@ def _unrelated(defect: Defect) -> Excuse | None:
     # Two fields of one record are as plain as two parameters.
     plain = len({size.parts for size in involved}) == 1 and all(size.role is Role.FIELD for size in involved)
     relation = f"how {show(side.extent.size)} follows from {', '.join(sorted(map(show, foreign))) or 'the grid'}"
-    return Excuse(Basis.STATED if plain and not declared else Basis.UNRELATED, involved, relation)
+    same = t.equal(*foreign, side.extent.size) if len(foreign) == 1 and side.extent.size in inputs else None
+    return Excuse(Basis.STATED if plain and not declared else Basis.UNRELATED, involved, relation, same)
 
 
 def _fits_when_small(defect: Defect, fault: Term) -> bool:

@@ -73,7 +73,8 @@ def _outcome(subject: Subject, defect: Defect, rule: str) -> Outcome:
             about=defect.about,
             help=advice,
             coverage=defect.picture,
-        )
+        ),
+        defect.config,
     )
 
 

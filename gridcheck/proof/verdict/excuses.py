@@ -25,6 +25,7 @@ class Excuse:
     basis: Basis = Basis.STATED
     inputs: Collection[Term] = ()
     precondition: str | None = None
+    condition: Term | None = None  # the precondition itself, where it is more than words
 
     def grade(self, subject: Subject, context: Term) -> Grade:
         return grade(self.basis, origins_of(subject, context, self.inputs))
@@ -38,7 +39,7 @@ def even_sizes(
     for grain in grains if listed else ():
         even = t.all_of(t.equal(floor_mod(size, t.const(grain)), 0) for size in listed)
         if pairing.solver.possible(context, even) and not pairing.solver.possible(context, fault, even):
-            return Excuse(Basis.STATED, listed, " and ".join(f"{show(size)} % {grain} == 0" for size in listed))
+            return Excuse(Basis.STATED, listed, " and ".join(f"{show(size)} % {grain} == 0" for size in listed), even)
     return None
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from gridcheck.report.models import Assumption, Finding, ReliedFact, Status, Verdict
 from gridcheck.report.rules import CORE_RULES
@@ -20,6 +20,7 @@ class Outcome:
     reason: str | None = None
     hint: str | None = None
     lasting: bool = False  # it is unknown for a reason that knowing the callers would not remove
+    config: str | None = None  # the lines that would settle it
 
 
 def proved() -> Outcome:
@@ -30,18 +31,18 @@ def not_applicable() -> Outcome:
     return Outcome("n/a")
 
 
-def unknown(reason: str, hint: str | None = None) -> Outcome:
-    return Outcome("unknown", [], reason, hint)
+def unknown(reason: str, hint: str | None = None, config: str | None = None) -> Outcome:
+    return Outcome("unknown", [], reason, hint, config=config)
 
 
 def beyond_reach(reason: str) -> Outcome:
     return Outcome("unknown", [], reason, lasting=True)
 
 
-def found(finding: Finding) -> Outcome:
+def found(finding: Finding, config: str | None = None) -> Outcome:
     if finding.severity == "error":
         return Outcome("failed", [finding])
-    return Outcome("unknown", [finding], finding.message, finding.help)
+    return Outcome("unknown", [finding], finding.message, finding.help, config=config)
 
 
 def worst(outcomes: Iterable[Outcome]) -> Outcome:
@@ -51,7 +52,7 @@ def worst(outcomes: Iterable[Outcome]) -> Outcome:
         return not_applicable()
     first = listed[0]
     findings = [finding for outcome in listed for finding in outcome.findings]
-    return Outcome(first.verdict, findings, first.reason, first.hint, first.lasting and not findings)
+    return replace(first, findings=findings, lasting=first.lasting and not findings)
 
 
 @dataclass

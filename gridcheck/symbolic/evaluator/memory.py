@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
-from gridcheck.ir.nodes import Location
+from gridcheck.ir.nodes import Function, Location
 from gridcheck.ir.types import ArrayType, FloatType, IntType, RecordType, Type, VectorType
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import exact_quotient, floor_div, floor_mod
@@ -55,6 +55,7 @@ class Gap:
     reason: str
     path: tuple[Term, ...] = field(default=(), compare=False, repr=False)
     kind: GapKind = GapKind.OTHER
+    callee: Function | None = field(default=None, compare=False, repr=False)  # whose result it is
 
 
 def components(type_: Type) -> list[tuple[str | int, Type, int]]:
