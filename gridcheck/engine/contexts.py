@@ -133,6 +133,17 @@ class Contexts:
     def _judge_in(self, judge: Judge, chain: Chain, site: Step, rules: Collection[str] = RULES) -> Judgement | None:
         return self._judge_all(judge, self.run(chain), self.sites(chain).get(site, []), rules)
 
+    def _judge_again(
+        self, judge: Judge, chain: Chain, site: Step, alone: Judgement, rules: frozenset[str]
+    ) -> Judgement | None:
+        """Within a caller, which may get there in several ways. One that bears a finding out settles its rule."""
+        run, found = self.run(chain), []
+        for placement in self.sites(chain).get(site, []):
+            if rules and (inner := self._judge_all(judge, run, [placement], with_dependents(alone, rules))):
+                found.append(inner)
+                rules = still_open(alone, refined(alone, inner), rules) if alone.findings else rules
+        return joined(found) if found else self._judge_all(judge, run, [], rules)
+
     def _judge_all(
         self, judge: Judge, run: HostRun, placed: list[Placement], rules: Collection[str]
     ) -> Judgement | None:
@@ -197,7 +208,8 @@ class Contexts:
         for each in sorted(longer, key=_size):
             asked = with_dependents(alone, open_)
             try:
-                inner = self._judge_in(judge, each, site, asked) if open_ and not is_damaged(each[-1]) else None
+                followed = open_ and not is_damaged(each[-1])
+                inner = self._judge_again(judge, each, site, alone, open_) if followed else None
             except budget.OutOfBudget:
                 unfollowed = each[-1]
                 break

@@ -21,6 +21,10 @@ def may_change(program: Program, function: ir.Function, slot: Slot) -> bool | No
 
     None where telling would mean parsing much of the tree.
     """
+    return program.remembered(("changes", function, slot), lambda: [_may_change(program, function, slot)])[0]
+
+
+def _may_change(program: Program, function: ir.Function, slot: Slot) -> bool | None:
     if not slot.record:
         changing = _leading_to_writers(program, slot)
         return changing is None or any(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from gridcheck.budget import spend
 from gridcheck.host.changes import may_change
 from gridcheck.host.core import HostCore
 from gridcheck.host.kinds import holds_encoder, is_error, is_resource
@@ -136,6 +137,7 @@ def _forget_state(host: HostCore, call: Invocation, reason: str) -> None:
     )
     given = [*mutable, *([] if function.const else [call.receiver])]
     roots = [root for value in given for _, leaf in alternatives(value) for root in _outside_objects(host, leaf)]
+    spend(len(host.numbers_read))
     for place, slot in list(host.numbers_read.items()):
         if isinstance(place.root, Term):
             reachable = bool(roots) and comes_from(place.root, roots)

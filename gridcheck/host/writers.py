@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from gridcheck.ir import nodes as ir
@@ -47,7 +47,8 @@ def homes_of(program: Program, slot: Slot) -> list[str]:
     """The files that may declare the slot."""
     if not slot.record:
         return [slot.path]
-    return sorted({path for word in _spellings(slot) for path in program.files_naming(word, last_word(slot.record))})
+    naming = (path for word in _spellings(slot) for path in program.files_naming(word, last_word(slot.record)))
+    return program.remembered(("homes", slot), lambda: sorted(set(naming)))
 
 
 def users(program: Program, slot: Slot, outside: frozenset[str] = frozenset()) -> list[ir.Function]:
@@ -103,6 +104,7 @@ def _declaring(program: Program, variable: ir.Global) -> list[str]:
     return [variable.at.path] if variable.internal else program.files_naming(last_word(variable.name))
 
 
+@lru_cache(maxsize=256)
 def nodes_of(function: ir.Function) -> list[Node]:
     """Everything in a function's body and in its member initializers."""
     body = function.body

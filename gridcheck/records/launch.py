@@ -174,6 +174,17 @@ class UsedFact:
     holds: Term
 
 
+@dataclass(frozen=True, slots=True)
+class HostVariable(Object):
+    """A number of the launching `function`, as it is at the launch, and where it is declared."""
+
+    name: str
+    value: Term
+    function: str
+    at: Location
+    is_member: bool = False  # of one of Metal's structs, such as a size
+
+
 class HostFault(NamedTuple):
     """An error that a framework's model sees by itself."""
 
@@ -219,6 +230,7 @@ class Launch:
     loops: tuple[HostLoop, ...] = ()
     assumed: tuple[str, ...] = ()  # what the host's model had to take for granted, in plain words
     faults: tuple[HostFault, ...] = ()
+    variables: tuple[HostVariable, ...] = ()
     limit_of: str | None = None  # another kernel, if the host has read its thread limit and not this one's
 
     def contents(self, buffer: Term) -> Value:

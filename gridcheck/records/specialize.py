@@ -22,7 +22,7 @@ from gridcheck.symbolic.wraps import Wrap, reaching
 
 _FEW = 64
 _MAX_ROUNDS = 60
-_UNBOUNDED = 1 << 40
+_UNBOUNDED = (1 << 31) - 1  # a type's limit, which must not come to look like a check of a smaller number
 
 Change = Callable[[Term], Term]
 

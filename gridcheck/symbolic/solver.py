@@ -24,6 +24,7 @@ __all__ = ["WORK_LIMIT", "Model", "Solver", "SolverLimit"]
 WORK_LIMIT = 200_000
 _SIDE_LIMIT = WORK_LIMIT // 4  # for a query on which no verdict hangs
 _HARD_QUERIES = 8  # after this many have reached the limit, the rest get a tenth of it
+_MOST_FAILURES = 3  # in making one number smaller
 _SMALL_SIZES = (72, 4400)
 _QUERY_STEPS = 100
 _CHARACTERS_PER_STEP = 8
@@ -82,12 +83,15 @@ class Solver:
             return Model({}) if query.lo else None
         if query not in self._answers:
             found = self._recall(query) or (self._repair(query) if likely else None)
-            self._answers[query] = found or self._ask(query, WORK_LIMIT // (1 if self._hard < _HARD_QUERIES else 10))
+            self._answers[query] = found or self._ask(query, self._eased(WORK_LIMIT))
             self._hard += isinstance(self._answers[query], SolverLimit)
         answer = self._answers[query]
         if isinstance(answer, SolverLimit):
             raise answer
         return answer
+
+    def _eased(self, limit: int) -> int:
+        return limit if self._hard < _HARD_QUERIES else limit // 10
 
     def _recall(self, query: Term) -> Model | None:
         """Queries come in runs that differ little, so a model of one is often a model of the next."""
@@ -266,16 +270,17 @@ class Solver:
 
     def _least(self, query: Term, model: Model, symbol: Term) -> Model:
         """Round numbers are tried without z3. One of them is usually the least, which a single query then shows."""
-        low, step, lucky = max(symbol.lo, min(1, model(symbol)), 0), 0, True
+        low, step, lucky, failures = max(symbol.lo, min(1, model(symbol)), 0), 0, True, 0
         query = self.related(query, symbol)
-        while low < (value := model(symbol)):
+        while low < (value := model(symbol)) and failures < _MOST_FAILURES:
             if rounded := self._rounded_down(query, model, symbol, low):
                 model, lucky = rounded, True
                 continue
             lucky = lucky and (value in _ROUND_SIZES or value <= _SMALL_SIZES[0])
             probe = value - 1 if lucky else min(low + step, (low + value - 1) // 2)
             asked = t.all_of([query, t.at_least(symbol, low), t.less(symbol, probe + 1)])
-            found = None if asked is t.FALSE else self._ask(asked, _SIDE_LIMIT)
+            found = None if asked is t.FALSE else self._ask(asked, self._eased(_SIDE_LIMIT))
+            failures += isinstance(found, SolverLimit)
             if isinstance(found, Model):
                 model, lucky = Model(model.values | found.values), False
             elif found is not None and value <= _SMALL_SIZES[0]:

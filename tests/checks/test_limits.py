@@ -63,6 +63,12 @@ WRITTEN = """uint32_t none = 64;
 REPLACED = """enc->setComputePipelineState(built(library, library->newFunction(ns("pick"))));
   enc->dispatchThreadgroups(MTL::Size(1, 1, 1), MTL::Size(1, 1, 1));
   enc->setComputePipelineState(pipeline);"""
+ROOM = "if (16 * n + pipeline->staticThreadgroupMemoryLength() > 32768) return;"
+BOTH_KINDS = {
+    "parameters": "threadgroup float* more [[threadgroup(0)]],",
+    "body": "if (t == 0) *more = 1;" + SHARED,
+    "value": "s[t] + *more",
+}
 UNBIASED = "bool biased = false; values->setConstantValue(&biased, MTL::DataTypeBool, NS::UInteger(0));"
 
 
@@ -72,6 +78,12 @@ def case(said="", **parts):
 
 
 CASES = {
+    "odd_length_within_the_pipelines_room": case(
+        r"error\[threadgroup-memory\] 4 bytes of threadgroup memory are no multiple of 16",
+        host=ROOM + "enc->setThreadgroupMemoryLength(4 * n, 0);",
+        **BOTH_KINDS,
+    ),
+    "length_within_the_pipelines_room": case(host=ROOM + "enc->setThreadgroupMemoryLength(16 * n, 0);", **BOTH_KINDS),
     "unbound_behind_an_argument": case(
         r"error\[binding-mismatch\] .*`x` at buffer\(2\), and nothing", parameters=X, value="n > 200000 ? x[i] : 0"
     ),

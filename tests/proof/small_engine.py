@@ -11,6 +11,7 @@ HOST = """
 #include <algorithm>
 #include <cmath>
 #include <stdexcept>
+#include <vector>
 struct Args {{ uint32_t m, n, k, ld; }};
 static MTL::ComputePipelineState* load(MTL::Library* library, const char* name) {{
   NS::Error* error = nullptr;

@@ -27,7 +27,6 @@ from gridcheck.records.footprint import Access, Footprint
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import floor_mod
 from gridcheck.symbolic.rewrite import Rewriter, subterms, symbols
-from gridcheck.symbolic.show import show
 from gridcheck.symbolic.solver import SolverLimit
 from gridcheck.symbolic.terms import Term
 
@@ -229,10 +228,13 @@ def _decide(subject: Subject, pairing: Pairing, demand: _Demand) -> Outcome:
         "error",
         f"the unchecked variant is picked for an extent of {extent}, no multiple of its tile of {demand.size}",
         label=f"launches {kernels[0]}",
-        related=kernel_places(subject, demand.access.calls, f"{verb} `{name}` for the whole tile of {demand.size}"),
+        related=[
+            *subject.alignment_test(demand.extent),
+            *kernel_places(subject, demand.access.calls, f"{verb} `{name}` for the whole tile of {demand.size}"),
+        ],
         kernels=kernels,
         model=model,
         about=[demand.extent, demand.picked, pairing.condition],
-        help=f"pick this variant only where {show(floor_mod(demand.extent, t.const(demand.size)))} == 0",
+        help=f"pick this variant only where {subject.show(floor_mod(demand.extent, t.const(demand.size)))} == 0",
     )
     return found(finding)

@@ -20,7 +20,6 @@ from gridcheck.records.resources import MAX_THREADGROUP_MEMORY, static_memory
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import floor_mod
 from gridcheck.symbolic.rewrite import symbols
-from gridcheck.symbolic.show import show
 from gridcheck.symbolic.solver import Model
 from gridcheck.symbolic.terms import Term
 
@@ -84,7 +83,7 @@ def _needs(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
         t.both(t.less(t.const(MAX_THREADGROUP_MEMORY), total), told),
         lambda model: f"a threadgroup needs {model(total)} bytes of memory, and a GPU has {MAX_THREADGROUP_MEMORY}",
         [total],
-        f"ensure {show(total)} <= {MAX_THREADGROUP_MEMORY}" if total.value is None else "use a smaller tile",
+        f"ensure {subject.show(total)} <= {MAX_THREADGROUP_MEMORY}" if total.value is None else "use a smaller tile",
         pairing,
         [subject.place(footprint.at, footprint.function, "uses threadgroup memory")],
     )

@@ -134,7 +134,7 @@ class _Calls:
     def _report(self, what: str, model: Model, about: list[Term], step: Step | None) -> Outcome:
         subject = self._subject
         later = Model({symbol: model(self._second(symbol)) for symbol in symbols(*about)})
-        first, second = subject.witness(model, *about), subject.witness(later, *about)
+        first, second = subject.witness(model, *about)[0], subject.witness(later, *about)[0]
         changed = [name for name in first if first[name] != second.get(name)]
         # A member of an object that owns the cache may never change.
         settings = all(_rooted_in_this(s) for s in symbols(*about) if model(s) != later(s))

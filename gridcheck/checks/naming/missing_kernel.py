@@ -121,8 +121,10 @@ def _hiding_place(subject: Subject, pipeline: Pipeline, name: str) -> KernelProb
     libraries = [library for _, library in alternatives(pipeline.library)]
     # A library that is kept in a variable may have been compiled from any text.
     if all(isinstance(library, Term) and library is not PRECOMPILED for library in libraries):
+        # But not if it has precompiled kernels under like names, and nothing says that this one is built.
+        among_others = any(each.pipeline is pipeline and not each.built for each in subject.link.targets)
         for stem, path, line in subject.library.sources.open_names:
-            if name.startswith(stem):
+            if name.startswith(stem) and (stem or not among_others):
                 return KernelProblem(Location(path, line), "a kernel is named at run time", True)
     return subject.library.table.may_hide(name)
 

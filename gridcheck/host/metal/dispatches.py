@@ -15,6 +15,7 @@ from gridcheck.host.metal.encoders import (
 )
 from gridcheck.host.metal.pipelines import kernel_name
 from gridcheck.host.metal.state import TABLES
+from gridcheck.host.metal.variables import variables_here
 from gridcheck.host.models import model
 from gridcheck.ir.types import SIZE, UINT, IntType
 from gridcheck.records.launch import BufferSlice, Launch, Triple
@@ -73,6 +74,7 @@ def _dispatch(host: MetalMachine, call: Invocation) -> Value:
         gaps=gaps,
         textures=textures,
         samplers=samplers,
+        variables=variables_here(host),
         encoder=identity,
         concurrent=t.any_of(t.both(held, known.concurrent.get(cell, t.FALSE)) for held, cell in cells),
         barriers=tuple(barrier for before, barrier in known.barriers if before == len(host.metal.launches)),

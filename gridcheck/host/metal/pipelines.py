@@ -33,6 +33,7 @@ from gridcheck.records.launch import (
     Pipeline,
     Promises,
 )
+from gridcheck.records.resources import MAX_THREADGROUP_MEMORY, static_memory
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import floor_mod
 from gridcheck.symbolic.evaluator.calls import Invocation
@@ -49,7 +50,6 @@ from gridcheck.symbolic.values import (
     merge,
 )
 
-MAX_THREADGROUP_MEMORY = 32768
 # Each scalar MTLDataType. Its vectors of two, three and four follow it.
 _SCALARS: dict[int, IntType | FloatType] = {
     3: FloatType(4),
@@ -205,6 +205,9 @@ def _new_pipeline_later(host: MetalMachine, call: Invocation) -> Value:
 
 @model("object", "staticThreadgroupMemoryLength")
 def _static_memory(host: MetalMachine, call: Invocation) -> Value:
+    pipeline = host.narrowed(call.receiver)
+    if isinstance(pipeline, Pipeline) and pipeline.name.literal:
+        return _device_chosen(host, static_memory(pipeline.name.literal))
     lost = host.lost_handle("a pipeline's own threadgroup memory")
     return t.symbol(lost.name, 0, MAX_THREADGROUP_MEMORY, t.LOST)
 

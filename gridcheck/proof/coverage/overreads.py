@@ -167,7 +167,7 @@ def _outcome(subject: Subject, overread: Overread) -> Outcome:
         advice = "bound or clamp the index as the store does"
     else:
         message = f"`{name}` is read in steps of {tile.size}, which runs past `{label}` = {extent}"
-        advice = f"ensure {show(overread.extent)} % {tile.size} == 0, or handle the rest"
+        advice = f"ensure {subject.show(overread.extent)} % {tile.size} == 0, or handle the rest"
     finding = subject.finding(
         overread.rule,
         overread.severity,

@@ -18,7 +18,7 @@ from gridcheck.records.footprint import Region
 from gridcheck.records.launch import PIPELINE_LIMIT
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import ceil_div, exact_quotient, floor_div, floor_mod
-from gridcheck.symbolic.rewrite import operands, subterms, symbols
+from gridcheck.symbolic.rewrite import branches, operands, subterms, symbols
 from gridcheck.symbolic.terms import Term
 
 _SHORT_LOOP = 1024
@@ -180,7 +180,8 @@ def _is_inclusive(limit: Term, bound: Bound, evidence: Evidence, pairing: Pairin
     """`i + k <= n` means what it says, and so does `i <= n` where the host counts n + 1. Elsewhere n is the extent."""
     counts = numerators(evidence.top.asked, pairing.run.quotients) if evidence.top else []
     reduced = any(monomial and coefficient < 0 for monomial, coefficient in t.polynomial(limit).items())
-    return reduced or any(count.total is limit - bound.slack for count in counts)
+    capped = (leaf for size in (*pairing.grid, *pairing.group) for leaf in branches(size))
+    return reduced or limit - bound.slack in (*(count.total for count in counts), *capped)
 
 
 def _stops_at(guard: Term, limit: Term) -> bool:

@@ -33,7 +33,7 @@ def is_bounded(symbol: Term, context: Term) -> bool:
     for part in t.conjuncts(context):
         poly = t.polynomial(part.args[0]) if part.op == "ge" else {}
         above = [atom for monomial, c in poly.items() if c > 0 for atom in monomial]
-        limited = poly.get((), 0) + sum(atom.hi for atom in above) < _UNBOUNDED
+        limited = max(poly.get((), 0), 0) + sum(atom.hi for atom in above) < _UNBOUNDED
         if limited and any(symbol in monomial and c < 0 for monomial, c in poly.items()):
             return True
     return False

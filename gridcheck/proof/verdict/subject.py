@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from itertools import islice
 from pathlib import Path
 
 from gridcheck.ir.nodes import Location
@@ -17,19 +18,15 @@ from gridcheck.link.names.target import Link, Target
 from gridcheck.link.pairing import Pairing
 from gridcheck.link.threads import Grid
 from gridcheck.project.knowledge import Knowledge
+from gridcheck.proof.verdict.values import Values, in_own_words, witness_values
 from gridcheck.records.launch import Launch, Step
 from gridcheck.records.run import HostRun
 from gridcheck.report.models import Assumption, AssumptionKind, CoverageMap, Finding, Place, ReliedFact, Severity
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.rewrite import symbols
-from gridcheck.symbolic.roles import Role
-from gridcheck.symbolic.show import abridged, show
+from gridcheck.symbolic.rewrite import subterms, symbols
+from gridcheck.symbolic.show import show
 from gridcheck.symbolic.solver import Model, Solver
 from gridcheck.symbolic.terms import Term
-from gridcheck.symbolic.text import characters_of
-
-_MAX_WITNESS = 12
-_LONGEST_NAME = 80
 
 
 @cache
@@ -125,20 +122,25 @@ class Subject:
             return f"{gap.reason} at {self.where(gap.at)}" if gap else show(symbol)
         return None
 
-    def witness(self, model: Model, *terms: Term) -> dict[str, int | str]:
-        """The inputs that the terms mention, as the source spells them."""
-        values: dict[str, int | str] = {}
-        inputs = [symbol for symbol in symbols(*terms) if not symbol.kinds & (t.THREAD | t.LOST | t.HANDLE | t.DATA)]
-        for symbol in [each for each in inputs if len(show(each)) <= _LONGEST_NAME] or inputs:
-            value = model.value_of(symbol)
-            if symbol.role is Role.SPELLING:
-                values[show(symbol.args[1][0])] = characters_of(value)
-            else:
-                labels = self.run.enums[symbol].enumerators if symbol in self.run.enums else ()
-                values[abridged(symbol, _LONGEST_NAME)] = next(
-                    (label for label, number in labels if number == value), value
-                )
-        return dict(sorted(list(values.items())[:_MAX_WITNESS]))
+    def witness(self, model: Model, *terms: Term) -> tuple[Values, Values]:
+        return witness_values(model, terms, self.launch.variables, self.run.enums)
+
+    def show(self, term: Term) -> str:
+        return in_own_words(term, self.launch.variables)
+
+    def alignment_test(self, extent: Term) -> list[Place]:
+        """The variable that says whether the extent is a multiple of something."""
+
+        def tests(value: Term) -> bool:
+            remainders = (part for part in subterms([value]) if part.op == "mod")
+            return value.op in t.CONDITIONS and any(part.args[0] is extent for part in remainders)
+
+        return self.declaration_of(tests, "picks the variant")
+
+    def declaration_of(self, holds: Callable[[Term], bool], label: str) -> list[Place]:
+        """The first of the launching function's variables whose value is of some kind, if there is one."""
+        found = (each for each in self.launch.variables if each.at != self.site.at and holds(each.value))
+        return [self.place(each.at, each.function, f"`{each.name}` {label}") for each in islice(found, 1)]
 
     def facts(self, *terms: Term) -> list[ReliedFact]:
         """The declared facts that constrain what the terms mention."""
@@ -165,7 +167,7 @@ class Subject:
         site = self.place(self.site.at, self.site.function, label if at is None else "launched here")
         primary = at or site
         others = [place for place in dict.fromkeys([*related, site]) if place != primary]
-        witness = self.witness(model, *about) if model is not None else {}
+        witness, inputs = self.witness(model, *about) if model else ({}, {})
         if model is not None:
             self._models[rule, message] = model
         return Finding(
@@ -182,4 +184,5 @@ class Subject:
             help,
             self.facts(*about),
             coverage,
+            inputs=inputs,
         )
