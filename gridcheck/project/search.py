@@ -27,7 +27,7 @@ _BODY = re.compile(r"(?!\s*(?:[,*<>]|-(?!>)))(?:[\w\s&*<>:,\[\]\\#-]|\((?:[^()]|
 _OBJC_HEAD = re.compile(r"[ \t]*[-+][ \t]*\(")
 _OBJC_BODY = re.compile(r"[^;{]*;?\s*\{")
 _AFTER_VARIABLE = re.compile(r"\s*[=;,\[({)]|\s+\w")
-_LAST_TOKEN = re.compile(r"(\w+|->|::|\S)?[\s\\]*\Z")
+_LAST_TOKEN_REVERSED = re.compile(r"[\s\\]*(\w+|>-|::|\S|)")
 _BEFORE_EXPRESSION = frozenset(
     ("return", "else", "do", "case", "throw", "new", "co_await", "co_return", "not", "and", "or")
 )
@@ -140,8 +140,8 @@ class Mention(NamedTuple):
 
     @property
     def _previous(self) -> str:
-        token = _LAST_TOKEN.search(self.code, max(0, self.start - _LOOK_BEHIND), self.start)
-        return (token and token[1]) or ""
+        token = _LAST_TOKEN_REVERSED.match(self.code[max(0, self.start - _LOOK_BEHIND) : self.start][::-1])
+        return token[1][::-1] if token else ""
 
     @property
     def _logical_line_start(self) -> int:

@@ -185,6 +185,7 @@ CASES = [
     (ROW, "uint32_t w = std::min(UP(n, 4), 256u); THREADS(m * w, 1, 1, w, 1, 1)", "proved"),
     (ROW, "uint32_t w = std::min(n / 4, 256u); THREADS(m * w, 1, 1, w, 1, 1)", "threadgroup-size"),
     (PACKED, "NEED(n % 8 == 0); THREADS(n, 1, 1, 32, 1, 1)", "proved"),
+    ("for (uint i = l.x; i <= a.n; i += size.x) out[i] = 1;", "GROUPS(1, 1, 1, std::min(n + 1, 256u), 1, 1)", "proved"),
 ]
 
 

@@ -56,8 +56,12 @@ def _outcome(subject: Subject, defect: Defect, rule: str) -> Outcome:
         if defect.cause != "threads":
             label = f"launches {kernel} with grid.{axis} = {model(pairing.grid[AXES.index(axis)])}"
     related = kernel_places(subject, defect.access.calls, store_label)
+    related[:0] = subject.alignment_test(side.extent.size) if defect.selected else []
     if writer := pairing.launched_grid.writers.get(axis or ""):
         related.insert(0, subject.place(writer.at, writer.function, f"grid.{axis} is written here"))
+    elif axis is not None and defect.cause != "threads":
+        size = subject.grid.sizes[AXES.index(axis)]
+        related[:0] = subject.declaration_of(lambda value: value is size, f"gives grid.{axis}")
     advice = _advice(defect, rule, unit, extent, model(defect.tile) if defect.tail else tile)
     if defect.severity == "warning" and defect.precondition:
         advice += f"; this holds only if callers ensure {defect.precondition}"
