@@ -15,7 +15,7 @@ from gridcheck.host.models import family_of
 from gridcheck.host.writers import Slot, last_word
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.program import Program
-from gridcheck.ir.types import FloatType, IntType, OtherType, RecordType, Type
+from gridcheck.ir.types import ArrayType, FloatType, IntType, OtherType, PointerType, RecordType, Type, VectorType
 from gridcheck.project.knowledge import Knowledge
 from gridcheck.records.inputs import Inputs
 from gridcheck.records.launch import Pipeline, Step, UsedFact
@@ -188,6 +188,13 @@ class HostCore(Evaluator):
             return handle(f'"{value.literal}"', t.INPUT)
         return pointed_at(value) if isinstance(value, Term) else self.lost_handle("an object")
 
+    def converted(self, value: Value, source: Type, target: Type) -> Value:
+        # A `void*` to numbers from outside keeps their layout, for whatever copies them.
+        erased = isinstance(target, PointerType) and not target.target.size
+        if erased and isinstance(value, Term) and isinstance(source, PointerType) and _is_numbers(source.target):
+            return self.pointer_to(value, source.target)
+        return super().converted(value, source, target)
+
     def bytes_from(self, pointer: Value, length: Term) -> Bytes:
         pointer = self.pointer_to(self.narrowed(pointer), OtherType("void"))
         if isinstance(pointer, Pointer):
@@ -282,6 +289,14 @@ class HostCore(Evaluator):
 def _is_written_in(inner: ir.Function, outer: ir.Function) -> bool:
     closure = inner.short_name in ("operator()", "") or "(" in inner.name or inner.name == outer.name
     return closure and inner.at.path == outer.at.path and outer.at.line <= inner.at.line <= outer.last_line
+
+
+def _is_numbers(type_: Type) -> bool:
+    if isinstance(type_, RecordType):
+        return bool(type_.fields) and all(_is_numbers(member.type) for member in type_.fields)
+    if isinstance(type_, ArrayType | VectorType):
+        return _is_numbers(type_.element)
+    return isinstance(type_, IntType | FloatType) and (type_.size or 0) > 1
 
 
 def _is_own_cell(pointer: Value) -> bool:

@@ -85,9 +85,11 @@ def run_with(
     ):
         focus = replace(focus, deferred=deferred)
         host = attempt(setup)
-    # An earlier launch may have written the grid, or left bindings that a later one relies on.
-    indirect = host.skipping.skipped_a_launcher and any(launch.indirect for launch in host.metal.launches)
-    if indirect or (host.skipping.left_bindings and any(map(_has_holes, host.metal.launches))):
+    # An earlier launch may have written the grid, run alongside a later one, or left bindings that it relies on.
+    tied = any(launch.indirect or launch.concurrent is t.TRUE for launch in host.metal.launches)
+    if (tied and host.skipping.skipped_a_launcher) or (
+        host.skipping.left_bindings and any(map(_has_holes, host.metal.launches))
+    ):
         focus = replace(focus, skipped=frozenset())
         host = attempt(setup)
     if not setup.functions and any(launch.indirect for launch in host.metal.launches):

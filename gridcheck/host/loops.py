@@ -22,7 +22,7 @@ from gridcheck.symbolic.evaluator.state import State
 from gridcheck.symbolic.rewrite import Rewriter, mentions, symbols
 from gridcheck.symbolic.show import show
 from gridcheck.symbolic.terms import Term
-from gridcheck.symbolic.values import Record, Value, map_terms
+from gridcheck.symbolic.values import Record, Value, map_terms, terms_in
 
 SUMMARY_STEPS = 40  # what summarizing a loop costs, in statements
 MAX_ROUNDS = 70
@@ -104,8 +104,10 @@ class HostLoops(Objects):
         finally:
             self._summarizing = outer
         self.state.heap.update(own.made)
-        if self._sized_by_lost_values(self.metal.launches[earlier:], serial):
-            self._run_first_round(round_, entry)
+        if self._swaps_buffers(self.metal.launches[earlier:], serial):
+            self._run_first_rounds(round_, entry, 2)
+        elif self._sized_by_lost_values(self.metal.launches[earlier:], serial):
+            self._run_first_rounds(round_, entry, 1)
         return exact
 
     def _run_pass(self, round_: Round, heap: dict[Hashable, Value], reached: Term) -> _Pass:
@@ -140,12 +142,20 @@ class HostLoops(Objects):
         lost = (symbol for symbol in symbols(*sizes, kinds=t.LOST) if made_since(symbol, serial))
         return any(gap and gap.kind is GapKind.LOOP_NUMBER for gap in map(self.origin, lost))
 
-    def _run_first_round(self, round_: Round, entry: State) -> None:
-        """For its launches alone. Its values are exact, so a witness may rest on them."""
+    def _swaps_buffers(self, launches: list[Launch], serial: int) -> bool:
+        """Whether a round binds a buffer that the one before it chose."""
+        bound = symbols(*terms_in(tuple(each.bindings for each in launches)), kinds=t.LOST)
+        carried = (symbol for symbol in bound if symbol.kinds & t.HANDLE and made_since(symbol, serial))
+        return any(gap and gap.kind is GapKind.LOOP_STATE for gap in map(self.origin, carried))
+
+    def _run_first_rounds(self, round_: Round, entry: State, count: int) -> None:
+        """For their launches alone. Their values are exact, so a witness may rest on them."""
         state, self.state, returns = self.state, entry, len(self.frame.returns)
-        self.state.assume(self.state.decide(round_.test()))
-        if self.state.alive:
-            self._iterate(round_)
+        for _ in range(count):
+            if self.state.alive:
+                self.state.assume(self.state.decide(round_.test()))
+            if self.state.alive:
+                self._iterate(round_)
         del self.frame.returns[returns:]
         self.state = state
 

@@ -31,6 +31,7 @@ class Buffer:
     zeroed: bool = False  # it starts as zeros, as a new buffer of Metal's does
     reached: int = 0  # the end of the furthest access
     guessed: bool = False  # invented data chose where, or whether, something was stored
+    maybe_set: bool = False  # and that store was no update, so it may be the first at any place
     _views: dict[Any, tuple[Array, Array]] = field(default_factory=dict, repr=False)
 
     @staticmethod

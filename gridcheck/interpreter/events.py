@@ -105,10 +105,12 @@ class Probe(NamedTuple):
     """Reads at one line that a second run gives other values, which shows whether their values matter.
 
     `reads` lists the `read_key` of each. With None, they are those outside their memory or of unset memory.
+    Those are given a value far from any data, or if `plausible`, values like the data's, which may win a search.
     """
 
     at: Location
     reads: Array | None = None
+    plausible: bool = False
 
 
 def read_key(threads: Array, offsets: Array) -> Array:

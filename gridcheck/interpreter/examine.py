@@ -14,7 +14,7 @@ from gridcheck.interpreter.checkers.counts import Counts
 from gridcheck.interpreter.checkers.faults import Fault
 from gridcheck.interpreter.checkers.races import Races
 from gridcheck.interpreter.dispatch import Dispatch, RunLimits
-from gridcheck.interpreter.events import Observer, Touch
+from gridcheck.interpreter.events import Observer, Probe, Touch
 from gridcheck.interpreter.execute import DispatchRun
 from gridcheck.interpreter.flow import Flow
 from gridcheck.interpreter.stop import Stop
@@ -60,8 +60,12 @@ def examine(
     counts.steps = execution.steps
 
     def matter(*probed: Fault) -> bool:
+        unset = [each.probe._replace(plausible=True) for each in probed if each.probe and each.rule in _UNSET]
+        return differs([each.probe for each in probed if each.probe]) or (bool(unset) and differs(unset))
+
+    def differs(probes: list[Probe]) -> bool:
         outputs = _Outputs()
-        again = DispatchRun(before.copy(), limits, [outputs], probes=[each.probe for each in probed if each.probe])
+        again = DispatchRun(before.copy(), limits, [outputs], probes=probes)
         with suppress(Stop):
             again.run()
         counts.steps += again.steps

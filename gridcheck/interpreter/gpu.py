@@ -52,6 +52,8 @@ class Gpu:
     ) -> None:
         self.batch, self.limits, self.observers, self.flow = batch, limits, observers, flow
         self.loud = {probe.at for probe in probes if probe.reads is None}
+        self._plausible = any(probe.plausible for probe in probes)
+        self._last_loaded: Value | None = None  # the address of the latest load, by which an update is known
         self._spoiled = [(probe.at, np.sort(probe.reads)) for probe in probes if probe.reads is not None]
         self.mask = self.running = batch.launched
         self.at = batch.dispatch.function.at
@@ -157,7 +159,7 @@ class Gpu:
                 access.by_data = type(address) is Guess
                 part = self._read(Transfer(access, lowest, highest, self.batch.group, self.limits.memory))
             result = part if result is None else self.merge(self.mask.on, part, result, layout)
-        self.mask = whole
+        self.mask, self._last_loaded = whole, address
         if result is None:
             zeros = [Guess(scalar.zero) for _, scalar in layout.parts]
             return zeros[0] if layout.single else zeros
@@ -183,6 +185,8 @@ class Gpu:
             for key in np.unique(np.atleast_1d(plain(address)) >> OFFSET_BITS).tolist():
                 if (memory := self.memories.get(key)) is not None:
                     (memory.buffer if isinstance(memory, Window) else memory).guessed = True
+                    if isinstance(memory, Window) and address is not self._last_loaded:
+                        memory.buffer.maybe_set = True
 
     def _targets(self, address: Value) -> Iterator[tuple[Private | Window, Array, int, int]]:
         """Each memory that the lanes point into, with their offsets and the range of those. Sets the mask to them.
@@ -220,7 +224,7 @@ class Gpu:
         access, size = transfer.access, self.batch.size
         loud, values = self.at in self.loud, []
         for offset, scalar in access.layout.parts:
-            numbers, guess = transfer.read(offset, scalar, loud)
+            numbers, guess = transfer.read(offset, scalar, loud, loud and self._plausible)
             for at, reads in self._spoiled:
                 if at == self.at and reads.size:
                     own = read_key(self.batch.first * self.batch.width + access.lanes, access.offsets)

@@ -11,6 +11,7 @@ from gridcheck.interpreter.scalars import Array, Number, Scalar
 from gridcheck.interpreter.stop import TooLarge
 
 _EACH_BYTE = {size: int.from_bytes(b"\1" * size, "little") for size in (1, 2, 4, 8)}
+_APART = 52  # two inputs do not get the same data
 
 
 def invented(scalar: Scalar, offsets: Array) -> Array:
@@ -66,7 +67,7 @@ class Transfer:
         held: Array = self._inside(offset, size) & (self.places + offset + size <= self.buffer.data.size)
         return held
 
-    def read(self, offset: int, scalar: Scalar, loud: bool) -> tuple[Array, bool]:
+    def read(self, offset: int, scalar: Scalar, loud: bool, plausible: bool) -> tuple[Array, bool]:
         """One scalar for each lane, and whether any depends on invented data."""
         data, state = self.buffer.views(scalar.stored)
         places = self.places + offset if offset else self.places
@@ -82,12 +83,14 @@ class Transfer:
         if seen & MISSING * ones:
             missing = states & state.dtype.type(MISSING * ones) != 0
             shared = self.access.window.space == "threadgroup"
-            values = np.where(missing, garbage(scalar, loud) if shared else invented(scalar, places), values)
+            own = places + _APART * (self.access.window.slot or 0)
+            made_up = garbage(scalar, loud) if shared and not plausible else invented(scalar, own)
+            values = np.where(missing, made_up, values)
             if self.access.outside is not None:
                 inside = self._inside(offset, scalar.size)
                 values, missing = np.where(inside, values, garbage(scalar, loud)), missing & inside
             self.access.invented |= bool(missing.any())
-            if shared and not self.buffer.guessed and missing.any():
+            if shared and not self.buffer.maybe_set and missing.any():
                 self.access.unset = missing if self.access.unset is None else self.access.unset | missing
         return values, self.buffer.guessed or bool(seen & (MISSING | GUESSED) * ones)
 

@@ -40,6 +40,7 @@ class ThreadVariable(NamedTuple):
     width: Term = t.ONE  # how many values come with each threadgroup that the host asks for
     groups: Term | None = None  # `size / width`, as the host wrote it
     rounded: bool = False  # its size is a quotient made here, which says nothing of what the host meant
+    mirrored: bool = False  # it counts from the far end of an index that runs backwards, whose bound is its size
 
     @property
     def asked(self) -> Term:

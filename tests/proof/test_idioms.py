@@ -24,6 +24,15 @@ TREE = (
 )
 PARTS = NEW % "1" + "NEED(in->length() == 4 * n); GROUPS(1, 1, 1, 32, 1, 1)"
 TOTAL = "float x = 0; %s x = simd_sum(x); if (lane == 0) out[0] = x;"
+ROW_SUM = "float x = 0; for (uint i = lane; i < %s; i += 32) x += in[g.x * a.n * a.k + i]; x = simd_sum(x);"
+ROW_SUM += "if (lane == 0) out[g.x] = x;"
+BINS = f"threadgroup uint s[128]; %s {BARRIER} if (!flat) s[ids[g.x] & 127] += 1; {BARRIER}"
+BINS += "out[p.x] = s[flat] + s[flat + 64];"
+NEAREST = f"""threadgroup float s[64]; if (p.x >= a.n) return; s[flat] = ((device const float*)ids)[flat]; {BARRIER}
+  float x = 9; for (uint i = 0; i < 64; ++i) x = min(x, abs(s[i] - in[p.x])); out[p.x] = x;"""
+SITES = "const uint at[4] = {%s}; for (uint i = 0; i < 4; ++i) out[4 * p.x + at[i]] = 1;"
+TURNS = "for (uint32_t i = 0; i < m; ++i) { enc->setBuffer(in, 0, 0); enc->setBuffer(out, 0, 1); "
+TURNS += "GROUPS(UP(n, 64), 1, 1, 64, 1, 1); %s; }"
 LIMIT = "THREADS(n, 1, 1, %s->maxTotalThreadsPerThreadgroup(), 1, 1)"
 
 reports, test_each_idiom_gets_its_verdict = table_test(
@@ -76,6 +85,29 @@ reports, test_each_idiom_gets_its_verdict = table_test(
             "NEED(in->length() == 256);" + ROW,
             "proved",
         ),
+        (TOTAL % "for (uint i = lane; i < a.n - 1; i += 32) x += in[i];", PARTS, "grid-undercover"),
+        (ROW_SUM % "a.n * a.k", "GROUPS(m, 1, 1, 32, 1, 1)", "proved"),
+        (ROW_SUM % "a.n", "GROUPS(m, 1, 1, 32, 1, 1)", "grid-undercover"),
+        # Slots that nothing set, though data picks some that are updated, or only the nearest counts.
+        (BINS % "s[flat] = s[flat + 64] = 0;", "GROUPS(m, 1, 1, 64, 1, 1)", "proved"),
+        (BINS % "s[flat] = 0;", "GROUPS(m, 1, 1, 64, 1, 1)", "unset-read"),
+        (NEAREST, ROW, "unset-read"),
+        # The end of a row, a table of offsets, and bits of one word.
+        (
+            "if (p.x + 1 < a.n) out[p.y * a.n + p.x] = 1; if (!p.x) out[p.y * a.n + a.n - 1] = 0;",
+            NEW % "m * n" + "THREADS(n, m, 1, 8, 1, 1)",
+            "proved",
+        ),
+        (SITES % "0, 1, 2, 3", NEW % "4 * n" + "THREADS(n, 1, 1, 8, 1, 1)", "proved"),
+        (SITES % "0, 2, 2, 3", NEW % "4 * n" + "THREADS(n, 1, 1, 8, 1, 1)", "grid-undercover"),
+        (
+            "if (p.x < a.n) atomic_fetch_or_explicit((device atomic_uint*)out + p.x / 32, 1u, memory_order_relaxed);",
+            "GROUPS(UP(n, 64), 1, 1, 64, 1, 1)",
+            "proved",
+        ),
+        # Two buffers that take turns.
+        ("if (p.x < a.n) out[p.x] = in[p.x / 2];", TURNS % "std::swap(in, out)", "proved"),
+        ("if (p.x < a.n) out[p.x] = in[p.x / 2];", TURNS % "in = out", "write-race"),
         # Each pipeline has a limit of its own.
         ("out[p.x] = 1;", LIMIT % "pipeline", "proved"),
         ("out[p.x] = 1;", LIMIT % 'load(library, "work_aa")', "threadgroup-size"),

@@ -25,12 +25,11 @@ _MOST_NEIGHBOURS = 4
 
 def _alongside(runs: Runs, run: Rehearsal, other: Launch) -> Rehearsal | None:
     """Another launch of the same call, on the same inputs."""
-    pairings = runs.subject.pair(other) if run.model(other.condition) else None
+    same_round = {loop.counter for loop in other.loops} <= {loop.counter for loop in runs.subject.launch.loops}
+    pairings = runs.subject.pair(other) if same_round and run.model(other.condition) else None
     for pairing in pairings or ():
-        shapes = Shapes(runs.subject, pairing)
-        # A size of its own would have been left at 1, which the host's other checks may not admit.
-        if run.model(pairing.context) and set(shapes.sizes) <= run.model.values.keys():
-            found = runs.rehearse(shapes, run.model)
+        if run.model(pairing.context):
+            found = runs.rehearse(Shapes(runs.subject, pairing), run.model)
             return found if isinstance(found, Rehearsal) else None
     return None
 
@@ -115,8 +114,7 @@ def dropped_partials(runs: Runs, run: Rehearsal) -> Iterator[Fault]:
             or users[-1] >= (host.preceding or 0)
         ):
             continue
-        maker = host.siblings()[users[-1]]
-        before = None if maker.loops else _alongside(runs, run, maker)
+        before = _alongside(runs, run, host.siblings()[users[-1]])
         written = before.touches.of(before.memory[handle], True) if before and handle in before.memory else []
         if before and overlaps(written, np.array([end]), window.unit)[0]:
             message = f"{before.kernel} makes {element(window, end)}, which {run.kernel} leaves out of the result"

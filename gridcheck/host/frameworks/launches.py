@@ -185,7 +185,7 @@ def bound(host: Python, array: Array, is_stated: bool) -> BufferSlice:
     for buffer in branches(array.buffer):
         if buffer in notes.made and buffer not in notes.launched:
             size = length if is_stated else integer(host, host.lost_handle("the size of an array"))
-            allocations[buffer] = replace(allocations[buffer], length=size, dense=not is_stated)
+            allocations[buffer] = replace(allocations[buffer], length=size, dense=True)
         elif buffer not in notes.made and not is_stated:
             allocations.pop(buffer, None)
         elif buffer not in notes.launched:

@@ -157,7 +157,7 @@ def _new_tensor(host: MetalMachine, call: Invocation) -> Value:
             size = t.ite(
                 host.state.decide(is_one_of(element, tuple(numbers[name] for name in names))), t.const(each), size
             )
-        host.metal.allocations[buffer] = Allocation(_count(host, shape) * size, host.site_step())
+        host.metal.allocations[buffer] = Allocation(_count(host, shape) * size, host.site_step(), dense=True)
     if "empty" not in name:
         note_filled(host, buffer)
     dtype = host.member(_own(host, call), "dtype") if element is None else element

@@ -93,7 +93,7 @@ def claims_on(
         # What the host states outranks what is inferred from its grid.
         for own, stated in zip(box.sides, claims.sized.sides, strict=True):
             own.outranked = stated.extent.source == "length" and own.extent.source != "guard"
-    elif alone and (not layout.exact or outer_extent(output, box) is None):
+    if alone and (not layout.exact or outer_extent(output, box) is None):
         claims.volume = volume_of(output, box)
     claims.limits = list(_limits(claims))
     return claims

@@ -114,12 +114,13 @@ def examine(subject: Subject) -> Coverage:
             again = _examine_pairing(subject, closer)
             own = again if again.clean else own
         coverage.include(own)
-    inputs = (box for pairing in subject.pairings.sampled[:_MOST_SUMMED] for box in summed_inputs(pairing))
+    inputs = (box for each in subject.pairings.sampled[:_MOST_SUMMED] for box in summed_inputs(subject, each))
     for box in inputs if coverage.clean else ():
         # What a kernel reads is no part of `proved`, so only a fault counts.
         with suppress(Undecided, SolverLimit):
             unread = _gap(subject, box, in_place=False)
-            coverage.defects += [unread] if unread and unread.cause in ("grid", "threads") else []
+            if unread and (unread.cause in ("grid", "threads") or unread.side.extent.source != "guard"):
+                coverage.defects.append(unread)
     for trust in coverage.trusted:
         subject.assume(*trust)
     return coverage

@@ -8,17 +8,24 @@ from dataclasses import replace
 from gridcheck.link.pairing import Pairing
 from gridcheck.proof.coverage.box import Box, Side
 from gridcheck.proof.coverage.claims import claims_on
+from gridcheck.proof.coverage.other_launches import others_on
+from gridcheck.proof.coverage.output import Output
+from gridcheck.proof.coverage.sized import sized_box
 from gridcheck.proof.layout.dimensions import layout_of
+from gridcheck.proof.layout.evidence import sizes_in
 from gridcheck.proof.layout.guards import bounds
 from gridcheck.proof.layout.stores import store_cases
+from gridcheck.proof.layout.tensors import buffer_of
+from gridcheck.proof.verdict.subject import Subject
 from gridcheck.records.footprint import FLAT, IDS, LOCAL, Access
 from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.division import exact_quotient
 from gridcheck.symbolic.rewrite import subterms, symbols
 
 _MOST_READS = 16  # more are the unrolled loads of a tiled kernel, whose threads share what they load
 
 
-def summed_inputs(pairing: Pairing) -> Iterator[Box]:
+def summed_inputs(subject: Subject, pairing: Pairing) -> Iterator[Box]:
     """A box for each input that threads share out along an axis on which no output depends."""
     footprint = pairing.footprint
     reads = list(dict.fromkeys(a for a in footprint.accesses if not a.store and a.region.space == "buffer"))
@@ -34,11 +41,29 @@ def summed_inputs(pairing: Pairing) -> Iterator[Box]:
         for region in (region for region in found if region in summed):
             if any(piece.offset.kinds & (t.DATA | t.LOST) or piece.guard.kinds & t.LOST for piece in found[region]):
                 continue
-            box = claims_on(case, region, layout_of(found[region], case), ()).own
+            claims = claims_on(case, region, layout_of(found[region], case), ())
+            box, bound = replace(claims.own, reads=True), buffer_of(region, case)
             sides = [side for side in box.sides if _is_summed(side, outward)]
             if sides and box.layout.exact:
                 first = (t.equal(side.target, 0) for side in box.sides if side not in sides)
-                yield replace(box, reads=True, only_if=t.all_of(first))
+                box.only_if = t.all_of(first)
+                yield box
+                if bound and not case.launch.loops and not others_on(subject, box, bound.buffer):
+                    yield from _as_laid_out(claims.output, box, sides)
+
+
+def _as_laid_out(output: Output, box: Box, summed: list[Side]) -> Iterator[Box]:
+    """The input is longer than the guard says where the host states so, or where the guard is one factor of a row."""
+    longer = {}
+    for own, stated in zip(box.sides, (sized_box(output, box) or box).sides, strict=True):
+        row = own.evidence.stride
+        others = exact_quotient(row.size, own.extent.size) if row and box.layout.base is t.ZERO else None
+        if own in summed and stated.extent.size is not own.extent.size:
+            longer[own] = stated.extent
+        elif own in summed and row and others and sizes_in(others):
+            longer[own] = row
+    if longer:
+        yield box.with_extents(longer)
 
 
 def _is_shared_out(read: Access, placing: frozenset[t.Term]) -> bool:

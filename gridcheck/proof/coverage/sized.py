@@ -7,6 +7,7 @@ import math
 from gridcheck.proof.coverage.box import Box, Side
 from gridcheck.proof.coverage.output import Output
 from gridcheck.proof.layout.evidence import Extent, sizes_in
+from gridcheck.proof.verdict.excuses import unrelated_sizes
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import exact_quotient, floor_div
 from gridcheck.symbolic.rewrite import subterms, symbols
@@ -66,7 +67,11 @@ def volume_of(output: Output, box: Box) -> Term | None:
     room = output.length.room
     elements = exact_quotient(room, t.const(layout.pieces[0].access.scalar)) or room
     related = set() < sizes_in(volume) <= sizes_in(room) and not (volume.kinds | room.kinds) & (t.DATA | t.LOST)
-    padded = len(t.polynomial(room)) > len(t.polynomial(volume)) or is_rounded_up(elements, volume)
+    # A quotient that is rounded up has a term more than one that is rounded down, and yet it adds no padding.
+    spare = len(t.polynomial(room)) > len(t.polynomial(volume))
+    if spare and related and sizes_in(room) == sizes_in(volume):
+        spare = not box.pairing.solver.possible(box.context, t.equal(room, volume))
+    padded = spare or is_rounded_up(elements, volume)
     return volume if related and not padded and not (output.is_stencil and _is_reduced(volume)) else None
 
 
@@ -82,7 +87,10 @@ def _is_for(output: Output, box: Box, side: Side, stated: Term) -> bool:
         # Among constants alone, a capacity cannot be told from a size.
         return own.value is not None and output.length is not None and bool(sizes_in(output.length.room))
     if not sizes_in(stated) or not sizes_in(own) - rounds <= sizes_in(stated):
-        return False
+        # The rows of an array have no padding, so a count that the host compares with them falls short of them.
+        dense = output.length is not None and output.length.dense and side is not box.sides[-1]
+        compared = unrelated_sizes(box.context, sizes_in(own), sizes_in(stated)) is None
+        return dense and compared and side.extent.source == "count"
     inner = sizes_in(*(each.extent.size for each in box.sides[: box.sides.index(side) + 1]))
     if not (sizes_in(own) or rounds or sizes_in(stated) <= inner) and side.extent.source != "tile":
         return len(t.polynomial(stated)) == 1 and exact_quotient(stated, own) is not None

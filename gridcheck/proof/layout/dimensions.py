@@ -89,11 +89,16 @@ def layout_of(pieces: list[Piece], pairing: Pairing, grain: int = 0) -> Layout:
     return layout
 
 
+def _placing(piece: Piece) -> list[Term]:
+    """Each thread that adds to a sum counts, though they all write the same place."""
+    return [piece.offset, piece.guard] if piece.access.atomic else [piece.offset]
+
+
 def _straddles(layout: Layout) -> bool:
     """Whether one guard bounds an index that is partly in a coordinate and partly in where the stores start."""
     for index, piece in enumerate(layout.pieces):
         taken = {symbol for dimension in layout.dimensions for symbol in symbols(dimension.coordinates[index])}
-        hidden = {part for part in subterms([piece.offset], t.THREAD) if part in piece.variables} - taken
+        hidden = {part for part in subterms(_placing(piece), t.THREAD) if part in piece.variables} - taken
         for bound in bounds(piece.guard):
             used = {*symbols(bound.varying)}
             if bound.always and bound.limit.value is None and used & taken and used & hidden:
@@ -153,7 +158,10 @@ def _strided(pieces: list[Piece], pairing: Pairing, grain: int) -> Layout | None
     for groups, rest in split:
         rest -= base
         for key in reversed(keys):
-            whole, rest = split_multiple(rest, key)
+            whole, left = split_multiple(rest, key)
+            # `n - 1` is the end of this row, and not the place before the next.
+            ends_row = key is not t.ONE and (groups.get(t.ONE, t.ZERO) + left).hi < 0
+            whole, rest = (t.ZERO, rest) if ends_row else (whole, left)
             columns[key].append(groups.get(key, t.ZERO) + whole)
     unit = math.gcd(grain, _content(columns[t.ONE]), *(piece.access.scalar for piece in pieces))
     layout = Layout([_with_lanes(piece, unit) for piece in pieces], unit=unit, base=base)
@@ -285,9 +293,7 @@ def _logical(layout: Layout, pairing: Pairing) -> list[Dimension]:
     columns: dict[Term | str, list[Term]] = {}
     for index, piece in enumerate(layout.pieces):
         taken = {s for dimension in layout.dimensions for s in symbols(dimension.coordinates[index])}
-        # Each thread that adds to a sum counts, though they all write the same place.
-        used_in = [piece.offset, piece.guard] if piece.access.atomic else [piece.offset]
-        hidden = [s for s in subterms(used_in, t.THREAD) if s in piece.variables and s not in taken]
+        hidden = [s for s in subterms(_placing(piece), t.THREAD) if s in piece.variables and s not in taken]
         guards = [b for b in bounds(piece.guard) if b.always and _is_extent(b, piece)]
         found: list[tuple[Term | str, Term]] = [(b.limit, b.varying) for b in guards]
         found.sort(key=lambda pair: -len(symbols(pair[1])))

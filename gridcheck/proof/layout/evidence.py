@@ -156,9 +156,12 @@ def _limits(evidence: Evidence, piece: Piece, coordinate: Term, pairing: Pairing
         if limit.kinds & t.DATA or (scale is None and finer is None):
             continue
         reading = numerators(limit, pairing.run.quotients)[0]
+        mirrored = bound.varying in piece.variables and piece.variables[bound.varying].mirrored
         whole = scale is reading.divisor and scale.value and scale.lo > 1 and limit is floor_div(*reading)
         if scale is None:
             extent = Extent(ceil_div(limit, finer or t.ONE), "guard")
+        elif mirrored:
+            extent = Extent(limit * scale, "guard", fine=scale.value == 1)
         elif whole and (scale is not evidence.advance or bound.limit.op == "div"):
             extent = Extent(reading.total, "guard", grain=scale.lo)
         elif scale.value != 1 and reading.divisor.value != 1 and scale is evidence.advance:
@@ -277,7 +280,7 @@ def _from_launch(
     sampled: Sequence[Pairing],
 ) -> None:
     top, advance = evidence.top, evidence.advance
-    if top is None or evidence.inner or (top.role != "grid" and top.size.value is not None):
+    if top is None or top.mirrored or evidence.inner or (top.role != "grid" and top.size.value is not None):
         return
     if _are_unlike(dimension, layout, pairing):
         evidence.doubt = f"the stores do not move alike, {_UNNAMED}"

@@ -143,7 +143,7 @@ def store_cases(pairing: Pairing) -> Iterator[tuple[Pairing, dict[Region, list[P
         for store in stores:
             offset, guard = place(store.offset), place(store.guard)
             loops = [s for s in subterms([offset, guard], t.THREAD) if _is_counter(s) and s not in threads.variables]
-            variables = {**threads.variables, **{s: ThreadVariable("loop", t.const(s.hi + 1)) for s in loops}}
+            variables = {**threads.variables, **{s: ThreadVariable("loop", _rounds(s, guard)) for s in loops}}
             whole = Piece(store, offset, guard, variables, threads.extra)
             for piece in _branches(whole, case):
                 plain = linearized(_without_halo(unclamped(piece, case)), case.bind)
@@ -172,6 +172,12 @@ def _is_floor(test: Term, symbol: Term) -> bool:
     return least is not None and (least > 0 if test.op == "ge" else least == 0)
 
 
+def _rounds(counter: Term, guard: Term) -> Term:
+    """How many values a loop's counter takes. A constant of the pipeline may allow fewer than its range."""
+    own = (bound for bound in bounds(guard) if bound.always and bound.varying is counter)
+    return t.const(min([counter.hi + 1, *(bound.limit.lo for bound in own if (bound.limit.value or 0) > 0)]))
+
+
 def _is_counter(term: Term) -> bool:
     return term.op == "sym" and term.args[4] == t.THREAD
 
@@ -180,6 +186,14 @@ def _branches(piece: Piece, pairing: Pairing, budget: int = _MAX_BRANCHES) -> It
     """The piece, split wherever its index is a choice that differs between threads."""
     if piece.guard is t.FALSE:
         return
+    tests = (part for part in subterms([piece.offset], t.THREAD, False) if part.op in ("eq", "ne"))
+    for counter in symbols(*tests, kinds=t.THREAD):
+        variable = piece.variables.get(counter)
+        if variable and variable.role == "loop" and variable.size.hi <= budget:  # it walks a table of offsets
+            for value in range(variable.size.hi):
+                row = piece.rewritten(Rewriter({counter: t.const(value)}, t.THREAD))
+                yield from _branches(row, pairing, budget // variable.size.hi)
+            return
     choices = (p for p in subterms([piece.offset], t.THREAD, False) if p.op == "ite" and p.args[0].kinds & t.THREAD)
     choice = next(choices, None)
     if choice is None or budget < 2:

@@ -64,7 +64,7 @@ def _turned(piece: Piece, pairing: Pairing) -> Iterator[Piece]:
         changed = piece.rewritten(whole).rewritten(Rewriter(values, t.THREAD))
         axes = "".join(sorted({axis for each in variables if each.role != "local" for axis in each.axes}))
         kept = {symbol: variable for symbol, variable in piece.variables.items() if symbol not in values}
-        kept[place] = ThreadVariable("fold", size, axes)
+        kept[place] = ThreadVariable("fold", size, axes, mirrored=True)
         yield replace(changed, variables=kept, limits=t.all_of([changed.limits, *within]))
 
 
