@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import replace
 
 from gridcheck.host.core import HostCore
@@ -11,6 +12,7 @@ from gridcheck.host.declared import apply_meaning
 from gridcheck.host.effects import is_chore, is_sprawling, makes_objects
 from gridcheck.host.formulas import NotApplicable
 from gridcheck.host.library.containers import is_short_range
+from gridcheck.host.library.properties import forget_changed, read_member, read_property
 from gridcheck.host.models import CONSTRUCTOR, NotModelled, family_of, find_model
 from gridcheck.host.unknown_calls import forget_outputs, skipped_launcher, unknown_call
 from gridcheck.host.virtuals import overriding
@@ -34,6 +36,7 @@ HURRIED_CALL_STEPS = 150
 MAX_FILE_HOPS = 5  # source files that a chain of calls off that way may pass through
 _HEADERS = (".h", ".hh", ".hpp", ".inc")
 _LISTED = "listed"  # marks an algorithm whose body is worth running only over a few known items
+_ABSENT, _MEMBER = "absent", "member"  # mark a call into an absent header, and one that only reads an object
 _CONVERSION = re.compile(r"operator [\w:]")
 
 
@@ -62,6 +65,13 @@ def dispatch(host: HostCore, call: Invocation) -> Value:
     if function.noreturn:
         host.state.alive = False
         return None
+    if function.library and (_MEMBER in function.attributes or function.message):
+        with suppress(NotModelled):
+            return (read_property if function.message else read_member)(host, call)
+    if function.library and _ABSENT in function.attributes:
+        result = unknown_call(host, call)
+        forget_changed(host, call)
+        return result
     if function.library:
         followed = host.can_inline(function) and family_of(owner) != "string"
         followed = followed and (_LISTED not in function.attributes or is_short_range(host, call))

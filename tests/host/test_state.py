@@ -169,3 +169,26 @@ def test_a_zeroed_record_that_an_unknown_call_is_given_is_forgotten(sites):
         void encode(Encoder enc) { Plan plan{}; fill(plan); GO(make("a"), plan.groups, 32); }"""
     (site,) = sites({"a.cpp": PRELUDE + source})
     assert site.launch.grid[0].kinds & t.LOST
+
+
+def test_a_way_out_of_a_loop_loses_only_the_fields_that_it_sets(sites):
+    source = """
+        struct Job { int rows, status; };
+        bool fails(int);
+        void encode(Encoder enc, Job* job, int n) {
+          for (int i = 0; i < n; i++) if (fails(i)) { job->status = 1; break; }
+          GO(make("a"), job->rows, job->status);
+        }"""
+    (site,) = sites({"a.cpp": PRELUDE + source})
+    assert site.grid[0] == "job.rows"
+    assert site.launch.threads[0].kinds & t.LOST
+
+
+def test_a_member_of_an_absent_type_is_an_input_until_its_object_is_changed(sites):
+    source = """
+        #include <imaging/core.hpp>
+        void read(Encoder enc, const im::Picture& in) { if (!in.empty()) { GO(make("a"), in.cols, in.size(1)); } }
+        void grow(Encoder enc, im::Picture& in) { int before = in.cols; in.grow(2); GO(make("b"), before, in.cols); }"""
+    read, grow = sites({"a.cpp": PRELUDE + source}, broken=True)
+    assert (read.grid[0], read.threads[0], grow.grid[0]) == ("in.cols", "in.size(1)", "in.cols")
+    assert grow.launch.threads[0].kinds & t.LOST

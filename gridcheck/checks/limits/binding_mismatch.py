@@ -24,6 +24,7 @@ from gridcheck.report.models import Severity
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import floor_mod
 from gridcheck.symbolic.rewrite import symbols
+from gridcheck.symbolic.roles import Role
 from gridcheck.symbolic.solver import Model
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.values import Bytes
@@ -168,7 +169,11 @@ class _BoundValue:
         goal = when if when is t.FALSE else t.all_of([held, when, compiled_in(self.pairing, self.guards)])
         severity = severity or ("error" if when.value is not None else None)
         places = [*bound, declared] if own else [declared, *bound]
-        return Obligation(goal, message, [held, when], advice, self.pairing, places, severity, own, quiet=not severity)
+        # An object keeps its own lengths and offsets right, in ways that are not in view.
+        kept = [size for size in symbols(when) if size.role is not Role.NAMED and not size.finite and size.parts]
+        return Obligation(
+            goal, message, [held, when, *kept], advice, self.pairing, places, severity, own, quiet=not severity
+        )
 
     def _empty(self) -> Iterator[Obligation]:
         region, arguments = self.region, self.pairing.footprint.arguments.values()

@@ -40,6 +40,7 @@ _DECLARATOR = re.compile(
     rf"\s*+{_QUALIFIER}(?:\{{|(?!and\b|or\b|in\b)[A-Za-z_]\w*+\s*+[^\s\]]|[*&][\s*&]*+{_QUALIFIER}[,)>])"
 )
 _POINTER_DECLARATOR = re.compile(rf"\s*+[*&][\s*&]*+{_QUALIFIER}\w++\s*+[=;(:,)\[]")
+_PARAMETER = re.compile(r"(?:[*&]++ ++| ++[*&]++)\w++\s*+[,)]")  # an operator has the same space on both sides
 _BEFORE_TYPE = re.compile(r"(?:\b(?:const|new|public|private|protected|typedef|static|extern)|\busing\s+\w+\s*=)\s*\Z")
 _BEFORE_STATEMENT = re.compile(r"(?:[;{}]|\A|@property\s*(?:\([^()]*\))?)\s*\Z")
 _DECORATED = re.compile(
@@ -226,6 +227,8 @@ class AbsentNames:
         if _BEFORE_TYPE.search(before) or (_DECLARATOR.match(code, end) and not before.rstrip().endswith(("[", ":"))):
             return True
         if re.search(r"\w<\Z", before) and re.match(r"\s*[,>]", code[end : end + _NEAR]):
+            return True
+        if before.rstrip().endswith(("(", ",")) and _PARAMETER.match(code, end):
             return True
         return bool(_BEFORE_STATEMENT.search(before) and _POINTER_DECLARATOR.match(code, end))
 

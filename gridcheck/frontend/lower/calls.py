@@ -10,7 +10,7 @@ from gridcheck.frontend.lower.bit_fields import cut_to_width
 from gridcheck.frontend.lower.context import Context, ExpressionRule, is_constant
 from gridcheck.frontend.lower.expressions import dereference, member_base
 from gridcheck.frontend.lower.types import is_absent_path, is_library_path, wrap
-from gridcheck.frontend.lower.unknown import ABSENT, unknown_call
+from gridcheck.frontend.lower.unknown import ABSENT, MEMBER, unknown_call, unknown_member
 from gridcheck.ir.nodes import (
     Aggregate,
     Assign,
@@ -129,18 +129,33 @@ def _overload(context: Context, node: int, address: int, operands: tuple[Expr, .
 def _absent(context: Context, node: int, name: str, arguments: tuple[Expr, ...]) -> Call:
     """A function may take any variable by reference. A macro, by its capitals, is taken to only read them."""
     places = [each for each in arguments if isinstance(each, Local | Member | Index | Deref | GlobalRef)]
-    return unknown_call(name, context.type(node), context.at(node), arguments, () if name.isupper() else places)
+    written = [each for each in places if not name.isupper() and not _is_constant_reference(each)]
+    return unknown_call(name, context.type(node), context.at(node), arguments, written)
+
+
+def _is_constant_reference(place: Expr) -> bool:
+    return isinstance(place, Local) and isinstance(place.variable.type, ReferenceType) and place.variable.type.const
 
 
 def _absent_operator(context: Context, node: int, op: str, operands: tuple[Expr, ...]) -> Expr:
     first, type_, at = operands[0], context.type(node), context.at(node)
     named = first if isinstance(first, Call) and ABSENT in first.function.attributes else None
+    member = named.function.attributes.get(MEMBER) if named else None
+    if named and member is not None and all(isinstance(each.type, IntType) for each in operands[1:]):
+        if op == "[]":
+            return unknown_member("operator[]", type_, at, operands, bool(member))
+        if op == "()" and member:
+            return unknown_member(named.function.name, type_, at, (*named.arguments, *operands[1:]), True)
     if op == "()":
         name = named.function.name if named else "operator()"
         return _absent(context, node, name, (*(named.arguments if named else operands[:1]), *operands[1:]))
     if op.startswith(" ") and named:  # a conversion, which takes the name of what it converts
         return Call(type_, replace(named.function, result=type_), None, named.arguments, at)
-    written = operands[1:] if op == ">>" else operands[:1] if op.endswith("=") and op not in _COMPARISONS else ()
+    assigns = op in ("++", "--") or (op.endswith("=") and op not in _COMPARISONS)
+    while assigns and isinstance(first, Call) and MEMBER in first.function.attributes:
+        first = first.arguments[0]  # to change a member is to change its object
+        operands = (first, *operands[1:])
+    written = operands[1:] if op == ">>" else operands[:1] if assigns else ()
     name = first.type.name if op.startswith(" ") and isinstance(first.type, RecordType) else f"operator{op}"
     return unknown_call(name, type_, at, operands, written)
 

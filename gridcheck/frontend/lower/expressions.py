@@ -12,7 +12,7 @@ from gridcheck.frontend.lower.bit_fields import store_to_bit_field
 from gridcheck.frontend.lower.context import Context, ExpressionRule
 from gridcheck.frontend.lower.destructors import destructions
 from gridcheck.frontend.lower.types import wrap
-from gridcheck.frontend.lower.unknown import ABSENT_LABELS, unknown_call
+from gridcheck.frontend.lower.unknown import ABSENT_LABELS, unknown_call, unknown_member
 from gridcheck.ir.nodes import (
     AddressOf,
     Assign,
@@ -190,8 +190,9 @@ def _member(context: Context, node: int) -> Expr:
             context.types.of_declaration(context.api.parent(cursor)), VectorType
         )
         if context.types.is_absent(address):
-            owner = Cast(VOID, _operand(context, node), context.at(node))
-            return unknown_call(context.api.name(cursor), context.type(node), context.at(node), (owner,))
+            constant = not ast.is_arrow(node) and context.types.is_const(ast.type_of(ast.operand(node)))
+            owner = member_base(context, node)
+            return unknown_member(context.api.name(cursor), context.type(node), context.at(node), (owner,), constant)
         if cursor.kind != Kind.FIELD and not is_lane:
             return _name(context, node)  # a static member or an enumerator, named through an object
         reference = isinstance(context.types.lower(ast.declared_type(address)), ReferenceType)

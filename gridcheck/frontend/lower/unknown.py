@@ -8,6 +8,7 @@ from gridcheck.ir.nodes import Call, Cast, Evaluate, Expr, Function, If, Locatio
 from gridcheck.ir.types import BOOL, VOID, IntType, PointerType, RecordType, ReferenceType, Type
 
 ABSENT = "absent"  # the attribute of a function that no header in view declares
+MEMBER = "member"  # that of one which only reads a part of its first argument. Its value says if that is constant.
 ABSENT_LABELS = range(0x7AB50000, 0x7AB60000)  # a `case` needs a number, and one that no other case has
 
 
@@ -25,6 +26,12 @@ def unknown_call(
     function.library = not any(is_encoder(each.type) for each in arguments)  # or else it may bind, as any code may
     function.attributes[ABSENT] = ""
     return Call(result, function, None, tuple(arguments), at)
+
+
+def unknown_member(name: str, result: Type, at: Location, arguments: Sequence[Expr], constant: bool) -> Call:
+    call = unknown_call(name, result, at, arguments)
+    call.function.attributes[MEMBER] = "const" * constant
+    return call
 
 
 def may_fail(name: str, at: Location, tested: Sequence[Expr]) -> Stmt:

@@ -32,6 +32,8 @@ def graded(subject: Subject, defect: Defect, fault: Term, in_place: bool) -> Def
         raise Undecided(f"`{name}`: {side.dispute}")
     if extent.source == "tile" and defect.cause in ("guard", "holes"):
         raise NoPattern(f"`{name}` is written with gaps that may be meant")
+    if extent.source == "tile" and defect.cause != "overrun" and defect.empty_axes:
+        raise NoPattern(f"the grid may be empty, and nothing says how much of `{name}` is needed then")
     whole = t.equal(floor_mod(extent.size, defect.tile), 0)
     tail = defect.tile.value != 1 and not box.pairing.solver.possible(box.context, fault, whole)
     defect = replace(defect, tail=tail, selected=tail and _tests_divisibility(defect))
@@ -77,7 +79,13 @@ def _excuse(defect: Defect, fault: Term) -> Excuse:
         whole = t.equal(floor_mod(extent.size, defect.tile), 0)
         return Excuse(Basis.STATED, [extent.size], f"({show(extent.size)}) % {show(defect.tile)} == 0", whole)
     inputs, own = sizes_in(extent.size), _launched_sizes(defect)
-    unlaunched = inputs - sizes_in(*pairing.grid, *pairing.group)
+    launched = sizes_in(*pairing.grid, *pairing.group)
+    unlaunched = inputs - launched
+    if extent.source == "tile" and not inputs and launched and defect.cause != "overrun":
+        # A few words that one thread far into the grid writes.
+        large = t.all_of(t.at_least(size, _FEW_SIZES) for size in launched)
+        if possible(context, large) and not possible(context, fault, large):
+            return Excuse(Basis.STATED, launched, show(large), large)
     if unlaunched and extent.source != "length" and defect.cause not in ("overrun", "holes"):
         if not own and unlaunched == inputs and _fits_when_small(defect, fault):
             small = t.less(extent.size, defect.span[0] + 1)

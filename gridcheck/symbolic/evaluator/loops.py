@@ -24,7 +24,7 @@ from gridcheck.symbolic.evaluator.induction import (
     trip_count,
     whole_chunks,
 )
-from gridcheck.symbolic.evaluator.memory import Gap, GapKind
+from gridcheck.symbolic.evaluator.memory import Gap, GapKind, as_key
 from gridcheck.symbolic.evaluator.state import RESULT, State
 from gridcheck.symbolic.evaluator.statements import Exits, Statements
 from gridcheck.symbolic.rewrite import Rewriter, subterms, symbols
@@ -418,11 +418,14 @@ class Loops(Statements):
                 heap[cell] = _with_added_items(general, last, final) if better is None else better
         for state in (*done.breaks, *done.returns):
             for cell, value in state.heap.items():
-                changed = value is not done.start.get(cell, value) and value is not done.end.heap.get(cell)
-                if changed and cell != RESULT and _outlives(cell, serial):
+                if cell == RESULT or not _outlives(cell, serial) or value is done.end.heap.get(cell):
+                    continue
+                start = done.start[cell] if cell in done.start else entry.heap.get(cell) or self.initial(cell)
+                if value is not start:
                     by_data = self.on_device and any(c.kinds & t.DATA for c in state.path)
                     left = "a value set on leaving a loop"
-                    heap[cell] = handle(self.fresh_name(left), t.DATA) if by_data else self._lost_in_loop(left)
+                    lost = handle(self.fresh_name(left), t.DATA) if by_data else self._lost_in_loop(left)
+                    heap[cell] = self._with_part_lost(heap.get(cell, start), value, start, lost)
         self.state = State(heap, entry.path, entry.known, domains=entry.domains)
         if done.returns:
             returned = self.state.fork(t.truth(self._havoc(t.ZERO, held, 0, BOOL)))
@@ -432,6 +435,21 @@ class Loops(Statements):
             constant = isinstance(result, Term) and result.value is not None
             returned.heap[RESULT] = result if constant else self._lost_in_loop("a value returned from a loop")
             self.frame.returns.append(returned)
+
+    def _with_part_lost(self, after: Value, left: Value, start: Value, lost: Term) -> Value:
+        """What a loop leaves in a cell, without the parts that a way out of it changed since the round's `start`."""
+        if left is start:
+            return after
+        after, start = (Record({}, each) if isinstance(each, Term) else each for each in (after, start))
+        if not (isinstance(left, Record) and isinstance(after, Record) and isinstance(start, Record)):
+            return lost
+        if left.rest is not start.rest or start.items.keys() - left.items.keys():
+            return lost
+        parts = {
+            key: self._with_part_lost(after.get(key), item, start.get(key), child(lost, as_key(key)))
+            for key, item in left.items.items()
+        }
+        return Record(after.items | parts, after.rest)
 
 
 def _outlives(cell: Hashable, serial: int) -> bool:

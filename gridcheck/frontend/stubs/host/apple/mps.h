@@ -23,7 +23,7 @@ typedef NS_ENUM(uint32_t, MPSDataType) {
 FOUNDATION_EXPORT BOOL MPSSupportsMTLDevice(id<MTLDevice> device);
 @class MPSGraph, MPSGraphTensor, MPSGraphTensorData, MPSGraphExecutable, MPSNDArray;
 @class MPSGraphDevice, MPSGraphShapedType, MPSGraphOperation, MPSGraphExecutionDescriptor, MPSGraphCompilationDescriptor;
-@class MPSGraphConvolution2DOpDescriptor, MPSNDArrayDescriptor, MPSVector, MPSVectorDescriptor, MPSKernel, MPSImage;
+@class MPSGraphConvolution2DOpDescriptor, MPSNDArrayDescriptor, MPSVectorDescriptor, MPSKernel;
 typedef NSArray<NSNumber *> MPSShape;
 
 @interface MPSCommandBuffer : NSObject <MTLCommandBuffer>
@@ -44,6 +44,14 @@ typedef NSArray<NSNumber *> MPSShape;
 @property(readonly) id<MTLBuffer> data;
 - (instancetype)initWithBuffer:(id<MTLBuffer>)buffer descriptor:(MPSMatrixDescriptor *)descriptor;
 - (instancetype)initWithBuffer:(id<MTLBuffer>)buffer offset:(NSUInteger)offset descriptor:(MPSMatrixDescriptor *)descriptor;
+@end
+@interface MPSVector : NSObject
+@property(readonly) NSUInteger length, vectors, vectorBytes;
+@property(readonly) id<MTLBuffer> data;
+@end
+@interface MPSImage : NSObject
+@property(readonly) NSUInteger width, height, featureChannels, numberOfImages;
+@property(readonly) id<MTLTexture> texture;
 @end
 @interface MPSMatrixMultiplication : NSObject
 @property NSUInteger batchStart, batchSize;
