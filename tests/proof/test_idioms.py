@@ -108,8 +108,16 @@ reports, test_each_idiom_gets_its_verdict = table_test(
         # Two buffers that take turns.
         ("if (p.x < a.n) out[p.x] = in[p.x / 2];", TURNS % "std::swap(in, out)", "proved"),
         ("if (p.x < a.n) out[p.x] = in[p.x / 2];", TURNS % "in = out", "write-race"),
+        # The grid's own width is the stride, and each of its axes has a border.
+        (
+            "if (p.x && p.y && p.x + 1 < all.x && p.y + 1 < all.y) out[p.y * all.x + p.x] = 1;",
+            "THREADS(n, m, 1, 8, 8, 1)",
+            "proved",
+        ),
+        ("if (p.x < a.k) out[p.y * all.x + p.x] = 1;", "THREADS(n, m, 1, 8, 8, 1)", "grid-undercover"),
+        ("if (p.x == 200) { out[0] = 1; out[1] = 2; }", "THREADS(n, 1, 1, 1, 1, 1)", "", "grid-undercover?"),
         # Each pipeline has a limit of its own.
         ("out[p.x] = 1;", LIMIT % "pipeline", "proved"),
-        ("out[p.x] = 1;", LIMIT % 'load(library, "work_aa")', "threadgroup-size"),
+        ("out[p.x] = 1;", LIMIT % 'load(library, "work_aa")', "threadgroup-size?"),
     ]
 )

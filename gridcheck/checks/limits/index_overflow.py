@@ -216,7 +216,8 @@ def _obligation(
         severity,
         in_kernel=True,
         prefer=t.equal(value, type_.highest + 1) if narrowing.parameter else t.TRUE,
-        quiet=not _is_short(narrowing),
+        # Metal keeps a texture's sides within 16 bits.
+        quiet=not _is_short(narrowing) or (narrowing.parameter is not None and bool(subject.launch.textures.items)),
         provable=False,
     )
 

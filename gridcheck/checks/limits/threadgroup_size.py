@@ -76,7 +76,7 @@ def _limits(subject: Subject) -> Iterator[Obligation]:
             ),
             [count, PIPELINE_LIMIT],
             f"read the limit of the pipeline that is launched, which may be {most}",
-            severity="error",
+            severity="warning",  # it is no more than the fixed 1,024 that is no finding
         )
     # A grid of `rows * threads` is empty for want of threads, and not of rows.
     widths = launch.threads if launch.counts_threads else (t.ONE,) * len(launch.threads)

@@ -62,6 +62,9 @@ def _judge(subject: Subject, group: list[Missing]) -> Outcome:
         return unknown(f"{name} was not found, but {hidden.message} ({subject.where(hidden.at)})")
     unlisted = [_falls_through(subject, missing) for missing in certain]
     untested = show(unlisted[0]) if open_term is None and unlisted[0] and all(unlisted) else None
+    if not name and len(certain) == 1 and open_term is None:
+        subject.assume("host", "no kernel is needed on the inputs for which the host leaves its name empty")
+        return proved()
     if untested and _is_placeholder(subject, name):
         subject.assume("host", f"`{untested}` is one of the values that the host has a kernel's name for")
         return proved()

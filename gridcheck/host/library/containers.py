@@ -43,6 +43,7 @@ from gridcheck.symbolic.values import (
     merge,
 )
 
+_NAMED_AXES = 4
 _MAX_LISTED = 64
 OBJECT = PointerType(OtherType("void"))
 
@@ -118,10 +119,20 @@ def _product_of_slice(host: Machine, part: Slice) -> Term:
     before, after = part.start.value, (size_of(host, part.base) - end).value
     if before is None or after is None or not 0 <= before + after <= _MAX_LISTED:
         return _unknown_product(host, host.identity(part))
+    if not after and 1 < before <= _NAMED_AXES:
+        return _product_from(host, part.base, before)
     outside = [*map(t.const, range(before)), *(end + index for index in range(after))]
     return host.integer_division(
         product_of(host, part.base), t.product(_number(host, host.member(part.base, i)) for i in outside)
     )
+
+
+def _product_from(host: Machine, shape: Value, first: int) -> Term:
+    """Spelled out, so that a product from the third axis is that axis times the product from the fourth."""
+    size = size_of(host, shape)
+    rest = _unknown_product(host, host.identity(Slice(shape, t.const(_NAMED_AXES), size - _NAMED_AXES)))
+    factors = [*(_number(host, host.member(shape, t.const(axis))) for axis in range(first, _NAMED_AXES)), rest]
+    return t.product(t.ite(t.less(t.const(axis), size), each, t.ONE) for axis, each in enumerate(factors, first))
 
 
 def _unknown_product(host: Machine, container: Term) -> Term:

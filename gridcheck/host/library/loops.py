@@ -106,7 +106,15 @@ def product_over_indices(host: HostCore, loop: ir.Loop) -> bool:
     if not whole or mentions(factor, index):
         return False
     host.store(place, counter.type, t.maximum(start, end))
-    return _multiply(host, step.target, t.ite(host.state.decide(t.non_negative(count)), factor, t.ONE))
+    runs = t.TRUE if _is_one_for_none(factor, count) else host.state.decide(t.non_negative(count))
+    return _multiply(host, step.target, t.ite(runs, factor, t.ONE))
+
+
+def _is_one_for_none(product: Term, count: Term) -> bool:
+    """Whether each factor is 1 unless the count is positive."""
+    (monomial, coefficient), *others = t.polynomial(product).items() or [((), 0)]
+    tests = (atom.args[0] if atom.op == "ite" and atom.args[2] is t.ONE else t.TRUE for atom in monomial)
+    return coefficient == 1 and not others and all(x.op == "ge" and (count - x.args[0]).lo > 0 for x in tests)
 
 
 def stepping_search(host: HostCore, loop: ir.Loop) -> bool:

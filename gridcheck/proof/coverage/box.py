@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from gridcheck.link.pairing import Pairing
-from gridcheck.proof.layout.borders import border_tests
+from gridcheck.proof.layout.borders import border_tests, last_places
 from gridcheck.proof.layout.dimensions import Dimension, Layout, digits_of
 from gridcheck.proof.layout.evidence import Evidence, Extent
 from gridcheck.proof.layout.guards import bounds, uniform_part, without_data
@@ -95,7 +95,11 @@ class Box:
         for index, piece in enumerate(self.layout.pieces):
             digits = [[s for s, _ in digits_of(c, piece, self.pairing.bind)] for c in self.coordinates(index)]
             leading = [s for own in digits for s in [s for s in own if piece.variables[s].size.value != 1][:1]]
-            found[piece] = t.all_of(border_tests(piece.guard, leading, [s for own in digits for s in own]))
+            # `x * threads_per_grid.y + y` is one coordinate, with a border along each axis of the grid.
+            inner = [s for own in digits for s in own if piece.variables[s].role == "grid" and s not in leading]
+            tests = border_tests(piece.guard, [*leading, *inner], [s for own in digits for s in own])
+            ends = last_places(self.pairing.bind, piece.guard, {s: piece.variables[s].size for s in inner})
+            found[piece] = t.all_of([*tests, *ends])
         return found
 
     @cached_property

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 from gridcheck.proof.layout.guards import varying_part
 from gridcheck.symbolic import terms as t
@@ -21,6 +21,14 @@ def border_tests(guard: Term, leading: Collection[Term], placing: Collection[Ter
         positional = not used.isdisjoint(leading) and used <= {*placing} and not test.kinds & (t.DATA | t.LOST)
         if positional and _excludes_within(test):
             yield test
+
+
+def last_places(bind: Callable[[Term], Term], guard: Term, sizes: Mapping[Term, Term]) -> Iterator[Term]:
+    """The conjuncts that stop one of the variables a fixed number of places before its size."""
+    for test in (test for test in t.conjuncts(guard) if test.op == "ge"):
+        for variable, size in sizes.items():
+            if ((size - 1 - variable - bind(test.args[0])).value or 0) > 0:
+                yield test
 
 
 def _excludes_within(test: Term) -> bool:

@@ -26,14 +26,24 @@ def severity_of(subject: Subject, context: Term, *terms: Term) -> Severity:
 
 
 def not_empty(sizes: Iterable[Term]) -> Term:
-    """Empty shapes are left out: each input that is a factor of a size is at least 1."""
-    factors = []
-    for size in sizes:
-        poly = t.polynomial(size)
-        factors += [atom for monomial in poly if len(poly) == 1 for atom in monomial if atom.op == "sym"]
-        if size.op in ("min", "max", "div"):
-            factors += t.conjuncts(not_empty(size.args))
-    return t.all_of(factor if factor.op in t.CONDITIONS else t.at_least(factor, 1) for factor in factors)
+    """Empty shapes are left out: each input that is a factor of a size, or is rounded up to one, is at least 1."""
+    return t.all_of(map(_is_filled, sizes))
+
+
+def _is_filled(size: Term) -> Term:
+    if size.op == "sym":
+        return t.at_least(size, 1)
+    if size.op == "ite":
+        test, then, otherwise = size.args
+        return t.both(t.either(t.negate(test), _is_filled(then)), t.either(test, _is_filled(otherwise)))
+    if size.op == "div":
+        numerator, divisor = size.args
+        added = t.polynomial(numerator).get((), 0)
+        return not_empty([numerator - added if added + 1 == divisor.value else numerator, divisor])
+    if size.op in ("min", "max"):
+        return not_empty(size.args)
+    poly = t.polynomial(size) if size.op == "sum" else {}
+    return not_empty(atom for monomial in poly if len(poly) == 1 for atom in monomial)
 
 
 def surely(condition: Term) -> Term:
