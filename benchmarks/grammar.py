@@ -16,7 +16,7 @@ from generating.pairs import HOST_PRELUDE, KERNEL_PRELUDE, Pair, generate
 from generating.truth import truths
 
 import gridcheck
-from gridcheck.report.models import Report
+from gridcheck.report.models import Finding, Report
 from gridcheck.runner.native.toolchain import Toolchain
 
 _PAIRS_PER_TREE = 250
@@ -24,10 +24,14 @@ _VERDICTS = ("proved", "error", "warning", "unknown")
 _DECIDED = (("right", "proved"), ("wrong", "error"), ("padding", "proved"), ("padding", "error"))
 
 
+def _functions(finding: Finding) -> set[str | None]:
+    return {finding.function, *(place.function for place in finding.related)}
+
+
 def verdict_of(report: Report, pair: Pair) -> tuple[str, str]:
     """The verdict, and what gridcheck says of it."""
     function = f"run_{pair.name}"
-    findings = [each for each in report.findings if function in {place.function for place in (each, *each.related)}]
+    findings = [each for each in report.findings if function in _functions(each)]
     if first := min(findings, key=lambda finding: finding.severity, default=None):
         return first.severity, f"{first.rule}: {first.message} {first.witness}"
     reasons = [launch.reason for launch in report.launches if launch.function == function]

@@ -135,10 +135,12 @@ def _pointee(type_: Type) -> Type:
     return type_.target if isinstance(type_, PointerType) else type_
 
 
-def _touch(kernel: Recorder, pointer: Value, type_: Type, store: bool, atomic: bool = False) -> None:
+def _touch(
+    kernel: Recorder, pointer: Value, type_: Type, store: bool, atomic: bool = False, value: Value = None
+) -> None:
     def touch(leaf: Value) -> Value:
         if isinstance(leaf, Address):
-            kernel.touch(leaf, type_, store, atomic=atomic)
+            kernel.touch(leaf, type_, store, value, atomic)
         elif store and leaf is not t.ZERO:
             kernel.stray_store()
         return None
@@ -148,8 +150,10 @@ def _touch(kernel: Recorder, pointer: Value, type_: Type, store: bool, atomic: b
 
 def _atomic(kernel: Recorder, call: Invocation) -> Value:
     name = call.function.short_name
-    _touch(kernel, call.arguments[0], _pointee(call.types[0]), "_load_" not in name, "_store_" not in name)
-    return None if call.function.result.size is None else kernel.unknown(call.result, "an atomic value", t.DATA)
+    found = None if call.function.result.size is None else kernel.unknown(call.result, "an atomic value", t.DATA)
+    drawn = found if "_fetch_add_" in name and call.arguments[1] is t.ONE else None
+    _touch(kernel, call.arguments[0], _pointee(call.types[0]), "_load_" not in name, "_store_" not in name, drawn)
+    return found
 
 
 def _element_index(kernel: Recorder, name: str, count: int) -> Term:

@@ -160,7 +160,7 @@ class Recorder(Evaluator):
             self.stores += output
             if output or not self.stores_only:
                 size, scalar, guard = type_.size or 1, scalar_size(type_), self.state.condition
-                stored = value if isinstance(value, Term) and isinstance(type_, IntType) else None
+                stored = value if isinstance(value, Term) and (atomic or isinstance(type_, IntType)) else None
                 access = Access(region, address.offset, size, guard, store, scalar, self.calls(), stored, atomic, texel)
                 self.footprint.accesses.append(access)
 

@@ -23,6 +23,7 @@ from gridcheck.project.tree import SourceTree
 _TEST_FOLDER = r"(?i:(?:[^/]*[-_.])?(?:unit|unit_)?test(?:s|ing)?)|[^/]*[a-z]Tests?"
 _TEST_STEM = r"(?i:tests?(?:[-_][^/]*)?|[^/]*[-_](?:unit)?tests?)|[^/]*[a-z]Tests?|Test[A-Z][^/]*"
 _USUAL_TESTS = re.compile(rf"(?:.*/)?(?:(?:{_TEST_FOLDER})/.*|(?:{_TEST_STEM})\.[\w+]+)")
+_PREFIXED = re.compile(r"Test[A-Z][^/]*")
 _EXAMPLES = re.compile(r"(?:.*/)?(?:examples?|benchmarks?|docs?)/.*")
 _DEFINE = re.compile(r"[A-Za-z_]\w*(?:\([\w\s,.]*\))?(?:=[^\n\0]*)?")
 
@@ -127,7 +128,11 @@ def _tests(tree: SourceTree, settings: Sequence[Settings]) -> frozenset[str]:
     # Beside an engine, Python examples show its users what to write, and are no part of it.
     shown = tree.python_files if tree.host_files and tree.kernel_files and not declaring else ()
     examples = (path for path in shown if _EXAMPLES.fullmatch(tree.relative(path)))
-    return frozenset((*examples, *(path for path in hosts if pattern.fullmatch(tree.relative(path)))))
+    tests = {path for path in hosts if pattern.fullmatch(tree.relative(path))}
+    if not declaring and tests.issuperset(tree.host_files):
+        # With nothing else to be a test of, `TestPattern.m` is the engine.
+        tests = {path for path in tests if not _PREFIXED.fullmatch(tree.relative(path))}
+    return frozenset((*examples, *tests))
 
 
 class _Profile(Settings):

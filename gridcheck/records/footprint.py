@@ -94,7 +94,8 @@ class Access:
     """`size` bytes at `offset`, for each value of the THREAD symbols for which `guard` holds.
 
     `scalar` is the size of one lane of a vector. `calls` runs from the kernel to the access itself. A texture counts as
-    a dense array of texels of one byte each, in which `offset` is the place of `texel`.
+    a dense array of texels of one byte each, in which `offset` is the place of `texel`. The `value` of an atomic
+    increment is the number that it draws.
     """
 
     region: Region

@@ -15,6 +15,7 @@ from gridcheck.proof.coverage.output import Output
 from gridcheck.proof.coverage.sized import is_rounded_up, outer_extent, sized_box, volume_of
 from gridcheck.proof.layout.dimensions import Layout
 from gridcheck.proof.layout.evidence import Evidence, Extent, gather, sizes_in, tile_extent
+from gridcheck.proof.layout.guards import varying_part
 from gridcheck.proof.layout.numerators import numerators, rounded
 from gridcheck.records.footprint import Region
 from gridcheck.symbolic import terms as t
@@ -109,6 +110,9 @@ def _measure(output: Output, box: Box, side: Side) -> None:
     """Sets the extent that the launch is for: by the guards, a shape, the next stride or the host's count, in turn."""
     pairing, evidence = box.pairing, side.evidence
     counted = _counted_from_length(output, box, side) or next(iter(evidence.launched), None)
+    if evidence.guard is not None and evidence.guard.grain and _counts_vectors(output, side, evidence.guard):
+        grain = evidence.guard.grain
+        evidence.guard = Extent(floor_div(evidence.guard.size, t.const(grain)) * grain, "guard", fine=False)
     if evidence.guard is not None and not side.misguarded:
         size, base = evidence.guard.size, output.in_first_round(pairing.bind(box.layout.base))
         if sizes_in(base).isdisjoint(sizes_in(size)):
@@ -134,6 +138,16 @@ def _measure(output: Output, box: Box, side: Side) -> None:
         side.dispute = evidence.standing_doubt
     if side.extent.source in ("count", "tile") and side.dispute is None and not evidence.counted:
         side.dispute = _rounded_inner_axis(pairing, evidence)
+
+
+def _counts_vectors(output: Output, side: Side, guard: Extent) -> bool:
+    """`i < n / 2` on pairs is about half of n pairs, and not about n scalars, where a length or an offset says so."""
+    pairing, vector = output.pairing, output.pairing.bind(side.dimension.stride or t.ZERO) * guard.grain
+    if output.length is not None and not output.is_slice and output.length.room is guard.size * vector:
+        return True
+    own = (each.offset for each in pairing.footprint.outputs if each.region == output.region)
+    starts = {pairing.bind(offset - varying_part(offset)) for offset in own}
+    return len(starts) > 1 and not sizes_in(guard.size).isdisjoint(sizes_in(*starts))
 
 
 def _counted_from_length(output: Output, box: Box, side: Side) -> Extent | None:
@@ -207,6 +221,8 @@ def _item(output: Output, box: Box, side: Side) -> int:
     step = box.static_step(side)
     if output.has_fields and side is box.sides[0]:
         return min(step, max((box.region.type.size or 1) // box.layout.unit, 1))
+    if side.extent.source == "count" and not side.extent.fine and box.pairing.bind(box.layout.base).lo > 0:
+        step = side.evidence.advance.value or step  # the stores start within each item, so they are for a part of it
     shared = output.in_place or output.is_slice or output.filled or (output.length and not output.is_sized)
     return step if shared and not side.extent.fine else 1
 

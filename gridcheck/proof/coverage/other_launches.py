@@ -101,6 +101,9 @@ def _writes(box: Box, case: Pairing, layout: Layout, offset: Term, every: bool) 
     if not layout.exact or not theirs.keys() <= set(strides) or shift is not t.ZERO:
         raise Unfitting
     guess = {counter: _round_of(counter, targets) for counter in rounds.values()}
+    for loop in case.launch.loops if box.overlapping else ():
+        if loop.counter in rounds and loop.count is not None:  # the last round may go beyond its stretch
+            guess[rounds[loop.counter]] = t.minimum(guess[rounds[loop.counter]], loop.count - 1)
     free = {counter: t.symbol(counter.name, 0, counter.hi, t.THREAD) for counter in rounds.values()}
     made = renamed(case.context)
 
@@ -109,7 +112,7 @@ def _writes(box: Box, case: Pairing, layout: Layout, offset: Term, every: bool) 
 
     for index, piece in enumerate(layout.pieces):
         coordinates = [theirs[stride].coordinates[index] if stride in theirs else t.ZERO for stride in strides]
-        guessed = t.any_of(writer.writes for writer in writers(piece, coordinates, targets, bind))
+        guessed = t.any_of(writer.writes for writer in writers(piece, coordinates, targets, bind, box.overlapping))
         lands = (t.equal(bind(c), target) for c, target in zip(coordinates, targets, strict=True))
         some = t.all_of([made, bind(piece.domain), without_data(bind(piece.guard)), *lands])
         in_range = (t.within(value, counter.hi + 1) for counter, value in guess.items())

@@ -24,6 +24,7 @@ from gridcheck.proof.coverage.other_launches import FinerElements, Unfitting, ot
 from gridcheck.proof.coverage.probes import unwritten_corner
 from gridcheck.proof.coverage.reductions import summed_inputs
 from gridcheck.proof.coverage.stand_ins import with_stand_ins
+from gridcheck.proof.coverage.tickets import overfull_lists
 from gridcheck.proof.coverage.trust import Trust, taken_on_trust
 from gridcheck.proof.layout.dimensions import by_start, layout_of
 from gridcheck.proof.layout.evidence import sizes_in
@@ -119,7 +120,8 @@ def examine(subject: Subject) -> Coverage:
         # What a kernel reads is no part of `proved`, so only a fault counts.
         with suppress(Undecided, SolverLimit):
             unread = _gap(subject, box, in_place=False)
-            if unread and (unread.cause in ("grid", "threads") or unread.side.extent.source != "guard"):
+            stated = unread and unread.cause == "guard" and unread.side.extent.source != "guard"
+            if unread and (stated or unread.cause in ("grid", "threads")):
                 coverage.defects.append(unread)
     for trust in coverage.trusted:
         subject.assume(*trust)
@@ -146,6 +148,7 @@ def _examine_pairing(subject: Subject, pairing: Pairing) -> Coverage:
         if own.defects or coverage.hopeless:
             coverage.give_up(_STOPPED)
             break
+    coverage.spills += overfull_lists(subject, pairing) if coverage.clean else ()
     if planning and not any(defect.side.extent.source == "length" for defect in coverage.defects):
         return Coverage(spills=list(room.overruns(subject, pairing, footprint.outputs)))
     return coverage
@@ -257,17 +260,18 @@ def _check(subject: Subject, claims: Claims) -> Coverage:
 
 
 def _gap(subject: Subject, box: Box, in_place: bool, every: bool = False) -> Defect | None:
-    solver, some = subject.solver, t.FALSE
+    solver = subject.solver
     if solver.counterexample(box.context, box.missed) is None:
         return None
-    try:
-        box.elsewhere, some = written_by_others(subject, box, every)
-    except Unfitting:
-        if every:
-            raise
-        reason = f"another launch writes a part of `{box.region.name}`, and the two cannot be fitted together"
-        raise Undecided(reason) from None
     for attempt in (box, replace(box, overlapping=True)):
+        try:
+            attempt.elsewhere, some = written_by_others(subject, attempt, every)
+        except Unfitting:
+            if every:
+                raise
+            reason = f"another launch writes a part of `{box.region.name}`, and the two cannot be fitted together"
+            raise Undecided(reason) from None
+        box.elsewhere = attempt.elsewhere
         goal = t.both(attempt.missed, box.has_room)
         if (model := solver.counterexample(box.context, goal)) is None:
             break

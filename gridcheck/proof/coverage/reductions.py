@@ -10,6 +10,7 @@ from gridcheck.proof.coverage.box import Box, Side
 from gridcheck.proof.coverage.claims import claims_on
 from gridcheck.proof.coverage.other_launches import others_on
 from gridcheck.proof.coverage.output import Output
+from gridcheck.proof.coverage.room import stated_length
 from gridcheck.proof.coverage.sized import sized_box
 from gridcheck.proof.layout.dimensions import layout_of
 from gridcheck.proof.layout.evidence import sizes_in
@@ -30,7 +31,11 @@ def summed_inputs(subject: Subject, pairing: Pairing) -> Iterator[Box]:
     footprint = pairing.footprint
     reads = list(dict.fromkeys(a for a in footprint.accesses if not a.store and a.region.space == "buffer"))
     placing = IDS.intersection(subterms((store.offset for store in footprint.outputs), t.THREAD))
-    summed = {read.region for read in reads if _is_shared_out(read, placing)} - {a.region for a in footprint.outputs}
+    shared = {read.region for read in reads if _is_shared_out(read, placing)}
+    # What one thread sums alone can only fall short of a length that the host states.
+    serial = {read.region for read in reads if _is_looped_over(read)} - shared
+    sized = {region for region in serial if (length := stated_length(region, pairing)) and length.exact}
+    summed = (shared | sized) - {store.region for store in footprint.outputs}
     reads = [read for read in reads if read.region in summed]
     if not reads or len(reads) > _MOST_READS or footprint.gaps:
         return
@@ -47,20 +52,20 @@ def summed_inputs(subject: Subject, pairing: Pairing) -> Iterator[Box]:
             if sides and box.layout.exact:
                 first = (t.equal(side.target, 0) for side in box.sides if side not in sides)
                 box.only_if = t.all_of(first)
-                yield box
+                yield from [box] * (region in shared)
                 if bound and not case.launch.loops and not others_on(subject, box, bound.buffer):
                     yield from _as_laid_out(claims.output, box, sides)
 
 
 def _as_laid_out(output: Output, box: Box, summed: list[Side]) -> Iterator[Box]:
-    """The input is longer than the guard says where the host states so, or where the guard is one factor of a row."""
+    """All of an input that the host sizes must be read, and all of a row of which the guard is one factor."""
     longer = {}
     for own, stated in zip(box.sides, (sized_box(output, box) or box).sides, strict=True):
         row = own.evidence.stride
         others = exact_quotient(row.size, own.extent.size) if row and box.layout.base is t.ZERO else None
-        if own in summed and stated.extent.size is not own.extent.size:
+        if own in summed and stated.extent.source == "length":
             longer[own] = stated.extent
-        elif own in summed and row and others and sizes_in(others):
+        elif own in summed and row and others and (sizes_in(others) or (others is t.ONE and output.is_sized)):
             longer[own] = row
     if longer:
         yield box.with_extents(longer)
@@ -73,6 +78,10 @@ def _is_shared_out(read: Access, placing: frozenset[t.Term]) -> bool:
     return any(own and own.isdisjoint(placing - {FLAT, *LOCAL}) for own in ids)
 
 
+def _is_looped_over(read: Access) -> bool:
+    bounded = (symbols(b.varying) for b in bounds(read.guard) if b.always and b.limit.value is None)
+    return any(IDS.isdisjoint(used) and not {*used}.isdisjoint(symbols(read.offset)) for used in bounded)
+
+
 def _is_summed(side: Side, outward: set[t.Term]) -> bool:
-    threads = any(variable.role != "loop" for variable in side.evidence.variables)
-    return side.extent.source == "guard" and threads and outward.isdisjoint(symbols(*side.dimension.coordinates))
+    return side.extent.source == "guard" and outward.isdisjoint(symbols(*side.dimension.coordinates))

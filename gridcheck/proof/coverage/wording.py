@@ -12,6 +12,8 @@ from gridcheck.records.launch import AXES
 
 
 def rule_of(defect: Defect) -> str:
+    if defect.box.reads and defect.cause == "guard" and defect.tail:
+        return "tile-not-divisor"  # an unrolled sum with nothing for the rest
     if defect.side.misguarded or (defect.cause == "guard" and defect.tail and defect.guarded):
         return "edge-guard"
     if defect.cause == "threads":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
@@ -294,6 +295,8 @@ def _from_launch(
     evidence.readings = list(dict.fromkeys([*evidence.readings, *numerators(top.asked, pairing.run.quotients)]))
     sizes = {1, (region.type.size or 1) // layout.unit, *(p.access.size // layout.unit for p in layout.pieces)} - {0}
     pitch = exact_quotient(pairing.bind(dimension.stride or t.ZERO), t.const(layout.unit))
+    counts = {reading: _in_elements(reading, pairing) for reading in evidence.readings}
+    evidence.readings = [count or reading for reading, count in counts.items()]
     for reading in evidence.readings:
         scale = exact_quotient(advance, reading.divisor)
         whole_rows = reading.divisor.value == 1
@@ -301,7 +304,7 @@ def _from_launch(
         if scale is None and _counts_rest(reading, top, pairing):
             evidence.launched.append(Extent(top.asked * advance, "count", fine=False))
             continue
-        if whole_rows and not _divides_exactly(reading.total, pairing):
+        if whole_rows and reading not in counts.values() and not _divides_exactly(reading.total, pairing):
             evidence.doubt = f"grid axis {top.axes} is rounded, {_UNNAMED}"
         elif not reading.plain:
             evidence.doubt = f"the grid is off a size by a number, {_UNNAMED}"
@@ -326,6 +329,17 @@ def _from_launch(
     evidence.launched.sort(key=lambda extent: (extent.size not in evidence.tested, extent.doubtful))
     if evidence.launched:
         evidence.doubt = None
+
+
+def _in_elements(reading: Numerator, pairing: Pairing) -> Numerator | None:
+    """A buffer's length that is divided by the size of its elements is a count, and that size is no tile."""
+    length, divisor = reading.total - t.polynomial(reading.total).get((), 0), reading.divisor.value
+    for region in pairing.footprint.regions if divisor and length.op == "sym" and length.parts else ():
+        bound, size = buffer_of(region, pairing), math.gcd(divisor or 1, region.type.size or 1)
+        measured = bound and length.parts == (bound.buffer,) and pairing.run.length_of(bound.buffer) is length
+        if measured and size > 1 and 0 <= (length - reading.total).lo < size:
+            return Numerator(floor_div(length, t.const(size)), floor_div(reading.divisor, t.const(size)))
+    return None
 
 
 def _are_unlike(dimension: Dimension, layout: Layout, pairing: Pairing) -> bool:

@@ -1,0 +1,33 @@
+"""Launches that take a part of a buffer: one that they mean to, or one that falls short."""
+
+from proof.small_engine import table_test
+
+NEW = "out = library->device()->newBuffer(4 * (%s), 0); enc->setBuffer(out, 0, 1); "
+ROW = "GROUPS(UP(n, 64), 1, 1, 64, 1, 1)"
+UNROLLED = """device const float* row = in + p.x * a.n; float x = 0; uint i = 0;
+  for (; i + 2 <= a.n; i += 2) x += row[i] + row[i + 1]; %s out[p.x] = x;"""
+TABLE = "NEED(in->length() == size_t(m) * n * 4); THREADS(m, 1, 1, 32, 1, 1)"
+APPEND = "if (p.x < a.n && in[p.x] < 1) "
+APPEND += "out[atomic_fetch_add_explicit((device atomic_uint*)ids, 1, memory_order_relaxed)] = 1;"
+PAIRS = "if (p.x < a.n / 2) { device float2* z = (device float2*)out; z[p.x] += 1; z[a.n - 1 - p.x] += 1; }"
+ROUNDS = NEW % "2 * k * n" + "for (uint32_t i = 0; i < k; ++i) { enc->setBuffer(out, %d * i * n, 1); " + ROW + "; }"
+
+reports, test_each_part_gets_its_verdict = table_test(
+    [
+        (UNROLLED % "", TABLE, "tile-not-divisor"),
+        (UNROLLED % "if (i < a.n) x += row[i];", TABLE, "proved"),
+        # A count from another buffer's length.
+        ("out[p.x] = in[p.x];", "THREADS(in->length() / 4, 1, 1, 64, 1, 1)", "proved"),
+        ("out[p.x] = in[p.x];", "GROUPS(in->length() / 4 / 64, 1, 1, 64, 1, 1)", "tile-not-divisor?"),
+        # Work in place on half of the pairs, and on a part of each item.
+        (PAIRS, "GROUPS(UP(n / 2, 64), 1, 1, 64, 1, 1)", "proved"),
+        ("out[g.x * 128 + 32 + l.x] += 1;", "GROUPS(m, 1, 1, 32, 1, 1)", "proved"),
+        # A list needs a place for each number that can be drawn.
+        (APPEND * 2, NEW % "2 * n" + ROW, "proved"),
+        (APPEND * 2, NEW % "n" + ROW, "grid-overrun?"),
+        (APPEND + "else " + APPEND, NEW % "n" + ROW, "proved"),
+        # Rounds that overlap leave the end unwritten.
+        ("if (p.x < a.n) ((device float2*)out)[p.x] = 1;", ROUNDS % 8, "proved"),
+        ("if (p.x < a.n) ((device float2*)out)[p.x] = 1;", ROUNDS % 4, "grid-undercover"),
+    ]
+)
