@@ -66,6 +66,7 @@ class Touch:
     node: int = 0
     by_data: bool = False  # invented data went into the offsets
     invented: bool = False  # some of what is read had no value
+    accumulates: bool = False  # it is the store of an atomic sum, or of the like, whose order among them is free
 
     @property
     def size(self) -> int:

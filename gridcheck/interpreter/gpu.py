@@ -165,7 +165,7 @@ class Gpu:
             return zeros[0] if layout.single else zeros
         return guessed(result) if type(address) is Guess else result
 
-    def store(self, address: Value, layout: Packing, value: Value, atomic: bool = False) -> None:
+    def store(self, address: Value, layout: Packing, value: Value, atomic: bool = False, sums: bool = False) -> None:
         if type(address) is int:
             memory = self.memories.get(address >> OFFSET_BITS)
             if type(memory) is Private:
@@ -178,7 +178,7 @@ class Gpu:
             else:
                 assert isinstance(memory, Window)
                 access = self._access(memory, True, atomic, offsets, layout)
-                access.by_data = type(address) is Guess
+                access.by_data, access.accumulates = type(address) is Guess, sums
                 self._write(Transfer(access, lowest, highest, self.batch.group, self.limits.memory), value)
         self.mask = whole
         if type(address) is Guess or whole.guessed:

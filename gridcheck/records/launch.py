@@ -119,6 +119,12 @@ class Placed(Object):
     def joined(self, condition: Term, other: Placed) -> Value:
         return replace(self, value=merge(condition, self.value, other.value)) if self.at == other.at else None
 
+    def spanning(self, end: Placed, number: Callable[[Term, Term], Term]) -> Value:
+        first, last = self.value, end.value
+        if isinstance(first, BufferSlice) and isinstance(last, BufferSlice) and first.buffer is last.buffer:
+            return replace(self, value=BufferSlice(first.buffer, number(first.offset, last.offset)))
+        return None
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Constant(Placed):

@@ -33,6 +33,10 @@ class Object:
         """`condition ? self : other` for another of this class, or None to keep both in a `Choice`."""
         return self if self == other else None
 
+    def spanning(self, end: Any, number: Callable[[Term, Term], Term]) -> Value:
+        """One value for every round of a loop that turns this into `end`, if they differ only in numbers."""
+        return None
+
 
 Value: TypeAlias = Term | Object | None
 

@@ -93,7 +93,9 @@ class Races(Observer):
             self._signalled = self._time  # threads may be handing data over through a flag or a counter
         if access.by_data and not access.atomic:
             self._update_by_data(access)
-        if access.certain and (access.window.writable or access.store):
+        # Data may choose whether threadgroup memory is accessed, or where it is read, and a barrier is needed still.
+        steered = access.window.stride and (access.accumulates or not (access.by_data and access.store))
+        if (access.certain or steered) and (access.window.writable or access.store):
             entry = _Entry(access, self._time, self._batch, self._clock, self._exchanged, self._signalled)
             self._logs[access.window.buffer].append(entry)
             self._logged += access.lanes.size
@@ -180,7 +182,20 @@ class _Log:
         atomic = self._of([entry.access.atomic for entry in self.entries])
         kept = (self.cell[earlier] == self.cell[later]) & (self.thread[earlier] != self.thread[later])
         kept &= ~(atomic[earlier] & atomic[later])
+        certain = self._of([entry.access.certain for entry in self.entries])
+        starts, sums = self._restarted()
+        earlier, later = np.concatenate([earlier[kept], starts]), np.concatenate([later[kept], sums])
+        kept = certain[earlier] | certain[later]
         return earlier[kept], later[kept]
+
+    def _restarted(self) -> tuple[Array, Array]:
+        """Each atomic sum with the store that it starts from, which has to come first, however it is made."""
+        summing = self._of([entry.access.accumulates for entry in self.entries])
+        starts, sums = np.flatnonzero(self.store & ~summing), np.flatnonzero(summing)
+        following = np.searchsorted(starts, sums)
+        starts, sums = starts[following[following > 0] - 1], sums[following > 0]
+        kept = (self.cell[starts] == self.cell[sums]) & (self.thread[starts] != self.thread[sums])
+        return starts[kept], sums[kept]
 
     def _barrier_times(self, earlier: Array, later: Array) -> tuple[Array, Array]:
         """When both threads were last at a barrier that orders the pair, and when either last skipped one."""
@@ -270,7 +285,7 @@ class _Log:
         fault = Fault(rule, "error", message + _ENDINGS[rule], second.line, window.name, window.space, window.slot)
         if within_simd:  # these threads run in step on today's GPUs, unless the compiler reorders the accesses
             fault = replace(fault, severity="warning", message=f"{message}, with no simdgroup_barrier between")
-        return replace(fault, other=first.line)
+        return replace(fault, other=first.line, by_data=not (first.certain and second.certain))
 
 
 _ENDINGS = {

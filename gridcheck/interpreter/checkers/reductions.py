@@ -12,7 +12,7 @@ from gridcheck.interpreter.buffers import Buffer
 from gridcheck.interpreter.checkers.bounds import element
 from gridcheck.interpreter.checkers.faults import Fault, serial_of, thread_name
 from gridcheck.interpreter.checkers.touches import overlaps
-from gridcheck.interpreter.events import Observer, Touch
+from gridcheck.interpreter.events import Line, Observer, Touch
 from gridcheck.interpreter.flow import Flow
 from gridcheck.interpreter.lanes import Batch
 from gridcheck.interpreter.scalars import Array
@@ -29,30 +29,40 @@ class Reductions(Observer):
         self._accesses: dict[int, tuple[Touch, Batch]] = {}
         self._shared_load: Touch | None = None
         self._gathering: list[tuple[Touch, Batch]] = []  # the loads of threadgroup memory that a SIMD group then sums
-        self._cooperates = False
+        self._rounds: dict[Line, list[Touch]] = {}  # the first two loads at each line, in this batch
+        self._split: Touch | None = None  # a load that a whole threadgroup shares out, and that a SIMD group sums
+        self._exchanges = False  # SIMD groups can hear of each other
 
     def begin(self, batch: Batch) -> None:
         self._batch, self._shared_load = batch, None
+        self._rounds = {}
 
     def access(self, access: Touch) -> None:
         if access.node:
             self._accesses[access.node] = access, self._batch
+        self._exchanges |= bool(access.window.stride) or access.atomic
+        if access.node and access.certain and not access.store and not self._exchanges:
+            rounds = self._rounds.setdefault(access.line, [])
+            rounds += [access][: 2 - len(rounds)]
         if access.window.stride:
-            self._cooperates = True
             self._shared_load = access if access.node and access.certain and not access.store else None
-
-    def exchange(self) -> None:
-        self._cooperates = True
 
     def reduce(self, operand: int) -> None:
         if self._shared_load and self.flow.comes_from(operand, self._shared_load.node):
             self._gathering.append((self._shared_load, self._batch))
+        for rounds in () if self._exchanges or self._split else self._rounds.values():
+            if _is_shared_out(rounds, self._batch) and all(self.flow.comes_from(operand, r.node) for r in rounds):
+                self._split = rounds[0]
 
     @property
     def faults(self) -> list[Fault]:
         """Only for a run that came to its end."""
         short = [found for load, batch in self._gathering for found in _short_groups(load, batch)]
-        gathers = self._cooperates and set(self._writers()) == {1}
+        gathers = set(self._writers()) == {1}
+        if self._split and not self._exchanges and self.scatters:  # so it leaves no partial results for a later pass
+            window = self._split.window
+            message = f"the threadgroup shares out `{window.name}`, and each SIMD group's result has only its own share"
+            return [Fault(_RULE, "warning", message, self._split.line, window.name, window.space, window.slot)]
         if not (short or gathers):
             return []
         live = self._live()
@@ -114,6 +124,15 @@ class Reductions(Observer):
                 message = f"{thread} reads {place}, which never reaches the result"
                 where = (access.line, window.name, window.space, window.slot)
                 yield Fault(_RULE, "warning", message, *where, of_reduction=True)
+
+
+def _is_shared_out(rounds: list[Touch], batch: Batch) -> bool:
+    """Whether a loop reads one run of elements in steps of the whole threadgroup, which has several SIMD groups."""
+    first, threads = rounds[0], int(batch.threads[0])
+    if len(rounds) < 2 or threads <= SIMD_WIDTH or first.lanes.size < threads or first.window is not rounds[1].window:
+        return False
+    run = np.append(first.offsets[:threads], rounds[1].offsets[:1])
+    return bool(first.lanes[threads - 1] == threads - 1 and (np.diff(run) == first.size).all())
 
 
 def _lost_lanes(load: Touch, batch: Batch, needed: Array) -> Array:

@@ -44,7 +44,9 @@ def _queues(m: Gpu, address: Value) -> tuple[Array, Array]:
     return lanes[order], index - np.maximum.accumulate(index * starts)
 
 
-def _serially(m: Gpu, address: Value, layout: Packing, update: Callable[..., Number], operands: list[Value]) -> Value:
+def _serially(
+    m: Gpu, address: Value, layout: Packing, update: Callable[..., Number], operands: list[Value], sums: bool = False
+) -> Value:
     """Gives what each lane found there. All the lanes of a queue store its last value."""
     scalar = layout.parts[0][1]
     loaded = m.load(address, layout, atomic=True)
@@ -61,14 +63,15 @@ def _serially(m: Gpu, address: Value, layout: Packing, update: Callable[..., Num
     old, new = np.zeros(m.batch.size, scalar.make), np.zeros(m.batch.size, scalar.make)
     if lanes.size:
         old[lanes], new[lanes] = found, left[last[np.cumsum(ranks == 0) - 1]]
-    m.store(address, layout, m.flow.derived(new, (loaded, *operands)), atomic=True)
+    m.store(address, layout, m.flow.derived(new, (loaded, *operands)), atomic=True, sums=sums)
     result = m.flow.derived(old, (loaded, *operands))
     return guessed(result) if m.mask.guessed else result
 
 
 def _fetch(call: Signature) -> Model:
     layout, update = _held(call), _UPDATES[call.name.split("_")[-2]]
-    return lambda m, this, arguments: _serially(m, arguments[0], layout, update, arguments[1:2])
+    sums = update is not _UPDATES["exchange"]
+    return lambda m, this, arguments: _serially(m, arguments[0], layout, update, arguments[1:2], sums)
 
 
 def _compare_exchange(call: Signature) -> Model:

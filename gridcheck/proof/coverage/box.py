@@ -11,7 +11,7 @@ from gridcheck.link.pairing import Pairing
 from gridcheck.proof.layout.borders import border_tests, last_places
 from gridcheck.proof.layout.dimensions import Dimension, Layout, digits_of
 from gridcheck.proof.layout.evidence import Evidence, Extent
-from gridcheck.proof.layout.guards import bounds, uniform_part, without_data
+from gridcheck.proof.layout.guards import bounds, tests_of_place, uniform_part, without_data
 from gridcheck.proof.layout.inverse import Writer, writers
 from gridcheck.proof.layout.linearize import Piece
 from gridcheck.proof.verdict.witness import not_empty
@@ -64,6 +64,7 @@ class Box:
     room: Term | None = None  # the bytes that the host provides from where it binds the buffer
     overlapping: bool = False  # whether to allow for tiles that overlap, which costs the solver more
     reads: bool = False  # it is the input of a reduction, and its pieces are loads
+    selective: bool = False  # its guards pick the elements to update, and leave the others as they are
 
     @cached_property
     def context(self) -> Term:
@@ -91,6 +92,8 @@ class Box:
     @cached_property
     def borders(self) -> dict[Piece, Term]:
         """For each store, the tests by which it leaves out elements for where they lie."""
+        if self.selective:
+            return {piece: t.all_of(tests_of_place(piece.guard)) for piece in self.layout.pieces}
         found = {}
         for index, piece in enumerate(self.layout.pieces):
             digits = [[s for s, _ in digits_of(c, piece, self.pairing.bind)] for c in self.coordinates(index)]

@@ -78,6 +78,9 @@ def claims_on(
 ) -> Claims:
     """`alone` says that the layout has all the kernel's stores to the region."""
     output, box = Output(pairing, region, layout), Box(pairing, region, layout)
+    # A compare and exchange: a thread updates several places, which a table or an input picks.
+    several = len(layout.pieces) > 1 and not any(piece.access.atomic for piece in layout.pieces)
+    box.selective = several and output.in_place and (not layout.exact or pairing.bind(layout.base).value is None)
     strided = sum(dimension.stride is not None for dimension in layout.dimensions)
     for index, dimension in enumerate(layout.dimensions):
         names = [_unit_name(region, layout)] if strided == 1 else _NAMES
@@ -115,7 +118,8 @@ def _measure(output: Output, box: Box, side: Side) -> None:
         evidence.guard = Extent(floor_div(evidence.guard.size, t.const(grain)) * grain, "guard", fine=False)
     if evidence.guard is not None and not side.misguarded:
         size, base = evidence.guard.size, output.in_first_round(pairing.bind(box.layout.base))
-        if sizes_in(base).isdisjoint(sizes_in(size)):
+        within_tile = base.hi < (evidence.advance * pairing.bind(side.dimension.stride or t.ZERO)).lo
+        if within_tile or sizes_in(base).isdisjoint(sizes_in(size)):
             side.extent = evidence.guard
         else:  # The guard is about all of the output, and an input picks the part that this launch writes.
             side.extent = replace(counted or side.extent, size=t.minimum(size, (counted or side.extent).size))

@@ -58,6 +58,7 @@ class Coverage:
     trusted: list[Trust] = field(default_factory=list)
     boxes: list[Box] = field(default_factory=list)
     whole: list[tuple[Pairing, Region]] = field(default_factory=list)  # outputs that this launch alone must fill
+    left_to_it: list[Box] = field(default_factory=list)  # the host sizes them, and no other launch binds them
     shortfalls: list[Obligation] = field(default_factory=list)  # ways in which a store may be skipped altogether
     spills: list[Obligation] = field(default_factory=list)  # ends of buffers that must not be passed
     skipped: bool = False  # it was proved before
@@ -163,7 +164,9 @@ def _examine_case(subject: Subject, case: Pairing, outputs: dict[Region, list[Pi
     boxes = coverage.boxes
     coverage.shortfalls += filter(None, (skipped.on_size(subject, box, boxes) for box in boxes))
     context = t.all_of([case.context, *(box.context for box in boxes)])
-    if case.solver.possible(context, t.negate(t.any_of(box.enabled for box in boxes))):
+    idle = t.negate(t.any_of(box.enabled for box in boxes))
+    if case.solver.possible(context, idle):
+        coverage.shortfalls += [skipped.altogether(subject, box, idle) for box in coverage.left_to_it[:1]]
         coverage.give_up(f"on some inputs {case.footprint.function} writes nothing")
     coverage.shortfalls += skipped.idle_axes(subject, case, [piece for found in outputs.values() for piece in found])
     return coverage
@@ -249,6 +252,8 @@ def _check(subject: Subject, claims: Claims) -> Coverage:
     if _may_be_unbound(box):
         coverage.give_up(f"on some inputs no buffer is bound for `{name}`")
     bound = buffer_of(box.region, box.pairing)
+    if claims.sized and box.enabled is not t.TRUE and not (bound and others_on(subject, box, bound.buffer)):
+        coverage.left_to_it += [] if box.pairing.launch.loops else [box]
     alone = claims.is_whole or output.skips_its_start or claims.volume is not None
     if alone and not (bound and others_on(subject, box, bound.buffer)):
         coverage.whole += [(box.pairing, box.region)] * claims.is_whole

@@ -32,9 +32,9 @@ def summed_inputs(subject: Subject, pairing: Pairing) -> Iterator[Box]:
     reads = list(dict.fromkeys(a for a in footprint.accesses if not a.store and a.region.space == "buffer"))
     placing = IDS.intersection(subterms((store.offset for store in footprint.outputs), t.THREAD))
     shared = {read.region for read in reads if _is_shared_out(read, placing)}
-    # What one thread sums alone can only fall short of a length that the host states.
-    serial = {read.region for read in reads if _is_looped_over(read)} - shared
-    sized = {region for region in serial if (length := stated_length(region, pairing)) and length.exact}
+    # What one thread sums alone, or no guard bounds, can only fall short of a length that the host states.
+    others = {read.region for read in reads if _is_looped_over(read) or _is_spread(read, footprint.outputs)} - shared
+    sized = {region for region in others if (length := stated_length(region, pairing)) and length.exact}
     summed = (shared | sized) - {store.region for store in footprint.outputs}
     reads = [read for read in reads if read.region in summed]
     if not reads or len(reads) > _MOST_READS or footprint.gaps:
@@ -48,11 +48,15 @@ def summed_inputs(subject: Subject, pairing: Pairing) -> Iterator[Box]:
                 continue
             claims = claims_on(case, region, layout_of(found[region], case), ())
             box, bound = replace(claims.own, reads=True), buffer_of(region, case)
-            sides = [side for side in box.sides if _is_summed(side, outward)]
+            sides = [side for side in box.sides if _is_summed(side, outward) or _is_swept(side, outward)]
             if sides and box.layout.exact:
                 first = (t.equal(side.target, 0) for side in box.sides if side not in sides)
-                box.only_if = t.all_of(first)
-                yield from [box] * (region in shared)
+                # Differences of neighbours read nothing of a row that is too short for one.
+                slack = max((b.slack for piece in found[region] for b in bounds(piece.guard)), default=0)
+                long_enough = (t.at_least(side.extent.size, slack + 1) for side in sides if slack > 0)
+                box.only_if = t.all_of([*first, *long_enough])
+                guarded = all(side.extent.source == "guard" and _is_summed(side, outward) for side in sides)
+                yield from [box] * (region in shared and guarded)
                 if bound and not case.launch.loops and not others_on(subject, box, bound.buffer):
                     yield from _as_laid_out(claims.output, box, sides)
 
@@ -83,5 +87,19 @@ def _is_looped_over(read: Access) -> bool:
     return any(IDS.isdisjoint(used) and not {*used}.isdisjoint(symbols(read.offset)) for used in bounded)
 
 
+def _is_spread(read: Access, stores: list[Access]) -> bool:
+    """Whether the threads of a threadgroup read different places, and one of them stores for all."""
+    chosen = (test for store in stores for test in t.conjuncts(store.guard) if test.op == "eq")
+    return not {FLAT, *LOCAL}.intersection(symbols(*chosen)).isdisjoint(symbols(read.offset))
+
+
+def _is_swept(side: Side, outward: set[t.Term]) -> bool:
+    """Whether a threadgroup walks the whole axis tile by tile, in a loop that moves no output."""
+    counters = {*symbols(*side.dimension.coordinates, kinds=t.THREAD)} - outward
+    roles = {variable.role for variable in side.evidence.variables}
+    return side.extent.source == "guard" and bool(counters) and "loop" in roles and roles <= {"loop", "local"}
+
+
 def _is_summed(side: Side, outward: set[t.Term]) -> bool:
-    return side.extent.source == "guard" and outward.isdisjoint(symbols(*side.dimension.coordinates))
+    by_threads = any(variable.role == "local" for variable in side.evidence.variables)
+    return (side.extent.source == "guard" or by_threads) and outward.isdisjoint(symbols(*side.dimension.coordinates))

@@ -60,6 +60,9 @@ def volume_of(output: Output, box: Box) -> Term | None:
     if any(s.evidence.counted or s.dispute or s.dimension.placed for s in box.sides):
         return None
     if layout.exact:
+        outer = box.sides[-1]
+        if len(layout.pieces) > 1 and box.pairing.solver.possible(box.context, box.beyond(outer, outer.extent.size)):
+            return None  # some store is to a plane that follows those which the guard counts
         volume = box.sides[-1].extent.size * bind(box.sides[-1].dimension.stride or t.ZERO)
     else:
         spans = (p.access.size * math.prod(s.hi + 1 for s in own) for p, own in zip(layout.pieces, loose, strict=True))

@@ -54,6 +54,20 @@ def on_size(subject: Subject, box: Box, beside: Sequence[Box]) -> Obligation | N
     )
 
 
+def altogether(subject: Subject, box: Box, idle: Term) -> Obligation:
+    """`idle` holds where the kernel writes no output at all, so that no flag has merely switched this one off."""
+    name, inputs = box.region.name, sorted(symbols(idle), key=show)
+    return Obligation(
+        t.both(box.context, idle),
+        f"`{name}` is never written, since the kernel stores nothing on this input",
+        inputs,
+        "write it on that path too, or refuse such an input",
+        box.pairing,
+        kernel_places(subject, box.layout.pieces[0].access.calls, f"writes `{name}` only if {show(box.enabled)}"),
+        excuse=lambda: Excuse(Basis.STATED, inputs, show(box.enabled)),
+    )
+
+
 def on_data(subject: Subject, box: Box) -> Obligation | None:
     """For a box that the host sizes and that is covered if every test of data passes."""
     pairing, pieces = box.pairing, box.layout.pieces

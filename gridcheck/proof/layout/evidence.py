@@ -105,10 +105,10 @@ def gather(
         above = [v for v, step in digits if v is not evidence.top and v.size.value != 1 and magnitude(step) > reach]
         evidence.inner = any(v.role == "local" or v.size.hi <= _SHORT_LOOP for v in above)
         evidence.advance *= evidence.top.width
-    _from_guards(evidence, dimension, layout, pairing)
     if dimension.stride is not None and not dimension.placed:
         evidence.shapes = list(_shapes(dimension, layout, region, pairing))
         evidence.stride = _next_stride(dimension, layout, pairing)
+    _from_guards(evidence, dimension, layout, pairing)
     if len(evidence.variables) == 1 and evidence.advance.value == 1 and not (evidence.tested or evidence.shapes):
         evidence.shapes += [Extent(size, "shape") for size in read_extents(evidence.variables[0], pairing, sampled)]
     _from_launch(evidence, dimension, layout, region, pairing, sampled)
@@ -173,7 +173,11 @@ def _limits(evidence: Evidence, piece: Piece, coordinate: Term, pairing: Pairing
             # `i + 1 < n` stops one short of n, unless the store has another element at `i + 1`.
             beyond = (coordinate - varying_part(coordinate)).lo + (varying_part(coordinate) - bound.varying).hi
             short = max(bound.slack - max(beyond, 0), 0) if scale.value == 1 else max(bound.slack, 0)
-            if bound.slack < 0 and _is_inclusive(limit, bound, evidence, pairing):
+            # `i < n + 2` is no slip for `i < n`, and nor is `i <= n` in rows of n + 1.
+            added = min((coordinate - varying_part(coordinate)).lo, 0) - bound.slack if scale.value == 1 else 0
+            if added > 1 or (added == 1 and evidence.stride and evidence.stride.size is limit + 1):
+                short = -added
+            elif bound.slack < 0 and _is_inclusive(limit, bound, evidence, pairing):
                 short = bound.slack
             extent = Extent((limit - short * bound.always) * scale, "guard", fine=scale.value == 1)
         stops = bound.always or _stops_at(piece.guard, bound.limit)

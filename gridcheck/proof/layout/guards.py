@@ -88,6 +88,11 @@ def tests_of_data(guard: Term) -> Iterator[Term]:
         yield guard
 
 
+def tests_of_place(guard: Term) -> Iterator[Term]:
+    """The conjuncts that differ between threads, and by nothing but where they are."""
+    return (part for part in t.conjuncts(guard) if part.kinds & (t.THREAD | t.DATA | t.LOST) == t.THREAD)
+
+
 def uniform_part(guard: Term) -> Term:
     """The conjuncts that are the same for all threads."""
     return t.all_of(part for part in t.conjuncts(guard) if not part.kinds & t.THREAD)

@@ -14,7 +14,7 @@ from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import floor_div, power_of_two, truncating_div
 from gridcheck.symbolic.rewrite import Rewriter, linear_in, mentions, substitute, subterms
 from gridcheck.symbolic.terms import Term
-from gridcheck.symbolic.values import FLOAT, Address, Pointer, Record, Sequence, Value
+from gridcheck.symbolic.values import FLOAT, Address, Object, Pointer, Record, Sequence, Value
 
 WIDEST = 1 << 63
 MAX_ITERATIONS = (1 << 40) - 1
@@ -67,6 +67,8 @@ class Generalizer:
             return moved
         if isinstance(end, Sequence) and (grown := self._covering_sequence(start, end)):
             return grown
+        if isinstance(start, Object) and type(start) is type(end) and (spanned := start.spanning(end, self._term)):
+            return spanned
         if end is FLOAT:
             return FLOAT
         return start if start == end else self._give_up(end)
