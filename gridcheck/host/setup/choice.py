@@ -201,16 +201,20 @@ def with_settings(host: HostEvaluator, entry: ir.Function, known: Setup) -> Setu
             setters = _able_to_precede(host, entry, slot, found)
             if 0 < len(setters) <= _MAX_SETTERS and not any(launch) and not any(is_counter(f, slot) for f in setters):
                 settings = known.settings | (set(setters) - set(known.functions))
-                alike = known.alike | {(each, entry.parameter_names) for each in setters if _is_alike(each, entry)}
+                alike = known.alike | {(each, names) for each in setters if any(names := _shared_names(each, entry))}
                 known = replace(known.extended(setters, [slot.record]), settings=settings, alike=alike)
     return known
 
 
-def _is_alike(setter: ir.Function, entry: ir.Function) -> bool:
-    """Whether they are two steps of one interface on the same objects, as `reshape(in, out)` and `run(in, out)` are."""
-    same = [*map(str, setter.parameter_types)] == [*map(str, entry.parameter_types)]
-    objects = bool(entry.parameter_types) and all(map(record_in, entry.parameter_types))
-    return setter.virtual and entry.virtual and same and objects and all(entry.parameter_names)
+def _shared_names(setter: ir.Function, entry: ir.Function) -> tuple[str, ...]:
+    """For each parameter, the launch's own that is the same object, as in `reshape(in, out)` and `run(in, out)`.
+
+    Only two steps of one interface are taken to share any.
+    """
+    own = {(name, str(type_)) for name, type_ in zip(entry.parameter_names, entry.parameter_types, strict=False)}
+    given = zip(setter.parameter_names, setter.parameter_types, strict=False)
+    steps = setter.virtual and entry.virtual
+    return tuple(name if steps and record_in(type_) and (name, str(type_)) in own else "" for name, type_ in given)
 
 
 def copied_limits(host: HostEvaluator) -> dict[InputKey, str]:

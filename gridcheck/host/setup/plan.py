@@ -17,7 +17,7 @@ class Setup:
         frozenset()
     )  # those of `functions` that are run for a number or a buffer, and not for a pipeline
     queues: frozenset[Slot] = frozenset()  # containers of launches, which hold just what `functions` put there
-    alike: frozenset[tuple[ir.Function, tuple[str, ...]]] = frozenset()  # those given the launch's own arguments
+    alike: frozenset[tuple[ir.Function, tuple[str, ...]]] = frozenset()  # those given arguments of the launch
     reader: str = ""  # the function that launches from an indirect buffer, whose own writes to it are followed
 
     def extended(self, functions: list[ir.Function], records: Iterable[str]) -> Setup:

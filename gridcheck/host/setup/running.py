@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from itertools import zip_longest
 
 from gridcheck.host.effects import callees
 from gridcheck.host.evaluator import HostEvaluator, argument_names
@@ -75,14 +76,15 @@ def _run_one(host: HostEvaluator, setup: Setup, function: ir.Function, steps: in
     """A subclass's method runs for its own objects. One that replaces what another stored may or may not have run."""
     lineage = lineages(host.program, last_word(host.owner)).get(class_name(function.owner), ())
     applies = is_kind_of(host, THIS, lineage)
-    names = dict(setup.alike).get(function)
+    names = dict(setup.alike).get(function, ())
     if names:
-        listed = ", ".join(f"`{name}`" for name in names)
+        listed = ", ".join(f"`{name}`" for name in names if name)
         host.premises[Premise(f"`{function.short_name}` was last given the same {listed}", function.at)] = None
 
     def run_where(condition: Term) -> None:
-        own = [f"{function.word}:{name}" for name in argument_names(function)]
-        host.branch(condition, lambda: host.enter(function, names or own), lambda: None)
+        pairs = zip_longest(names, argument_names(function))
+        given = [shared or f"{function.word}:{own}" for shared, own in pairs]
+        host.branch(condition, lambda: host.enter(function, given), lambda: None)
 
     before, host.step_limit = host.checkpoint(), host.steps + steps
     host.replaced_earlier, host.stored_earlier = False, host.stored.copy()
