@@ -141,12 +141,13 @@ def _forget_state(host: HostCore, call: Invocation, reason: str) -> None:
     for place, slot in list(host.numbers_read.items()):
         if isinstance(place.root, Term):
             reachable = bool(roots) and comes_from(place.root, roots)
+        elif any(isinstance(each, Pointer) and each.root == place.root for each in given):
+            reachable = True
+        elif isinstance(place.root, tuple) and place.root[0] == "global" and host.globals[place.root[1]].const:
+            reachable = False
         else:
-            reachable = (
-                isinstance(place.root, tuple)
-                or place.root in host.lasting
-                or any(isinstance(each, Pointer) and each.root == place.root for each in given)
-            )
+            lasts = isinstance(place.root, tuple) or place.root in host.lasting
+            reachable = lasts and (not slot.record or function.virtual or bool(host.program.definitions(function)))
         if not (reachable and host.is_set(place)):
             continue
         if (changed := may_change(host.program, function, slot)) is None:

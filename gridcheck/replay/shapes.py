@@ -10,6 +10,7 @@ from gridcheck.ir.metal import SIMD_WIDTH
 from gridcheck.link.arguments import options
 from gridcheck.link.pairing import Pairing
 from gridcheck.proof.coverage.room import Length, stated_length
+from gridcheck.proof.layout.guards import without_data
 from gridcheck.proof.verdict.origins import Origin, origin_of
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.records.footprint import Region
@@ -107,6 +108,29 @@ class Shapes:
         tile = max(filter(None, divisors), default=0)
         return tile * min(threads.hi, MAX_THREADS) + 1 if single and tile else None
 
+    @cached_property
+    def cooperating(self) -> list[int] | None:
+        """The least sizes at which a second SIMD group runs, and a long loop that fills shared memory comes round."""
+        pairing, solver = self.pairing, self.subject.solver
+        stores = [each for each in pairing.footprint.accesses if each.store and each.region.in_threadgroup]
+        goals = [t.at_least(t.product(pairing.group), 2 * SIMD_WIDTH)] if stores else []
+        for store in stores:
+            if counters := [s for s in symbols(store.guard) if _counts_rounds(s)]:
+                domain, (guard,) = pairing.on_threads(without_data(store.guard))
+                goals.append(t.all_of([domain, guard, t.at_least(counters[0], 1)]))
+                break
+        limits = t.all_of(t.equal(limit, limit.hi) for limit in self.subject.run.device_limits)
+        query, found = t.both(self._running, limits), None
+        for goal in (goal for goal in goals if goal.value is None):
+            if model := solver.attempt(solver.related(query, goal), goal):
+                query, found = t.both(query, goal), model
+        if found is None:
+            return None
+        query = solver.related(query, *goals)
+        sizes = [size for size in self.sizes if size in solver.support(query)]
+        least = solver.minimize(query, solver.attempt(query) or found, sizes)
+        return [least(size) if size in sizes else 1 for size in self.sizes]
+
     def near(self, wishes: Iterable[int]) -> Model | None:
         """A model in which each size has its wish, or is as close as the launch's condition lets it be."""
         pins = {size: min(max(wish, size.lo), size.hi) for size, wish in zip(self.sizes, wishes, strict=False)}
@@ -123,6 +147,10 @@ class Shapes:
         staffed = (t.at_least(size, 1) for size in (*pairing.grid, *pairing.group))
         allowed = t.at_least(t.const(pairing.footprint.max_threads or MAX_THREADS), t.product(pairing.group))
         return t.all_of([pairing.context, pairing.targets[0].condition, allowed, *staffed])
+
+
+def _counts_rounds(symbol: Term) -> bool:
+    return symbol.role is Role.MADE and symbol.own_kinds == t.THREAD and symbol.hi > _LARGEST_TILE
 
 
 def admitted(solver: Solver, context: Term, pins: Mapping[Term, int], firm: bool = False) -> Model | None:
@@ -158,4 +186,8 @@ def _mended(solver: Solver, group: Term, pins: dict[Term, int], firm: bool) -> M
             if found := solver.attempt(asked):
                 far = [symbol for symbol in moved if found(symbol) > 2 * pins[symbol]]
                 return solver.minimize(asked, found, far[:_MOST_MINIMIZED])
-    return None
+    # The kernel may be one for large sizes only.
+    sizes = [s for s in pins if s.hi > _LARGEST_TILE and not s.kinds & t.HANDLE and s.role is not Role.SPELLING]
+    query = t.all_of([group, *(t.equal(s, value) for s, value in pins.items() if s not in sizes and s not in blamed)])
+    found = None if firm else solver.attempt(query)
+    return found and solver.minimize(query, found, sizes)

@@ -89,6 +89,7 @@ def test_an_input_that_the_code_tests_for_sign_can_be_negative(sites):
     [
         ('std::string s = "k_" + std::to_string(n > 4 ? 64 : 32);', ["k_32", "k_64"]),
         ('char s[32]; snprintf(s, sizeof s, "k_%s_%d", n ? "a" : "b", 8);', ["k_a_8", "k_b_8"]),
+        ("std::ostringstream o; o << true << std::boolalpha << (n > 1); auto s = o.str();", ["1false", "1true"]),
         ("std::ostringstream o; o << \"k\" << 2; if (n) o << 'x'; auto s = o.str();", ["k2", "k2x"]),
         (
             'std::string s; join(s, "k", 1, "_", 2, "_", 3, "_", 4, "_", 5, "_", 6, "_", 7, "_", 8);',

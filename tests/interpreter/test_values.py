@@ -110,6 +110,17 @@ kernel void tensors(device float* a, device float* b, device float* c, constant 
   product.run(left, right, tile);
   tile.store(tensor(c, dextents<int, 2>(5, 3)));
 }
+kernel void by_element(device float* a, device float* b, device float* c) {
+  auto left = tensor(a, dextents<int, 2>(4, 3)), right = tensor(b, dextents<int, 2>(5, 4));
+  mpp::tensor_ops::matmul2d<mpp::tensor_ops::matmul2d_descriptor(3, 5, 4), execution_simdgroups<1>> product;
+  auto tile = product.get_destination_cooperative_tensor<decltype(left), decltype(right), float>();
+  product.run(left, right, tile);
+  for (ushort e = 0; e < tile.get_capacity(); ++e) {
+    if (!tile.is_valid_element(e)) continue;
+    auto at = tile.get_multidimensional_index(e);
+    c[at[1] * 5 + at[0]] = tile[e];
+  }
+}
 kernel void spin(device atomic_uint* flag) { while (!atomic_load_explicit(flag, memory_order_relaxed)) {} }
 kernel void far(device float* out) { out[1ul << 36] = 1; }
 kernel void unmodelled(device float* out) {
@@ -171,6 +182,12 @@ def test_a_tensor_product_is_cut_to_its_tensors_but_for_a_fixed_depth(kernels):
     np.testing.assert_allclose(c.data.view(np.float32).reshape(3, 5), a @ b, rtol=1e-5)
     (fault,) = examine(dispatch(kernels["tensors"], 1, 32, a, b, c, 3)).faults
     assert fault.message == "a product sums over 4 terms where its tensor has 3 left"
+
+
+def test_a_product_can_be_stored_element_by_element(kernels):
+    a, b, c = X[:12].reshape(3, 4), X[:20].reshape(4, 5), Buffer.blank("c", 60)
+    assert examine(dispatch(kernels["by_element"], 1, 32, a, b, c)).faults == []
+    np.testing.assert_allclose(c.data.view(np.float32).reshape(3, 5), a @ b, rtol=1e-5)
 
 
 def test_textures(kernels):

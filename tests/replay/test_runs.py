@@ -49,6 +49,15 @@ NORM = f"""if (t < 32) s[t] = 0; {BARRIER}
   if (t % 32 == 0) s[t / 32] = sum; {BARRIER}
   sum = simd_sum(s[t % 32]);
   if (t < n) y[t] = x[t] / sum;"""
+FIRST_GROUP_CLEARS = f"""if (t < 32) s[t] = numeric_limits<float>::max();
+  float least = simd_min(x[t]);
+  if (t % 32 == 0) s[t / 32] = least; {BARRIER}
+  least = simd_min(s[t % 32]);
+  if (t == 0) y[0] = least;"""
+ROUNDS = f"""float sum = 0;
+  for (uint k = 0; k < n; k += 1024) {{ s[t] = x[k]; {BARRIER}
+    sum += s[63 - t]; }}
+  y[t] = sum;"""
 SUM = "float sum = 0; for (uint k = t; k < stride; k += 64) sum += x[k]; sum = simd_sum(sum); if (t == 0) y[0] = sum;"
 PARTIALS = CHECKED + "x = gpu->newBuffer(n * 4, 0);" + FILL
 CONCURRENT = "MTL::DispatchTypeConcurrent"
@@ -60,6 +69,19 @@ def case(body, expected=None, before=CHECKED, grid="(n + 63) / 64", threads="64"
 
 CASES = {
     "copy": case(COPY),
+    "second_simd_group": case(
+        FIRST_GROUP_CLEARS,
+        "error missing-barrier",
+        "if (n < 1 || n > 4096) return;",
+        "1",
+        "((n + 3) / 4 + 31) / 32 * 32",
+    ),
+    "second_round": case(
+        ROUNDS,
+        "error missing-barrier",
+        "if (n < 1 || n > 65536) return;",
+        "1",
+    ),
     "unset": case(TILE, "error unset-read"),
     "unset_unless_callers_round": case(TILE, "warning unset-read", before=""),
     "unordered_whoever_calls": case("s[t] = x[i];\n if (i < n) y[i] = s[63 - t];", "error missing-barrier", before=""),

@@ -42,7 +42,9 @@ def _boundaries(shapes: Shapes) -> Iterator[Iterable[int]]:
         yield itertools.repeat(_SMALL)  # only a thread's own arrays are left to check
         return
     tile = shapes.tile
-    yield from map(itertools.repeat, filter(None, (tile + 1, _SMALL, 2 * tile + 1, shapes.past_one_each)))
+    yield itertools.repeat(tile + 1)
+    yield from filter(None, [shapes.cooperating])
+    yield from map(itertools.repeat, filter(None, (_SMALL, 2 * tile + 1, shapes.past_one_each)))
     if not shapes.unchecked:
         yield itertools.cycle((tile + 2, 3, 2))
     if len(shapes.unchecked) <= 1:
@@ -127,19 +129,22 @@ class Runs:
         if shapes.entangled and fault.space == "device" and fault.rule == "write-race":
             return None  # rows that overlap are more likely a fault of the made-up shape
         doubted = doubt_in(self.subject, shapes.pairing, *shapes.sizes) is not None
-        if not (shapes.unchecked or doubted) or self._is_general(fault, shapes):
+        if not (shapes.unchecked or doubted) or self._is_general(fault, run):
             return Sighting(fault, run, fault.severity, False)
         if doubted or (shapes.entangled and fault.space in ("device", "texture") and not fault.other):
             return None
         return Sighting(fault, run, "warning", fault.severity == "error")
 
-    def _is_general(self, fault: Fault, shapes: Shapes) -> bool:
+    def _is_general(self, fault: Fault, run: Rehearsal) -> bool:
         """Whether it also happens on the round sizes that a precondition would ask for."""
+        shapes, round_ = run.shapes, 2 * run.shapes.tile
         shows = partial(self._shows, fault, shapes)
-        return shows(2 * shapes.tile) and (fault.rule in _RACES or shows(shapes.tile))
+        if fault.rule in _RACES:
+            return shows(max(-(-run.model(size) // round_), 1) * round_ for size in shapes.sizes)
+        return shows(itertools.repeat(round_)) and shows(itertools.repeat(shapes.tile))
 
-    def _shows(self, fault: Fault, shapes: Shapes, size: int) -> bool:
-        run = self.run(shapes, itertools.repeat(size))
+    def _shows(self, fault: Fault, shapes: Shapes, wishes: Iterable[int]) -> bool:
+        run = self.run(shapes, wishes)
         faults = self.done[shapes][run] if isinstance(run, Rehearsal) else []
         return any((each.rule, each.at, each.severity) == (fault.rule, fault.at, fault.severity) for each in faults)
 

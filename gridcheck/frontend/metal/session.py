@@ -223,10 +223,13 @@ class MetalSession:
         plain = self._flawless and not self._aliases
         if asserts and not tail and plain and (layered := self._parse_layered(listing, purpose)):
             return layered
-        unit = Unit(self.main, self._flags(), {**self.texts, **self._aliases, self.main: head + tail}, purpose)
+        unit = self._unit(head + tail, purpose)
         errors = _errors(unit)
         self._flawless &= not errors
         return Parsed(unit, errors, head.count("\n") + 1)
+
+    def _unit(self, text: str, purpose: Purpose) -> Unit:
+        return Unit(self.main, self._flags(), {**self.texts, **self._aliases, self.main: text}, purpose)
 
     def _parse_layered(self, listing: bool, purpose: Purpose) -> Parsed | None:
         """None if nothing is precompiled yet, or if there are errors, whose notes a plain parse words best."""
@@ -345,7 +348,9 @@ class MetalSession:
             for directory in directories:
                 self._chosen[name] = directory
                 self._reload()
-                counts[directory] = len(self._parse_once("", False, False).errors)
+                # The wrong one gives thousands of errors, which take longer to read than to find.
+                unit = self._unit("".join(self._head(False, False)), Purpose.READ)
+                counts[directory] = sum(found.severity >= _ERROR_SEVERITY for found in unit.tu.diagnostics)
             self._chosen[name] = min(directories, key=counts.__getitem__)
             self._reload()
             return True

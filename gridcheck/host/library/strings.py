@@ -29,6 +29,7 @@ from gridcheck.symbolic.values import Choice, Closure, Pointer, Record, Value, m
 
 _MAX_OUTCOMES = 24
 _C_STRING = PointerType(IntType(8, True))
+_BOOL_STYLES = {"std::boolalpha": t.TRUE, "std::noboolalpha": t.FALSE}
 _MANIPULATORS = {"std::endl": "\n", "std::flush": "", "std::dec": ""}
 _PRINTF = re.compile(r"%([-+ #0]*(?:\d+|\*)?(?:\.(?:\d*|\*))?)(?:hh|h|ll|l|q|z|t|j)?([a-zA-Z@%])")
 _BRACES = re.compile(r"\{\{|\}\}|\{(\d*)(:[^{}]*)?\}")
@@ -288,13 +289,28 @@ def _new_stream(host: Machine, call: Invocation) -> Value:
 
 @model("stream", "operator<<")
 def _write(host: Machine, call: Invocation) -> Value:
-    return _replace(host, call, _own(host, call) + printed(host, call, 0))
+    return _replace(host, call, _own(host, call) + _streamed(host, call, call.receiver, 0))
+
+
+def _streamed(host: Machine, call: Invocation, stream: Value, index: int) -> Text:
+    """A stream remembers whether it prints a bool as a word."""
+    type_ = call.types[index]
+    if not isinstance(stream, Pointer):
+        return printed(host, call, index)
+    cell, value = ("words", stream.root, stream.path), None if _is_stringlike(type_) else host.operand(call, index)
+    if isinstance(value, Closure) and value.function and value.function.name in _BOOL_STYLES:
+        host.state.heap[cell] = _BOOL_STYLES[value.function.name]
+        return Text()
+    words = host.state.heap.get(cell)
+    if isinstance(type_, IntType) and type_.bits == 1 and words not in (None, t.TRUE, t.FALSE):
+        return unknown_text(host.lost_handle("a formatted value"))
+    return printed(host, call, index, words is t.TRUE)
 
 
 @model("free", "operator<<")
 def _write_to(host: Machine, call: Invocation) -> Value:
     stream = call.arguments[0]
-    host.store(stream, call.types[0], as_text(host, stream) + printed(host, call, 1))
+    host.store(stream, call.types[0], as_text(host, stream) + _streamed(host, call, stream, 1))
     return stream
 
 

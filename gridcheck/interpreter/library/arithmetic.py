@@ -131,7 +131,9 @@ def _real(call: Signature) -> Model:
     return lanewise(call, lambda *numbers: result.of(formula(*map(s.DOUBLE.of, numbers))), count)
 
 
-def _exact(call: Signature) -> Model:
+def _exact(call: Signature) -> Model | None:
+    if not call.types:
+        return None  # a type's own `max()` or `min()`
     (count, formula), result = _EXACT[call.name], scalar_of(call.result)
     conversions = [s.conversion(scalar_of(type_), result) for type_ in call.types[:count]]
 

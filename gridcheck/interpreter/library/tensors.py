@@ -223,6 +223,23 @@ def _element(m: Gpu, this: Value, arguments: list[Value]) -> Value:
     return moved(m, tile.address, arguments[0], tile.element.extent)
 
 
+def _position(m: Gpu, this: Value, arguments: list[Value]) -> Value:
+    tile = _object(m, this, Held)
+    return m.flow.apply(lambda index: s.INT.of(index * tile.threads + m.batch.flat % tile.threads), arguments[0])
+
+
+def _is_valid(m: Gpu, this: Value, arguments: list[Value]) -> Value:
+    tile = _object(m, this, Held)
+    return m.flow.apply(lambda at: s.BOOL.of(at < tile.columns * tile.rows), _position(m, this, arguments))
+
+
+def _coordinates(m: Gpu, this: Value, arguments: list[Value]) -> Value:
+    """A kernel that asks where its elements are does not depend on their order."""
+    tile, at = _object(m, this, Held), _position(m, this, arguments)
+    tile.dealt = False
+    return [m.flow.apply(lambda i: i % tile.columns, at), m.flow.apply(lambda i: i // tile.columns, at)]
+
+
 def _store(m: Gpu, this: Value, arguments: list[Value]) -> None:
     _stored(m, _object(m, arguments[0], View), _object(m, this, Held))
 
@@ -237,6 +254,8 @@ MODELS: dict[str, Maker] = {
     },
     "matmul2d::run": lambda call: _Operation(call).run,
     "cooperative_tensor::store": lambda call: _store,
+    "cooperative_tensor::is_valid_element": lambda call: _is_valid,
+    "cooperative_tensor::get_multidimensional_index": lambda call: _coordinates,
     "cooperative_tensor::operator[]": lambda call: _element,
     "cooperative_tensor::get_capacity": lambda call: lambda m, this, arguments: len(_object(m, this, Held).share.parts),
 }
