@@ -45,6 +45,7 @@ from gridcheck.symbolic.values import (
     handle,
     map_choices,
     pointed_at,
+    terms_in,
 )
 
 if TYPE_CHECKING:
@@ -236,7 +237,18 @@ class HostCore(Evaluator):
 
     def load_raw(self, address: Address, type_: Type) -> Value:
         unwritten = self.unknown(type_, "a value read back from a buffer", t.DATA)
-        return read_buffer(self, self.cell(contents_cell(address.region)), address.offset, type_, unwritten)[0]
+
+        def read(contents: Value) -> Value:
+            return read_buffer(self, contents, address.offset, type_, unwritten)[0]
+
+        value = read(self.cell(contents_cell(address.region)))
+        # What a launch found there, its kernel may have replaced.
+        ran = (each for each in self.metal.launches if each.memory and address.region in each.memory)
+        for launch in () if value is unwritten else ran:
+            bound = (leaf for term in terms_in(launch.bindings) for leaf in branches(term))
+            if address.region in bound and read(launch.contents(address.region)) == value:
+                return unwritten
+        return value
 
     def store_raw(self, address: Address, type_: Type, value: Value) -> None:
         piece = value if isinstance(value, Bytes) else Bytes(value, type_, t.ZERO, t.const(type_.size or 0))

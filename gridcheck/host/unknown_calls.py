@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from gridcheck.budget import spend
 from gridcheck.host.changes import may_change
 from gridcheck.host.core import HostCore
 from gridcheck.host.kinds import holds_encoder, is_error, is_resource
 from gridcheck.host.metal.buffers import forget_contents
 from gridcheck.host.metal.encoders import doubt_set_slots, doubt_unset_slots
-from gridcheck.host.writers import locals_written_by, nodes_of
+from gridcheck.host.writers import Slot, locals_written_by, nodes_of
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import IntType, OtherType, PointerType, RecordType, ReferenceType, Type
-from gridcheck.records.launch import comes_from
+from gridcheck.records.launch import comes_from, holds_pipeline
 from gridcheck.records.run import Premise
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.calls import Invocation
@@ -111,7 +113,10 @@ def forget_outputs(host: HostCore, call: Invocation, reason: str) -> None:
         _forget_state(host, call, reason)
     for argument, declared in zip(call.arguments, call.function.parameter_types, strict=False):
         if isinstance(declared, PointerType | ReferenceType) and not declared.const:
+            kept = _untouched_objects(host, call.function, argument, declared.target)
             forget(host, argument, declared.target, reason)
+            if kept and isinstance(argument, Pointer):
+                host.store(replace(argument, type=_WHOLE), _WHOLE, Record(kept, host.lost_handle(reason)))
     for argument, type_ in zip(call.arguments, call.types, strict=False):
         if isinstance(type_, RecordType) and type_.name == "std::back_insert_iterator":
             forget(host, argument, type_, reason)
@@ -125,6 +130,19 @@ def forget_outputs(host: HostCore, call: Invocation, reason: str) -> None:
         for argument in call.arguments:
             if isinstance(argument, Term) and argument.kinds & t.HANDLE:
                 forget_contents(host, argument)
+
+
+def _untouched_objects(host: HostCore, function: ir.Function, pointer: Value, type_: Type) -> dict[str | int, Value]:
+    """The pipelines and buffers in a record of the caller's own, which a function in view is seen to leave there."""
+    if function.library or not isinstance(type_, RecordType) or not isinstance(pointer, Pointer):
+        return {}
+    held = None if isinstance(pointer.root, Term) else host.follow(pointer.root, pointer.path)
+    if not isinstance(held, Record) or (pointer.path and isinstance(pointer.path[-1], Term)):
+        return {}
+    items = held.items.items()
+    objects = {k: v for k, v in items if holds_pipeline(v) or (isinstance(v, Term) and v in host.metal.allocations)}
+    slots = ((key, Slot(type_.name, str(key))) for key in objects)
+    return {key: objects[key] for key, slot in slots if may_change(host.program, function, slot) is False}
 
 
 def _forget_state(host: HostCore, call: Invocation, reason: str) -> None:

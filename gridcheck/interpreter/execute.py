@@ -13,6 +13,7 @@ import numpy as np
 from gridcheck.interpreter.buffers import TEXEL_BYTES
 from gridcheck.interpreter.compile.calls import definition
 from gridcheck.interpreter.compile.context import innermost
+from gridcheck.interpreter.compile.places import builtin_value
 from gridcheck.interpreter.dispatch import Dispatch, RunLimits
 from gridcheck.interpreter.events import Observer, Probe, Window
 from gridcheck.interpreter.flow import Flow, Guess, Value
@@ -146,7 +147,5 @@ def _builtin(m: Gpu, parameter: Variable) -> Value:
         raise Stop(f"the parameter `{parameter.name}` has no model")
     type_ = parameter.type
     layout = layout_of(type_.target if isinstance(type_, ReferenceType) else type_)
-    rows = zip(m.batch.builtin(attribute), layout.parts, strict=False)
-    values = [scalar.of(row[0] if (row == row[0]).all() else row) for row, (_, scalar) in rows]
-    value = values[0] if layout.single else values
+    value = builtin_value(m, attribute, layout)
     return m.temporary(value, layout) if isinstance(type_, ReferenceType) else value

@@ -88,7 +88,7 @@ class KernelEvaluator(Recorder):
         value = handle_value(type_, regions) if regions else self._builtin(parameter, type_)
         return self.temporary(type_, value) if isinstance(parameter.type, ReferenceType) else value
 
-    def _builtin(self, parameter: ir.Variable, type_: Type) -> Value:
+    def _builtin(self, parameter: ir.Variable | ir.Global, type_: Type) -> Value:
         lanes = next(filter(None, map(builtin_value, parameter.attributes)), None)
         element, count = (type_.element, type_.lanes) if isinstance(type_, VectorType) else (type_, 1)
         if lanes is None or not isinstance(element, IntType):
@@ -121,6 +121,8 @@ class KernelEvaluator(Recorder):
     def global_value(self, variable: ir.Global) -> Value:
         if "function_constant" in variable.attributes:
             return self._function_constant(variable)
+        if any(map(builtin_value, variable.attributes)):
+            return self._builtin(variable, variable.type)
         if is_float_data(variable.type):
             return FLOAT
         large = isinstance(variable.type, ArrayType) and (variable.type.length or 0) > MAX_MEMBERS

@@ -192,3 +192,24 @@ def test_a_member_of_an_absent_type_is_an_input_until_its_object_is_changed(site
     read, grow = sites({"a.cpp": PRELUDE + source}, broken=True)
     assert (read.grid[0], read.threads[0], grow.grid[0]) == ("in.cols", "in.size(1)", "in.cols")
     assert grow.launch.threads[0].kinds & t.LOST
+
+
+def test_a_launcher_that_is_given_a_context_leaves_its_pipelines(sites):
+    source = """
+        struct Context { State first, second; };
+        static void warm(Encoder enc, Context& c) { GO(c.first, 1, 32); }
+        void run(Encoder enc) { Context c{make("a"), make("b")}; warm(enc, c); GO(c.second, 2, 32); }"""
+    assert sorted(name for site in sites({"a.cpp": PRELUDE + source}) for name in site.names) == ["a", "b"]
+
+
+def test_a_flag_that_a_kernel_may_set_is_data_when_it_is_read_back(sites):
+    source = """
+        void run(MTL::CommandBuffer* commands, Encoder enc) {
+          auto* flag = library->device()->newBuffer(4, 0);
+          *(int*)flag->contents() = 1;
+          enc->setBuffer(flag, 0, 0);
+          GO(make("a"), 1, 32);
+          commands->commit();
+          if (*(int*)flag->contents() != 1) { GO(make("b"), 1, 32); }
+        }"""
+    assert [site.names for site in sites({"a.cpp": PRELUDE + source})] == [["a"], ["b"]]

@@ -108,6 +108,14 @@ reports, test_each_idiom_gets_its_verdict = table_test(
         # Two buffers that take turns.
         ("if (p.x < a.n) out[p.x] = in[p.x / 2];", TURNS % "std::swap(in, out)", "proved"),
         ("if (p.x < a.n) out[p.x] = in[p.x / 2];", TURNS % "in = out", "write-race"),
+        # Two tiles that take turns.
+        (
+            "threadgroup float one[32], two[32]; threadgroup float *now = one, *next = two;"
+            "for (uint i = 0; i < a.k; i++) { next[l.x] = 1; auto last = now; now = next; next = last; }"
+            "if (p.x < a.n) out[p.x] = 1;",
+            "GROUPS(UP(n, 32), 1, 1, 32, 1, 1)",
+            "proved",
+        ),
         # The grid's own width is the stride, and each of its axes has a border.
         (
             "if (p.x && p.y && p.x + 1 < all.x && p.y + 1 < all.y) out[p.y * all.x + p.x] = 1;",

@@ -134,6 +134,7 @@ def _within(subject: Subject, pairing: Pairing, access: Access, size: Term, also
             return f"the kernel {verb} {-model(start)} bytes before the start of `{name}`"
         return f"the kernel {verb} up to byte {model(end)} of `{name}`, which has {model(size)}"
 
+    threads = pairing.group if access.offset.kinds & t.THREAD else ()
     places = kernel_places(subject, access.calls, f"{verb} `{name}`")
     if access.region.space == "shared":
         places.append(subject.place(access.region.at, access.calls[0].function, f"`{name}` is sized here"))
@@ -142,7 +143,7 @@ def _within(subject: Subject, pairing: Pairing, access: Access, size: Term, also
     return Obligation(
         t.all_of([outside, domain, guard, not_empty([*pairing.grid, *pairing.group])]),
         message,
-        [size, *(s for s in subject.solver.support(end) if not s.kinds & t.THREAD)],
+        [size, *(s for s in subject.solver.support(end) if not s.kinds & t.THREAD), *threads],
         "size the memory for this kernel's tile and threads",
         pairing,
         places,

@@ -20,7 +20,7 @@ from gridcheck.records.launch import MAX_THREADS, PIPELINE_LIMIT
 from gridcheck.report.models import Place
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import exact_quotient, floor_mod
-from gridcheck.symbolic.rewrite import mentions, substitute, symbols
+from gridcheck.symbolic.rewrite import mentions, substitute, subterms, symbols
 from gridcheck.symbolic.show import show
 from gridcheck.symbolic.solver import Model
 from gridcheck.symbolic.terms import Term
@@ -56,7 +56,7 @@ def _limits(subject: Subject) -> Iterator[Obligation]:
         [count],
         f"ensure {show(count)} <= {MAX_THREADS}" if inputs else "launch smaller threadgroups",
         severity="error" if swapped else None,
-        quiet=handed_on,
+        quiet=handed_on or _is_a_setting(subject, inputs),
     )
     if _reads_limit(subject):
         yield Obligation(
@@ -89,6 +89,13 @@ def _limits(subject: Subject) -> Iterator[Obligation]:
         f"ensure {show(count)} >= 1",
         quiet=not subject.link.targets,
     )
+
+
+def _is_a_setting(subject: Subject, inputs: set[Term]) -> bool:
+    """Whether a caller picks the count to cut the work up by, rather than it growing with the work."""
+    launch = subject.launch
+    divisors = symbols(*(part.args[1] for part in subterms(launch.grid or ()) if part.op == "div"))
+    return all(size.op in ("sym", "const") for size in launch.threads) and inputs <= {*divisors}
 
 
 def _reads_limit(subject: Subject) -> bool:

@@ -11,7 +11,8 @@ from gridcheck.interpreter.compile.context import Code, Compiler, Rule, innermos
 from gridcheck.interpreter.events import Window
 from gridcheck.interpreter.flow import Guess, Value, plain
 from gridcheck.interpreter.gpu import Activation, Gpu, moved
-from gridcheck.interpreter.layout import field_named, layout_of, offset_of, scalar_of
+from gridcheck.interpreter.lanes import is_builtin
+from gridcheck.interpreter.layout import Packing, field_named, layout_of, offset_of, scalar_of
 from gridcheck.interpreter.stop import Stop
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.types import ArrayType, ReferenceType, VectorType
@@ -86,8 +87,17 @@ def _cast(compiler: Compiler, expression: ir.Cast) -> Code | None:
     return compiler.place(expression.operand) if expression.reference else None
 
 
+def builtin_value(m: Gpu, attribute: str, layout: Packing) -> Value:
+    rows = zip(m.batch.builtin(attribute), layout.parts, strict=False)
+    values = [scalar.of(row[0] if (row == row[0]).all() else row) for row, (_, scalar) in rows]
+    return values[0] if layout.single else values
+
+
 def _global(compiler: Compiler, expression: ir.GlobalRef) -> Code:
     variable = expression.variable
+    if attribute := next(filter(is_builtin, variable.attributes), None):
+        own = layout_of(variable.type)
+        return lambda m: m.temporary(builtin_value(m, attribute, own), own)
     initializer = None if "function_constant" in variable.attributes else variable.initializer
     value = compiler.argument(initializer, variable.type) if initializer else None
 

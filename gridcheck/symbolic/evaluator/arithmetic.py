@@ -214,6 +214,8 @@ class Arithmetic(Memory):
             if op != "*" and (a.value is None or b.value is None):
                 a, b = _small_negative(a, result), _small_negative(b, result)
             return self.fitted(_RING[op](a, b), result)
+        if op in ("<<", ">>") and b.lo < 0 and not self.on_device and not b.kinds & (t.LOST | t.DATA | t.PENDING):
+            self.state.assume(self.state.decide(t.non_negative(b)))  # as with a division by zero
         if op == "<<":
             return self.fitted(a * power_of_two(b), result)
         if op in ("/", "%"):

@@ -14,9 +14,21 @@ from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import floor_div, power_of_two, truncating_div
 from gridcheck.symbolic.rewrite import Rewriter, linear_in, mentions, substitute, subterms
 from gridcheck.symbolic.terms import Term
-from gridcheck.symbolic.values import FLOAT, Address, Object, Pointer, Record, Sequence, Value
+from gridcheck.symbolic.values import (
+    FLOAT,
+    Address,
+    Choice,
+    Object,
+    Pointer,
+    Record,
+    Sequence,
+    Value,
+    alternatives,
+    merge,
+)
 
 WIDEST = 1 << 63
+_MOST_SWAPPED = 4
 MAX_ITERATIONS = (1 << 40) - 1
 _MOST_DOUBLINGS = 63
 
@@ -38,6 +50,7 @@ class Generalizer:
         self.carried: dict[Term, Carried] = {}
         self.given_up: set[Term] = set()
         self.grew = False
+        self._swapped: list[Value] = []
         self.blurred = False  # an array was filled at the loop's index, which one iteration cannot show
 
     def placeholder(self, start: Term, name: str = "a loop variable", signed: bool = True) -> Term:
@@ -63,6 +76,8 @@ class Generalizer:
             return self._covering_record(start if isinstance(start, Record) else Record({}, start), end)
         if isinstance(start, Address) and isinstance(end, Address) and start.region == end.region:
             return Address(start.region, self._term(start.offset, end.offset))
+        if swapped := self._covering_swap(start, end):
+            return swapped
         if isinstance(start, Pointer) and isinstance(end, Pointer) and (moved := self._covering_pointer(start, end)):
             return moved
         if isinstance(end, Sequence) and (grown := self._covering_sequence(start, end)):
@@ -72,6 +87,28 @@ class Generalizer:
         if end is FLOAT:
             return FLOAT
         return start if start == end else self._give_up(end)
+
+    def _covering_swap(self, start: Value, end: Value) -> Value:
+        """A pointer that takes turns among a few places, as in double buffering, may be any of them."""
+        if not isinstance(start, Address | Choice) or not isinstance(end, Address | Choice) or start == end:
+            return None
+        own, later = ([self._unseeded(leaf) for _, leaf in alternatives(each)] for each in (start, end))
+        if not all(isinstance(leaf, Address) and not leaf.offset.kinds for leaf in (*own, *later)):
+            return None
+        places = list(dict.fromkeys((*own, *later)))
+        if any(start is each for each in self._swapped) and len(places) == len(set(own)):
+            return start
+        if len(places) > _MOST_SWAPPED:
+            return None
+        self.grew, result = True, places[0]
+        for place in places[1:]:
+            result = merge(t.truth(self._lost("a pointer that a loop swaps")), place, result)
+        self._swapped.append(result)
+        return result
+
+    def _unseeded(self, pointer: Value) -> Value:
+        seeded = isinstance(pointer, Address) and self.carried.get(pointer.offset)
+        return Address(pointer.region, seeded.start) if isinstance(pointer, Address) and seeded else pointer
 
     def _give_up(self, end: Value) -> Term:
         self.grew = True

@@ -9,6 +9,12 @@ typedef bool BOOL;
 #define nil NULL
 #endif
 #define Nil nil
+#ifndef TRUE
+#define TRUE 1
+#endif
+#ifndef FALSE
+#define FALSE 0
+#endif
 
 #ifdef __OBJC__
 #define YES __objc_yes
