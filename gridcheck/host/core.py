@@ -243,11 +243,11 @@ class HostCore(Evaluator):
 
         value = read(self.cell(contents_cell(address.region)))
         # What a launch found there, its kernel may have replaced.
-        ran = (each for each in self.metal.launches if each.memory and address.region in each.memory)
-        for launch in () if value is unwritten else ran:
-            bound = (leaf for term in terms_in(launch.bindings) for leaf in branches(term))
-            if address.region in bound and read(launch.contents(address.region)) == value:
-                return unwritten
+        for launch in () if value is unwritten else self.metal.launches:
+            if found := launch.memory and isinstance(address.region, Term) and launch.memory.get(address.region):
+                bound = {leaf for term in terms_in(launch.bindings) for leaf in branches(term)}
+                if address.region in bound and read(found) == value:
+                    return unwritten
         return value
 
     def store_raw(self, address: Address, type_: Type, value: Value) -> None:

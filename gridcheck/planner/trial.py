@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
@@ -115,13 +115,13 @@ class Trial(HostEvaluator):
             self.metal.given[THREAD_LIMIT] = self._number(THREAD_LIMIT, UINT)
             self.used.add(THREAD_LIMIT)
 
-    def enter(self, function: ir.Function, prefix: str = "") -> None:
+    def enter(self, function: ir.Function, names: Sequence[str] = ()) -> None:
         self._parameter_names = set(function.parameter_names)
-        super().enter(function, prefix)
+        super().enter(function, names)
 
-    def _with_unknown_arguments(self, function: ir.Function, prefix: str) -> Invocation:
+    def _with_unknown_arguments(self, function: ir.Function, names: Sequence[str] = ()) -> Invocation:
         """A Python parameter of which nothing is given takes its default."""
-        call = super()._with_unknown_arguments(function, prefix)
+        call = super()._with_unknown_arguments(function, names)
         named = {first_word(name) for name in (*self.known.names, *self.known.implied, *self.known.aliases)}
         for index, name in enumerate(function.parameter_names):
             if name in function.attributes.get(Trait.OPTIONAL, "").split() and name not in named:

@@ -33,7 +33,7 @@ def optional_axes(used: Iterable[Term]) -> tuple[dict[Term, Term], Term]:
         test, axis, _ = choice.args
         if axis.op != "sym":
             continue
-        place = axis.parts if axis.role is Role.ELEMENT else axis.parts[0].parts if is_product(axis) else ()
+        place = [*(axis.parts if axis.role is Role.ELEMENT else axis.parts[0].parts if is_product(axis) else ())]
         if len(place) > 1 and place[1].value is not None and test is t.less(place[1], length_of(place[0])):
             known[choice] = axis
             conditions += [t.at_least(axis, 1), t.either(test, t.equal(axis, 1))]

@@ -134,7 +134,7 @@ def _unrelated(defect: Defect) -> Excuse | None:
     # Two fields of one record are as plain as two parameters.
     plain = len({size.parts for size in involved}) == 1 and all(size.role is Role.FIELD for size in involved)
     relation = f"how {show(side.extent.size)} follows from {', '.join(sorted(map(show, foreign))) or 'the grid'}"
-    same = t.equal(*foreign, side.extent.size) if len(foreign) == 1 and side.extent.size in inputs else None
+    same = t.equal(next(iter(foreign)), side.extent.size) if len(foreign) == 1 and side.extent.size in inputs else None
     return Excuse(Basis.STATED if plain and not declared else Basis.UNRELATED, involved, relation, same)
 
 
