@@ -7,6 +7,7 @@ from gridcheck.symbolic.terms import Term
 _INFIX = {"div": "/", "mod": "%", "&": "&", "|": "|", "^": "^", "and": "&&", "or": "||"}
 _RELATIONS = {"ge": ">=", "eq": "==", "ne": "!="}
 _MAX_DEPTH = 8
+_LONGEST = 120
 
 
 def show(term: Term, depth: int = 0) -> str:
@@ -21,7 +22,7 @@ def show(term: Term, depth: int = 0) -> str:
     if term.op in _RELATIONS:
         poly = t.polynomial(term.args[0])
         left = t.from_polynomial({monomial: c for monomial, c in poly.items() if c > 0})
-        return f"{show(left, depth + 1)} {_RELATIONS[term.op]} {show(left - term.args[0], depth + 1)}"
+        return f"{_side(left, depth + 1)} {_RELATIONS[term.op]} {_side(left - term.args[0], depth + 1)}"
     if term.op in ("min", "max"):
         return f"{term.op}({', '.join(show(arg, depth + 1) for arg in term.args)})"
     parts = [_operand(arg, depth + 1) for arg in term.args]
@@ -30,9 +31,19 @@ def show(term: Term, depth: int = 0) -> str:
     return f"1 << {parts[0]}" if term.op == "pow2" else f" {_INFIX[term.op]} ".join(parts)
 
 
+def brief(term: Term) -> str:
+    """For a sentence: a long term loses its innermost parts."""
+    texts = (show(term, depth) for depth in range(_MAX_DEPTH + 1))
+    return next((text for text in texts if len(text) <= _LONGEST), "…")
+
+
+def _side(term: Term, depth: int) -> str:
+    return show(term, depth) if term.op in ("sum", "div", "mod") else _operand(term, depth)
+
+
 def _operand(term: Term, depth: int) -> str:
     text = show(term, depth)
-    return text if term.op in ("const", "sym", "min", "max") else f"({text})"
+    return text if term.op in ("const", "sym", "min", "max") or text == "…" else f"({text})"
 
 
 def _show_symbol(term: Term, depth: int) -> str:

@@ -79,7 +79,7 @@ def case(said="", **parts):
 
 CASES = {
     "odd_length_within_the_pipelines_room": case(
-        r"error\[threadgroup-memory\] 4 bytes of threadgroup memory are no multiple of 16",
+        r"error\[threadgroup-memory\] a threadgroup memory length of 4 is no multiple of 16",
         host=ROOM + "enc->setThreadgroupMemoryLength(4 * n, 0);",
         **BOTH_KINDS,
     ),

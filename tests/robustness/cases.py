@@ -5,6 +5,7 @@ unless `severity` is "warning". A case without rules has no broken side. The `fi
 every launch proved unless `launches` is false.
 """
 
+import re
 import tomllib
 from functools import cache
 from pathlib import Path
@@ -17,6 +18,33 @@ CASES = {
     for path in sorted(FIXTURES.glob("*/*/case.toml"))
 }
 CORE = [name for name in CASES if name.startswith("core/")]
+
+
+NONSENSE = [
+    r"\b(\d+) \w+ (?:are|is) needed where \1 runs?\b",
+    r"(?<![\w.,*×-] )(?<![\w.,])1 (?:threadgroups|threads|elements|bytes|columns|rows|kernels|indices)\b",
+    r"\b(\d+)\.\.\1\b",
+    r"\d\.\.-\d",
+    r"\(\s*\)|\[\s*\]|\s[,.;:](?:\s|$)|,,|  |^\s|[\s:,;]$",
+    r"\b(?:of|and|or|with|the|a|are|only)(?:[,.;]|$)",
+    r"\bNone\b|\b(?:If|And|Or|Not)\(|\w!\d",
+]
+
+
+def nonsense_in(text):
+    """The parts of a sentence that no reader could make sense of. Quoted code is left alone, unless it is empty."""
+    prose = re.sub(r"`[^`]+`|(?<=\w)\(\)", "X", text.replace("``", "()"))
+    return [found.group() for pattern in NONSENSE for found in re.finditer(pattern, prose)]
+
+
+def nonsense_of(project):
+    report = report_of(project)
+    sentences = [
+        *(text for finding in report.findings for text in (finding.message, finding.help)),
+        *(place.label for finding in report.findings for place in finding.related),
+        *(assumption.message for launch in report.launches for assumption in launch.assumptions),
+    ]
+    return {text: found for text in sentences if text and (found := nonsense_in(text))}
 
 
 def sides_of(name):

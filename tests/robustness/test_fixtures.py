@@ -7,7 +7,7 @@ from random import Random
 
 import pytest
 from robustness import rewrites
-from robustness.cases import CORE, FIXTURES, report_of, shortfall, sides_of
+from robustness.cases import CORE, FIXTURES, nonsense_of, report_of, shortfall, sides_of
 
 import gridcheck
 
@@ -46,8 +46,9 @@ def assert_same_verdicts(project, files, folder):
 
 
 @pytest.mark.parametrize("project", [side for name in CORE for side in sides_of(name)])
-def test_each_side_gets_its_verdict(project):
+def test_each_side_gets_its_verdict_in_words_that_make_sense(project):
     assert shortfall(project) is None
+    assert nonsense_of(project) == {}
 
 
 @pytest.mark.parametrize("name", ["moe-grid-once-per-chunk", "moe-queued-records"])

@@ -49,7 +49,7 @@ def _grains(subject: Subject) -> Iterator[Obligation]:
                 places, own = host_place(subject, option, "the length is set here")
                 yield Obligation(
                     t.both(option.condition, t.truth(floor_mod(length, t.const(GRAIN)))),
-                    lambda model: f"{model(length)} bytes of threadgroup memory are no multiple of {GRAIN}",
+                    lambda model: f"a threadgroup memory length of {model(length)} is no multiple of {GRAIN} bytes",
                     [length],
                     f"round the length up to a multiple of {GRAIN}",
                     places=places,
@@ -83,7 +83,7 @@ def _needs(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
         t.both(t.less(t.const(MAX_THREADGROUP_MEMORY), total), told),
         lambda model: f"a threadgroup needs {model(total)} bytes of memory, and a GPU has {MAX_THREADGROUP_MEMORY}",
         [total],
-        f"ensure {subject.show(total)} <= {MAX_THREADGROUP_MEMORY}" if total.value is None else "use a smaller tile",
+        f"ensure {subject.bound(total, '<=', MAX_THREADGROUP_MEMORY)}" if total.value is None else "use a smaller tile",
         pairing,
         [subject.place(footprint.at, footprint.function, "uses threadgroup memory")],
     )

@@ -54,7 +54,7 @@ def _limits(subject: Subject) -> Iterator[Obligation]:
         t.less(t.const(MAX_THREADS), count),
         lambda model: f"a threadgroup of {model(count)} threads is asked for, and Metal allows {MAX_THREADS} at most",
         [count],
-        f"ensure {show(count)} <= {MAX_THREADS}" if inputs else "launch smaller threadgroups",
+        f"ensure {subject.bound(count, '<=', MAX_THREADS)}" if inputs else "launch smaller threadgroups",
         severity="error" if swapped else None,
         quiet=handed_on or _is_a_setting(subject, inputs),
     )
@@ -86,7 +86,7 @@ def _limits(subject: Subject) -> Iterator[Obligation]:
         t.all_of([t.less(count, 1), filled, busy]),
         lambda model: "a threadgroup has no threads, though there is work to do",
         [count],
-        f"ensure {show(count)} >= 1",
+        f"ensure {subject.bound(count, '>=', 1)}",
         quiet=not subject.link.targets,
     )
 

@@ -16,7 +16,7 @@ from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import floor_mod
 from gridcheck.symbolic.rewrite import subterms, symbols
 from gridcheck.symbolic.roles import Role
-from gridcheck.symbolic.show import show
+from gridcheck.symbolic.show import brief
 from gridcheck.symbolic.terms import Term
 
 _FEW_SIZES = 256
@@ -68,16 +68,16 @@ def _excuse(defect: Defect, fault: Term) -> Excuse:
     switched = sizes_in(*symbols(defect.switch)) - {*symbols(*defect.sizes, pairing.condition)}
     if defect.cause == "overrun" and switched and not possible(context, fault, t.negate(defect.switch)):
         # One input makes room, and another says how much is stored.
-        return Excuse(Basis.STATED, switched, show(t.negate(defect.switch)), t.negate(defect.switch))
+        return Excuse(Basis.STATED, switched, brief(t.negate(defect.switch)), t.negate(defect.switch))
     if defect.cause == "empty":
-        return Excuse(Basis.UNRELATED, defect.empty_axes, " and ".join(f"{show(s)} >= 1" for s in defect.empty_axes))
+        return Excuse(Basis.UNRELATED, defect.empty_axes, " and ".join(f"{brief(s)} >= 1" for s in defect.empty_axes))
     if unrelated := _unrelated(defect):
         return unrelated
     if defect.selected or _is_picked_for(defect):
         return Excuse()
     if defect.tail and not defect.guarded:
         whole = t.equal(floor_mod(extent.size, defect.tile), 0)
-        return Excuse(Basis.STATED, [extent.size], f"({show(extent.size)}) % {show(defect.tile)} == 0", whole)
+        return Excuse(Basis.STATED, [extent.size], f"({brief(extent.size)}) % {brief(defect.tile)} == 0", whole)
     inputs, own = sizes_in(extent.size), _launched_sizes(defect)
     launched = sizes_in(*pairing.grid, *pairing.group)
     unlaunched = inputs - launched
@@ -85,14 +85,14 @@ def _excuse(defect: Defect, fault: Term) -> Excuse:
         # A few words that one thread far into the grid writes.
         large = t.all_of(t.at_least(size, _FEW_SIZES) for size in launched)
         if possible(context, large) and not possible(context, fault, large):
-            return Excuse(Basis.STATED, launched, show(large), large)
+            return Excuse(Basis.STATED, launched, brief(large), large)
     if unlaunched and extent.source != "length" and defect.cause not in ("overrun", "holes"):
         if not own and unlaunched == inputs and _fits_when_small(defect, fault):
             small = t.less(extent.size, defect.span[0] + 1)
-            return Excuse(Basis.STATED, [extent.size], f"{show(extent.size)} <= {defect.span[0]}", small)
+            return Excuse(Basis.STATED, [extent.size], f"{brief(extent.size)} <= {defect.span[0]}", small)
         single = t.all_of(t.equal(size, 1) for size in unlaunched)
         if own and not possible(context, fault, single):
-            ones = " and ".join(sorted(f"{show(size)} == 1" for size in unlaunched))
+            ones = " and ".join(sorted(f"{brief(size)} == 1" for size in unlaunched))
             return Excuse(Basis.STATED, [extent.size], ones, single)
     return even_sizes(pairing, context, fault, inputs | own, _SMALL_GRAIN) or Excuse()
 
@@ -122,7 +122,7 @@ def _unrelated(defect: Defect) -> Excuse | None:
     own, inputs = _launched_sizes(defect), sizes_in(side.extent.size)
     if defect.reach is not None:
         excuse = unrelated_sizes(box.context, sizes_in(defect.reach), inputs)
-        return excuse and replace(excuse, precondition=f"that no row is longer than {show(side.extent.size)}")
+        return excuse and replace(excuse, precondition=f"that no row is longer than {brief(side.extent.size)}")
     stated = [each.extent.size for each in box.sides if each.extent.source not in ("count", "tile")]
     foreign = own - inputs - sizes_in(*stated, *(size for each in box.sides for size in each.evidence.tested))
     declared = side.extent.source == "shape"
@@ -133,7 +133,7 @@ def _unrelated(defect: Defect) -> Excuse | None:
     involved = foreign | inputs
     # Two fields of one record are as plain as two parameters.
     plain = len({size.parts for size in involved}) == 1 and all(size.role is Role.FIELD for size in involved)
-    relation = f"how {show(side.extent.size)} follows from {', '.join(sorted(map(show, foreign))) or 'the grid'}"
+    relation = f"how {brief(side.extent.size)} follows from {', '.join(sorted(map(brief, foreign))) or 'the grid'}"
     same = t.equal(next(iter(foreign)), side.extent.size) if len(foreign) == 1 and side.extent.size in inputs else None
     return Excuse(Basis.STATED if plain and not declared else Basis.UNRELATED, involved, relation, same)
 

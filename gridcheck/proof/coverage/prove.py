@@ -39,7 +39,6 @@ from gridcheck.records.footprint import IDS, Region
 from gridcheck.records.launch import BufferSlice
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import subterms
-from gridcheck.symbolic.show import show
 from gridcheck.symbolic.solver import SolverLimit
 
 _SOLVER_LIMIT = "the solver's work limit was reached"
@@ -294,7 +293,8 @@ def _overrun(subject: Subject, claims: Claims, trusted: list[Trust]) -> Defect |
         if limit.reach is not None:
             excuse = unrelated_sizes(box.context, sizes_in(limit.reach), sizes_in(side.extent.size))
             if excuse is not None and (claims.output.is_declared or excuse.grade(subject, box.context) == "unknown"):
-                message = f"the rows of `{box.region.name}` do not overlap: {show(side.extent.size)} is large enough"
+                stride = subject.show(side.extent.size)
+                message = f"the rows of `{box.region.name}` do not overlap: `{stride}` is large enough"
                 trusted.append(Trust("extent" if claims.output.is_declared else "length", message, box.region.at))
                 continue
         goal = t.both(box.beyond(side, side.extent.size, limit.length), limit.only_if)

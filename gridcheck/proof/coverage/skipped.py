@@ -20,7 +20,7 @@ from gridcheck.proof.verdict.witness import not_empty
 from gridcheck.records.launch import AXES
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import Rewriter, subterms, symbols
-from gridcheck.symbolic.show import show
+from gridcheck.symbolic.show import brief, show
 from gridcheck.symbolic.terms import Term
 
 
@@ -49,8 +49,8 @@ def on_size(subject: Subject, box: Box, beside: Sequence[Box]) -> Obligation | N
         inputs,
         "write it on that path too, or refuse such a size",
         pairing,
-        kernel_places(subject, pieces[0].access.calls, f"writes `{name}` only if {show(box.enabled)}"),
-        excuse=lambda: Excuse(Basis.STATED, inputs, show(box.enabled)),
+        kernel_places(subject, pieces[0].access.calls, f"writes `{name}` only if {brief(box.enabled)}"),
+        excuse=lambda: Excuse(Basis.STATED, inputs, brief(box.enabled)),
     )
 
 
@@ -63,8 +63,8 @@ def altogether(subject: Subject, box: Box, idle: Term) -> Obligation:
         inputs,
         "write it on that path too, or refuse such an input",
         box.pairing,
-        kernel_places(subject, box.layout.pieces[0].access.calls, f"writes `{name}` only if {show(box.enabled)}"),
-        excuse=lambda: Excuse(Basis.STATED, inputs, show(box.enabled)),
+        kernel_places(subject, box.layout.pieces[0].access.calls, f"writes `{name}` only if {brief(box.enabled)}"),
+        excuse=lambda: Excuse(Basis.STATED, inputs, brief(box.enabled)),
     )
 
 

@@ -12,7 +12,7 @@ from gridcheck.proof.verdict.origins import origins_of
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import floor_mod
-from gridcheck.symbolic.show import show
+from gridcheck.symbolic.show import brief, show
 from gridcheck.symbolic.terms import Term
 
 _GRAINS = (4, 32, 256, 1024)
@@ -39,7 +39,7 @@ def even_sizes(
     for grain in grains if listed else ():
         even = t.all_of(t.equal(floor_mod(size, t.const(grain)), 0) for size in listed)
         if pairing.solver.possible(context, even) and not pairing.solver.possible(context, fault, even):
-            return Excuse(Basis.STATED, listed, " and ".join(f"{show(size)} % {grain} == 0" for size in listed), even)
+            return Excuse(Basis.STATED, listed, " and ".join(f"{brief(size)} % {grain} == 0" for size in listed), even)
     return None
 
 
@@ -53,5 +53,5 @@ def unrelated_sizes(context: Term, reach: Set[Term], room: Set[Term]) -> Excuse 
     loose = {size for size in reach if not is_tied(size, room)} | {size for size in room if not is_tied(size, reach)}
     if not loose:
         return None
-    names = ", ".join(sorted(map(show, loose)))
+    names = ", ".join(sorted(map(brief, loose)))
     return Excuse(Basis.UNRELATED, loose, f"that there is room for what {names} may be")

@@ -128,6 +128,10 @@ class Subject:
     def show(self, term: Term) -> str:
         return in_own_words(term, self.launch.variables)
 
+    def bound(self, term: Term, relation: str, limit: int) -> str:
+        text = self.show(term)
+        return f"({text}) {relation} {limit}" if term.op == "ite" and " " in text else f"{text} {relation} {limit}"
+
     def alignment_test(self, extent: Term) -> list[Place]:
         """The variable that says whether the extent is a multiple of something."""
 

@@ -10,7 +10,7 @@ from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.model import Model
 from gridcheck.symbolic.rewrite import substitute, subterms, symbols
 from gridcheck.symbolic.roles import Role
-from gridcheck.symbolic.show import abridged, show
+from gridcheck.symbolic.show import abridged, brief, show
 from gridcheck.symbolic.terms import Term
 from gridcheck.symbolic.text import characters_of
 
@@ -44,7 +44,7 @@ def witness_values(
 
 def in_own_words(term: Term, variables: Sequence[HostVariable]) -> str:
     obscure = (each for each in _sizes(variables)[::-1] if not _is_plain(each.value) and each.value.op != "sum")
-    return show(substitute(term, {v.value: t.symbol(v.name, v.value.lo, v.value.hi, t.INPUT) for v in obscure}))
+    return brief(substitute(term, {v.value: t.symbol(v.name, v.value.lo, v.value.hi, t.INPUT) for v in obscure}))
 
 
 def _sizes(variables: Sequence[HostVariable]) -> list[HostVariable]:
