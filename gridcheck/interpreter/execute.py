@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import itertools
 import math
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 
 import numpy as np
 
@@ -21,10 +19,10 @@ from gridcheck.interpreter.gpu import Gpu
 from gridcheck.interpreter.lanes import batches, is_builtin
 from gridcheck.interpreter.layout import layout_of
 from gridcheck.interpreter.library.signature import items
-from gridcheck.interpreter.library.textures import is_texture
 from gridcheck.interpreter.stop import Stop
-from gridcheck.ir.nodes import Function, Variable
-from gridcheck.ir.types import PointerType, RecordType, ReferenceType
+from gridcheck.ir.nodes import Variable
+from gridcheck.ir.parameters import TakenSlots, slots_of, unpacked
+from gridcheck.ir.types import PointerType, ReferenceType
 
 _MOST_THREADS = 1024
 _MOST_SHARED = 32 * 1024
@@ -47,7 +45,8 @@ class DispatchRun:
         function = self.dispatch.function
         if not 0 < math.prod(self.dispatch.threads) <= _MOST_THREADS:
             raise Stop(f"Metal refuses a threadgroup of {' × '.join(map(str, self.dispatch.threads))} threads")
-        slots = slots_of(function)
+        members = unpacked(function.body.parameters if function.body else ())
+        slots = slots_of(members)
         with np.errstate(all="ignore"):
             for batch in batches(self.dispatch, self.limits.lanes):
                 m = Gpu(batch, self.limits, self.observers, self.flow, self.probes)
@@ -57,7 +56,7 @@ class DispatchRun:
                 try:
                     kernel = definition(function)
                     assert function.body is not None
-                    arguments = [_argument(m, each, slots) for each in function.body.parameters]
+                    arguments = [_argument(m, each, members, slots) for each in function.body.parameters]
                     changing = {window.buffer for window in m.windows if window.writable}
                     for window in m.windows:  # what one parameter only reads, another may write
                         window.writable = window.buffer in changing
@@ -79,53 +78,20 @@ def execute(dispatch: Dispatch, limits: RunLimits | None = None, observers: Sequ
     DispatchRun(dispatch, limits or RunLimits(), observers).run()
 
 
-@lru_cache(maxsize=1 << 10)
-def _members(parameter: Variable) -> list[Variable]:
-    """A struct that is passed by value is a bundle of parameters."""
-    type_ = parameter.type
-    bundle = isinstance(type_, RecordType) and not type_.library and "stage_in" not in parameter.attributes
-    fields = type_.fields if bundle and isinstance(type_, RecordType) else ()
-    return [Variable(each.name, each.type, parameter.at, each.attributes) for each in fields]
-
-
-def _flattened(parameters: Iterable[Variable]) -> Iterator[Variable]:
-    for parameter in parameters:
-        yield from _flattened(_members(parameter)) if _members(parameter) else [parameter]
-
-
-def _table(parameter: Variable) -> str | None:
-    """The attribute that gives a parameter's index, if the host binds it."""
-    type_ = parameter.type
-    if any(map(is_builtin, parameter.attributes)):
-        return None
-    if isinstance(type_, PointerType | ReferenceType):
-        return "threadgroup" if "threadgroup" in parameter.attributes else "buffer"
-    return "texture" if is_texture(type_) else None
-
-
-def slots_of(function: Function) -> dict[Variable, tuple[str, int]]:
-    """The table and the index of each parameter that the host binds. One with no index takes the first that is free."""
-    parameters = list(_flattened(function.body.parameters if function.body else ()))
-    slots = {}
-    for table in ("buffer", "threadgroup", "texture"):
-        members = [parameter for parameter in parameters if _table(parameter) == table]
-        given = {p: int(p.attributes[table]) for p in members if p.attributes.get(table, "").isdigit()}
-        free = (index for index in itertools.count() if index not in given.values())
-        slots.update({p: (table, given[p] if p in given else next(free)) for p in members})
-    return slots
-
-
-def _argument(m: Gpu, parameter: Variable, slots: dict[Variable, tuple[str, int]]) -> Value:
-    if members := _members(parameter):
-        return [item for member in members for item in items(_argument(m, member, slots))]
-    if parameter not in slots:
+def _argument(
+    m: Gpu, parameter: Variable, members: dict[Variable, list[Variable]], slots: dict[Variable, TakenSlots]
+) -> Value:
+    if members[parameter]:
+        return [item for member in members[parameter] for item in items(_argument(m, member, members, slots))]
+    if parameter not in slots or any(map(is_builtin, parameter.attributes)):
         return _builtin(m, parameter)
-    (table, index), type_, dispatch = slots[parameter], parameter.type, m.batch.dispatch
-    if not isinstance(type_, PointerType | ReferenceType):
-        if index not in dispatch.textures:
-            return [0]
-        texels = dispatch.textures[index].buffer
-        return [m.open(Window(parameter.name, "texture", texels, None, TEXEL_BYTES, index)).address]
+    (table, index, width, held), type_, dispatch = slots[parameter], parameter.type, m.batch.dispatch
+    if table == "sampler":
+        return [Guess(0)] * width
+    if table == "texture" and not isinstance(type_, ReferenceType):
+        return [_texture(m, parameter.name, slot) for slot in range(index, index + width)]
+    if not isinstance(type_, PointerType | ReferenceType) or held is not type_.target or table == "texture":
+        raise Stop(f"the parameter `{parameter.name}` has no model")
     unit = innermost(type_.target).size or 1
     if table == "threadgroup":
         length = dispatch.scratch.get(index, 0)
@@ -139,10 +105,13 @@ def _argument(m: Gpu, parameter: Variable, slots: dict[Variable, tuple[str, int]
     return m.open(window).address
 
 
+def _texture(m: Gpu, name: str, slot: int) -> int:
+    bound = m.batch.dispatch.textures.get(slot)
+    return 0 if bound is None else m.open(Window(name, "texture", bound.buffer, None, TEXEL_BYTES, slot)).address
+
+
 def _builtin(m: Gpu, parameter: Variable) -> Value:
     attribute = next(filter(is_builtin, parameter.attributes), None)
-    if isinstance(parameter.type, RecordType) and parameter.type.name == "metal::sampler":
-        return [Guess(0)]
     if attribute is None:
         raise Stop(f"the parameter `{parameter.name}` has no model")
     type_ = parameter.type

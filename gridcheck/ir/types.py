@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -175,3 +176,9 @@ BFLOAT = FloatType(2, bfloat=True)
 FLOAT = FloatType(4)
 DOUBLE = FloatType(8)
 VOID = OtherType("void")
+
+
+def template_numbers(type_: Type | None) -> list[int]:
+    """The integer arguments of a class of Metal's library, such as the sides of a matrix."""
+    spelling = type_.spelling if isinstance(type_, RecordType) else ""
+    return [int(number) for number in re.findall(r"(?<=[<, ])(-?\d+)[UL]*(?=[,>])", spelling)]

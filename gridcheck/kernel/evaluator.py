@@ -6,6 +6,7 @@ from functools import cache
 
 from gridcheck.budget import OutOfBudget, allowance
 from gridcheck.ir import nodes as ir
+from gridcheck.ir.parameters import unpacked
 from gridcheck.ir.types import (
     BOOL,
     ArrayType,
@@ -20,7 +21,7 @@ from gridcheck.ir.types import (
 )
 from gridcheck.kernel import natives, textures
 from gridcheck.kernel.builtins import builtin_value
-from gridcheck.kernel.parameters import handle_value, is_memory, parameter_regions, unpacked
+from gridcheck.kernel.parameters import handle_value, is_memory, parameter_regions
 from gridcheck.kernel.recorder import MAX_MEMBERS, Recorder
 from gridcheck.kernel.types import holds_only_floats, is_float_data
 from gridcheck.records.footprint import Argument, Footprint, FunctionConstant, KernelLine, LoopKey, Narrowing, Region

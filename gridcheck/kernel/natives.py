@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 from gridcheck.ir import nodes as ir
 from gridcheck.ir.metal import SIMD_WIDTH
-from gridcheck.ir.types import INT, IntType, PointerType, RecordType, ReferenceType, Type, VectorType
+from gridcheck.ir.types import INT, IntType, PointerType, RecordType, ReferenceType, Type, VectorType, template_numbers
 from gridcheck.kernel.builtins import LANE, QUAD_LANE, SIMD_GROUP
 from gridcheck.kernel.recorder import Recorder
 from gridcheck.records.footprint import GROUP
@@ -170,15 +169,10 @@ def _move_fragment(kernel: Recorder, call: Invocation) -> Value:
     return None
 
 
-def _template_numbers(type_: Type) -> list[int]:
-    spelling = type_.spelling if isinstance(type_, RecordType) else ""
-    return [int(number) for number in re.findall(r"(?<=[<, ])(\d+)[UL]*(?=[,>])", spelling)]
-
-
 @_model("extents::extents")
 def _extents(kernel: Recorder, call: Invocation) -> Value:
     given = [_number(kernel, call, index) for index in range(len(call.arguments))]
-    sizes = given or [t.const(number) for number in _template_numbers(call.receiver_type)]
+    sizes = given or [t.const(number) for number in template_numbers(call.receiver_type)]
     kernel.store(call.receiver, call.receiver_type, Record(dict(enumerate(sizes))))
     return None
 
@@ -210,14 +204,14 @@ def _slice(kernel: Recorder, call: Invocation) -> Value:
     data = kernel.moved(view.data, t.total(a * b for a, b in zip(origin, view.strides, strict=True)), view.element)
     extents = [extent - start for extent, start in zip(view.extents, origin, strict=True)]
     # A slice with static extents is not checked against the tensor's own.
-    static = _template_numbers(call.result)
+    static = template_numbers(call.result)
     for axis, size in enumerate(static if len(static) == len(extents) else ()):
-        extents[axis] = t.const(size) if size < 1 << 32 else extents[axis]
+        extents[axis] = t.const(size) if 0 <= size < 1 << 32 else extents[axis]
     return _TensorView(data, view.element, tuple(extents), view.strides)
 
 
 def _operation_tile(kernel: Recorder, call: Invocation) -> Value:
-    numbers = _template_numbers(call.receiver_type)
+    numbers = template_numbers(call.receiver_type)
     if len(numbers) > 1:
         kernel.footprint.simdgroups[numbers[1]] = kernel.calls()[-1]
     extents = (numbers[0] >> 16 & _DYNAMIC, numbers[0] & _DYNAMIC) if numbers else (_DYNAMIC,)
@@ -267,7 +261,7 @@ def _store_cooperative(kernel: Recorder, call: Invocation) -> Value:
 
 def _read_operands(kernel: Recorder, call: Invocation) -> None:
     """The rows and columns of a product are cut to its tensors, but a depth that its descriptor fixes is not."""
-    bits = next(iter(_template_numbers(call.receiver_type)), -1)
+    bits = next(iter(template_numbers(call.receiver_type)), -1)
     rows, columns, depth = (bits >> shift & _DYNAMIC for shift in (0, 16, 32))
     for operand, breadth in enumerate((rows, columns)):
         view = kernel.follow_pointer(call.arguments[operand]) if call.by_reference(operand) else call.arguments[operand]

@@ -7,8 +7,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 from gridcheck.ir import nodes as ir
+from gridcheck.ir.parameters import handle_table
 from gridcheck.ir.types import BOOL, IntType, PointerType, RecordType, Type, VectorType
-from gridcheck.kernel.parameters import resource_space
 from gridcheck.kernel.types import is_float_data, scalar_size
 from gridcheck.records.footprint import (
     Access,
@@ -258,7 +258,7 @@ class Recorder(Evaluator):
 
 def _resource_at(holder: Region, offset: Term, type_: Type) -> Region | None:
     """What a pointer or a handle in an argument buffer leads to."""
-    space = "buffer" if isinstance(type_, PointerType) else resource_space(type_)
+    space = "buffer" if isinstance(type_, PointerType) else handle_table(type_)
     if space is None:
         return None
     target, writable = (type_.target, not type_.const) if isinstance(type_, PointerType) else (type_, False)
@@ -279,7 +279,7 @@ def _label(region: Region, offset: Term) -> str:
         return f"{region.name}[…]"
     index, inside = divmod(offset.lo, region.type.size or 1)
     label, type_ = region.name if region.single else f"{region.name}[{index}]", region.type
-    while not resource_space(type_) and (found := [part for part in components(type_) if part[2] <= inside]):
+    while not handle_table(type_) and (found := [part for part in components(type_) if part[2] <= inside]):
         key, type_, start = found[-1]
         label += f".{key}" if isinstance(key, str) else f"[{key}]"
         inside -= start

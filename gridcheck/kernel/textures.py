@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from gridcheck.ir import nodes as ir
+from gridcheck.ir.parameters import handle_table, library_name
 from gridcheck.ir.types import UINT, IntType, VectorType
 from gridcheck.kernel.natives import NativeModel
-from gridcheck.kernel.parameters import library_name, resource_space
 from gridcheck.kernel.recorder import Recorder
 from gridcheck.records.footprint import Argument, Measure, Region, Texel
 from gridcheck.symbolic import terms as t
@@ -34,7 +34,7 @@ def find(function: ir.Function) -> NativeModel | None:
     name = function.short_name
     if name == "is_null_texture":
         return lambda kernel, call: t.negate(kernel.condition_of(kernel.operand(call, 0)))
-    if function.owner is None or function.constructor or resource_space(function.owner) != "texture":
+    if function.owner is None or function.constructor or handle_table(function.owner) != "texture":
         return None
     if name in _GETTERS:
         return _size

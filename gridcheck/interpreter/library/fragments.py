@@ -9,11 +9,11 @@ from gridcheck.interpreter.flow import Value
 from gridcheck.interpreter.gpu import Gpu, moved
 from gridcheck.interpreter.layout import MATRIX_SHARE, Packing, layout_of, scalar_of
 from gridcheck.interpreter.library.groups import from_whole_group
-from gridcheck.interpreter.library.signature import Maker, Model, Signature, template_numbers
+from gridcheck.interpreter.library.signature import Maker, Model, Signature
 from gridcheck.interpreter.scalars import Array, Scalar
 from gridcheck.interpreter.stop import Stop
 from gridcheck.ir.metal import SIMD_WIDTH
-from gridcheck.ir.types import RecordType, Type
+from gridcheck.ir.types import RecordType, Type, template_numbers
 
 _SIDE = 8
 _LANE = np.arange(SIMD_WIDTH)

@@ -11,9 +11,9 @@ from gridcheck.interpreter.flow import Value
 from gridcheck.interpreter.gpu import Gpu
 from gridcheck.interpreter.layout import layout_of, scalar_of
 from gridcheck.interpreter.library.arithmetic import Formula, on_whole_values
-from gridcheck.interpreter.library.signature import Model, Signature, items, template_numbers
+from gridcheck.interpreter.library.signature import Model, Signature, items
 from gridcheck.interpreter.scalars import Number
-from gridcheck.ir.types import RecordType, Type, VectorType
+from gridcheck.ir.types import RecordType, Type, VectorType, template_numbers
 
 
 def is_matrix(type_: Type | None) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -10,7 +9,7 @@ from gridcheck.interpreter.flow import Value
 from gridcheck.interpreter.gpu import Gpu
 from gridcheck.interpreter.layout import layout_of
 from gridcheck.ir.nodes import Function
-from gridcheck.ir.types import RecordType, ReferenceType, Type
+from gridcheck.ir.types import ReferenceType, Type
 
 # Takes the address of the object, and the arguments. What is declared as a reference is an address.
 Model = Callable[[Gpu, Value, list[Value]], Value]
@@ -45,8 +44,3 @@ Maker = Callable[[Signature], Model | None]
 
 def items(value: Value) -> list[Value]:
     return value if type(value) is list else [value]
-
-
-def template_numbers(type_: Type | None) -> list[int]:
-    spelling = type_.spelling if isinstance(type_, RecordType) else ""
-    return [int(number) for number in re.findall(r"(?<=[<, ])(-?\d+)[UL]*(?=[,>])", spelling)]

@@ -20,11 +20,11 @@ from gridcheck.interpreter.gpu import Gpu, moved
 from gridcheck.interpreter.lanes import Mask
 from gridcheck.interpreter.layout import Packing, layout_of, packed
 from gridcheck.interpreter.library.groups import from_whole_group
-from gridcheck.interpreter.library.signature import Maker, Model, Signature, items, template_numbers
+from gridcheck.interpreter.library.signature import Maker, Model, Signature, items
 from gridcheck.interpreter.scalars import Array
 from gridcheck.interpreter.stop import Stop
 from gridcheck.ir.metal import SIMD_WIDTH
-from gridcheck.ir.types import PointerType, RecordType
+from gridcheck.ir.types import PointerType, RecordType, template_numbers
 
 _OBJECT = Packing(((0, s.OBJECT),), 1, single=True)
 _DYNAMIC = 0xFFFF

@@ -8,8 +8,8 @@ import numpy as np
 
 from gridcheck.errors import GridcheckError
 from gridcheck.interpreter.buffers import MISSING
-from gridcheck.interpreter.execute import slots_of
 from gridcheck.interpreter.scalars import Array
+from gridcheck.ir.parameters import kernel_slots
 from gridcheck.ir.types import PointerType, ReferenceType
 from gridcheck.kernel.library import Instance
 from gridcheck.replay.concrete import BufferPlace, ConcreteLaunch, Copy, Unsettled, Word
@@ -60,7 +60,7 @@ def _needs_rehearsal(script: CallScript) -> bool:
     valued = set(script.contents)
     for step in script.launches:
         assert step.instance is not None and step.instance.function is not None
-        for parameter, (table, slot) in slots_of(step.instance.function).items():
+        for parameter, (table, slot, _, _) in kernel_slots(step.instance.function).items():
             bound = step.launch.bindings.get(slot) if table == "buffer" else None
             if isinstance(bound, Copy) and bound.data is None:
                 return True

@@ -9,10 +9,10 @@ from itertools import count, groupby
 
 from gridcheck.engine.analyzer import Analyzer
 from gridcheck.errors import GridcheckError
-from gridcheck.interpreter.execute import slots_of
 from gridcheck.interpreter.layout import scalar_of
 from gridcheck.interpreter.scalars import Array, Scalar
 from gridcheck.ir.nodes import Function
+from gridcheck.ir.parameters import kernel_slots
 from gridcheck.ir.program import Program
 from gridcheck.ir.types import ArrayType, FloatType, IntType, PointerType, ReferenceType, Type, VectorType
 from gridcheck.kernel.library import Instance
@@ -139,8 +139,8 @@ def _roles(reads: list[Read]) -> dict[Term, BufferRole]:
     roles: dict[Term, BufferRole] = {}
     for read in reads:
         instance = _instance(read)
-        slots = slots_of(instance.function) if instance and instance.function else {}
-        parameters = {index: parameter for parameter, (table, index) in slots.items() if table == "buffer"}
+        slots = kernel_slots(instance.function) if instance and instance.function else {}
+        parameters = {index: parameter for parameter, (table, index, _, _) in slots.items() if table == "buffer"}
         for slot, bound in _bound(read):
             for held, buffer in alternatives(bound.buffer):
                 if isinstance(buffer, Term) and buffer.value is None and read.point(held) is not t.FALSE:
