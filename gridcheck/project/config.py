@@ -131,7 +131,11 @@ def _tests(tree: SourceTree, settings: Sequence[Settings]) -> frozenset[str]:
     tests = {path for path in hosts if pattern.fullmatch(tree.relative(path))}
     if not declaring and tests.issuperset(tree.host_files):
         # With nothing else to be a test of, `TestPattern.m` is the engine.
-        tests = {path for path in tests if not _PREFIXED.fullmatch(tree.relative(path))}
+        # Nor does a folder mark tests if it holds the kernels too.
+        sources = (*tree.host_files, *tree.kernel_files) if tree.host_files and tree.kernel_files else ()
+        home = os.path.commonpath([*map(os.path.dirname, sources)] or [tree.root])
+        names = ((path, os.path.relpath(path, home)) for path in tests)
+        tests = {path for path, name in names if pattern.fullmatch(name) and not _PREFIXED.fullmatch(name)}
     return frozenset((*examples, *tests))
 
 

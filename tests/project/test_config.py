@@ -101,3 +101,8 @@ def test_a_subfolder_stands_for_its_project(tmp_path, monkeypatch):
         assert find_target([]) == (tmp_path / target[0], target[1])
     assert find_target([tmp_path / "host"]) == (tmp_path / "host", ())
     assert find_target([tmp_path / "gpu/a.metal"]) == (tmp_path, ("gpu/a.metal",))
+
+
+def test_a_folder_that_holds_every_host_and_kernel_is_no_folder_of_tests(tmp_path):
+    write(tmp_path, dict.fromkeys(["gpu_testing/a.cpp", "gpu_testing/a.metal", "gpu_testing/a_test.cpp"], ""))
+    assert open_project(tmp_path).tests == {str(tmp_path / "gpu_testing/a_test.cpp")}

@@ -29,6 +29,7 @@ _COHERENT = re.compile(
     r"(?=[\s\\]++(?:device|volatile|const)\b|[ \t]++\w++[ \t]*+[*&])"
 )
 _STAGE = re.compile(r"^[ \t]*+(vertex|fragment)(?=\s++[\w:]++(?:<[^<>;\n]*+>)?\s++\w++\s*+\()", re.MULTILINE)
+_STAGE_AFTER_TYPE = re.compile(r"^[ \t]*+[\w:]++[ \t]++(vertex|fragment)(?=\s++\w++\s*+\()", re.MULTILINE)
 _ATTRIBUTES = re.compile(r"\[[ \t]*+\[(?=[\s\\]*+[A-Za-z_])((?:[^\[\];{}]++|\[[^\[\];{}]*+\])*+)\][ \t]*+\]")
 _ATTRIBUTE = re.compile(r"[\s\\]*+([\w:]++)[\s\\]*+(?:\((.*)\))?[\s\\]*+", re.DOTALL)
 _STANDARD_ATTRIBUTES = frozenset(
@@ -138,7 +139,7 @@ class _MetalText:
             yield *match.span(), f"{match[1]}{point}f16" if match[2] in "hH" else f"((bfloat){match[1]}{point}f)"
         for match in _COHERENT.finditer(self.code):
             yield *match.span(), ""
-        for match in _STAGE.finditer(self.code):
+        for match in (*_STAGE.finditer(self.code), *_STAGE_AFTER_TYPE.finditer(self.code)):
             yield *match.span(1), ""
         for match in _ATTRIBUTES.finditer(self.code):
             yield from self._attributes(match)
