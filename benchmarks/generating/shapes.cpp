@@ -20,12 +20,13 @@ static const Pair PAIRS[] = {
 static const uint32_t LARGEST[][3] = {{1, 1, 520}, {1, 264, 264}, {264, 72, 264}};
 
 // Every shape that is small along all axes, and every one that is long along one axis and at most 2 along the others.
-// A check for a multiple may admit none of those, so multiples of 4 count as small too while the output is.
+// A check for a multiple may admit none of those, so multiples of 4 count as small too while the output is,
+// even beside one axis that is no multiple.
 static bool is_tried(uint32_t k, uint32_t m, uint32_t n) {
   if (k <= 5 && m <= 10 && n <= 34) return true;
   const int longer = (k > 2) + (m > 2) + (n > 2);
   const int ragged = (k > 2 && k % 4) + (m > 2 && m % 4) + (n > 2 && n % 4);
-  return longer < 2 || (!ragged && k * m * n <= 4096);
+  return longer < 2 || k * m * n <= (ragged == 0 ? 4096 : ragged == 1 ? 1200 : 0);
 }
 
 static bool is_right(int index, uint32_t k, uint32_t m, uint32_t n, bool& padding) {

@@ -104,10 +104,11 @@ class HostLoops(Objects):
         finally:
             self._summarizing = outer
         self.state.heap.update(own.made)
-        if self._swaps_buffers(self.metal.launches[earlier:], serial):
+        inside = self.metal.launches[earlier:]
+        if self._swaps_buffers(inside, serial):
             self._run_first_rounds(round_, entry, 2)
-        elif self._sized_by_lost_values(self.metal.launches[earlier:], serial):
-            self._run_first_rounds(round_, entry, 1)
+        elif self._sized_by_lost_values(inside, serial):
+            self._run_first_rounds(round_, entry, 1 + any(launch.concurrent is t.TRUE for launch in inside))
         return exact
 
     def _run_pass(self, round_: Round, heap: dict[Hashable, Value], reached: Term) -> _Pass:

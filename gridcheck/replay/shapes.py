@@ -14,7 +14,7 @@ from gridcheck.proof.layout.guards import without_data
 from gridcheck.proof.verdict.origins import Origin, origin_of
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.records.footprint import Region
-from gridcheck.records.launch import MAX_THREADS
+from gridcheck.records.launch import MAX_THREADS, PIPELINE_LIMIT
 from gridcheck.records.resources import Texture
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.model import Model
@@ -22,9 +22,11 @@ from gridcheck.symbolic.rewrite import subterms, symbols
 from gridcheck.symbolic.roles import Role
 from gridcheck.symbolic.solver import Solver
 from gridcheck.symbolic.terms import Term
+from gridcheck.symbolic.values import terms_in
 
 _SETTING = 8  # an input with no more values than this picks a variant, and is no size
 _SLACK = 512
+_UNEVEN_LIMIT = 384
 _LARGEST_TILE = 4096
 _MOST_MINIMIZED = 2
 _GRAINS = (2, 4, 8, 16, 32, 64, 128, 256)
@@ -131,12 +133,30 @@ class Shapes:
         least = solver.minimize(query, solver.attempt(query) or found, sizes)
         return [least(size) if size in sizes else 1 for size in self.sizes]
 
-    def near(self, wishes: Iterable[int]) -> Model | None:
-        """A model in which each size has its wish, or is as close as the launch's condition lets it be."""
+    @cached_property
+    def _switches(self) -> list[Term]:
+        """The flags, modes and other checked inputs that steer the kernel or a barrier, and are tied to nothing."""
+        launch = self.pairing.launch
+        if self.unchecked:
+            return []
+        steering = symbols(*terms_in((launch.bindings, launch.barriers)))
+        tied = {*self.sizes, *symbols(self._running), *(loop.counter for loop in launch.loops)}
+        plain = (each for each in steering if each.kinds == t.INPUT and each.role is not Role.SPELLING)
+        return [each for each in plain if each not in tied and self._origin(each) is Origin.BOUNDED]
+
+    def near(self, wishes: Iterable[int], turn: int = 0) -> Model | None:
+        """A model in which each size has its wish, or is as close as the launch's condition lets it be.
+
+        Each `turn` has other values for the switches, and some have a thread limit that is no power of two.
+        """
         pins = {size: min(max(wish, size.lo), size.hi) for size, wish in zip(self.sizes, wishes, strict=False)}
         pins |= {loop.counter: 0 for loop in self.pairing.launch.loops if loop.counter.op == "sym"}
         pins |= {limit: limit.hi for limit in self.subject.run.device_limits}
-        model = admitted(self.subject.solver, self._running, pins | self._settings)
+        far = turn in (1, 2)
+        varied = {each: each.hi if far else min(each.lo + max(turn - 2, 0), each.hi) for each in self._switches}
+        if PIPELINE_LIMIT in pins:
+            varied[PIPELINE_LIMIT] = _UNEVEN_LIMIT if far else PIPELINE_LIMIT.hi
+        model = admitted(self.subject.solver, self._running, pins | self._settings | varied)
         if model is not None:
             self._settings = {symbol: value for symbol, value in model.values.items() if not self._is_size(symbol)}
         return model

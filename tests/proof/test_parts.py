@@ -16,6 +16,12 @@ reports, test_each_part_gets_its_verdict = table_test(
     [
         (UNROLLED % "", TABLE, "tile-not-divisor"),
         (UNROLLED % "if (i < a.n) x += row[i];", TABLE, "proved"),
+        # Rows that are bounded by the width, in a buffer that says how many there are.
+        (
+            "if (p.x < a.n && p.y < a.n) out[p.y * a.n + p.x] = 1;",
+            NEW % "m * n" + "THREADS(n, m, 1, 8, 8, 1)",
+            "edge-guard",
+        ),
         # A count from another buffer's length.
         ("out[p.x] = in[p.x];", "THREADS(in->length() / 4, 1, 1, 64, 1, 1)", "proved"),
         ("out[p.x] = in[p.x];", "GROUPS(in->length() / 4 / 64, 1, 1, 64, 1, 1)", "tile-not-divisor?"),

@@ -4,7 +4,7 @@ from proof.small_engine import table_test
 
 NEW = "out = library->device()->newBuffer(4 * (%s), 0); enc->setBuffer(out, 0, 1); "
 ROW = "GROUPS(UP(n, 64), 1, 1, 64, 1, 1)"
-ROWS = "NEED(in->length() == size_t(m) * n * 4); GROUPS(m, 1, 1, %d, 1, 1)"
+ROWS = "NEED(in->length() == size_t(m) * n * 4); GROUPS(m, 1, 1, %s, 1, 1)"
 BARRIER = "threadgroup_barrier(mem_flags::mem_threadgroup);"
 COUNT = f"""threadgroup atomic_uint c; if (!flat) atomic_store_explicit(&c, 0, memory_order_relaxed); %s
   if (in[p.x] > 1) atomic_fetch_add_explicit(&c, 1, memory_order_relaxed); {BARRIER}
@@ -12,6 +12,13 @@ COUNT = f"""threadgroup atomic_uint c; if (!flat) atomic_store_explicit(&c, 0, m
 LOOK_UP = "threadgroup float s[64]; s[flat] = in[flat]; %s if (p.x < a.n) out[p.x] = s[ids[p.x] & 63];"
 SHARE = "float x = 0; for (uint i = flat; i < a.n; i += size.x) x += in[g.x * a.n + i]; "
 SPREAD = SHARE + "x = simd_sum(x); for (uint i = flat; i < a.n; i += size.x) out[g.x * a.n + i] = x;"
+HALVING = (
+    SHARE
+    + f"""scratch[flat] = x; {BARRIER}
+  for (uint o = size.x / 2; o; o /= 2) {{ if (flat < o) scratch[flat] += scratch[flat + o]; {BARRIER} }}
+  if (!flat) out[g.x] = scratch[0];"""
+)
+SCRATCH = "enc->setThreadgroupMemoryLength(4096, 0);"
 SLICES = NEW % "k * n" + "for (uint32_t i = 0; %s; ++i) { enc->setBufferOffset(i * n * 4, 1); " + ROW + "; }"
 FRAME = "if (p.x < a.n + 2) out[p.x] = 1;"
 EXCHANGE = """uint i = 2 * p.x + (a.k & 1); if (i + 1 >= a.n) return;
@@ -25,8 +32,13 @@ reports, test_each_gets_its_verdict = table_test(
         (COUNT % "", "GROUPS(m, 1, 1, 64, 1, 1)", "missing-barrier"),
         (LOOK_UP % BARRIER, ROW, "proved"),
         (LOOK_UP % "", ROW, "missing-barrier"),
+        (LOOK_UP % f"if (a.k < 40) {BARRIER}", ROW, "missing-barrier"),
+        ("if (p.x < a.n && in[p.x] > out[0]) out[0] = in[p.x];", ROW, "write-race?"),
+        (LOOK_UP % BARRIER, "GROUPS(UP(n, 32), 1, 1, 32, 1, 1)", "threadgroup-size"),
         # Shares of a sum that are never brought together.
         (SHARE + "if (!flat) out[g.x] = x;", ROWS % 32, "threadgroup-size?"),
+        (HALVING, SCRATCH + ROWS % 256, "proved"),
+        (HALVING, SCRATCH + ROWS % "pipeline->maxTotalThreadsPerThreadgroup()", "threadgroup-size?"),
         (SPREAD, ROWS % 32, "proved"),
         (SPREAD, ROWS % 64, "threadgroup-size?"),
         # A loop that moves only the offset still binds the same buffer.

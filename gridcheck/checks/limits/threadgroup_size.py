@@ -112,6 +112,7 @@ def _assumptions(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
     yield from _shared_loops(subject, pairing)
     yield from overflows(subject, pairing, by_threads=True)
     yield from _unheard_groups(subject, pairing)
+    yield from _half_staged(subject, pairing)
 
 
 def _promises(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
@@ -188,6 +189,33 @@ def _unheard_groups(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
             kernel_places(subject, read.calls, f"reads `{read.region.name}`"),
             "warning",
         )
+
+
+def _half_staged(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
+    """A table that a type or a mask lets data look up to its last entry, which no thread stages."""
+    shared = [access for access in pairing.footprint.accesses if access.region.space == "shared"]
+    lookups = (each for each in shared if not each.store and each.offset.kinds & t.DATA)
+    whole = {each.region: each for each in lookups if each.offset.hi + each.size == each.region.type.size}
+    for region, read in () if pairing.footprint.gaps else whole.items():
+        stores = [each for each in shared if each.store and each.region == region]
+        words = symbols(read.offset)
+        if len(words) > 1 or words[0] in symbols(read.guard) or words[0].kinds & t.LOST:
+            continue
+        if not stores or any((each.offset.kinds | each.guard.kinds) & (t.DATA | t.LOST) for each in stores):
+            continue
+        last = t.any_of(t.both(each.guard, t.within(read.offset.hi - each.offset, each.size)) for each in stores)
+        domain, (staged,) = pairing.on_threads(last)
+        count = t.product(pairing.group)
+        if count.value is not None and not pairing.solver.possible(pairing.context, domain, staged):
+            yield Obligation(
+                not_empty(pairing.grid),
+                f"{count.value} threads leave the end of `{region.name}` unset, and data can look it up",
+                [count],
+                "stage the table in a loop, or launch a thread for each entry",
+                pairing,
+                kernel_places(subject, stores[0].calls, f"stages `{region.name}`"),
+                "error",
+            )
 
 
 def _assumed(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -77,12 +78,14 @@ class Runs:
             templates.setdefault(pairing.footprint.function, []).append(pairing)
         families = [[Shapes(self.subject, pairing) for pairing in each] for each in templates.values()]
         untested = dict.fromkeys(templates, "the steps for runs were used up")
+        turns = Counter[Shapes]()
         for shapes, wishes in _in_turn(families):
             if self.steps <= 0:
                 break
             if any(map(_is_blind, self.done.get(shapes, ()))):
                 continue
-            name, result = shapes.pairing.footprint.function, self.run(shapes, wishes)
+            name, result = shapes.pairing.footprint.function, self.run(shapes, wishes, turns[shapes])
+            turns[shapes] += 1
             stopped = result if isinstance(result, str) else result and result.examination.stopped
             if stopped is None:
                 untested.pop(name, None)
@@ -91,13 +94,13 @@ class Runs:
         self.doubt = next((f"{name} was not run to its end: {why}" for name, why in untested.items()), None)
         return self
 
-    def run(self, shapes: Shapes, wishes: Iterable[int]) -> Rehearsal | str:
+    def run(self, shapes: Shapes, wishes: Iterable[int], turn: int = 0) -> Rehearsal | str:
         """The run of a shape, or why there is none."""
         self.steps -= _SETUP_STEPS
-        model, done = shapes.near(wishes), self.done.setdefault(shapes, {})
+        model, done = shapes.near(wishes, turn), self.done.setdefault(shapes, {})
         if model is None:
             return "no small shape was found that it admits"
-        if same := next((run for run in done if all(run.model(s) == model(s) for s in shapes.sizes)), None):
+        if same := next((run for run in done if run.model.values == model.values), None):
             return same
         run = self.rehearse(shapes, model)
         if isinstance(run, Rehearsal):

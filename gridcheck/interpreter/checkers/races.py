@@ -91,10 +91,11 @@ class Races(Observer):
         self._time += 1
         if access.atomic and not access.store and self._has_fenced:
             self._signalled = self._time  # threads may be handing data over through a flag or a counter
-        if access.by_data and not access.atomic:
+        if not access.certain and not access.atomic:
             self._update_by_data(access)
-        # Data may choose whether threadgroup memory is accessed, or where it is read, and a barrier is needed still.
-        steered = access.window.stride and (access.accumulates or not (access.by_data and access.store))
+        # Data may choose who stores, or where threadgroup memory is read, and the accesses must be ordered still.
+        chosen = access.store and not access.by_data
+        steered = chosen or (access.window.stride and (access.accumulates or not access.store))
         if (access.certain or steered) and (access.window.writable or access.store):
             entry = _Entry(access, self._time, self._batch, self._clock, self._exchanged, self._signalled)
             self._logs[access.window.buffer].append(entry)
@@ -103,17 +104,19 @@ class Races(Observer):
                 self._flush(list(self._logs))
 
     def _update_by_data(self, access: Touch) -> None:
-        """A load and a store on one line, at an index from data, that two threads may share."""
+        """A load and a store on one line, at a place that two threads may share if data has it so."""
         load, self._last_by_data = self._last_by_data, None if access.store else access
         window = access.window
         if not access.store:
+            return
+        if load is None and not access.by_data:
             return
         if load is None or (load.window, load.line) != (window, access.line):
             self._updates[window.name] = None  # a kernel that overwrites at such an index takes them all to differ
             return
         places = access.offsets + self._batch.group[access.lanes] * window.stride
         if np.array_equal(load.offsets, access.offsets) and np.unique(places).size < places.size:
-            message = f"threads update `{window.name}` without atomics at an index from data, which two may share"
+            message = f"threads update `{window.name}` without atomics, where data may let two of them meet"
             where = (access.line, window.name, window.space, window.slot)
             self._updates.setdefault(window.name, Fault("write-race", "warning", message, *where, by_data=True))
 
@@ -285,7 +288,10 @@ class _Log:
         fault = Fault(rule, "error", message + _ENDINGS[rule], second.line, window.name, window.space, window.slot)
         if within_simd:  # these threads run in step on today's GPUs, unless the compiler reorders the accesses
             fault = replace(fault, severity="warning", message=f"{message}, with no simdgroup_barrier between")
-        return replace(fault, other=first.line, by_data=not (first.certain and second.certain))
+        by_data = not (first.certain and second.certain)
+        if by_data and not window.stride:
+            fault = replace(fault, severity="warning", message=f"{fault.message}, on some data")
+        return replace(fault, other=first.line, by_data=by_data)
 
 
 _ENDINGS = {

@@ -89,7 +89,7 @@ def claims_on(
         evidence, reach = gather(dimension, layout, region, pairing, sampled), tile_extent(dimension, layout, pairing)
         box.sides.append(Side(name if dimension.stride is not None else "indices", dimension, evidence, reach, target))
     for side in box.sides:
-        side.misguarded = _on_wrong_axis(box, side)
+        side.misguarded = _on_wrong_axis(output, box, side)
         _measure(output, box, side)
         side.item = _item(output, box, side)
     claims = Claims(output, box, _shaped(box), sized_box(output, box) if alone else None)
@@ -126,7 +126,7 @@ def _measure(output: Output, box: Box, side: Side) -> None:
         return
     declared = [e for e in (*evidence.shapes, evidence.stride) if e and _is_launched_for(pairing, e, evidence)]
     confirmed = [extent for extent in declared if extent.size in evidence.tested or _agreed(pairing, extent, evidence)]
-    declared = [e for e in declared if not (counted and e.source == "stride" and is_rounded_up(e.size, counted.size))]
+    declared = [e for e in declared if not (e.source == "stride" and _is_padded(e.size, counted))]
     informed = counted and any(r.divisor.value != 1 or sizes_in(r.total) for r in evidence.readings)
     interior = evidence.shrunk and (output.is_slice or output.is_stencil)
     partial = interior or (counted and (output.in_place or output.is_slice))
@@ -142,6 +142,11 @@ def _measure(output: Output, box: Box, side: Side) -> None:
         side.dispute = evidence.standing_doubt
     if side.extent.source in ("count", "tile") and side.dispute is None and not evidence.counted:
         side.dispute = _rounded_inner_axis(pairing, evidence)
+
+
+def _is_padded(stride: Term, count: Extent | None) -> bool:
+    spare = stride.value is None and t.polynomial(stride).get((), 0) > 1
+    return spare or (count is not None and is_rounded_up(stride, count.size))
 
 
 def _counts_vectors(output: Output, side: Side, guard: Extent) -> bool:
@@ -196,14 +201,17 @@ def _agreed(pairing: Pairing, extent: Extent, evidence: Evidence) -> bool:
     return any(_same(pairing, extent.size, total) for total in totals)
 
 
-def _on_wrong_axis(box: Box, side: Side) -> bool:
+def _on_wrong_axis(output: Output, box: Box, side: Side) -> bool:
     """Whether the guard tests another side's extent, while the layout and the grid agree on this one's."""
     evidence = side.evidence
     declared = [extent for extent in (*evidence.shapes, evidence.stride) if extent]
+    if side is box.sides[-1] and len(box.sides) > 1 and box.layout.exact and (rows := outer_extent(output, box)):
+        declared.append(Extent(rows, "length"))
     if not evidence.tested or any((size - e.size).value == 0 for size in evidence.tested for e in declared):
         return False
     others = [other.evidence for other in box.sides if other is not side]
     elsewhere = {e.size for other in others for e in (*other.launched, *other.shapes, other.stride) if e}
+    elsewhere |= {size for other in others for size in other.tested}
     misplaced = all(size in elsewhere and size.value is None for size in evidence.tested)
     return misplaced and any(_agreed(box.pairing, extent, evidence) for extent in declared)
 

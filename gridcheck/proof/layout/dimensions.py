@@ -167,8 +167,9 @@ def _strided(pieces: list[Piece], pairing: Pairing, grain: int) -> Layout | None
     layout = Layout([_with_lanes(piece, unit) for piece in pieces], unit=unit, base=base)
     for key, column in columns.items():
         scale = unit if key is t.ONE else _content(column)
-        if key is not t.ONE and not _is_guarded_at(scale, column, pieces):
-            scale = math.gcd(scale, max(piece.access.size for piece in pieces))
+        for size in (max(piece.access.size for piece in pieces), max(piece.access.scalar for piece in pieces)):
+            if key is not t.ONE and not _is_guarded_at(scale, column, pieces):
+                scale = math.gcd(scale, size)
         coordinates = [_idle(p)(split_multiple(c, t.const(scale))[0]) for p, c in zip(pieces, column, strict=True)]
         if key is t.ONE:
             coordinates = [c + _lane(p.access.size // unit) for p, c in zip(pieces, coordinates, strict=True)]

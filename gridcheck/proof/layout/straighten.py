@@ -10,7 +10,7 @@ from gridcheck.link.threads import ThreadVariable
 from gridcheck.proof.layout.guards import bounds, varying_part, without_data
 from gridcheck.proof.layout.linearize import Piece, linear_form
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.division import floor_div, floor_mod, split_multiple
+from gridcheck.symbolic.division import exact_quotient, floor_div, floor_mod, split_multiple
 from gridcheck.symbolic.rewrite import Rewriter, subterms, symbols
 from gridcheck.symbolic.terms import Term
 
@@ -61,11 +61,25 @@ def _turned(piece: Piece, pairing: Pairing) -> Iterator[Piece]:
         within = (t.less(value, piece.variables[symbol].size) for symbol, value in values.items())
         lowest = next(symbol for symbol in digits if falling[symbol] is unit)
         whole = Rewriter({lowest: lowest + last - place - index}, t.THREAD)
-        changed = piece.rewritten(whole).rewritten(Rewriter(values, t.THREAD))
+        changed = _with_bounds_as_limits(piece, index, last + 1).rewritten(whole).rewritten(Rewriter(values, t.THREAD))
         axes = "".join(sorted({axis for each in variables if each.role != "local" for axis in each.axes}))
         kept = {symbol: variable for symbol, variable in piece.variables.items() if symbol not in values}
         kept[place] = ThreadVariable("fold", size, axes, mirrored=True)
         yield replace(changed, variables=kept, limits=t.all_of([changed.limits, *within]))
+
+
+def _with_bounds_as_limits(piece: Piece, index: Term, size: Term) -> Piece:
+    """A bound on the index would turn into one from below, and read as a border. One on whole rows needs no index."""
+    guard, limits, own = [], [piece.limits], {*symbols(index, kinds=t.THREAD)}
+    for test in t.conjuncts(piece.guard):
+        bound = next((each for each in bounds(test) if each.always and test.op == "ge"), None)
+        if bound is None or own.isdisjoint(symbols(test)) or test.kinds & (t.DATA | t.LOST):
+            guard.append(test)
+        elif bound.varying is not index and exact_quotient(test.args[0] + index + 1, size) is not None:
+            guard.append(t.non_negative(test.args[0] + index))
+        else:
+            limits.append(test)
+    return replace(piece, guard=t.all_of(guard), limits=t.all_of(limits))
 
 
 def _split(number: Term, radix: Term) -> tuple[Term, Term]:
