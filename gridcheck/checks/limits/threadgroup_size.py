@@ -203,7 +203,8 @@ def _half_staged(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
             continue
         if not stores or any((each.offset.kinds | each.guard.kinds) & (t.DATA | t.LOST) for each in stores):
             continue
-        last = t.any_of(t.both(each.guard, t.within(read.offset.hi - each.offset, each.size)) for each in stores)
+        end = t.const(read.offset.hi)
+        last = t.any_of(t.both(each.guard, t.within(end - each.offset, each.size)) for each in stores)
         domain, (staged,) = pairing.on_threads(last)
         count = t.product(pairing.group)
         if count.value is not None and not pairing.solver.possible(pairing.context, domain, staged):
