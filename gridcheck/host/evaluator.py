@@ -71,6 +71,7 @@ class HostEvaluator(HostLoops):
             setattr(self, name, copy(getattr(other, name)))
         self.inputs, self.state = self.inputs.continuing(other.inputs), other.state.copy()
         self.metal.take_resources(other.metal)
+        self.wraps += other.wraps  # the sizes of the buffers that it made may have wrapped
         self.caches.overwritten = set(other.caches.overwritten)
         self.declared = DeclaredTensors(dict(other.declared.shapes), dict(other.declared.owners))
 

@@ -10,6 +10,11 @@ TABLE = "NEED(in->length() == size_t(m) * n * 4); THREADS(m, 1, 1, 32, 1, 1)"
 APPEND = "if (p.x < a.n && in[p.x] < 1) "
 APPEND += "out[atomic_fetch_add_explicit((device atomic_uint*)ids, 1, memory_order_relaxed)] = 1;"
 PAIRS = "if (p.x < a.n / 2) { device float2* z = (device float2*)out; z[p.x] += 1; z[a.n - 1 - p.x] += 1; }"
+MERGE = "float x = 0; for (uint i = 0; i < %d; ++i) if (i < a.k) x += in[i * a.n + p.x]; out[p.x] = x;"
+PARTIAL = """auto* parts = library->device()->newBuffer(4 * k * n, 0); enc->setBuffer(parts, 0, 1);
+  enc->setComputePipelineState(load(library, "fill")); THREADS(k * n, 1, 1, 8, 1, 1);
+  enc->setBuffer(parts, 0, 0); enc->setBuffer(out, 0, 1);
+  enc->setComputePipelineState(pipeline); THREADS(n, 1, 1, 8, 1, 1)"""
 ROUNDS = NEW % "2 * k * n" + "for (uint32_t i = 0; i < k; ++i) { enc->setBuffer(out, %d * i * n, 1); " + ROW + "; }"
 
 reports, test_each_part_gets_its_verdict = table_test(
@@ -28,6 +33,10 @@ reports, test_each_part_gets_its_verdict = table_test(
         # Work in place on half of the pairs, and on a part of each item.
         (PAIRS, "GROUPS(UP(n / 2, 64), 1, 1, 64, 1, 1)", "proved"),
         ("out[g.x * 128 + 32 + l.x] += 1;", "GROUPS(m, 1, 1, 32, 1, 1)", "proved"),
+        ("out[2 * p.x + 1] += 1; out[2 * p.x + 2] += 1;", "NEED(n > 2); THREADS((n - 1) / 2, 1, 1, 8, 1, 1)", "proved"),
+        # The partial results of an earlier pass.
+        (MERGE % 64, PARTIAL, "proved"),
+        (MERGE % 8, PARTIAL, "grid-undercover"),
         # A list needs a place for each number that can be drawn.
         (APPEND * 2, NEW % "2 * n" + ROW, "proved"),
         (APPEND * 2, NEW % "n" + ROW, "grid-overrun?"),
@@ -35,5 +44,6 @@ reports, test_each_part_gets_its_verdict = table_test(
         # Rounds that overlap leave the end unwritten.
         ("if (p.x < a.n) ((device float2*)out)[p.x] = 1;", ROUNDS % 8, "proved"),
         ("if (p.x < a.n) ((device float2*)out)[p.x] = 1;", ROUNDS % 4, "grid-undercover"),
-    ]
+    ],
+    more="kernel void fill(PARAMETERS) { out[p.x] = 1; }",
 )

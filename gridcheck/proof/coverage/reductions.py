@@ -22,6 +22,7 @@ from gridcheck.records.footprint import FLAT, IDS, LOCAL, Access
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import exact_quotient
 from gridcheck.symbolic.rewrite import subterms, symbols
+from gridcheck.symbolic.terms import Term
 
 _MOST_READS = 16  # more are the unrolled loads of a tiled kernel, whose threads share what they load
 
@@ -57,8 +58,16 @@ def summed_inputs(subject: Subject, pairing: Pairing) -> Iterator[Box]:
                 box.only_if = t.all_of([*first, *long_enough])
                 guarded = all(side.extent.source == "guard" and _is_summed(side, outward) for side in sides)
                 yield from [box] * (region in shared and guarded)
-                if bound and not case.launch.loops and not others_on(subject, box, bound.buffer):
+                if bound and not case.launch.loops and _is_only_reader(subject, box, bound.buffer):
                     yield from _as_laid_out(claims.output, box, sides)
+
+
+def _is_only_reader(subject: Subject, box: Box, buffer: Term) -> bool:
+    """No other launch has the buffer, but for the earlier pass that it was made for."""
+    run, others = subject.run, others_on(subject, box, buffer)
+    if len(others) != 1 or buffer not in run.allocations:
+        return not others
+    return any(each.stack == others[0].stack for each in run.siblings()[: run.preceding])
 
 
 def _as_laid_out(output: Output, box: Box, summed: list[Side]) -> Iterator[Box]:
@@ -75,7 +84,7 @@ def _as_laid_out(output: Output, box: Box, summed: list[Side]) -> Iterator[Box]:
         yield box.with_extents(longer)
 
 
-def _is_shared_out(read: Access, placing: frozenset[t.Term]) -> bool:
+def _is_shared_out(read: Access, placing: frozenset[Term]) -> bool:
     bounded = (symbols(b.varying) for b in bounds(read.guard) if b.always and b.limit.value is None)
     ids = (IDS.intersection(used).intersection(symbols(read.offset)) for used in bounded)
     # SIMD groups that each have a row take it from the index that also gives their lanes.
@@ -93,13 +102,13 @@ def _is_spread(read: Access, stores: list[Access]) -> bool:
     return not {FLAT, *LOCAL}.intersection(symbols(*chosen)).isdisjoint(symbols(read.offset))
 
 
-def _is_swept(side: Side, outward: set[t.Term]) -> bool:
+def _is_swept(side: Side, outward: set[Term]) -> bool:
     """Whether a threadgroup walks the whole axis tile by tile, in a loop that moves no output."""
     counters = {*symbols(*side.dimension.coordinates, kinds=t.THREAD)} - outward
     roles = {variable.role for variable in side.evidence.variables}
     return side.extent.source == "guard" and bool(counters) and "loop" in roles and roles <= {"loop", "local"}
 
 
-def _is_summed(side: Side, outward: set[t.Term]) -> bool:
+def _is_summed(side: Side, outward: set[Term]) -> bool:
     by_threads = any(variable.role == "local" for variable in side.evidence.variables)
     return (side.extent.source == "guard" or by_threads) and outward.isdisjoint(symbols(*side.dimension.coordinates))

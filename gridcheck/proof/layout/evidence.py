@@ -312,7 +312,8 @@ def _from_launch(
             evidence.doubt = f"grid axis {top.axes} is rounded, {_UNNAMED}"
         elif not reading.plain:
             evidence.doubt = f"the grid is off a size by a number, {_UNNAMED}"
-            evidence.shrunk = whole_rows and t.polynomial(reading.total).get((), 0) < 0
+            by_items = whole_rows or (top.single and scale is not None and scale.value in sizes)
+            evidence.shrunk = by_items and t.polynomial(reading.total).get((), 0) < 0
         elif scale is not None and (scale.value in sizes or whole_rows):
             evidence.launched.append(Extent(reading.total * scale, "count", fine=scale.value in sizes))
         elif advance.value == 1 and not evidence.tested and _makes_one(reading, top, pitch, pairing, sampled):
