@@ -1,6 +1,6 @@
 """Launches that take a part of a buffer: one that they mean to, or one that falls short."""
 
-from proof.small_engine import table_test
+from proof.small_engine import check_each, summary, table_test
 
 NEW = "out = library->device()->newBuffer(4 * (%s), 0); enc->setBuffer(out, 0, 1); "
 ROW = "GROUPS(UP(n, 64), 1, 1, 64, 1, 1)"
@@ -47,3 +47,15 @@ reports, test_each_part_gets_its_verdict = table_test(
     ],
     more="kernel void fill(PARAMETERS) { out[p.x] = 1; }",
 )
+
+
+def test_a_gap_between_two_launches_is_one_finding_and_unfollowed_code_may_excuse_one(tmp_path):
+    kernel = "if (p.x < a.m) out[p.x] = 1;"
+    half = "args.m = n / 2; enc->setBytes(&args, sizeof args, 2);\n" + ROW + ";\n"
+    halves = NEW % "n" + "NEED(n > 1);" + half + "enc->setBufferOffset(n / 2 * 4, 1);" + half
+    short = "GROUPS(m / 64, 1, 1, 64, 1, 1)"
+    jumping = "again: if (ids->length() == 1) goto again; enc->setComputePipelineState(pipeline);"
+    jumping += "enc->setBuffer(out, 0, 1); enc->setBytes(&args, sizeof args, 2);"
+    between, plain, doubted = check_each(tmp_path, [(kernel, halves), (kernel, short), (kernel, jumping + short)])
+    assert [finding.rule for finding in between.findings] == ["grid-undercover"]
+    assert (summary(plain), summary(doubted)) == ("grid-undercover", "grid-undercover?")

@@ -68,7 +68,9 @@ def _limits(subject: Subject) -> Iterator[Obligation]:
             prefer=t.equal(PIPELINE_LIMIT, 832),
         )
     if _reads_limit(subject) and launch.limit_of:
-        most = min([PIPELINE_LIMIT.lo, *filter(None, (p.footprint.max_threads for p in subject.pairings.sampled))])
+        limits = (each.footprint.max_threads for each in subject.pairings.sampled)
+        declared = [limit for limit in limits if limit and limit < MAX_THREADS]
+        most = min(declared, default=PIPELINE_LIMIT.lo)
         yield Obligation(
             t.less(t.const(most), count),
             lambda model: (
@@ -76,7 +78,8 @@ def _limits(subject: Subject) -> Iterator[Obligation]:
             ),
             [count, PIPELINE_LIMIT],
             f"read the limit of the pipeline that is launched, which may be {most}",
-            severity="warning",  # it is no more than the fixed 1,024 that is no finding
+            severity="error" if declared else "warning",  # else it is no more than a fixed 1,024, which is no finding
+            cause=f"the limit of {launch.limit_of}",
         )
     # A grid of `rows * threads` is empty for want of threads, and not of rows.
     widths = launch.threads if launch.counts_threads else (t.ONE,) * len(launch.threads)

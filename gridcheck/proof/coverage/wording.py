@@ -9,12 +9,14 @@ from gridcheck.proof.verdict.obligations import kernel_places
 from gridcheck.proof.verdict.outcome import Outcome, found
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.records.launch import AXES
+from gridcheck.symbolic import terms as t
 
 
 def rule_of(defect: Defect) -> str:
     if defect.box.reads and defect.cause == "guard" and defect.tail:
         return "tile-not-divisor"  # an unrolled sum with nothing for the rest
-    if defect.side.misguarded or (defect.cause == "guard" and defect.tail and defect.guarded):
+    alone = defect.box.elsewhere is t.FALSE
+    if defect.side.misguarded or (defect.cause == "guard" and defect.tail and defect.guarded and alone):
         return "edge-guard"
     if defect.cause == "threads":
         return "threadgroup-size"
@@ -67,6 +69,8 @@ def _outcome(subject: Subject, defect: Defect, rule: str) -> Outcome:
     advice = _advice(defect, rule, unit, extent, model(defect.tile) if defect.tail else tile)
     if defect.severity == "warning" and defect.precondition:
         advice += f"; this holds only if callers ensure {defect.precondition}"
+    # Each of the launches that share an output finds the gap that they leave together.
+    shared = box.elsewhere is not t.FALSE and side.extent.source == "length" and defect.cause != "overrun"
     return found(
         subject.finding(
             rule,
@@ -79,6 +83,7 @@ def _outcome(subject: Subject, defect: Defect, rule: str) -> Outcome:
             about=defect.about,
             help=advice,
             coverage=defect.picture,
+            cause=f"{rule} of {box.region.name} in {subject.site.key}" if shared else None,
         ),
         defect.config,
     )

@@ -41,6 +41,7 @@ class Obligation:
     any_count: bool = False  # it is violated whenever a threadgroup runs, however many an earlier kernel counted
     excuse: Callable[[], Excuse] | None = None  # what grades it once it is found violated, in place of `severity`
     on_data: bool = False  # the witness may rest on what a buffer holds
+    cause: str | None = None  # what the findings of other launches have too, if they are one with this
 
 
 def kernel_places(subject: Subject, calls: Sequence[KernelLine], label: str) -> list[Place]:
@@ -125,5 +126,6 @@ def _discharge(subject: Subject, rule: str, obligation: Obligation, undecided: b
         model=model,
         about=[*obligation.about, *picked],
         help=advice,
+        cause=obligation.cause,
     )
     return found(finding)

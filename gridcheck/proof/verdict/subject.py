@@ -166,6 +166,7 @@ class Subject:
         about: Sequence[Term] = (),
         help: str | None = None,
         coverage: CoverageMap | None = None,
+        cause: str | None = None,
     ) -> Finding:
         """`about` are the terms whose inputs make up the witness. With `at`, the site becomes a related place."""
         site = self.place(self.site.at, self.site.function, label if at is None else "launched here")
@@ -174,6 +175,9 @@ class Subject:
         witness, inputs = self.witness(model, *about) if model else ({}, {})
         if model is not None:
             self._models[rule, message] = model
+        if severity == "error" and witness and self.launch.gaps:
+            doubt = f"the code at {self.where(self.launch.gaps[0].at)} is not followed, and may rule this input out"
+            severity, help = "warning", "; ".join(filter(None, (help, doubt)))
         return Finding(
             rule,
             severity,
@@ -189,4 +193,5 @@ class Subject:
             self.facts(*about),
             coverage,
             inputs=inputs,
+            cause=cause,
         )
