@@ -14,15 +14,17 @@ _VERDICTS: tuple[Verdict, ...] = ("failed", "unknown", "tested", "proved", "n/a"
 def merged_findings(findings: Iterable[Finding]) -> list[Finding]:
     """One finding for each named cause, or else for each rule and place. An error hides the warnings beside it."""
     by_place = _merged(findings, lambda each: each.cause or (each.path, each.line, each.rule))
-    # A function that gets one warning many times, for one kernel or on one input, has one thing to check.
+    # One warning that is repeated for one kernel, or on one input of a function, is one thing to check.
     by_kernel = _merged(by_place, lambda each: _repeated(each, each.kernels))
-    return _merged(by_kernel, lambda each: _repeated(each, sorted(each.witness.items())))
+    return _merged(
+        by_kernel, lambda each: _repeated(each, [(each.function, item) for item in sorted(each.witness.items())])
+    )
 
 
 def _repeated(finding: Finding, shared: Sequence[Hashable]) -> Hashable:
     if finding.severity == "error" or not shared:
         return id(finding)
-    return finding.path, finding.function, finding.rule, finding.message, *shared
+    return finding.path, finding.rule, finding.message, *shared
 
 
 def _merged(findings: Iterable[Finding], key: Callable[[Finding], Hashable]) -> list[Finding]:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from gridcheck.budget import spend
 from gridcheck.host.changes import may_change
 from gridcheck.host.core import HostCore
@@ -116,7 +114,7 @@ def forget_outputs(host: HostCore, call: Invocation, reason: str) -> None:
             kept = _untouched_objects(host, call.function, argument, declared.target)
             forget(host, argument, declared.target, reason)
             if kept and isinstance(argument, Pointer):
-                host.store(replace(argument, type=_WHOLE), _WHOLE, Record(kept, host.lost_handle(reason)))
+                host.store(argument, argument.type, Record(kept, host.lost_handle(reason)))
     for argument, type_ in zip(call.arguments, call.types, strict=False):
         if isinstance(type_, RecordType) and type_.name == "std::back_insert_iterator":
             forget(host, argument, type_, reason)
@@ -137,7 +135,7 @@ def _untouched_objects(host: HostCore, function: ir.Function, pointer: Value, ty
     if function.library or not isinstance(type_, RecordType) or not isinstance(pointer, Pointer):
         return {}
     held = None if isinstance(pointer.root, Term) else host.follow(pointer.root, pointer.path)
-    if not isinstance(held, Record) or (pointer.path and isinstance(pointer.path[-1], Term)):
+    if not isinstance(held, Record) or pointer.type != type_:
         return {}
     items = held.items.items()
     objects = {k: v for k, v in items if holds_pipeline(v) or (isinstance(v, Term) and v in host.metal.allocations)}

@@ -213,3 +213,13 @@ def test_a_flag_that_a_kernel_may_set_is_data_when_it_is_read_back(sites):
           if (*(int*)flag->contents() != 1) { GO(make("b"), 1, 32); }
         }"""
     assert [site.names for site in sites({"a.cpp": PRELUDE + source})] == [["a"], ["b"]]
+
+
+def test_a_field_that_a_set_up_leaves_zero_is_unknown_if_another_function_sets_it(sites):
+    source = """
+        struct Context { State state; MTL::Buffer* weights; };
+        static Context* context;
+        void open() { context = (Context*)calloc(1, sizeof(Context)); Context made{make("a")}; *context = made; }
+        void attach(Context* c, MTL::Buffer* weights) { c->weights = weights; }
+        void run(Encoder enc) { if (context->weights) { GO(context->state, 1, 32); } }"""
+    assert [site.names for site in sites({"a.cpp": PRELUDE + source})] == [["a"]]

@@ -108,6 +108,13 @@ reports, test_each_idiom_gets_its_verdict = table_test(
         # Two buffers that take turns.
         ("if (p.x < a.n) out[p.x] = in[p.x / 2];", TURNS % "std::swap(in, out)", "proved"),
         ("if (p.x < a.n) out[p.x] = in[p.x / 2];", TURNS % "in = out", "write-race"),
+        # The first half of each row is updated in place.
+        (
+            "uint i = p.x / a.k * a.k * 2 + p.x % a.k; if (p.x < a.m * a.k) out[i] *= out[i + a.k];",
+            "THREADS(m * k, 1, 1, 64, 1, 1)",
+            "k = 48;",
+            "proved",
+        ),
         # Two tiles that take turns.
         (
             "threadgroup float one[32], two[32]; threadgroup float *now = one, *next = two;"

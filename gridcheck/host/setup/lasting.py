@@ -68,6 +68,7 @@ def keep_what_lasts(host: HostEvaluator, ran: Collection[str], setup: Setup) -> 
                 host.lasting[cell] = Record({0: listed})
         if value is not None and not isinstance(cell, Term) and not is_encoder_cell(cell):
             host.lasting[cell] = value
+    keeper.unset_fields()
     for cell in keeper.stale:
         del host.lasting[cell]
     checks = [part for condition in host.state.path for part in t.conjuncts(condition)]
@@ -105,6 +106,25 @@ class _Keeper:
     def __init__(self, host: HostEvaluator, ran: Collection[str], setup: Setup) -> None:
         self._host, self._ran, self._setup = host, ran, setup
         self.stale: set[Hashable] = set()
+        self._on_heap: dict[Pointer, RecordType] = {}  # the objects that lasting pointers lead to
+
+    def unset_fields(self) -> None:
+        """A field that the set-up left zero in such an object is unknown, if another function writes it."""
+        host = self._host
+        for pointer, type_ in self._on_heap.items():
+            whole = host.lasting.get(pointer.root)
+            record = whole.get(0) if pointer.path and isinstance(whole, Record) else whole
+            if not isinstance(record, Record) or not isinstance(whole, Record):
+                continue
+            unset = (Slot(type_.name, member.name) for member in type_.fields if record.get(member.name) is t.ZERO)
+            later: dict[str | int, Value] = {s.name: self._unknown(s) for s in unset if self.changes_later(s)}
+            record = Record(record.items | later, record.rest)
+            host.lasting[pointer.root] = Record(whole.items | {0: record}, whole.rest) if pointer.path else record
+
+    def _unknown(self, slot: Slot) -> Term:
+        later = handle(self._host.fresh_name(last_word(slot.name)), t.INPUT)
+        self._host.fields[later] = slot
+        return later
 
     def _other_writers(self, slot: Slot) -> list[ir.Function]:
         host = self._host
@@ -121,6 +141,10 @@ class _Keeper:
     def kept(self, slot: Slot, type_: Type, value: Value) -> Value:
         host = self._host
         others = self._other_writers(slot)
+        for _, leaf in alternatives(value):
+            whole = isinstance(leaf, Pointer) and isinstance(leaf.root, int) and leaf.path in ((), (t.ZERO,))
+            if whole and isinstance(leaf, Pointer) and isinstance(leaf.type, RecordType) and not leaf.type.library:
+                self._on_heap[leaf] = leaf.type
         copiers = (function for function in others if not makes_objects(host.program, function))
         if holds_pipeline(value) and any(_copies_pipeline_to(slot, function) for function in copiers):
             return host.lost_handle(f"a pipeline that is assigned to `{slot.name}` elsewhere")
@@ -134,7 +158,6 @@ class _Keeper:
         return self._unchanged_part(slot, type_, value, others)
 
     def _unchanged_part(self, slot: Slot, type_: Type, value: Value, others: list[ir.Function]) -> Value:
-        host = self._host
         if isinstance(value, Record) and isinstance(type_, RecordType) and not type_.library:
             if holds_pipeline(value) or not any(assigns_whole(function, slot) for function in others):
                 return self._field_by_field(type_, value, others)
@@ -143,9 +166,7 @@ class _Keeper:
         ):
             return value
         # Not the symbol that the set-up read: `if (ready) return;` says nothing of the flag's later value.
-        later = handle(host.fresh_name(last_word(slot.name)), t.INPUT)
-        host.fields[later] = slot
-        return later
+        return self._unknown(slot)
 
     def _field_by_field(self, type_: RecordType, value: Record, outer: list[ir.Function]) -> Record:
         items = dict(value.items)

@@ -87,6 +87,10 @@ class NameNumbers:
                 agreeing = [value for value, argument, _ in seen if value == argument]
                 share = len(agreeing) / len(seen)
                 named = slot[0] == parameter.lower() and len(parameter) > 1 and slot[1:] == (0, 0)
+                # A number that is the same in every name may be the parameter's usual value only by chance.
+                chance = len({value for value, _, _ in seen}) == 1 and not named
+                if chance and share < 1 and self._is_spelled_elsewhere(template, slot, parameter):
+                    continue
                 usual = share > 0.5 and len(agreeing) > 1 and (len(set(agreeing)) > 1 or agreeing[0] > 2)
                 if share == 1 or usual or (named and self._could_be(template, slot, parameter, share)):
                     rank = (named, share)
@@ -103,6 +107,13 @@ class NameNumbers:
                 if share == 1 or named or parameter not in spelled
             }  # fmt: skip
         return self._meanings[template]
+
+    def _is_spelled_elsewhere(self, template: str, slot: Slot, parameter: str) -> bool:
+        """Whether each kernel that disagrees with the slot has the parameter's value in another number of its name."""
+        pairs = self._pairs_of(template)
+        others = (seen for (other, own), seen in pairs.items() if own == parameter and other != slot)
+        spelled = {tile for seen in others for value, argument, tile in seen if value == argument}
+        return all(tile in spelled for value, argument, tile in pairs[slot, parameter] if value != argument)
 
     def _could_be(self, template: str, slot: Slot, parameter: str, share: float) -> bool:
         """A number that is labelled with a parameter's name is that parameter, unless it is in other units."""

@@ -129,7 +129,8 @@ def _measure(output: Output, box: Box, side: Side) -> None:
     declared = [e for e in declared if not (e.source == "stride" and _is_padded(e.size, counted))]
     informed = counted and any(r.divisor.value != 1 or sizes_in(r.total) for r in evidence.readings)
     interior = evidence.shrunk and (output.is_slice or output.is_stencil)
-    partial = interior or (counted and (output.in_place or output.is_slice))
+    folded = evidence.top is not None and evidence.top.role == "fold"  # `i % n` says how many there are
+    partial = interior or ((counted or folded) and (output.in_place or output.is_slice))
     if confirmed or (declared and not (partial and declared[0].source == "stride")):
         side.extent = (confirmed or declared)[0]
         if informed and not confirmed and sizes_in(side.extent.size) <= _own_sizes(evidence):

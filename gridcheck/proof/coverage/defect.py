@@ -219,6 +219,8 @@ def _blame(box: Box, writer: Writer, model: Model) -> tuple[Side, Cause]:
         remainder = piece.original is not None and symbol not in piece.original.variables
         if role == "local" and remainder and piece.variables[symbol].size.value == symbol.hi + 1 and side.extent.fine:
             return side, "grid" if box.reads else "holes"  # more threads would not give a SIMD group more lanes
+        if role == "fold" and remainder and piece.variables[symbol].size.value == symbol.hi + 1 and not box.reads:
+            return side, "holes"  # nor would more threadgroups give `i % 64` more values
         if role == "local":
             tiled = any(v.role == "grid" for v in side.evidence.variables) or side.extent.size.value is not None
             return side, "threads" if tiled or piece.variables[symbol].size.value is not None else "grid"

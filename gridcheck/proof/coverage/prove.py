@@ -273,6 +273,8 @@ def _gap(subject: Subject, box: Box, in_place: bool, every: bool = False) -> Def
         except Unfitting:
             if every:
                 raise
+            if _writes_its_channel(subject, box):
+                return None
             reason = f"another launch writes a part of `{box.region.name}`, and the two cannot be fitted together"
             raise Undecided(reason) from None
         box.elsewhere = attempt.elsewhere
@@ -285,6 +287,16 @@ def _gap(subject: Subject, box: Box, in_place: bool, every: bool = False) -> Def
             if attempt.overlapping:
                 raise
     return None
+
+
+def _writes_its_channel(subject: Subject, box: Box) -> bool:
+    """Whether it writes one channel of every item, where nothing counts the elements and others write there too."""
+    sides = [replace(side, item=side.item if side.extent.fine else box.static_step(side)) for side in box.sides]
+    own = replace(box, sides=sides, elsewhere=t.FALSE)
+    if all(side.item == 1 for side in sides) or subject.solver.counterexample(own.context, own.missed) is not None:
+        return False
+    subject.assume("extent", f"other launches write the other channels of `{box.region.name}`", box.region.at)
+    return True
 
 
 def _overrun(subject: Subject, claims: Claims, trusted: list[Trust]) -> Defect | None:
