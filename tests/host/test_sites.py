@@ -168,3 +168,16 @@ def test_a_proof_is_held_against_what_callers_allocate(check, floats, status):
     (launch,) = check(source).launches
     assert launch.status == status
     assert status == "failed" or not [each for each in launch.assumptions if each.kind == "length"]
+
+
+@pytest.mark.parametrize("include", ["metal-cpp/Metal/Metal.hpp", "generated/everything.h"])
+def test_metal_cpp_is_served_however_it_is_reached(sites, include):
+    source = """
+        #include "../common/all.hpp"
+        void run(MTL::ComputeCommandEncoder* enc, MTL::Library* library) {
+          auto function = library->newFunction(NS::String::string("a", NS::UTF8StringEncoding));
+          enc->setComputePipelineState(library->device()->newComputePipelineState(function, (NS::Error**)nullptr));
+          enc->dispatchThreads(MTL::Size(1, 1, 1), MTL::Size(1, 1, 1));
+        }"""
+    files = {"src/a.cpp": source, "common/all.hpp": f'#include "{include}"'}
+    assert [site.names for site in sites(files, broken="Metal" not in include)] == [["a"]]

@@ -34,6 +34,8 @@ _METAL_SWITCH = re.compile(
     r"(?:\w*_)?(?:USE|HAVE|HAS|WITH|ENABLE|BUILD|BACKEND|SUPPORTS?)_METAL(?:_BACKEND)?"
     r"|(?:\w*_)?METAL_(?:ENABLED|AVAILABLE|BACKEND|SUPPORT)|_METAL_"
 )
+_METAL_CPP = "Metal/Metal.hpp"
+_OWN_ENCODER = re.compile(r"\b(?:class|struct)\s+ComputeCommandEncoder\s*[:{]")
 _NEGATIVE = re.compile(r"(?:^|_)(?:NO|NOT|DONT|DISABLE)_")
 
 
@@ -94,8 +96,13 @@ def invocation(tree: SourceTree, path: str) -> ParseCommand:
         modules += imported_modules(text_or_nothing(file))
         for include in graph.direct(file):
             if include.path is None and (stub := stub_for(include.name)):
-                folder = SYSTEM if include.angled else os.path.dirname(file)
+                # Clang looks beside the includer by the path that it reached it by, which may have a `..` in it.
+                beside = not include.angled and include.name.startswith("..")
+                folder = os.path.dirname(file) if beside else SYSTEM
                 unsaved[os.path.normpath(os.path.join(folder, include.name))] = forward_to(stub)
+    if language.endswith("c++") and _lacks_metal_cpp(files, unsaved):
+        modules.append(os.path.join(SYSTEM, _METAL_CPP))
+        unsaved[modules[-1]] = forward_to(stub_for(_METAL_CPP) or "")
     # Later flags win, so the build and then the user can turn a switch off.
     built = tree.file_flags.get(path) or BuildDefaults.of(tree).flags(os.path.dirname(path))
     flags = [*(f"-D{switch}" for switch in sorted(switches)), *built]
@@ -106,6 +113,14 @@ def invocation(tree: SourceTree, path: str) -> ParseCommand:
         lines += [f"#undef {name}", "" if value is None else f"#define {head} {value}"]
     unsaved |= {PRELUDE: _prelude(language), SETTINGS: "".join(line + "\n" for line in lines)}
     return ParseCommand(language, graph.directories(path), system_files(names) | unsaved)
+
+
+def _lacks_metal_cpp(files: Iterable[str], unsaved: dict[str, str]) -> bool:
+    """A file that launches through metal-cpp gets it from a prefix header or an absent one, if from none in view."""
+    texts = [text_or_nothing(file) for file in files]
+    served = forward_to(stub_for(_METAL_CPP) or "") in unsaved.values()
+    launches = any("->dispatchThread" in text and "MTL::" in text for text in texts)
+    return launches and not served and not any(_OWN_ENCODER.search(text) for text in texts)
 
 
 def _macros(flags: Iterable[str]) -> dict[str, str | None]:
