@@ -54,10 +54,8 @@ def unknown_call(host: HostCore, call: Invocation) -> Value:
         doubt_unset_slots(host, reason)
     if checks and parts and call.result.size is None:
         host.state.assume(host.unknown_condition(reason, parts=parts))  # it may be a check that throws
-    if _is_accessor(call) and not function.library and not host.program.definitions(function):
-        return host.typed(
-            child(host.identity(call.receiver), function.short_name), call.result
-        )  # a protocol's property
+    if _is_accessor(call) and _reads_an_input(host, call):
+        return host.typed(child(host.identity(call.receiver), function.short_name), call.result)
     if call.receiver is not None and (function.const or _is_accessor(call)) and len(numbers) == len(call.arguments):
         value = handle(f".{function.short_name}()", t.LOST, (host.identity(call.receiver), *numbers))
         host.origins[value.name] = Gap(host.at, reason)
@@ -70,6 +68,17 @@ def _is_accessor(call: Invocation) -> bool:
     asks = isinstance(call.result, IntType) or is_resource(call.result)
     plain = call.function.message and call.receiver is not None and not call.arguments
     return plain and asks and not call.function.word.startswith(("new", "next"))
+
+
+def _reads_an_input(host: HostCore, call: Invocation) -> bool:
+    """A protocol's property, or that of a system's object from outside. Metal's own have rules that need a model."""
+    function = call.function
+    if not function.library:
+        return not host.program.definitions(function)
+    owner = host.identity(call.receiver)
+    from_outside = owner.op == "sym" and not owner.kinds & t.LOST
+    changing = isinstance(call.receiver_type, RecordType) and "Mutable" in call.receiver_type.name
+    return from_outside and not changing and not function.name.startswith("MTL")
 
 
 def _may_change_receiver(host: HostCore, call: Invocation) -> bool:

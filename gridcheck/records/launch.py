@@ -168,10 +168,6 @@ class Barrier(Object):
     textures: bool = True
     resources: tuple[Term, ...] = ()
 
-    def fences(self, resource: Term, is_texture: bool) -> Term:
-        whole = self.textures if is_texture else self.buffers
-        return t.both(self.condition, t.TRUE if whole else t.any_of(t.equal(resource, one) for one in self.resources))
-
 
 @dataclass(frozen=True)
 class UsedFact:

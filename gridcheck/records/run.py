@@ -11,7 +11,6 @@ from gridcheck.ir.types import SIZE, IntType
 from gridcheck.records.inputs import HostMemory, Inputs
 from gridcheck.records.launch import Launch
 from gridcheck.records.resources import Allocation
-from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.memory import Gap
 from gridcheck.symbolic.rewrite import map_branches
 from gridcheck.symbolic.terms import Term
@@ -76,8 +75,3 @@ class HostRun:
             return length
 
         return map_branches(buffer, of_one)
-
-    def fenced(self, earlier: Launch, later: Launch, resource: Term, is_texture: bool = False) -> Term:
-        """The condition that a barrier on the resource lies between two of the `launches`."""
-        between = self.launches[self.launches.index(earlier) + 1 : self.launches.index(later) + 1]
-        return t.any_of(barrier.fences(resource, is_texture) for launch in between for barrier in launch.barriers)

@@ -145,6 +145,7 @@ class Image(NamedTuple):
     identity: Term
     size: Size | None
     stated: bool
+    part: tuple[Term, Term] = (t.ZERO, t.ZERO)  # a view's first level and slice
 
 
 @dataclass(frozen=True)
@@ -218,7 +219,8 @@ def _image(option: Option | None, values: Values) -> Image:
         return Image(t.ZERO, None, False)
     x, y, depth, slices = map(values.known, (texture.width, texture.height, texture.depth, texture.slices))
     size = None if x is None or y is None else (x, y, max(depth or 1, slices or 1))
-    return Image(texture.identity, size, texture.made is not None and None not in (size, depth, slices))
+    stated = texture.made is not None and None not in (size, depth, slices)
+    return Image(texture.identity, size, stated, (texture.level, texture.first_slice))
 
 
 def _copy(run: HostRun, option: Option | None, values: Values) -> Copy:

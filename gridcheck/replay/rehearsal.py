@@ -16,6 +16,7 @@ from gridcheck.interpreter.lanes import group_width
 from gridcheck.link.arguments import options
 from gridcheck.records.footprint import Region
 from gridcheck.records.launch import MAX_THREADS, BufferSlice, Launch
+from gridcheck.records.resources import Texture
 from gridcheck.replay.concrete import BufferPlace, ConcreteLaunch, Copy, Image, Unsettled, Values, concrete, host_writes
 from gridcheck.replay.shapes import Shapes
 from gridcheck.replay.staging import fill, staged
@@ -106,7 +107,10 @@ def _sample(dispatch: Dispatch, threads: int) -> Sequence[Size] | None:
 
 def binds(launch: Launch, buffer: Term) -> bool:
     bound = (option.value for slot in launch.bindings.items for option in options(launch.bindings, slot))
-    return any(isinstance(value, BufferSlice) and buffer in symbols(value.buffer) for value in bound)
+    images = (option.value for slot in launch.textures.items for option in options(launch.textures, slot))
+    return any(isinstance(value, BufferSlice) and buffer in symbols(value.buffer) for value in bound) or any(
+        isinstance(value, Texture) and value.identity is buffer for value in images
+    )
 
 
 class _Memory:
@@ -155,6 +159,6 @@ class _Memory:
         return not self._counters and not any(binds(launch, handle) for launch in earlier)
 
     def texels(self, image: Image) -> Texels:
-        key = object() if image.identity is t.ZERO else (image.identity, image.size)
+        key = object() if image.identity is t.ZERO else image._replace(stated=False)
         buffer = self.buffers.setdefault(key, Buffer.blank(show(image.identity), kept=_KEPT))
         return Texels(buffer, image.size or _ANY_TEXTURE, image.stated)

@@ -11,6 +11,7 @@ from gridcheck.link.arguments import options
 from gridcheck.link.pairing import Pairing
 from gridcheck.proof.coverage.room import Length, stated_length
 from gridcheck.proof.layout.guards import without_data
+from gridcheck.proof.layout.tensors import buffer_of
 from gridcheck.proof.verdict.origins import Origin, origin_of
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.records.footprint import Region
@@ -18,7 +19,7 @@ from gridcheck.records.launch import MAX_THREADS, PIPELINE_LIMIT
 from gridcheck.records.resources import Texture
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.model import Model
-from gridcheck.symbolic.rewrite import subterms, symbols
+from gridcheck.symbolic.rewrite import branches, subterms, symbols
 from gridcheck.symbolic.roles import Role
 from gridcheck.symbolic.solver import Solver
 from gridcheck.symbolic.terms import Term
@@ -156,10 +157,29 @@ class Shapes:
         varied = {each: each.hi if far else min(each.lo + max(turn - 2, 0), each.hi) for each in self._switches}
         if PIPELINE_LIMIT in pins:
             varied[PIPELINE_LIMIT] = _UNEVEN_LIMIT if far else PIPELINE_LIMIT.hi
-        model = admitted(self.subject.solver, self._running, pins | self._settings | varied)
+        solver, pins = self.subject.solver, pins | self._settings | varied
+        shared = far and self._bound_twice is not t.FALSE
+        model = admitted(solver, t.both(self._running, self._bound_twice), pins) if shared else None
+        model = model or admitted(solver, self._running, pins)
         if model is not None:
             self._settings = {symbol: value for symbol, value in model.values.items() if not self._is_size(symbol)}
         return model
+
+    @cached_property
+    def _bound_twice(self) -> Term:
+        """Where the host chooses to bind an output's buffer in a second slot."""
+        footprint = self.pairing.footprint
+        bound = {region: buffer_of(region, self.pairing) for region in footprint.regions if region.space == "buffer"}
+        choices = {region: branches(each.buffer) for region, each in bound.items() if each}
+        stored = dict.fromkeys(store.region for store in footprint.outputs if store.region in choices)
+        pairs = ((choices[output], choices[other]) for output in stored for other in choices if other != output)
+        same = (
+            t.both(own[leaf], other[leaf])
+            for own, other in pairs
+            for leaf in own
+            if leaf in other and leaf.value is None
+        )
+        return t.any_of(each for each in same if each.value is None and not each.kinds & t.LOST)
 
     @cached_property
     def _running(self) -> Term:

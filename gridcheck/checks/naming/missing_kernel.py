@@ -112,7 +112,8 @@ def _falls_through(subject: Subject, missing: Missing) -> Term | None:
     tests = [part for part in subterms([missing.condition]) if part.op in ("eq", "ne", "ge")]
     for symbol in symbols(missing.condition):
         own = [test for test in tests if symbols(test) == [symbol]]
-        if own and symbol not in subject.run.enums and not is_bounded(symbol, context):
+        is_flag = all(test.args[0] in (symbol, -symbol) for test in own)  # both zero and the rest are meant
+        if not is_flag and symbol not in subject.run.enums and not is_bounded(symbol, context):
             listed = t.any_of(test if test.op == "eq" else t.negate(test) for test in own)
             if all(test.op != "ge" for test in own) and not subject.solver.possible(context, listed):
                 return symbol

@@ -13,6 +13,7 @@ from gridcheck.interpreter.checkers.bounds import element
 from gridcheck.interpreter.checkers.faults import Fault
 from gridcheck.interpreter.checkers.touches import overlaps
 from gridcheck.records.launch import Barrier, HostLoop, Launch
+from gridcheck.replay.concrete import Image
 from gridcheck.replay.rehearsal import Rehearsal, binds
 from gridcheck.replay.shapes import Shapes, admitted
 from gridcheck.symbolic import terms as t
@@ -38,13 +39,20 @@ def _handles(run: Rehearsal) -> dict[Term, Buffer]:
     return {handle: buffer for handle, buffer in run.memory.items() if isinstance(handle, Term)}
 
 
+def _resources(run: Rehearsal) -> dict[Term | Image, Term]:
+    """Each buffer and texture of a run, with the handle that the host has for it."""
+    images = {image: image.identity for image in run.memory if isinstance(image, Image)}
+    return {**{handle: handle for handle in _handles(run)}, **images}
+
+
 def unfenced(runs: Runs, run: Rehearsal) -> Iterator[Fault]:
     launch, host = runs.subject.launch, runs.subject.run
     if launch.concurrent.kinds & t.LOST or not run.model(launch.concurrent):
         return
     barriers = list(launch.barriers)
     for earlier in itertools.islice(reversed(host.siblings()[: host.preceding]), _MOST_NEIGHBOURS):
-        shared = [each for each in _handles(run) if binds(earlier, each) and not _may_be_fenced(run, each, barriers)]
+        bound = (each for each, handle in _resources(run).items() if binds(earlier, handle))
+        shared = [each for each in bound if not _may_be_fenced(run, each, barriers)]
         if shared and earlier.encoder is launch.encoder and (before := _alongside(runs, run, earlier)):
             for handle in shared:
                 yield from _conflict(before, run, handle)
@@ -54,7 +62,8 @@ def unfenced(runs: Runs, run: Rehearsal) -> Iterator[Fault]:
 
 
 def _between_rounds(runs: Runs, run: Rehearsal, loop: HostLoop) -> Iterator[Fault]:
-    common = (each for each in _handles(run) if loop.counter not in subterms([each]) and not each.kinds & t.LOST)
+    named = ((each, (h, *each.part) if isinstance(each, Image) else (h,)) for each, h in _resources(run).items())
+    common = (each for each, terms in named if loop.counter not in subterms(terms) and not terms[0].kinds & t.LOST)
     shared = [each for each in common if not _may_be_fenced(run, each, list(loop.barriers))]
     pins = {size: run.model(size) for size in run.shapes.sizes} | {loop.counter: 1}
     model = admitted(runs.subject.solver, run.shapes.pairing.context, pins, firm=True) if shared else None
@@ -66,15 +75,20 @@ def _between_rounds(runs: Runs, run: Rehearsal, loop: HostLoop) -> Iterator[Faul
         yield from (fault for handle in unfenced_here for fault in _conflict(before, after, handle))
 
 
-def _may_be_fenced(run: Rehearsal, handle: Term, barriers: list[Barrier]) -> bool:
-    """Two handles are two buffers, whatever numbers a model gives them."""
-    named = (
-        b for b in barriers if b.buffers or any(handle in symbols(each) or each.kinds & t.LOST for each in b.resources)
-    )
+def _may_be_fenced(run: Rehearsal, resource: Term | Image, barriers: list[Barrier]) -> bool:
+    """Two handles are two buffers, whatever numbers a model gives them. A texture may be named by any view of it."""
+
+    def names(barrier: Barrier) -> bool:
+        if isinstance(resource, Image):
+            others = {*_resources(run).values()} - {resource.identity}
+            return barrier.textures or not others.issuperset(barrier.resources)
+        return barrier.buffers or any(resource in symbols(each) or each.kinds & t.LOST for each in barrier.resources)
+
+    named = filter(names, barriers)
     return any(barrier.condition.kinds & t.LOST or run.model(barrier.condition) for barrier in named)
 
 
-def _conflict(before: Rehearsal, after: Rehearsal, handle: Term) -> Iterator[Fault]:
+def _conflict(before: Rehearsal, after: Rehearsal, handle: Term | Image) -> Iterator[Fault]:
     if handle not in before.memory or handle not in after.memory:
         return
     for first_stores, second_stores in ((True, False), (False, True), (True, True)):
@@ -90,7 +104,9 @@ def _conflict(before: Rehearsal, after: Rehearsal, handle: Term) -> Iterator[Fau
                     f"which {before.kernel} {'writes' if first_stores else 'reads'}, in a concurrent encoder "
                     "with no barrier between"
                 )
-                yield Fault("write-race", "error", message, second.line, window.name, "device", window.slot, first.line)
+                yield Fault(
+                    "write-race", "error", message, second.line, window.name, window.space, window.slot, first.line
+                )
                 return
 
 

@@ -51,6 +51,7 @@ _SYSTEM_HEADERS = {
     "apple/mps.h": """
         cblas.h Accelerate/Accelerate.h MetalPerformanceShaders/MetalPerformanceShaders.h
         MetalPerformanceShadersGraph/MetalPerformanceShadersGraph.h""",
+    "third_party/logging.h": "absl/log/absl_check.h absl/log/absl_log.h absl/log/check.h absl/log/log.h glog/logging.h",
     "third_party/gtest.h": "gmock/gmock.h gtest/gtest.h",
     "third_party/testing.h": "catch2/catch.hpp catch2/catch_approx.hpp catch2/catch_test_macros.hpp doctest/doctest.h",
 }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
+from functools import reduce
 
 from gridcheck.budget import spend
 from gridcheck.host.machine import Machine
@@ -364,15 +365,10 @@ class _Field:
             return unknown_text(host.lost_handle("a missing format argument"))
         if not braces and match[2] in "diuxXc" and isinstance(call.types[index], IntType):
             number = host.integer(host.operand(call, index))
-            if (
-                number.value is not None
-                and match[2] != "c"
-                and "*" not in flags
-                and (number.lo >= 0 or match[2] in "di")
-            ):
-                return literal_text(f"%{flags}{match[2]}" % number.value)
             if plain:
                 return _character(host, number) if match[2] == "c" else text_of([Decimal(number)])
+            if match[2] != "c" and "*" not in flags and (text := _as_field(host, number, f"%{flags}{match[2]}")):
+                return text
         if not (braces or plain or "*" in flags) and match[2] == "s" and (word := printed(host, call, index).literal):
             return literal_text(f"%{flags}s" % word)
         if not plain:
@@ -384,6 +380,22 @@ class _Field:
         index, self.position = self.position, self.position + 1
         width = self._host.integer(self._call.arguments[index]).value if index < len(self._call.arguments) else None
         return "*" if width is None or width < 0 else str(width)
+
+
+def _as_field(host: Machine, number: Term, field: str) -> Text | None:
+    """A number that is padded or in another base: each of its few values, or its digits after some padding."""
+    cases = t.value_cases(number)
+    if cases and (min(cases) >= 0 or field[-1] in "di"):
+        options = [(held, literal_text(field % value)) for value, held in cases.items()]
+        return reduce(lambda rest, option: either_text(*option, rest), options[1:], options[0][1])
+    padded = re.fullmatch(r"%(0?)(\d)[diu]", field)
+    if padded is None:
+        return None
+    text = text_of([Decimal(number)])
+    for digits in range(1, int(padded[2])):
+        short = t.within(number, 10**digits)
+        text = either_text(short, literal_text(padded[1] or " "), Text()) + text
+    return either_text(t.less(number, 0), unknown_text(host.lost_handle(f"the format {field}")), text)
 
 
 def _with_listed_arguments(host: Machine, call: Invocation) -> Invocation:

@@ -58,7 +58,21 @@ def _named(host: MetalMachine, texture: Texture | None) -> Term:
 @model("object", "texture2DDescriptor", "texture2DDescriptorWithPixelFormat:width:height:mipmapped:")
 def _flat_descriptor(host: MetalMachine, call: Invocation) -> Value:
     width, height = map(host.integer, call.arguments[1:3])
-    mipmapped = host.condition_of(call.arguments[3])
+    return _descriptor(host, width, height, host.condition_of(call.arguments[3]))
+
+
+@model("object", "textureCubeDescriptor", "textureCubeDescriptorWithPixelFormat:size:mipmapped:")
+def _cube_descriptor(host: MetalMachine, call: Invocation) -> Value:
+    side = host.integer(call.arguments[1])
+    return _descriptor(host, side, side, host.condition_of(call.arguments[2]))
+
+
+@model("object", "textureBufferDescriptor", "textureBufferDescriptorWithPixelFormat:width:resourceOptions:usage:")
+def _line_descriptor(host: MetalMachine, call: Invocation) -> Value:
+    return _descriptor(host, host.integer(call.arguments[1]), t.ONE, t.FALSE)
+
+
+def _descriptor(host: MetalMachine, width: Term, height: Term, mipmapped: Term) -> Value:
     levels = t.ONE if mipmapped is t.FALSE else Logarithm(t.maximum(width, height)).rounded(up=False) + 1
     sizes = Record({"width": width, "height": height, "mipmapLevelCount": t.ite(mipmapped, levels, t.ONE)}, t.ZERO)
     return host.allocated(RecordType("object", "object", None), Record({0: sizes}))

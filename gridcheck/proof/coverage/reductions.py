@@ -76,12 +76,20 @@ def _as_laid_out(output: Output, box: Box, summed: list[Side]) -> Iterator[Box]:
     for own, stated in zip(box.sides, (sized_box(output, box) or box).sides, strict=True):
         row = own.evidence.stride
         others = exact_quotient(row.size, own.extent.size) if row and box.layout.base is t.ZERO else None
-        if own in summed and stated.extent.source == "length":
+        if own in summed and row and _is_cut_by_another_side(box, own, row.size):
+            longer[own] = row
+        elif own in summed and stated.extent.source == "length":
             longer[own] = stated.extent
         elif own in summed and row and others and (sizes_in(others) or (others is t.ONE and output.is_sized)):
             longer[own] = row
     if longer:
         yield box.with_extents(longer)
+
+
+def _is_cut_by_another_side(box: Box, side: Side, row: t.Term) -> bool:
+    """Whether a loop walks the whole row, and a guard within it tests the extent of another axis."""
+    elsewhere = {other.extent.size for other in box.sides if other is not side and other.extent.size.value is None}
+    return row in side.evidence.tested and set() < {*side.evidence.tested} - {row} <= elsewhere
 
 
 def _is_shared_out(read: Access, placing: frozenset[Term]) -> bool:

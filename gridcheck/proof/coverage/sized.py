@@ -63,7 +63,11 @@ def volume_of(output: Output, box: Box) -> Term | None:
         outer = box.sides[-1]
         if len(layout.pieces) > 1 and box.pairing.solver.possible(box.context, box.beyond(outer, outer.extent.size)):
             return None  # some store is to a plane that follows those which the guard counts
-        volume = box.sides[-1].extent.size * bind(box.sides[-1].dimension.stride or t.ZERO)
+        stride = bind(outer.dimension.stride or t.ZERO)
+        # A stride that cannot divide a plain product, as along a diagonal, is no pitch of padded rows.
+        slanted = len(t.polynomial(output.length.room)) == 1 < len(t.polynomial(stride))
+        inner = t.product(side.extent.size for side in box.sides[:-1]) * layout.unit
+        volume = outer.extent.size * (inner if slanted else stride)
     else:
         spans = (p.access.size * math.prod(s.hi + 1 for s in own) for p, own in zip(layout.pieces, loose, strict=True))
         volume = t.product(side.extent.size for side in box.sides) * sum(spans)
