@@ -98,7 +98,8 @@ def _is_a_setting(subject: Subject, inputs: set[Term]) -> bool:
     """Whether a caller picks the count to cut the work up by, rather than it growing with the work."""
     launch = subject.launch
     divisors = symbols(*(part.args[1] for part in subterms(launch.grid or ()) if part.op == "div"))
-    return all(size.op in ("sym", "const") for size in launch.threads) and inputs <= {*divisors}
+    apart = launch.counts_threads and inputs.isdisjoint(symbols(*launch.grid or ()))
+    return all(size.op in ("sym", "const") for size in launch.threads) and (apart or inputs <= {*divisors})
 
 
 def _reads_limit(subject: Subject) -> bool:

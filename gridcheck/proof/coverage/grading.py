@@ -94,7 +94,10 @@ def _excuse(defect: Defect, fault: Term) -> Excuse:
         if own and not possible(context, fault, single):
             ones = " and ".join(sorted(f"{brief(size)} == 1" for size in unlaunched))
             return Excuse(Basis.STATED, [extent.size], ones, single)
-    return even_sizes(pairing, context, fault, inputs | own, _SMALL_GRAIN) or Excuse()
+    # That a product is even follows from its factors, but the solver may not see it.
+    tried = [inputs | own, *([{extent.size}] if len(inputs) > 1 and defect.tail else [])]
+    excuses = (even_sizes(pairing, context, fault, sizes, _SMALL_GRAIN) for sizes in tried)
+    return next(filter(None, excuses), Excuse())
 
 
 def _is_picked_for(defect: Defect) -> bool:
