@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from functools import partial
 
 from gridcheck.budget import OutOfBudget, allowance
-from gridcheck.checks.safety import neighbours, outputs
+from gridcheck.checks.safety import neighbours, outputs, updates
 from gridcheck.checks.safety.runs import Runs, Sighting
 from gridcheck.interpreter.checkers.faults import Fault
 from gridcheck.interpreter.events import Line
@@ -73,6 +73,9 @@ def check(
         overrules = sighting.fault.other is not None or not sighting.run.shapes.unchecked
         if not _is_known(outcomes, sighting.fault, finding.severity if overrules else "warning"):
             outcomes[rule] = found(finding) if finding.severity == "error" else worst([found(finding), outcomes[rule]])
+    if "write-race" in only and not outcomes["write-race"].findings:
+        update = discharge(subject, "write-race", updates.contested(subject))
+        outcomes["write-race"] = update if update.findings else outcomes["write-race"]
     return outcomes
 
 

@@ -9,7 +9,7 @@ from clang import cindex
 
 from gridcheck.frontend.lower.attributes import attribute_value
 from gridcheck.frontend.metal.declaration import Declaration
-from gridcheck.frontend.metal.scan import template_argument, template_parameters
+from gridcheck.frontend.metal.scan import MACRO_USE, template_argument, template_parameters
 from gridcheck.frontend.metal.session import Error, MetalSession, Parsed
 from gridcheck.ir.nodes import Function, Global, Location
 
@@ -241,7 +241,14 @@ def _number_attributes(
                 text = _with_arguments(attributes[name], dict(arguments))
                 texts = text.split(",") if name == "required_threads_per_threadgroup" else [text]
                 wanted.append((attributes, name, [(scope, item.strip()) for item in texts]))
-    known = evaluate(session, [item for _, _, items in wanted for item in items])
+    asked = [item for _, _, items in wanted for item in items]
+    known = evaluate(session, asked)
+    # Clang does not read these attributes, so it has not missed a macro that only the build or the host defines.
+    unread = [item for item in dict.fromkeys(asked) if known[item] is None]
+    if unread and session.provide(sorted({name for _, text in unread for name in MACRO_USE.findall(text)})):
+        for item in unread:
+            del session.numbers[item]
+        known = evaluate(session, asked)
     for attributes, name, items in wanted:
         if all(known[item] is not None for item in items):
             attributes[name] = ",".join(str(known[item]) for item in items)

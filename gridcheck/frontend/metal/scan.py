@@ -38,7 +38,7 @@ _BODY_KINDS = frozenset(
 _HIDES_CODE = re.compile(
     r"file not found|expected '\}'|unterminated|macro invocation|extraneous closing|too many errors"
 )
-_MACRO_NAME = re.compile(r"(?<![\w:])[A-Z][A-Z_\d]+\b(?!::)")
+MACRO_USE = re.compile(r"(?<![\w:])[A-Z][A-Z_\d]+\b(?!::)")
 _LAST_COLUMN = 1 << 30
 _INSTANCE_MARK = "@gc "
 # The form that nearly all instantiations have, which one match reads several times faster than the general way.
@@ -87,7 +87,7 @@ def list_kernels(session: MetalSession) -> Listing:
     listing = _list(session)
     # An instantiation is kept as a string, so clang does not miss a macro in it that another piece of source defines.
     arguments = {argument for found in listing.kernels for argument in found.declaration.arguments or ()}
-    missing = set(_MACRO_NAME.findall(" ".join(arguments))) - {name for name, *_ in listing.definitions}
+    missing = set(MACRO_USE.findall(" ".join(arguments))) - {name for name, *_ in listing.definitions}
     return _list(session) if missing and session.provide(sorted(missing)) else listing
 
 

@@ -19,10 +19,12 @@ from gridcheck.host.writers import (
     is_counter,
     is_widely_named,
     last_word,
+    nodes_of,
     only_releases,
     writers,
 )
 from gridcheck.ir import nodes as ir
+from gridcheck.ir.types import RecordType
 from gridcheck.records.inputs import InputKey
 from gridcheck.records.launch import Launch, Pipeline, comes_from, replays_record
 from gridcheck.symbolic import terms as t
@@ -120,11 +122,18 @@ def _able_to_precede(
 
     def keeps_it_to_itself(function: ir.Function) -> bool:
         passes_on = function.owner or any(map(record_in, (function.result, *function.parameter_types)))
+        passes_on = passes_on and not _has_on_its_stack(function, slot.record)
         calls = (callee.key for callee in callees(function))
         return comes_from_caller and not passes_on and entry.key in calls
 
     called = dict.fromkeys(as_called(host, each) for each in functions if each.key != entry.key)
     return [each for each in called if each.key != entry.key and not is_beside(each) and not keeps_it_to_itself(each)]
+
+
+def _has_on_its_stack(function: ir.Function, record: str) -> bool:
+    types = (node.type for node in nodes_of(function) if isinstance(node, ir.Local))
+    own = any(isinstance(type_, RecordType) and type_.name == record for type_ in types)
+    return own and not (isinstance(function.result, RecordType) and function.result.name == record)
 
 
 def possible_setups(host: HostEvaluator, entry: ir.Function, known: Setup, hopeless: set[Setup]) -> Iterator[Setup]:

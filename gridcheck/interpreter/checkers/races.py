@@ -259,7 +259,7 @@ class _Log:
         faults = []
         for kind in np.unique(kinds)[:_MOST_PAIRS]:
             alike = rows[kinds == kind]
-            row = alike[0]
+            row = alike[np.argmin(one_group[alike])]  # no barrier would mend a race between threadgroups
             fault = self._fault(earlier[row], later[row], _RULES[rule[row]], bool(mild[row]))
             faults.append(replace(fault, probe=self._probe(earlier[alike], later[alike])))
         return faults

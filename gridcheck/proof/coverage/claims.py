@@ -130,6 +130,7 @@ def _measure(output: Output, box: Box, side: Side) -> None:
     informed = counted and any(r.divisor.value != 1 or sizes_in(r.total) for r in evidence.readings)
     interior = evidence.shrunk and (output.is_slice or output.is_stencil)
     folded = evidence.top is not None and evidence.top.role == "fold"  # `i % n` says how many there are
+    reached = evidence.top.asked * evidence.advance if evidence.top and evidence.top.role == "grid" else None
     partial = interior or ((counted or folded) and (output.in_place or output.is_slice))
     if confirmed or (declared and not (partial and declared[0].source == "stride")):
         side.extent = (confirmed or declared)[0]
@@ -139,6 +140,8 @@ def _measure(output: Output, box: Box, side: Side) -> None:
         side.extent = counted or Extent(reduce(t.maximum, evidence.tested), "guard")
     elif counted:
         side.extent = counted
+    elif side is box.sides[-1] and reached is not None and reached is outer_extent(output, box):
+        side.extent = Extent(reached, "count")  # just what the buffer has room for
     elif not interior:
         side.dispute = evidence.standing_doubt
     if side.extent.source in ("count", "tile") and side.dispute is None and not evidence.counted:

@@ -12,9 +12,9 @@ from gridcheck.proof.layout.dimensions import Layout, layout_of
 from gridcheck.proof.layout.guards import without_data
 from gridcheck.proof.layout.inverse import writers
 from gridcheck.proof.layout.stores import store_cases
-from gridcheck.proof.layout.tensors import buffer_of
+from gridcheck.proof.layout.tensors import buffer_of, memory_in
 from gridcheck.proof.verdict.subject import Subject
-from gridcheck.records.launch import BufferSlice, Launch
+from gridcheck.records.launch import Launch
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import floor_div, split_multiple
 from gridcheck.symbolic.rewrite import Rewriter, linear_in, mentions, substitute
@@ -60,7 +60,7 @@ def written_by_others(subject: Subject, box: Box, every: bool) -> OtherWrites:
         else:
             found += _writes(box, box.pairing, box.layout, own.offset, every=False)
     for launch in others_on(subject, box, own.buffer):
-        pairings = subject.pair(launch)
+        pairings = [box.pairing] if launch is box.pairing.launch else subject.pair(launch)
         if every and (pairings is None or any(pairing.footprint.gaps for pairing in pairings)):
             raise Unfitting
         add(pairings or (), every)
@@ -68,14 +68,18 @@ def written_by_others(subject: Subject, box: Box, every: bool) -> OtherWrites:
 
 
 def others_on(subject: Subject, box: Box, buffer: Term) -> list[Launch]:
-    """The other launches that may run with this one, and bind the buffer."""
+    """The other launches that may run with this one and bind the buffer. So is this one, if it binds it twice."""
     binding = (launch for launch in subject.run.siblings() if _binds(launch, buffer))
-    return [launch for launch in binding if launch.loops or subject.solver.possible(box.context, launch.condition)]
+    others = [launch for launch in binding if launch.loops or subject.solver.possible(box.context, launch.condition)]
+    regions = {access.region for access in box.pairing.footprint.outputs} - {box.region}
+    twice = any((bound := buffer_of(region, box.pairing)) and bound.buffer is buffer for region in regions)
+    return others + [box.pairing.launch] * (twice and not box.reads)
 
 
 def _binds(launch: Launch, buffer: Term) -> bool:
-    bound = (option.value for slot in launch.bindings.items for option in options(launch.bindings, slot))
-    return any(isinstance(value, BufferSlice) and value.buffer is buffer for value in bound)
+    tables = (launch.bindings, launch.textures)
+    bound = (memory_in(option.value) for table in tables for slot in table.items for option in options(table, slot))
+    return any(each is not None and each.buffer is buffer for each in bound)
 
 
 def _writes(box: Box, case: Pairing, layout: Layout, offset: Term, every: bool) -> Iterator[OtherWrites]:

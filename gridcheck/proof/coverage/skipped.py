@@ -93,10 +93,10 @@ def on_data(subject: Subject, box: Box) -> Obligation | None:
 
 
 def before_start(subject: Subject, box: Box, start: Term) -> Obligation:
-    name = box.region.name
+    name, unit = box.region.name, "texel" if box.region.space == "texture" else "byte"
     return Obligation(
         t.both(box.context, t.at_least(start, 1)),
-        lambda model: f"the first {model(start)} bytes of `{name}` are never written",
+        lambda model: f"nothing writes `{name}` before {unit} {model(start)}",
         [start],
         "begin the host's loop with the first slice, or fill that one otherwise",
         box.pairing,

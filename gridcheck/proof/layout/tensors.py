@@ -10,17 +10,26 @@ from gridcheck.proof.layout.dimensions import Layout, by_stride
 from gridcheck.proof.layout.guards import uniform_part, without_data
 from gridcheck.records.footprint import GROUP, GROUP_SIZE, POSITION, Access, Region
 from gridcheck.records.launch import AXES, BufferSlice
+from gridcheck.records.resources import Texture
 from gridcheck.records.run import TensorShape
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.rewrite import Rewriter, branches, mentions
 from gridcheck.symbolic.terms import Term
+from gridcheck.symbolic.values import Value
 
 
 def buffer_of(region: Region, pairing: Pairing) -> BufferSlice | None:
     found = pairing.held(region)
     if len(found) > 1:
         found = [option for option in found if pairing.solver.possible(pairing.context, option.condition)]
-    return found[0].value if len(found) == 1 and isinstance(found[0].value, BufferSlice) else None
+    return memory_in(found[0].value) if len(found) == 1 else None
+
+
+def memory_in(bound: Value) -> BufferSlice | None:
+    """A texture counts as a buffer of texels. A view that starts elsewhere does not."""
+    if isinstance(bound, Texture) and bound.level is t.ZERO and bound.first_slice is t.ZERO:
+        return BufferSlice(bound.identity, t.ZERO)
+    return bound if isinstance(bound, BufferSlice) else None
 
 
 def written_shape(buffer: Term, layout: Layout, pairing: Pairing) -> TensorShape | None:

@@ -47,6 +47,7 @@ MAX_GEOMETRIC = 66  # a 64-bit value is doubled or halved to a fixed point by th
 MAX_SHORT = 32
 MAX_LONG = 1024
 _MAX_PASSES = 8
+_MAX_ROWS = 16
 _SCALING = ("*", "/", "<<", ">>")
 
 
@@ -58,6 +59,7 @@ class Round:
     body: Callable[[], None]
     step: Callable[[], None]
     variables: tuple[ir.Variable, ...] = ()
+    looks_up: bool = False  # its test reads memory at a place that the loop moves
 
 
 @dataclass
@@ -93,6 +95,13 @@ def _changed_variables(loop: ir.Loop) -> tuple[tuple[ir.Variable, ...], bool]:
             if isinstance(node, ir.Assign) and node.target.variable in tested:
                 geometric |= node.op in _SCALING or (not node.op and _scales(node.value, node.target.variable))
     return tuple(changed), geometric
+
+
+@cache
+def _looks_up(loop: ir.Loop) -> bool:
+    moved = _changed_variables(loop)[0]
+    reads = (node for node in walk(loop.condition) if isinstance(node, ir.Index | ir.Deref)) if loop.condition else ()
+    return any(isinstance(node, ir.Local) and node.variable in moved for read in reads for node in walk(read))
 
 
 def _scales(value: ir.Expr, variable: ir.Variable) -> bool:
@@ -149,6 +158,7 @@ class Loops(Statements):
             body=lambda: self.execute(loop.body),
             step=lambda: None if step is None else self.discard(step),
             variables=variables,
+            looks_up=_looks_up(loop),
         )
         left: list[State] = []
         if not loop.test_first:
@@ -182,11 +192,17 @@ class Loops(Statements):
     def _unroll(self, round_: Round, before: Checkpoint, geometric: bool) -> bool:
         left: list[State] = []
         rounds = undecided = 0
+        sought: Term | None = None
         while self.state.alive:
             condition = self.state.decide(round_.test())
             if condition.value is None:
                 undecided += 1
-                if not (geometric and self.unroll_first) and not _ends_soon(condition, self.last_compared):
+                sought = self.last_compared if sought is None else sought
+                # One value is compared with the numbers of a table in turn.
+                same = (self.last_compared - sought).value is not None
+                searches = round_.looks_up and same and undecided <= _MAX_ROWS
+                bounded = (geometric or searches) and self.unroll_first
+                if not bounded and not _ends_soon(condition, self.last_compared):
                     return False
             left.append(self.state.fork(t.negate(condition)))
             if not self.state.alive:
