@@ -14,6 +14,7 @@ from gridcheck.proof.layout.guards import without_data
 from gridcheck.proof.layout.tensors import buffer_of
 from gridcheck.proof.verdict.origins import Origin, origin_of
 from gridcheck.proof.verdict.subject import Subject
+from gridcheck.proof.verdict.witness import products_fit
 from gridcheck.records.footprint import Region
 from gridcheck.records.launch import MAX_THREADS, PIPELINE_LIMIT
 from gridcheck.records.resources import Texture
@@ -186,7 +187,8 @@ class Shapes:
         pairing = self.pairing
         staffed = (t.at_least(size, 1) for size in (*pairing.grid, *pairing.group))
         allowed = t.at_least(t.const(pairing.footprint.max_threads or MAX_THREADS), t.product(pairing.group))
-        return t.all_of([pairing.context, pairing.targets[0].condition, allowed, *staffed])
+        fitting = products_fit(pairing.context, *self.sizes)
+        return t.all_of([pairing.context, pairing.targets[0].condition, allowed, fitting, *staffed])
 
 
 def _counts_rounds(symbol: Term) -> bool:

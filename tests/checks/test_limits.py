@@ -10,6 +10,8 @@ import gridcheck
 HOST = """
 #include <Metal/Metal.hpp>
 #include <algorithm>
+#include <numeric>
+#include <vector>
 using Encoder = MTL::ComputeCommandEncoder;
 static NS::String* ns(const char* text) { return NS::String::string(text, NS::UTF8StringEncoding); }
 static MTL::ComputePipelineState* built(MTL::Library* library, MTL::Function* function) {
@@ -18,6 +20,7 @@ static MTL::ComputePipelineState* built(MTL::Library* library, MTL::Function* fu
 }
 struct Three { uint32_t x, y, z; };
 struct Pointers { uint64_t other; };
+extern std::vector<int> dims;
 """
 LAUNCH = """
 void {name}(MTL::Library* library, Encoder* enc, MTL::Buffer* y, MTL::Buffer* x, MTL::Texture* image, uint32_t n,
@@ -229,3 +232,16 @@ def test_a_fault_in_a_binding_is_cited_at_that_binding(report):
     (finding,) = (each for each in report.findings if each.function == "offset_in_halves")
     (launch,) = (each for each in report.launches if each.function == "offset_in_halves")
     assert (finding.path, finding.line) == ("host.cpp", launch.line - 1)
+
+
+def test_a_witness_keeps_a_product_above_its_factors(tmp_path):
+    host = """if (dims[0] < 1 || dims[0] > 9 || n > dims[0]) return;
+      int count = std::accumulate(dims.begin(), dims.end(), 1, std::multiplies<int>());
+      if (count < 1 || count > 99) return;
+      enc->setBuffer(library->device()->newBuffer(4 * count, MTL::ResourceStorageModeShared), 0, 0);"""
+    parts = dict.fromkeys(("constants", "before", "parameters", "body", "fetch"), "") | {"name": "fill", "host": host}
+    (tmp_path / "host.cpp").write_text(HOST + LAUNCH.format(**parts))
+    (tmp_path / "kernels.metal").write_text(PRELUDE + KERNEL.format(**parts, position="uint", value="1"))
+    report = gridcheck.check(tmp_path, jobs=1, cache=False)
+    assert not report.findings
+    assert "product of a container" in report.launches[0].reason

@@ -14,7 +14,7 @@ from gridcheck.link.pairing import Pairing
 from gridcheck.proof.layout.evidence import sizes_in
 from gridcheck.proof.layout.guards import varying_part
 from gridcheck.proof.verdict.obligations import Obligation, discharge, kernel_places
-from gridcheck.proof.verdict.origins import is_bounded
+from gridcheck.proof.verdict.origins import is_bounded, sizes_behind
 from gridcheck.proof.verdict.outcome import Outcome, found, proved, worst
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.proof.verdict.witness import doubt_in, not_empty
@@ -52,10 +52,7 @@ def _host_wraps(subject: Subject) -> Iterator[Obligation]:
     given = terms_in((launch.grid, launch.threads, launch.bindings, launch.scratch))
     lengths = [run.allocations[part].length for part in subterms(given) if part in run.allocations]
     for wrap in reaching(run.wraps(), [*given, *lengths]):
-        # A loop's counter gets as far as the sizes that it is compared with.
-        counters = {loop.counter for loop in launch.loops}.intersection(symbols(wrap.value))
-        tests = (test for test in t.conjuncts(launch.condition) if not counters.isdisjoint(symbols(test)))
-        inputs = sizes_in(wrap.value, *tests)
+        inputs = sizes_behind(launch.condition, [wrap.value])
         declared = any(not inputs.isdisjoint(symbols(*shape.extents)) for shape in run.tensors.values())
         if all(is_bounded(size, launch.condition) for size in inputs) and not (declared or subject.facts(*inputs)):
             yield _host_wrap(subject, wrap)

@@ -9,7 +9,7 @@ from gridcheck.link.pairing import Pairing
 from gridcheck.proof.verdict.excuses import Excuse
 from gridcheck.proof.verdict.outcome import Outcome, found, proved, unknown, worst
 from gridcheck.proof.verdict.subject import Subject
-from gridcheck.proof.verdict.witness import doubt_in, kernels_at, severity_of, smallest
+from gridcheck.proof.verdict.witness import doubt_in, kernels_at, products_fit, severity_of, smallest
 from gridcheck.records.footprint import KernelLine
 from gridcheck.report.models import Place, Severity
 from gridcheck.symbolic import terms as t
@@ -99,6 +99,10 @@ def _discharge(subject: Subject, rule: str, obligation: Obligation, undecided: b
     if reason := doubt_in(subject, pairing, *(doubted if counts or obligation.on_data else [goal])):
         return unknown(f"it depends on {reason}")
     advice = obligation.help
+    if (fitting := products_fit(context, goal)) is not t.TRUE:
+        goal = t.both(goal, fitting)
+        if (model := solver.attempt(solver.related(context, goal), goal)) is None:
+            return unknown("it depends on how the product of a container's items relates to each item")
     if obligation.excuse is not None:
         excuse = obligation.excuse()
         if (grade := excuse.grade(subject, context)) == "unknown":

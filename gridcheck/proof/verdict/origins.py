@@ -57,12 +57,16 @@ def origin_of(subject: Subject, symbol: Term, context: Term) -> Origin:
 
 
 def origins_of(subject: Subject, context: Term, terms: Iterable[Term]) -> set[Origin]:
-    """What a host loop has counted up to is as free as the sizes that stopped it."""
+    return {origin_of(subject, size, context) for size in sizes_behind(context, terms)}
+
+
+def sizes_behind(context: Term, terms: Iterable[Term]) -> set[Term]:
+    """What a host loop has counted up to is as free as the sizes that stopped it, so those are included."""
     sizes = {size for size in sizes_in(*terms) if not size.kinds & t.THREAD}
     counted = {size for size in sizes if size.role is Role.MADE and size.hi < _MOST_DOUBLINGS}
     tests = (test for test in t.conjuncts(context) if test.op == "ge") if counted else ()
     sizes.update(*(sizes_in(test.args[0]) for test in tests if not counted.isdisjoint(symbols(test))))
-    return {origin_of(subject, size, context) for size in sizes if not size.kinds & t.THREAD}
+    return {size for size in sizes if not size.kinds & t.THREAD}
 
 
 def _is_tested_for_remainder(subject: Subject, symbol: Term, context: Term) -> bool:

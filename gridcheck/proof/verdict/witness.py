@@ -8,6 +8,7 @@ from gridcheck.link.pairing import Pairing
 from gridcheck.proof.verdict.grade import Basis, grade
 from gridcheck.proof.verdict.origins import origins_of
 from gridcheck.proof.verdict.subject import Subject
+from gridcheck.records.inputs import is_product
 from gridcheck.records.launch import PIPELINE_LIMIT
 from gridcheck.report.models import Severity
 from gridcheck.symbolic import terms as t
@@ -44,6 +45,18 @@ def _is_filled(size: Term) -> Term:
         return not_empty(size.args)
     poly = t.polynomial(size) if size.op == "sum" else {}
     return not_empty(atom for monomial in poly if len(poly) == 1 for atom in monomial)
+
+
+def products_fit(context: Term, *terms: Term) -> Term:
+    """The product of a container's items is a symbol of its own, which a witness may not put below those it reads."""
+    products = [each for each in symbols(*terms) if is_product(each)]
+    inputs = symbols(context, *terms) if products else ()
+    items = [each for each in inputs if each.role is Role.ELEMENT and each.parts[1].value is not None]
+    return t.all_of(
+        t.at_least(whole, t.product(factors))
+        for whole in products
+        if (factors := [item for item in items if item.parts[0] is whole.parts[0]])
+    )
 
 
 def surely(condition: Term) -> Term:
