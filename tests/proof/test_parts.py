@@ -54,8 +54,8 @@ def test_a_gap_between_two_launches_is_one_finding_and_unfollowed_code_may_excus
     half = "args.m = n / 2; enc->setBytes(&args, sizeof args, 2);\n" + ROW + ";\n"
     halves = NEW % "n" + "NEED(n > 1);" + half + "enc->setBufferOffset(n / 2 * 4, 1);" + half
     short = "GROUPS(m / 64, 1, 1, 64, 1, 1)"
-    jumping = "again: if (ids->length() == 1) goto again; enc->setComputePipelineState(pipeline);"
-    jumping += "enc->setBuffer(out, 0, 1); enc->setBytes(&args, sizeof args, 2);"
-    between, plain, doubted = check_each(tmp_path, [(kernel, halves), (kernel, short), (kernel, jumping + short)])
+    unread = '__asm__("nop"); enc->setComputePipelineState(pipeline);'
+    unread += "enc->setBuffer(out, 0, 1); enc->setBytes(&args, sizeof args, 2);"
+    between, plain, doubted = check_each(tmp_path, [(kernel, halves), (kernel, short), (kernel, unread + short)])
     assert [finding.rule for finding in between.findings] == ["grid-undercover"]
     assert (summary(plain), summary(doubted)) == ("grid-undercover", "grid-undercover?")
