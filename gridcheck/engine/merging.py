@@ -43,7 +43,8 @@ def _merged(findings: Iterable[Finding], key: Callable[[Finding], Hashable]) -> 
         own = {(place.path, place.line) for place in first.related}
         kernels = list(dict.fromkeys(name for finding in alike for name in finding.kernels))
         places = [*first.related, *(related[at] for at in order if at not in own)]
-        merged.append(replace(first, kernels=kernels, related=places))
+        witnesses = {name: values for finding in reversed(alike) for name, values in finding.witnesses.items()}
+        merged.append(replace(first, kernels=kernels, related=places, witnesses=witnesses))
     return sorted(merged, key=lambda finding: (finding.path, finding.line, finding.rule))
 
 

@@ -22,8 +22,12 @@ Row = tuple[str, ...]
 def families(kernels: Sequence[Kernel]) -> list[list[Kernel]]:
     grouped: dict[Hashable, list[Kernel]] = defaultdict(list)
     for kernel in dict.fromkeys(kernels):
-        grouped[kernel.template, kernel.unit, tuple(kernel.defines.items()), len(kernel.arguments)].append(kernel)
+        grouped[family_of(kernel)].append(kernel)
     return list(grouped.values())
+
+
+def family_of(kernel: Kernel) -> Hashable:
+    return kernel.template, kernel.unit, tuple(kernel.defines.items()), len(kernel.arguments)
 
 
 def representatives(family: list[Kernel], shapes: Callable[[list[Kernel]], list[Hashable]]) -> dict[Kernel, Kernel]:

@@ -91,6 +91,7 @@ class Finding:
     not_replayed: str | None = None
     replay: ReplayedLaunch | None = None
     inputs: dict[str, int | str] = field(default_factory=dict)  # behind the `witness`, where that names variables
+    witnesses: dict[str, dict[str, int | str]] = field(default_factory=dict)  # for each of several missing `kernels`
     id: str = ""
     column: int = 1
     run: str | None = None

@@ -223,3 +223,13 @@ def test_files_narrow_the_report_to_what_depends_on_them(focus, shown):
     report = Report([finding(related=[])], [launch()], [Problem("host.cpp", 1, "odd", True)])
     narrowed = triage(report, {}, Policy(ALL, (focus,))).report
     assert len(narrowed.findings) == len(narrowed.launches) == len(narrowed.problems) == shown
+
+
+def test_a_kernel_that_is_newly_missing_is_told_by_itself():
+    def missing(**sizes):
+        witnesses = {name: {"M": size} for name, size in sizes.items()}
+        return Report([finding(rule="missing-kernel", kernels=list(sizes), witnesses=witnesses)], [launch()])
+
+    revision = Reference(Baseline.of(missing(small=1), whole=True), "at HEAD", "preexisting")
+    (new,) = triage(missing(small=1, large=4096), {}, Policy(ALL, references=(revision,))).report.findings
+    assert (new.message, new.witness) == ("`large` is asked for but not instantiated", {"M": 4096})

@@ -21,6 +21,7 @@ from gridcheck.proof.verdict.subject import Subject
 from gridcheck.records.launch import PRECOMPILED, Pipeline
 from gridcheck.report.models import Place, ReliedFact
 from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.model import Model
 from gridcheck.symbolic.rewrite import subterms, symbols
 from gridcheck.symbolic.show import show
 from gridcheck.symbolic.terms import Term
@@ -69,7 +70,8 @@ def _judge(subject: Subject, group: list[Missing]) -> Outcome:
         subject.assume("host", f"`{untested}` is one of the values that the host has a kernel's name for")
         return proved()
     offered = _offered(subject, first)
-    names = _names(subject, certain, offered, name)
+    models = _models(subject, certain) if open_term is None and len(certain) > 1 else {}
+    names = list(dict.fromkeys([*_names(subject, certain, offered, name), *models]))
     others = f", and so is `{names[1]}`{' among others' if len(names) > 2 else ''}" if len(names) > 1 else ""
     if open_term is not None:
         spelled = show(open_term)
@@ -97,7 +99,15 @@ def _judge(subject: Subject, group: list[Missing]) -> Outcome:
         help=advice,
     )
     facts = [*finding.facts, *(ReliedFact(*d) for d in subject.link.domains)]
-    return found(replace(finding, facts=facts, cause=f"no kernel {name}" if finding.severity == "error" else None))
+    witnesses = {other: subject.witness(own, held, *terms)[0] for other, (held, own) in models.items()}
+    cause = f"no kernel {name}" if finding.severity == "error" else None
+    return found(replace(finding, facts=facts, cause=cause, witnesses=witnesses))
+
+
+def _models(subject: Subject, group: Sequence[Missing]) -> dict[str, tuple[Term, Model]]:
+    """A name for each way of missing, so that one which is new is not lost among those that were known."""
+    found = ((each, smallest_model(subject, each.condition, text_terms(each.pipeline.name))) for each in group)
+    return {spelled_by(each.pipeline.name, model): (each.condition, model) for each, model in found if model}
 
 
 def _is_placeholder(subject: Subject, name: str) -> bool:

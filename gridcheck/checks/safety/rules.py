@@ -12,6 +12,7 @@ from gridcheck.interpreter.checkers.faults import Fault
 from gridcheck.interpreter.events import Line
 from gridcheck.proof.coverage import room
 from gridcheck.proof.coverage.prove import Coverage
+from gridcheck.proof.coverage.surplus import surplus_reads
 from gridcheck.proof.verdict.obligations import discharge
 from gridcheck.proof.verdict.outcome import Outcome, found, unknown, worst
 from gridcheck.proof.verdict.subject import Subject
@@ -93,6 +94,8 @@ def _proved_reads(subject: Subject, replays: Replays, others: Mapping[str, Outco
         # Reads are no part of `proved`, so they must not use up the steps of the launch.
         with allowance("bounding the reads", _READ_STEPS):
             outcome = discharge(subject, "read-overrun", room.stray_reads(subject))
+            if not outcome.findings and (past := discharge(subject, "read-overrun", surplus_reads(subject))).findings:
+                return past
     except OutOfBudget as error:
         outcome = unknown(str(error))
     if outcome.findings and _is_explained(others, _CAUSES["device"], outcome.findings[0].severity):

@@ -10,7 +10,7 @@ from gridcheck.proof.verdict.outcome import Judgement
 Line = tuple[str, int]  # a relative path and a line in it
 
 _LINE_NUMBER = re.compile(r":(\d+)")
-_NO_LINES = ("kernels", "kernel_files", "files", "facts", "witness", "inputs", "coverage")
+_NO_LINES = ("kernels", "kernel_files", "files", "facts", "witness", "witnesses", "inputs", "coverage")
 
 
 def lines_in(result: object, paths: Collection[str]) -> set[Line]:

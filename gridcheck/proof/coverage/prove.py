@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 
 from gridcheck.link.pairing import Pairing, specialized
+from gridcheck.link.sampling import family_of
 from gridcheck.proof.coverage import room, skipped
 from gridcheck.proof.coverage.box import Box
 from gridcheck.proof.coverage.claims import Claims, claims_on
@@ -44,6 +46,7 @@ from gridcheck.symbolic.solver import SolverLimit
 _SOLVER_LIMIT = "the solver's work limit was reached"
 _STOPPED = "the analysis of this launch stopped at its first failures"
 _MOST_FAILURES = 4
+_MOST_TRIED = 12  # templates, of which one kernel is examined whatever the others gave
 _MOST_SUMMED = 4  # kernels of one launch share their reductions
 
 
@@ -72,10 +75,14 @@ class Coverage:
         return not (self.defects or self.gaps or self.overruns)
 
     @property
+    def failed(self) -> bool:
+        return any(defect.severity == "error" for defect in self.defects)
+
+    @property
     def hopeless(self) -> bool:
         """Whether further kernels and cases could add little to what has been found."""
-        errors = any(defect.severity == "error" for defect in self.defects)
-        return errors or any(gap.lasting for gap in self.gaps) or len(self.defects) + len(self.gaps) >= _MOST_FAILURES
+        lasting = any(gap.lasting for gap in self.gaps)
+        return self.failed or lasting or len(self.defects) + len(self.gaps) >= _MOST_FAILURES
 
     def include(self, other: Coverage) -> None:
         for name in (each.name for each in fields(self) if each.name != "skipped"):
@@ -106,15 +113,19 @@ def examine(subject: Subject) -> Coverage:
     coverage = Coverage()
     if subject.obstacle is not None:
         coverage.give_up(*subject.obstacle)
+    by_family: dict[Hashable, Coverage] = defaultdict(Coverage)
     for pairing in subject.pairings.outputs:
-        if coverage.hopeless:
+        # What stays undecided in one template must not hide an error in the next.
+        family = by_family[family_of(pairing.targets[0].kernel)]
+        if family.hopeless or (coverage.hopeless and (coverage.failed or family.boxes or len(by_family) > _MOST_TRIED)):
             coverage.give_up(_STOPPED)
-            break
+            continue
         own = _examine_pairing(subject, pairing)
         if not own.clean and not any(gap.lasting for gap in own.gaps) and (closer := specialized(pairing)):
             again = _examine_pairing(subject, closer)
             own = again if again.clean else own
         coverage.include(own)
+        family.include(own)
     inputs = (box for each in subject.pairings.sampled[:_MOST_SUMMED] for box in summed_inputs(subject, each))
     for box in inputs if coverage.clean else ():
         # What a kernel reads is no part of `proved`, so only a fault counts.

@@ -8,7 +8,7 @@ from gridcheck.report.models import Finding, HiddenFinding, LaunchResult, Proble
 from gridcheck.report.notices import LOST_PROOF
 from gridcheck.report.rules import CORE_RULES
 from gridcheck.report.triage.baseline import Baseline, KnownFinding, known_launches
-from gridcheck.report.triage.ratchet import Reference, compare
+from gridcheck.report.triage.ratchet import Reference, compare, with_only_news
 from gridcheck.report.triage.suppressions import suppress
 from gridcheck.report.wording import places
 
@@ -50,10 +50,12 @@ def triage(report: Report, commented: Mapping[str, str], policy: Policy) -> Tria
     excused = {(f.path, f.line) for group in hidden.values() for f in group if f.rule in CORE_RULES}
     problems: list[Problem] = []
     losses: list[list[Finding]] = []
+    news: dict[int, Finding] = {}
     for reference in policy.references:
         comparison = compare(reference, accepted.findings, report.launches)
         new = _without(findings, comparison.excused)
         hidden[reference.label], findings = _without(findings, new), new
+        news.update((id(finding), with_only_news(reference, finding)) for finding in new if finding.witnesses)
         losses.append(comparison.lost)
         excused |= {(launch.path, launch.line) for launch in comparison.unknown_before}
         for entry in comparison.gone if reference.path else ():
@@ -66,7 +68,7 @@ def triage(report: Report, commented: Mapping[str, str], policy: Policy) -> Tria
         kept, _ = suppress(lost, commented, ())
         findings, hidden["suppressed"] = findings + kept, hidden["suppressed"] + _without(lost, kept)
     excused |= {(f.path, f.line) for group in hidden.values() for f in group if f.rule in (*CORE_RULES, LOST_PROOF)}
-    view = _Focus(report, policy.focus)
+    view, findings = _Focus(report, policy.focus), [news.get(id(finding), finding) for finding in findings]
     graded = (replace(f, severity=policy.severities.get(f.rule, f.severity)) for f in findings if view.shows(f))
     unseen = [HiddenFinding(why, finding) for why, group in hidden.items() for finding in group if view.shows(finding)]
     shown = replace(

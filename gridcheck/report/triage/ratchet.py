@@ -1,7 +1,7 @@
 """What has become worse than a baseline, or than a revision."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gridcheck.report.models import Finding, LaunchResult
 from gridcheck.report.notices import LOST_PROOF
@@ -51,6 +51,19 @@ def compare(reference: Reference, findings: list[Finding], launches: list[Launch
     ]
     gone = [entry for entry in left if not any(_may_hide(launch, entry) for launch in launches)]
     return Worsening(excused, lost, [launch for launch, was in unknown if was == "unknown"], gone)
+
+
+def with_only_news(reference: Reference, finding: Finding) -> Finding:
+    """Where other kernels were missing at the revision too, tells of the first that was not."""
+    earlier = (entry.whole for entry in reference.baseline.findings if entry.whole and entry.rule == finding.rule)
+    known = {name for each in earlier for name in each.kernels}
+    new = [name for name in finding.witnesses if name not in known]
+    if not new or finding.kernels[0] not in known:
+        return finding
+    others = f", and so is `{new[1]}`{' among others' * (len(new) > 2)}" if len(new) > 1 else ""
+    message, label = f"`{new[0]}` is asked for but not instantiated{others}", f"launches {new[0]}"
+    witness, related = finding.witnesses[new[0]], [at for at in finding.related if at.path == finding.path]
+    return replace(finding, message=message, label=label, related=related, kernels=new, witness=witness, inputs={})
 
 
 def _names(finding: Finding, sites: Collection[tuple[str, int]]) -> bool:
