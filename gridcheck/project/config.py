@@ -133,7 +133,7 @@ def _tests(tree: SourceTree, settings: Sequence[Settings]) -> frozenset[str]:
         # With nothing else to be a test of, `TestPattern.m` is the engine.
         # Nor does a folder mark tests if it holds the kernels too.
         sources = (*tree.host_files, *tree.kernel_files) if tree.host_files and tree.kernel_files else ()
-        home = os.path.commonpath([*map(os.path.dirname, sources)] or [tree.root])
+        home = os.path.commonpath([*map(os.path.dirname, sources)] or [str(tree.root)])
         names = ((path, os.path.relpath(path, home)) for path in tests)
         tests = {path for path, name in names if pattern.fullmatch(name) and not _PREFIXED.fullmatch(name)}
     return frozenset((*examples, *tests))

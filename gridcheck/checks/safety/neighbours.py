@@ -41,8 +41,9 @@ def _handles(run: Rehearsal) -> dict[Term, Buffer]:
 
 def _resources(run: Rehearsal) -> dict[Term | Image, Term]:
     """Each buffer and texture of a run, with the handle that the host has for it."""
-    images = {image: image.identity for image in run.memory if isinstance(image, Image)}
-    return {**{handle: handle for handle in _handles(run)}, **images}
+    resources: dict[Term | Image, Term] = {handle: handle for handle in _handles(run)}
+    resources.update((image, image.identity) for image in run.memory if isinstance(image, Image))
+    return resources
 
 
 def unfenced(runs: Runs, run: Rehearsal) -> Iterator[Fault]:

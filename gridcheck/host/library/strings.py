@@ -387,7 +387,7 @@ def _as_field(host: Machine, number: Term, field: str) -> Text | None:
     cases = t.value_cases(number)
     if cases and (min(cases) >= 0 or field[-1] in "di"):
         options = [(held, literal_text(field % value)) for value, held in cases.items()]
-        return reduce(lambda rest, option: either_text(*option, rest), options[1:], options[0][1])
+        return reduce(lambda rest, option: either_text(option[0], option[1], rest), options[1:], options[0][1])
     padded = re.fullmatch(r"%(0?)(\d)[diu]", field)
     if padded is None:
         return None
