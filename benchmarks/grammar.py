@@ -28,11 +28,15 @@ def _functions(finding: Finding) -> set[str | None]:
     return {finding.function, *(place.function for place in finding.related)}
 
 
+def gravest(report: Report, pair: Pair) -> Finding | None:
+    findings = (each for each in report.findings if f"run_{pair.name}" in _functions(each))
+    return min(findings, key=lambda finding: finding.severity, default=None)
+
+
 def verdict_of(report: Report, pair: Pair) -> tuple[str, str]:
     """The verdict, and what gridcheck says of it."""
     function = f"run_{pair.name}"
-    findings = [each for each in report.findings if function in _functions(each)]
-    if first := min(findings, key=lambda finding: finding.severity, default=None):
+    if first := gravest(report, pair):
         return first.severity, f"{first.rule}: {first.message} {first.witness}"
     reasons = [launch.reason for launch in report.launches if launch.function == function]
     return ("proved", "") if reasons and not any(reasons) else ("unknown", next(filter(None, reasons), "no launch"))
@@ -42,7 +46,9 @@ def results(pairs: Sequence[Pair], tree: Path, toolchain: Toolchain, jobs: int) 
     tree.mkdir(parents=True, exist_ok=True)
     (tree / "pairs.cpp").write_text(HOST_PRELUDE + "".join(pair.host for pair in pairs))
     (tree / "pairs.metal").write_text(KERNEL_PRELUDE + "".join(pair.kernel for pair in pairs))
-    found, report = truths(pairs, tree, toolchain), gridcheck.check(tree, jobs=jobs, cache=False)
+    report = gridcheck.check(tree, jobs=jobs, cache=False)
+    witnesses = [finding.witness if (finding := gravest(report, pair)) else {} for pair in pairs]
+    found = truths(pairs, witnesses, tree, toolchain)
     for pair in pairs:
         truth, (verdict, said) = found[pair.name].split()[0], verdict_of(report, pair)
         if (truth, verdict) not in _DECIDED:

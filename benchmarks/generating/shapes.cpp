@@ -9,9 +9,10 @@ struct Pair {
   const char* name;
   void (*host)(MTL::Device*, MTL::Library*, MTL::ComputeCommandEncoder*, MTL::Buffer*, uint32_t, uint32_t, uint32_t);
   int rank;
+  uint32_t k, m, n;  // a witness
 };
 
-#define PAIR(name, rank) {#name, run_##name, rank},
+#define PAIR(name, rank, k, m, n) {#name, run_##name, rank, k, m, n},
 static const Pair PAIRS[] = {
 #include "pairs.inc"
 };
@@ -63,6 +64,8 @@ static std::string truth(int index) {
       for (uint32_t n = 1; n <= largest[2]; ++n)
         if (is_tried(k, m, n) && !is_right(index, k, m, n, padding))
           return "wrong k=" + std::to_string(k) + " m=" + std::to_string(m) + " n=" + std::to_string(n);
+  const Pair& pair = PAIRS[index];
+  if (!is_right(index, pair.k, pair.m, pair.n, padding)) return "wrong at its witness";
   return padding ? "padding" : "right";
 }
 

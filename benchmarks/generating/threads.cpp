@@ -33,7 +33,7 @@ typedef Words<4> packed_float4;
 #define constant const
 #include "pairs.metal"
 
-#define PAIR(name, rank) fill_##name,
+#define PAIR(name, ...) fill_##name,
 static void (*const KERNELS[])(const Word*, Word*, const Args&, uint3, uint3, uint3, uint3, uint3) = {
 #include "pairs.inc"
 };

@@ -217,7 +217,8 @@ def _on_wrong_axis(output: Output, box: Box, side: Side) -> bool:
     elsewhere = {e.size for other in others for e in (*other.launched, *other.shapes, other.stride) if e}
     elsewhere |= {size for other in others for size in other.tested}
     misplaced = all(size in elsewhere and size.value is None for size in evidence.tested)
-    return misplaced and any(_agreed(box.pairing, extent, evidence) for extent in declared)
+    in_chunks = [e for e in declared if e.source == "length" and set() < sizes_in(e.size) <= _own_sizes(evidence)]
+    return misplaced and (bool(in_chunks) or any(_agreed(box.pairing, extent, evidence) for extent in declared))
 
 
 def _rounded_inner_axis(pairing: Pairing, evidence: Evidence) -> str | None:

@@ -68,6 +68,10 @@ def volume_of(output: Output, box: Box) -> Term | None:
         slanted = len(t.polynomial(output.length.room)) == 1 < len(t.polynomial(stride))
         inner = t.product(side.extent.size for side in box.sides[:-1]) * layout.unit
         volume = outer.extent.size * (inner if slanted else stride)
+        # A pitch that the length is no multiple of is not the host's, so what it skips is no padding.
+        dense = t.product(side.extent.size for side in box.sides) * layout.unit
+        if sizes_in(dense) == sizes_in(output.length.room) and all(side.item == 1 for side in box.sides):
+            volume = dense
     else:
         spans = (p.access.size * math.prod(s.hi + 1 for s in own) for p, own in zip(layout.pieces, loose, strict=True))
         volume = t.product(side.extent.size for side in box.sides) * sum(spans)

@@ -51,15 +51,15 @@ def linear_form(term: Term, variables: dict[Term, ThreadVariable]) -> dict[Term,
     return form
 
 
-def linearized(piece: Piece, bind: Callable[[Term], Term], across_axes: bool = True) -> Piece:
-    """Without `across_axes`, no variable is made from two axes of the grid."""
+def linearized(piece: Piece, bind: Callable[[Term], Term], across_axes: bool = True, with_loops: bool = False) -> Piece:
+    """Without `across_axes`, no variable is made from two axes of the grid. `with_loops`, short ones go into it."""
     original = piece
     stuck: set[Term] = set()
     for _ in range(_MAX_CHANGES):
         for atom, form in _divisions(piece):
             on_grid = sum(piece.variables[symbol].role in ("grid", "fold") for symbol in form)
             if atom not in stuck and (across_axes or on_grid < 2):
-                if changed := _changed(piece, atom, form, bind):
+                if changed := _changed(piece, atom, form, bind, with_loops):
                     piece = changed
                     break
                 stuck.add(atom)
@@ -84,10 +84,14 @@ def _divisions(piece: Piece) -> Iterator[tuple[Term, dict[Term, Term]]]:
                 yield atom, form
 
 
-def _changed(piece: Piece, atom: Term, form: dict[Term, Term], bind: Callable[[Term], Term]) -> Piece | None:
+def _changed(
+    piece: Piece, atom: Term, form: dict[Term, Term], bind: Callable[[Term], Term], with_loops: bool
+) -> Piece | None:
     divisor = atom.args[1]
     radices = {variable: exact_quotient(divisor, coefficient) for variable, coefficient in form.items()}
-    if (divisor.value is None or None in radices.values()) and (merged := _merged(piece, form, bind)):
+    if (divisor.value is None or None in radices.values()) and (
+        merged := _merged(piece, form, bind, with_loops and divisor.value is None)
+    ):
         return merged
     if divisor.value is None:
         (variable, *others) = form
@@ -133,13 +137,16 @@ def _split(piece: Piece, symbol: Term, radix: Term, bind: Callable[[Term], Term]
     return replace(changed, variables=variables, limits=t.all_of(limits))
 
 
-def _merged(piece: Piece, form: dict[Term, Term], bind: Callable[[Term], Term]) -> Piece | None:
+def _merged(
+    piece: Piece, form: dict[Term, Term], bind: Callable[[Term], Term], with_loops: bool = False
+) -> Piece | None:
     """Replaces `low + size * high` by one variable, where the two occur in no other way."""
     for low, step in form.items():
         inner = piece.variables[low]
+        whole = inner.role != "loop" or (with_loops and inner.size.value == low.hi + 1)
         for high, stride in form.items():
             radix = exact_quotient(stride, step)
-            if high is low or radix is None or inner.role == "loop" or (bind(radix) - inner.size).value != 0:
+            if high is low or radix is None or not whole or (bind(radix) - inner.size).value != 0:
                 continue
             outer = piece.variables[high]
             joined = t.symbol(f"{high.args[0]} with {low.args[0]}", 0, (high.hi + 1) * (low.hi + 1) - 1, t.THREAD)
@@ -148,7 +155,7 @@ def _merged(piece: Piece, form: dict[Term, Term], bind: Callable[[Term], Term]) 
                 variables = {s: variable for s, variable in piece.variables.items() if s not in (low, high)}
                 axes = "".join(sorted({*outer.axes, *(inner.axes if inner.role != "local" else "")}))
                 variables[joined] = ThreadVariable(outer.role, outer.size * inner.size, axes, outer.single)
-                if outer.role == "grid" and inner.role == "local":
+                if outer.role == "grid" and inner.role in ("local", "loop"):
                     variables[joined] = variables[joined]._replace(width=outer.width * inner.size, groups=outer.asked)
                 return replace(changed, variables=variables, limits=t.both(changed.limits, t.at_least(inner.size, 1)))
     return None

@@ -13,6 +13,7 @@ from gridcheck.proof.layout.linearize import Piece, linearized
 from gridcheck.proof.layout.numerators import numerators
 from gridcheck.proof.layout.straighten import forwards, unclamped
 from gridcheck.records.footprint import GROUP, IDS, Access, Region
+from gridcheck.records.launch import BufferSlice
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import exact_quotient
 from gridcheck.symbolic.rewrite import Rewriter, assuming, subterms, symbols
@@ -146,7 +147,7 @@ def store_cases(pairing: Pairing) -> Iterator[tuple[Pairing, dict[Region, list[P
             variables = {**threads.variables, **{s: ThreadVariable("loop", _rounds(s, guard)) for s in loops}}
             whole = Piece(store, offset, guard, variables, threads.extra)
             for piece in _branches(whole, case):
-                plain = linearized(_without_halo(unclamped(piece, case)), case.bind)
+                plain = linearized(_without_halo(unclamped(piece)), case.bind, with_loops=_is_allocated(store, case))
                 pieces[store.region].append(forwards(plain, case))
         yield case, {region: found for region, found in pieces.items() if found}
 
@@ -170,6 +171,12 @@ def _without_halo(piece: Piece) -> Piece:
 def _is_floor(test: Term, symbol: Term) -> bool:
     least = (symbol - test.args[0]).value
     return least is not None and (least > 0 if test.op == "ge" else least == 0)
+
+
+def _is_allocated(store: Access, pairing: Pairing) -> bool:
+    """Only then is there a length to fill, for which coordinates are worth the solver's work."""
+    held = (option.value for option in pairing.held(store.region))
+    return any(isinstance(each, BufferSlice) and each.buffer in pairing.run.allocations for each in held)
 
 
 def _rounds(counter: Term, guard: Term) -> Term:

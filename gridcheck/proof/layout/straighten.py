@@ -15,7 +15,7 @@ from gridcheck.symbolic.rewrite import Rewriter, subterms, symbols
 from gridcheck.symbolic.terms import Term
 
 
-def unclamped(piece: Piece, pairing: Pairing) -> Piece:
+def unclamped(piece: Piece) -> Piece:
     """`min(i, n - 1)` is `i` under `i < n`, where `i` counts in ones: a thread past the end repeats the last."""
     for clamp in [part for part in subterms([piece.offset], t.THREAD, False) if part.op == "min"]:
         index, last = sorted(clamp.args, key=lambda side: not side.kinds & t.THREAD)[:2]
@@ -25,7 +25,7 @@ def unclamped(piece: Piece, pairing: Pairing) -> Piece:
         offset, guard = map(Rewriter({clamp: t.ZERO}, t.THREAD), (piece.offset, piece.guard))
         tests = [test for test in t.conjuncts(guard) if not form.keys().isdisjoint(symbols(test))]
         only_bounded = all(any(bound.always for bound in bounds(test)) for test in tests)
-        counts = index is varying_part(index) and len(_digits(form, t.ONE, piece, pairing)) == len(form)
+        counts = index is varying_part(index) and t.ONE in form.values()
         if counts and only_bounded and form.keys().isdisjoint(subterms([offset], t.THREAD)):
             piece = piece.rewritten(Rewriter({clamp: index}, t.THREAD))
             piece = replace(piece, guard=t.both(piece.guard, t.at_least(last, index)))
