@@ -16,6 +16,7 @@ _BUILD_FILE = (
     r"|.*\.(?:cmake|mk|sh|xcconfig|podspec)"
 )
 COMPILES_METAL = re.compile(r"\bxcrun\b.*\bmetal\b|(?:^|[\s/@])metal\s+-|\$[({]\w*METAL\w*[)}]\s.*-c\b", re.MULTILINE)
+_COMPILES_HOST = re.compile(r"\$[({](?:CC|CXX|OBJC|OBJCXX)[)}]|(?:^|[\s/@])(?:clang\+\+|clang|g\+\+|gcc|c\+\+|cc)\s")
 _NEEDS_METAL = re.compile(rf"{COMPILES_METAL.pattern}|\.metal\b|-framework Metal\b", re.MULTILINE)
 _FLAG = re.compile(r"""(?<![\w-])-D ?(\w+)(?:=((?:\\?"[^"\n]*"|'[^'\n]*'|\$[({]\w+[)}]|[^\s"';,)\]])*))?""")
 _BARE = re.compile(r"""(?<![\w$({-])([A-Za-z_]\w*)=((?:\\?"[^"\n]*"|[^\s"';])*)""")
@@ -74,8 +75,21 @@ def build_macros(paths: Iterable[str]) -> list[BuildMacro]:
         elif name.lower().endswith(("makefile", ".mk")):
             found += _BuildReader(path, {}, code).run(list(_make_steps(code)))
         else:
-            found += (BuildMacro(flag[1], flag[2], path, False) for flag in _FLAG.finditer(code))
+            for line in code.split("\n"):
+                found += (BuildMacro(flag[1], flag[2], path, _compiles_host(line)) for flag in _FLAG.finditer(line))
     return found
+
+
+def _compiles_host(line: str) -> bool:
+    return _COMPILES_HOST.search(line) is not None and not COMPILES_METAL.search(line)
+
+
+def _variables_behind(lines: Iterable[str], steps: list[_BuildStep]) -> set[str]:
+    """The variables that the lines use, directly or through others."""
+    used = {name for line in lines for name in _VARIABLE.findall(line)}
+    while more := {name for step in steps if step.name in used for name in _VARIABLE.findall(step.text)} - used:
+        used |= more
+    return used
 
 
 def host_macros(macros: Iterable[BuildMacro]) -> dict[str, str]:
@@ -129,7 +143,7 @@ class _BuildReader:
     def __init__(self, path: str, variables: dict[str, str], code: str) -> None:
         self._path, self._variables = path, variables
         self._is_make = not variables
-        self._metal_lines = " ".join(line for line in code.split("\n") if COMPILES_METAL.search(line))
+        self._lines = code.split("\n")
         self._branches: list[_Branch] = []
 
     def run(self, steps: list[_BuildStep]) -> Iterator[BuildMacro]:
@@ -144,8 +158,14 @@ class _BuildReader:
                 self._assign(step, taken)
             # Make expands a variable where it is used, when all have been set.
             written.append((step if self._is_make else step._replace(text=self._expanded(step.text)), taken))
+        flags = [step.text for step in steps if _HOST_VARIABLE.fullmatch(step.name)]
+        of_metal = _variables_behind(filter(COMPILES_METAL.search, self._lines), steps)
+        of_host = _variables_behind([*flags, *filter(_compiles_host, self._lines)], steps)
         for step, taken in written:
-            yield from self._macros(step._replace(text=self._expanded(step.text)), taken)
+            for_host = step.name in of_host or (_HOST_VARIABLE.fullmatch(step.name) and step.name not in of_metal)
+            for_host = for_host or _CMAKE_FOR_HOST.fullmatch(step.kind) or _compiles_host(step.text)
+            for side in [True, *[False] * (step.name in of_metal)] if for_host else [False]:
+                yield from self._macros(step._replace(text=self._expanded(step.text)), taken, side)
 
     def _branch(self, step: _BuildStep, builds_metal: bool) -> None:
         before = self._branches.pop() if self._branches and step.kind != "if" else None
@@ -184,10 +204,7 @@ class _BuildReader:
             return self._variables.get(text, "" if self._is_make else _UNKNOWN)
         return self._expanded(text).strip('"') if re.fullmatch(r'"[^"]*"|\S+', text) else _UNKNOWN
 
-    def _macros(self, step: _BuildStep, taken: bool | None) -> Iterator[BuildMacro]:
-        for_host = bool(_CMAKE_FOR_HOST.fullmatch(step.kind)) or (
-            _HOST_VARIABLE.fullmatch(step.name) is not None and step.name not in self._metal_lines
-        )
+    def _macros(self, step: _BuildStep, taken: bool | None, for_host: bool) -> Iterator[BuildMacro]:
         flags = [*_FLAG.finditer(step.text), *(_BARE.finditer(step.text) if "definitions" in step.kind else ())]
         for flag in flags:
             yield BuildMacro(flag[1], flag[2], self._path, for_host, taken is False, taken is True)

@@ -71,6 +71,7 @@ class Skipping:
     first_step: int = 0
     skipped_a_launcher: bool = False
     left_bindings: bool = False  # whether one of those may have, in the encoder that is used here
+    handed: dict[str, set[Term]] = field(default_factory=dict)  # the buffers made here that each of those was given
     too_long_for_a_caller: set[str] = field(default_factory=set)
     arrivals: dict[str, list[dict[Term, frozenset[int]]]] = field(default_factory=dict)
 

@@ -39,6 +39,7 @@ _Host = TypeVar("_Host", bound=HostEvaluator)
 _MAX_SIGN_RERUNS = 3
 _MAX_SETUPS_TRIED = 8
 _MAX_NAMED = 3
+_MAX_PARTNERS = 3
 
 
 def evaluate(program: Program, knowledge: Knowledge, function: ir.Function, focus: Focus) -> HostRun:
@@ -92,6 +93,10 @@ def run_with(
     ):
         focus = replace(focus, skipped=frozenset())
         host = attempt(setup)
+    elif 0 < len(partners := _partners(host)) <= _MAX_PARTNERS:
+        narrow, focus = focus, replace(focus, skipped=focus.skipped - partners)
+        other = attempt(setup)
+        host, focus = (other, focus) if other.stopped is None else (host, narrow)
     if not setup.functions and any(launch.indirect for launch in host.metal.launches):
         setup = Setup(reader=function.key)
     hopeless: set[Setup] = set()
@@ -125,6 +130,13 @@ def _depends_on(host: HostEvaluator, inputs: set[InputKey]) -> bool:
         return bool(inputs)
     parts = tuple((each.pipeline, each.grid, each.threads, each.bindings) for each in host.metal.launches)
     return any((symbol.name, symbol.parts) in inputs for symbol in symbols(*terms_in(parts)))
+
+
+def _partners(host: HostEvaluator) -> set[str]:
+    """The skipped launchers that are given a buffer which a launch here binds, and so may write a part of it."""
+    launches = host.metal.launches if host.skipping.handed else []
+    bound = {*symbols(*terms_in(tuple(launch.bindings for launch in launches)))}
+    return {key for key, buffers in host.skipping.handed.items() if not buffers.isdisjoint(bound)}
 
 
 def _has_holes(launch: Launch) -> bool:

@@ -13,7 +13,7 @@ from gridcheck.ir import nodes as ir
 from gridcheck.ir.program import Program
 from gridcheck.ir.types import PointerType, RecordType
 from gridcheck.project.knowledge import Knowledge
-from gridcheck.records.launch import Barrier, HostLoop, Launch
+from gridcheck.records.launch import Barrier, HostLoop, Launch, Pipeline
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.induction import made_since, trip_count
 from gridcheck.symbolic.evaluator.loops import Checkpoint, Round, _Pass
@@ -93,6 +93,9 @@ class HostLoops(Objects):
         resolve, rename = self.resolver(), Rewriter({counter: other})
         result: Value = map_terms(last, lambda term: rename(resolve(term)))
         return result
+
+    def is_made_once(self, value: Value) -> bool:
+        return isinstance(value, Pipeline) and not any(term.kinds & t.PENDING for term in terms_in(value))
 
     def summarize(self, round_: Round) -> bool:
         self.steps += SUMMARY_STEPS

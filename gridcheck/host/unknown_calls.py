@@ -31,6 +31,7 @@ from gridcheck.symbolic.values import (
     child,
     handle,
     is_handle,
+    terms_in,
 )
 
 _WHOLE = PointerType(OtherType("void"))
@@ -207,5 +208,10 @@ def skipped_launcher(host: HostCore, call: Invocation) -> Value:
     shares_encoder = any(holds_encoder(type_, 1) for type_ in (call.receiver_type, *call.types, *globals_used))
     host.skipping.skipped_a_launcher = True
     host.skipping.left_bindings |= shares_encoder
+    given = tuple(host.operand(call, index) for index in range(len(call.arguments)))
+    held = (host.follow(each.root, each.path) if isinstance(each, Pointer) else each for each in given)
+    made = (host.metal.allocations.get(symbol) and symbol for symbol in symbols(*terms_in(tuple(held))))
+    if own := {buffer for buffer in made if buffer and not host.metal.allocations[buffer].kept}:
+        host.skipping.handed.setdefault(call.function.key, set()).update(own)
     doubt_set_slots(host, f"the call to {call.function.name}")
     return unknown_call(host, call)

@@ -106,7 +106,8 @@ class Probe(NamedTuple):
     """Reads at one line that a second run gives other values, which shows whether their values matter.
 
     `reads` lists the `read_key` of each. With None, they are those outside their memory or of unset memory.
-    Those are given a value far from any data, or if `plausible`, values like the data's, which may win a search.
+    They are given a value far above any data. If `plausible`, those of unset memory get values like the data's, which
+    may win a search, and the others one far below.
     """
 
     at: Location

@@ -60,8 +60,8 @@ def examine(
     counts.steps = execution.steps
 
     def matter(*probed: Fault) -> bool:
-        unset = [each.probe._replace(plausible=True) for each in probed if each.probe and each.rule in _UNSET]
-        return differs([each.probe for each in probed if each.probe]) or (bool(unset) and differs(unset))
+        probes = [each.probe for each in probed if each.probe]
+        return differs(probes) or differs([each._replace(plausible=True) for each in probes])
 
     def differs(probes: list[Probe]) -> bool:
         outputs = _Outputs()

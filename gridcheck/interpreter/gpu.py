@@ -229,7 +229,7 @@ class Gpu:
                 if at == self.at and reads.size:
                     own = read_key(self.batch.first * self.batch.width + access.lanes, access.offsets)
                     listed = reads[np.minimum(np.searchsorted(reads, own), reads.size - 1)] == own
-                    numbers = np.where(listed, garbage(scalar, True), numbers)
+                    numbers = np.where(listed, garbage(scalar, True, self._plausible), numbers)
             if numbers.size == 1 or (not guess and not scalar.floating and (numbers == numbers[0]).all()):
                 number = scalar.of(numbers[0])
             elif numbers.size == size:

@@ -22,9 +22,9 @@ def invented(scalar: Scalar, offsets: Array) -> Array:
     return np.ones(offsets.shape, scalar.make)
 
 
-def garbage(scalar: Scalar, loud: bool) -> Number:
+def garbage(scalar: Scalar, loud: bool, low: bool = False) -> Number:
     """What a read outside the memory, or of unset threadgroup memory, gives. It is finite, so that 0 × it is 0."""
-    return scalar.make(scalar.of(85 if loud else 0))
+    return scalar.make(scalar.of(0 if not loud else 85 if not low else -85 if scalar.floating else 1))
 
 
 def constant(window: Window, offset: int, layout: Packing) -> Number | None:
@@ -88,7 +88,7 @@ class Transfer:
             values = np.where(missing, made_up, values)
             if self.access.outside is not None:
                 inside = self._inside(offset, scalar.size)
-                values, missing = np.where(inside, values, garbage(scalar, loud)), missing & inside
+                values, missing = np.where(inside, values, garbage(scalar, loud, plausible)), missing & inside
             self.access.invented |= bool(missing.any())
             if shared and not self.buffer.maybe_set and missing.any():
                 self.access.unset = missing if self.access.unset is None else self.access.unset | missing

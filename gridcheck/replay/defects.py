@@ -56,7 +56,7 @@ def replay_defect(witnesses: Witnesses, defect: Defect, padded: bool = False) ->
         # A store that strays from another row can land on the element, until the rows are further apart.
         if not padded and (wider := _rows_apart(defect, strides, True)) and wider is not model:
             return replay_defect(witnesses, defect, padded=True)
-        return (refuted("the element is reached") if apart else cannot("the strides of its witness overlap")), defect
+        return refuted("the element is reached"), defect
     if run.examination.stopped or (bound.buffer, store) in run.touches.doubted:
         return witnesses.why_unseen(run), defect
     line = defect.picture.axes[axis]

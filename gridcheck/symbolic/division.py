@@ -63,7 +63,9 @@ def _split_by_sum(term: Term, divisor: Term, factors: Polynomial) -> tuple[Term,
     leading = max(factors, key=len)
     whole, _ = split_multiple(term, from_polynomial({leading: factors[leading]}))
     rest = term - whole * divisor
-    return (whole, rest) if len(polynomial(rest)) < len(polynomial(term)) else (ZERO, term)
+    # `a + b` is within a row of `a + b + c`, and not `c` before the next.
+    borrowed = any(monomial and monomial not in polynomial(term) for monomial in polynomial(rest))
+    return (whole, rest) if len(polynomial(rest)) < len(polynomial(term)) and not borrowed else (ZERO, term)
 
 
 def exact_quotient(term: Term, divisor: Term) -> Term | None:

@@ -12,4 +12,6 @@ RULE = "grid-undercover"
 def check(subject: Subject, coverage: Coverage) -> Outcome:
     broken = any(defect.cause != "overrun" and rule_of(defect) != RULE for defect in coverage.defects)
     own = outcomes_for(subject, coverage.defects, RULE) or [discharge(subject, RULE, coverage.shortfalls)]
+    if not own[0].findings and (unread := discharge(subject, RULE, coverage.unread)).findings:
+        own.append(unread)
     return coverage.verdict(own, coverage.gaps, broken)

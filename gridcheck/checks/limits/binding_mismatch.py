@@ -27,7 +27,7 @@ from gridcheck.symbolic.rewrite import symbols
 from gridcheck.symbolic.roles import Role
 from gridcheck.symbolic.solver import Model
 from gridcheck.symbolic.terms import Term
-from gridcheck.symbolic.values import Bytes
+from gridcheck.symbolic.values import Bytes, terms_in
 
 RULE = "binding-mismatch"
 MOST_INLINE_BYTES = 4096
@@ -181,7 +181,13 @@ class _BoundValue:
         if tested and (self.option.at is not None or region.space == "texture"):
             return  # the host passes nil, and the kernel asks whether it did
         # A slot that is skipped for a null buffer is empty only if a caller passes one.
-        skipped = any(map(is_null_test, t.conjuncts(self.option.condition)))
+        tests = [test for test in t.conjuncts(self.option.condition) if is_null_test(test)]
+        # Where the host picks the pipeline by that test, or tells the kernel of it, it expects one.
+        launch = self.pairing.launch
+        held = (each.value for slot in launch.bindings.items if tests for each in options(launch.bindings, slot))
+        told = tuple(value for value in held if isinstance(value, Bytes))
+        picking = {*symbols(*terms_in((launch.pipeline, told)))} if tests else set()
+        skipped = any(test.args[0] not in picking for test in tests)
         message = (
             f"the kernel uses {_named(region)}, and {'nothing' if self.option.at is None else 'nil'} is bound there"
         )

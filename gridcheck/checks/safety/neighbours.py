@@ -131,9 +131,10 @@ def dropped_partials(runs: Runs, run: Rehearsal) -> Iterator[Fault]:
             or users[-1] >= (host.preceding or 0)
         ):
             continue
-        before = _alongside(runs, run, host.siblings()[users[-1]])
-        written = before.touches.of(before.memory[handle], True) if before and handle in before.memory else []
-        if before and overlaps(written, np.array([end]), window.unit)[0]:
-            message = f"{before.kernel} makes {element(window, end)}, which {run.kernel} leaves out of the result"
-            where = (loads[0].line, window.name, window.space, window.slot, written[0].line)
-            yield Fault("grid-undercover", "warning", message, *where)
+        for before in filter(None, (_alongside(runs, run, host.siblings()[i]) for i in users[-_MOST_NEIGHBOURS:])):
+            written = before.touches.of(before.memory[handle], True) if handle in before.memory else []
+            if overlaps(written, np.array([end]), window.unit)[0]:
+                message = f"{before.kernel} makes {element(window, end)}, which {run.kernel} leaves out of the result"
+                where = (loads[0].line, window.name, window.space, window.slot, written[0].line)
+                yield Fault("grid-undercover", "warning", message, *where)
+                break

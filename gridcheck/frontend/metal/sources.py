@@ -252,7 +252,8 @@ class MetalSources(TreeView):
     @question
     def setting(self, name: str) -> Setting | None:
         """None unless host code names the macro in a string, or a build file mentions it."""
-        builds = [(each.number, each.path) for each in self._build_macros if each.name == name]
+        named = [each for each in self._build_macros if each.name == name]
+        builds = [(each.number, each.path) for each in [each for each in named if not each.for_host] or named]
         mentions = [
             ("", path) for path in self._setters[1] if not builds and re.search(rf"\b{name}\b", self.text(path))
         ]

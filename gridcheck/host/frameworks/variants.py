@@ -76,7 +76,7 @@ class LaunchForms:
         rest = Variant(unread=f"one of more than {MOST_VARIANTS} forms of the kernel")
         self.all = found if len(found) <= MOST_VARIANTS else [*found[: MOST_VARIANTS - 1], rest]
 
-    def is_related(self, variant: Variant, array: Array, told: Iterable[Term], grid: Iterable[Term]) -> bool:
+    def is_related(self, variant: Variant, array: Array, told: Iterable[Term], grid: Sequence[Term]) -> bool:
         """Whether the array's size follows from what the kernel is `told`. Python seldom says that two shapes agree,
         so any other size is no limit to hold the kernel to.
         """
@@ -93,6 +93,11 @@ class LaunchForms:
             for equation in sides:
                 if len(loose := [each for each in equation if not each <= related]) == 1:
                     related |= loose[0]
+        # A size that is held to be at least one of those is a capacity.
+        for test in (test for test in tests if test.op == "ge"):
+            terms = t.polynomial(test.args[0])
+            above, below = ({*symbols(*(a for m in terms if terms[m] * sign > 0 for a in m))} for sign in (1, -1))
+            related |= above if len(above) == 1 and set() < below <= related | {*symbols(*grid)} else set()
         return own <= related
 
     def fix_ranks(self, arrays: Sequence[tuple[Array, int]]) -> None:

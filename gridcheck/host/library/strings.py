@@ -22,6 +22,7 @@ from gridcheck.symbolic.text import (
     Wildcard,
     either_text,
     equals_literal,
+    expansions,
     literal_text,
     text_of,
     unknown_text,
@@ -32,6 +33,7 @@ _MAX_OUTCOMES = 24
 _C_STRING = PointerType(IntType(8, True))
 _BOOL_STYLES = {"std::boolalpha": t.TRUE, "std::noboolalpha": t.FALSE}
 _MANIPULATORS = {"std::endl": "\n", "std::flush": "", "std::dec": ""}
+_MOST_SHORTENED = 256  # spellings
 _PRINTF = re.compile(r"%([-+ #0]*(?:\d+|\*)?(?:\.(?:\d*|\*))?)(?:hh|h|ll|l|q|z|t|j)?([a-zA-Z@%])")
 _BRACES = re.compile(r"\{\{|\}\}|\{(\d*)(:[^{}]*)?\}")
 
@@ -494,9 +496,20 @@ def _fill_buffer(host: Machine, buffer: Value, text: Text) -> None:
 
 @model("free", "snprintf", "vsnprintf", "sprintf")
 def _snprintf(host: Machine, call: Invocation) -> Value:
-    text = _printf(host, call, 1 if call.function.short_name == "sprintf" else 2)
-    _fill_buffer(host, call.arguments[0], text)
-    return printed_length(text)
+    bounded = call.function.short_name != "sprintf"
+    text, room = _printf(host, call, 1 + bounded), host.integer(call.arguments[1]).value if bounded else None
+    length = printed_length(text)
+    cut = room is not None and 0 < room <= length.hi and not length.kinds & t.LOST
+    _fill_buffer(host, call.arguments[0], _shortened(text, room - 1) if room and cut else text)
+    return length
+
+
+def _shortened(text: Text, most: int) -> Text:
+    spellings = [(held, each.literal) for held, each in expansions(text, _MOST_SHORTENED) or ()]
+    for held, literal in spellings:
+        if literal is not None and len(literal) > most:
+            text = either_text(held, literal_text(literal[:most]), text)
+    return text
 
 
 @model("free", "strlen")

@@ -14,6 +14,7 @@ from gridcheck.proof.layout.inverse import writers
 from gridcheck.proof.layout.stores import store_cases
 from gridcheck.proof.layout.tensors import buffer_of, memory_in
 from gridcheck.proof.verdict.subject import Subject
+from gridcheck.records.footprint import Region
 from gridcheck.records.launch import Launch
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import floor_div, split_multiple
@@ -74,6 +75,13 @@ def others_on(subject: Subject, box: Box, buffer: Term) -> list[Launch]:
     regions = {access.region for access in box.pairing.footprint.outputs} - {box.region}
     twice = any((bound := buffer_of(region, box.pairing)) and bound.buffer is buffer for region in regions)
     return others + [box.pairing.launch] * (twice and not box.reads)
+
+
+def is_bound_elsewhere(subject: Subject, region: Region, pairing: Pairing) -> bool:
+    """Whether another launch that may run with this one has the same buffer."""
+    bound = buffer_of(region, pairing)
+    binding = (launch for launch in subject.run.siblings() if bound and _binds(launch, bound.buffer))
+    return any(launch.loops or subject.solver.possible(pairing.context, launch.condition) for launch in binding)
 
 
 def _binds(launch: Launch, buffer: Term) -> bool:

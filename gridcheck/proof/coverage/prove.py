@@ -23,6 +23,7 @@ from gridcheck.proof.coverage.defect import (
 )
 from gridcheck.proof.coverage.grading import graded
 from gridcheck.proof.coverage.other_launches import FinerElements, Unfitting, others_on, written_by_others
+from gridcheck.proof.coverage.partitions import unread_ends
 from gridcheck.proof.coverage.probes import unwritten_corner
 from gridcheck.proof.coverage.reductions import summed_inputs
 from gridcheck.proof.coverage.stand_ins import with_stand_ins
@@ -62,6 +63,7 @@ class Coverage:
     whole: list[tuple[Pairing, Region]] = field(default_factory=list)  # outputs that this launch alone must fill
     left_to_it: list[Box] = field(default_factory=list)  # the host sizes them, and no other launch binds them
     shortfalls: list[Obligation] = field(default_factory=list)  # ways in which a store may be skipped altogether
+    unread: list[Obligation] = field(default_factory=list)  # no part of `proved`, so only a fault counts
     spills: list[Obligation] = field(default_factory=list)  # ends of buffers that must not be passed
     skipped: bool = False  # it was proved before
 
@@ -126,6 +128,8 @@ def examine(subject: Subject) -> Coverage:
             own = again if again.clean else own
         coverage.include(own)
         family.include(own)
+    for pairing in subject.pairings.sampled[:_MOST_SUMMED] if coverage.clean else ():
+        coverage.unread += unread_ends(subject, pairing)
     inputs = (box for each in subject.pairings.sampled[:_MOST_SUMMED] for box in summed_inputs(subject, each))
     for box in inputs if coverage.clean else ():
         # What a kernel reads is no part of `proved`, so only a fault counts.

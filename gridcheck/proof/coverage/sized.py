@@ -64,6 +64,8 @@ def volume_of(output: Output, box: Box) -> Term | None:
         if len(layout.pieces) > 1 and box.pairing.solver.possible(box.context, box.beyond(outer, outer.extent.size)):
             return None  # some store is to a plane that follows those which the guard counts
         stride = bind(outer.dimension.stride or t.ZERO)
+        if any(part.op == "ite" and t.ZERO in part.args[1:] for part in subterms([stride])):
+            return None  # an axis of one element is given no stride
         # A stride that cannot divide a plain product, as along a diagonal, is no pitch of padded rows.
         slanted = len(t.polynomial(output.length.room)) == 1 < len(t.polynomial(stride))
         inner = t.product(side.extent.size for side in box.sides[:-1]) * layout.unit

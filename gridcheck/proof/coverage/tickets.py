@@ -42,7 +42,7 @@ def _overfull(
     last = t.product(position + 1 for position in POSITION) * count - 1
     domain, (runs, place) = pairing.on_threads(without_data(guard), substitute(store.offset, {number: last}))
     reach = {size for size in sizes_in(*pairing.grid) if not size.kinds & t.DATA}
-    if sizes_in(length.room) and unrelated_sizes(pairing.context, reach, sizes_in(length.room)):
+    if sizes_in(length.room) - reach and unrelated_sizes(pairing.context, reach, sizes_in(length.room)):
         return  # a capacity that the caller chooses, knowing the data
     name = store.region.name
     yield Obligation(

@@ -53,7 +53,13 @@ class Layout:
 def magnitude(term: Term) -> int:
     """A host term's value for large inputs, which orders strides."""
     parts = t.polynomial(term).items()
-    return sum(c * math.prod(max(min(atom.hi, _LARGE), 2) for atom in monomial) for monomial, c in parts)
+    return sum(c * math.prod(map(_large_value, monomial)) for monomial, c in parts)
+
+
+def _large_value(atom: Term) -> int:
+    """A share of a size is less than the size, though by their ranges they may be equal."""
+    is_share = atom.op == "div" and atom.args[1].value is None
+    return max(min(atom.hi, _LARGE) // (1 + is_share), 2)
 
 
 def shadow(coordinate: Term, variables: dict[Term, ThreadVariable]) -> dict[Term, Term]:
@@ -179,6 +185,8 @@ def _strided(pieces: list[Piece], pairing: Pairing, grain: int) -> Layout | None
         layout.dimensions += _at_constant_strides(dimension, layout, pairing)
     layout.dimensions = [d for d in layout.dimensions if d.placed or any(c is not t.ZERO for c in d.coordinates)]
     layout.dimensions.sort(key=lambda d: (d.stride is not None and d.stride.value is None, _bound_size(d, pairing)))
+    if all(pairing.bind(d.stride or t.ZERO).value for d in layout.dimensions):
+        layout.dimensions.sort(key=lambda d: pairing.bind(d.stride or t.ZERO).lo)
     return layout if _is_invertible(layout) else None
 
 

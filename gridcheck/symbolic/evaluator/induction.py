@@ -44,8 +44,11 @@ class Carried:
 class Generalizer:
     """Replaces what differs between the start and the end of an iteration with placeholders."""
 
-    def __init__(self, fresh_name: Callable[[str], str], lost: Callable[[str], Term]) -> None:
+    def __init__(
+        self, fresh_name: Callable[[str], str], lost: Callable[[str], Term], lazy: Callable[[Value], bool]
+    ) -> None:
         self._fresh_name = fresh_name
+        self._lazy = lazy
         self._lost = lost
         self.carried: dict[Term, Carried] = {}
         self.given_up: set[Term] = set()
@@ -72,6 +75,9 @@ class Generalizer:
             return start
         if isinstance(start, Term) and isinstance(end, Term) and not (start.kinds | end.kinds) & t.HANDLE:
             return self.placeholder(start)
+        if start is t.ZERO and self._lazy(end):
+            self.grew = True
+            return end
         if isinstance(end, Record) and isinstance(start, Term | Record):
             return self._covering_record(start if isinstance(start, Record) else Record({}, start), end)
         if isinstance(start, Address) and isinstance(end, Address) and start.region == end.region:

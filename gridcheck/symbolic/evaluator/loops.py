@@ -130,6 +130,10 @@ class Loops(Statements):
         """A better value for a cell after a summarized loop than "unknown", given its value after one iteration."""
         return None
 
+    def is_made_once(self, value: Value) -> bool:
+        """Whether what the first iteration puts in place of a null may as well have been there before the loop."""
+        return False
+
     def resolver(self) -> Rewriter:
         """Replaces the placeholders of finished loops."""
 
@@ -292,7 +296,7 @@ class Loops(Statements):
     def summarize(self, round_: Round) -> bool:
         """Run one iteration that stands for all. Returns whether every carried integer has a closed form."""
         before, serial, at = self.checkpoint(), self.serial, self.at
-        general = Generalizer(self.fresh_name, self._lost_in_loop)
+        general = Generalizer(self.fresh_name, self._lost_in_loop, self.is_made_once)
         reached = t.truth(t.symbol(self.fresh_name("reached"), 0, 1, t.PENDING))
         heap = dict(self.state.heap)
         self._seed(round_, heap, general)
