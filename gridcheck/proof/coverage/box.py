@@ -137,11 +137,12 @@ class Box:
 
     @property
     def has_room(self) -> Term:
-        """A guard that admits more than there is room for claims no more than the room."""
+        """A guard that admits more than there is room for claims no more than the room, in the buffer and in a row."""
         if self.room is None or self.room.kinds & (t.DATA | t.LOST):
             return t.TRUE
         steps = (side.target * self.pairing.bind(side.dimension.stride or t.ZERO) for side in self.sides)
-        return t.less(self.pairing.bind(self.layout.base) + t.total(steps), self.room)
+        rows = (t.less(side.target, side.evidence.stride.size) for side in self.sides if side.evidence.stride)
+        return t.all_of([t.less(self.pairing.bind(self.layout.base) + t.total(steps), self.room), *rows])
 
     @property
     def written(self) -> Term:
