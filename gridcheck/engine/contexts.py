@@ -48,6 +48,7 @@ if TYPE_CHECKING:  # The process that only lists tasks does without the rules.
 # Parts of a launch's budget. An error, or a kernel that is not known yet, is worth all of it.
 _STEPS_TO_DECIDE = 400_000
 _STEPS_TO_FIND_ALLOCATIONS = 30_000  # for each caller; most proofs ask for this, and few gain by it
+_STEPS_FOR_A_CALLER = 1_000_000  # one that takes more is a whole forward pass, and seldom ends
 _STEPS_FOR_TESTS = 300_000
 _MOST_ALLOCATING_CALLERS = 6
 _LARGE_CALLER = 1_500  # nodes of IR, which those steps would not get through
@@ -85,8 +86,9 @@ class Contexts:
 
     def run(self, chain: Chain) -> HostRun:
         if chain not in self._runs:
-            account = budget.current()
-            with budget.stage(_HOST_STAGE):
+            most = _STEPS_FOR_A_CALLER if len(chain) > 1 else budget.LAUNCH_STEPS
+            with budget.at_most(most), budget.stage(_HOST_STAGE):
+                account = budget.current()
                 if account.left <= 2 * self._too_dear.get(chain, -1):
                     raise budget.OutOfBudget(account)
                 self._too_dear[chain] = account.left

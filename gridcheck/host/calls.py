@@ -33,6 +33,7 @@ from gridcheck.symbolic.values import (
 CALL_STEPS = 6_000  # statements that one call off the way to a launch may take before it counts as unknown
 CALLER_STEPS = 5_000  # after which a caller of the launching function allows each other call only these
 HURRIED_CALL_STEPS = 150
+REPEATED_CALL_STEPS = 12_000  # for all the dear calls of one function that works out a number
 MAX_FILE_HOPS = 5  # source files that a chain of calls off that way may pass through
 _HEADERS = (".h", ".hh", ".hpp", ".inc")
 _LISTED = "listed"  # marks an algorithm whose body is worth running only over a few known items
@@ -187,6 +188,9 @@ def follow(host: HostCore, call: Invocation, function: ir.Function) -> Value:
     hurried = _is_hurried(host)
     if hurried and function.key in host.skipping.too_long_for_a_caller:
         return unknown_call(host, call)
+    taken, first = host.skipping.steps_taken, host.steps
+    if isinstance(function.result, IntType) and taken[function.key] > REPEATED_CALL_STEPS and not host.setting_up:
+        return unknown_call(host, call)
     before, limit, state = host.checkpoint(), host.step_limit, host.state
     allowed = limit if host.setting_up else HURRIED_CALL_STEPS if hurried else CALL_STEPS
     host.step_limit = min(limit, host.steps + allowed)
@@ -201,6 +205,7 @@ def follow(host: HostCore, call: Invocation, function: ir.Function) -> Value:
         return unknown_call(host, call)
     finally:
         host.step_limit = limit
+        taken[function.key] += host.steps - first if host.steps - first > HURRIED_CALL_STEPS else 0
 
 
 def _is_hurried(host: HostCore) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
@@ -72,6 +73,7 @@ class Skipping:
     skipped_a_launcher: bool = False
     left_bindings: bool = False  # whether one of those may have, in the encoder that is used here
     handed: dict[str, set[Term]] = field(default_factory=dict)  # the buffers made here that each of those was given
+    steps_taken: Counter[str] = field(default_factory=Counter)
     too_long_for_a_caller: set[str] = field(default_factory=set)
     arrivals: dict[str, list[dict[Term, frozenset[int]]]] = field(default_factory=dict)
 

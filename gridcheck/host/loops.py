@@ -26,6 +26,7 @@ from gridcheck.symbolic.values import Record, Value, map_terms, terms_in
 
 SUMMARY_STEPS = 40  # what summarizing a loop costs, in statements
 MAX_ROUNDS = 70
+_DEEPEST_RERUN = 2
 LOOP_STEPS = 2_000
 MAX_REPEATED_LAUNCHES = 8
 MAX_STAGES = 16  # launches of a loop that doubles or halves, whose exact strides prove best
@@ -107,7 +108,8 @@ class HostLoops(Objects):
         finally:
             self._summarizing = outer
         self.state.heap.update(own.made)
-        inside = self.metal.launches[earlier:]
+        # Within nested loops, each further level would double the work.
+        inside = [each for each in self.metal.launches[earlier:] if len(each.loops) <= _DEEPEST_RERUN]
         if self._swaps_buffers(inside, serial):
             self._run_first_rounds(round_, entry, 2)
         elif self._sized_by_lost_values(inside, serial):
