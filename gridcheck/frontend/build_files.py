@@ -162,8 +162,8 @@ class _BuildReader:
         of_metal = _variables_behind(filter(COMPILES_METAL.search, self._lines), steps)
         of_host = _variables_behind([*flags, *filter(_compiles_host, self._lines)], steps)
         for step, taken in written:
-            for_host = step.name in of_host or (_HOST_VARIABLE.fullmatch(step.name) and step.name not in of_metal)
-            for_host = for_host or _CMAKE_FOR_HOST.fullmatch(step.kind) or _compiles_host(step.text)
+            for_host = step.name in of_host or bool(_HOST_VARIABLE.fullmatch(step.name) and step.name not in of_metal)
+            for_host = for_host or bool(_CMAKE_FOR_HOST.fullmatch(step.kind)) or _compiles_host(step.text)
             for side in [True, *[False] * (step.name in of_metal)] if for_host else [False]:
                 yield from self._macros(step._replace(text=self._expanded(step.text)), taken, side)
 

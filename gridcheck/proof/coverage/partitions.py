@@ -23,9 +23,9 @@ from gridcheck.symbolic.terms import Term
 
 
 class _Split(NamedTuple):
-    """Each of `count` parts takes `span` of `whole` terms."""
+    """Each of the `parts` takes `span` of `whole` terms."""
 
-    count: Term
+    parts: Term
     span: Term
     whole: Term
 
