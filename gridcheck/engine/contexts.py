@@ -48,7 +48,7 @@ if TYPE_CHECKING:  # The process that only lists tasks does without the rules.
 # Parts of a launch's budget. An error, or a kernel that is not known yet, is worth all of it.
 _STEPS_TO_DECIDE = 400_000
 _STEPS_TO_FIND_ALLOCATIONS = 30_000  # for each caller; most proofs ask for this, and few gain by it
-_STEPS_FOR_A_CALLER = 1_000_000  # one that takes more is a whole forward pass, and seldom ends
+_STEPS_FOR_A_CALLER = 700_000  # one that takes more is a whole forward pass, and seldom ends
 _STEPS_FOR_TESTS = 300_000
 _MOST_ALLOCATING_CALLERS = 6
 _LARGE_CALLER = 1_500  # nodes of IR, which those steps would not get through

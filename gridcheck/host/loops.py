@@ -13,7 +13,7 @@ from gridcheck.ir import nodes as ir
 from gridcheck.ir.program import Program
 from gridcheck.ir.types import PointerType, RecordType
 from gridcheck.project.knowledge import Knowledge
-from gridcheck.records.launch import Barrier, HostLoop, Launch, Pipeline
+from gridcheck.records.launch import Barrier, BufferSlice, HostLoop, Launch, Pipeline, Placed
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.induction import made_since, trip_count
 from gridcheck.symbolic.evaluator.loops import Checkpoint, Round, _Pass
@@ -150,7 +150,11 @@ class HostLoops(Objects):
 
     def _swaps_buffers(self, launches: list[Launch], serial: int) -> bool:
         """Whether a round binds a buffer that the one before it chose."""
-        bound = symbols(*terms_in(tuple(each.bindings for each in launches)), kinds=t.LOST)
+        # A slot that an earlier round left set is lost too, but as a whole.
+        slots = (slot for each in launches for slot in each.bindings.items.values() if isinstance(slot, Placed))
+        bound = symbols(
+            *terms_in(tuple(slot.value for slot in slots if isinstance(slot.value, BufferSlice))), kinds=t.LOST
+        )
         carried = (symbol for symbol in bound if symbol.kinds & t.HANDLE and made_since(symbol, serial))
         return any(gap and gap.kind is GapKind.LOOP_STATE for gap in map(self.origin, carried))
 

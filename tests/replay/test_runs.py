@@ -95,7 +95,7 @@ CASES = {
     "short_simd_group": case(NORM, "error threadgroup-size", grid="1", threads="n"),
     "whole_simd_groups": case(NORM, grid="1", threads="(n + 31) / 32 * 32"),
     "last_partial_dropped": case(
-        SUM.replace("64", "32"), "warning grid-undercover", PARTIALS + "stride = n - 1;", "1", "32"
+        SUM.replace("64", "32"), "error grid-undercover", PARTIALS + "stride = n - 1;", "1", "32"
     ),
     "all_partials": case(SUM.replace("64", "32"), None, PARTIALS + "stride = n;", "1", "32"),
     "short_grid": case(COPY, "error grid-undercover", "if (n < 64 || n > 256) return;", "n / 64"),

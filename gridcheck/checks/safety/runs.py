@@ -122,7 +122,7 @@ class Runs:
         firsts: dict[tuple[str, str, str], tuple[Fault, Rehearsal]] = {}
         for fault, run in seen:
             mistaken = fault.of_reduction and any(each.scatters for each in self.done[run.shapes])
-            if not mistaken and (run.exact or not (fault.by_data or fault.of_reduction)):
+            if not mistaken and (run.exact or not fault.by_data):
                 firsts.setdefault((fault.rule, fault.function, fault.memory), (fault, run))
         races = {(fault.at, fault.memory) for fault, _ in firsts.values() if fault.rule == "write-race"}
         firsts = {k: v for k, v in firsts.items() if k[0] != "missing-barrier" or (v[0].at, v[0].memory) not in races}

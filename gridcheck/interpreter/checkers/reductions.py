@@ -58,7 +58,8 @@ class Reductions(Observer):
     def faults(self) -> list[Fault]:
         """Only for a run that came to its end."""
         short = [found for load, batch in self._gathering for found in _short_groups(load, batch)]
-        gathers = set(self._writers()) == {1}
+        stores = (access for access, _ in self._accesses.values() if access.store and not access.window.stride)
+        gathers = set(self._writers()) == {1} and all(store.certain for store in stores)
         if self._split and not self._exchanges and self.scatters:  # so it leaves no partial results for a later pass
             window = self._split.window
             message = f"the threadgroup shares out `{window.name}`, and each SIMD group's result has only its own share"
