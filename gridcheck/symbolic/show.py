@@ -87,4 +87,5 @@ def abridged(term: Term, longest: int) -> str:
             opened[-1] += f"[{inside if len(inside) <= longest // 4 else '…'}]"
         else:
             opened[-1] += character
-    return "[".join(opened)
+    short = "[".join(opened)
+    return short if len(short) <= _LONGEST or term.op == "sym" else brief(term)

@@ -52,7 +52,10 @@ def _host_wraps(subject: Subject) -> Iterator[Obligation]:
     given = terms_in((launch.grid, launch.threads, launch.bindings, launch.scratch))
     lengths = [run.allocations[part].length for part in subterms(given) if part in run.allocations]
     for wrap in reaching(run.wraps(), [*given, *lengths]):
-        inputs = sizes_behind(launch.condition, [wrap.value])
+        # A loop goes as far as what it is compared with.
+        counters = {loop.counter for loop in launch.loops}.intersection(symbols(wrap.value))
+        tests = [test for test in t.conjuncts(launch.condition) if not counters.isdisjoint(symbols(test))]
+        inputs = sizes_behind(launch.condition, [wrap.value]) | sizes_in(*(a for test in tests for a in test.args[:1]))
         declared = any(not inputs.isdisjoint(symbols(*shape.extents)) for shape in run.tensors.values())
         if all(is_bounded(size, launch.condition) for size in inputs) and not (declared or subject.facts(*inputs)):
             yield _host_wrap(subject, wrap)

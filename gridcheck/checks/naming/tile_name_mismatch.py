@@ -22,7 +22,9 @@ _learned = lru_cache(maxsize=1)(NameNumbers)
 def check(subject: Subject) -> Outcome:
     link = subject.link
     numbers = _learned(subject.library)
-    read = {target: readings for target in link.targets if (readings := list(numbers.readings(target.kernel)))}
+    # A number that has wrapped below zero puts a `-` in a name, which then has other fields.
+    plain = (target for target in link.targets if "-" not in target.kernel.name)
+    read = {target: readings for target in plain if (readings := list(numbers.readings(target.kernel)))}
     outcomes = [*_instantiations(subject, read), *_rows(subject, read)]
     return worst([*outcomes, unknown(link.reason, link.hint)] if link.reason else outcomes)
 

@@ -213,7 +213,10 @@ def _bounds_on(
             yield bound._replace(limit=rows), form[top], t.ONE
         elif bound.limit.value is None or piece.variables[top].role == "grid":
             proportional = all(s in form and form[s] * index[top] is index[s] * form[top] for s in index)
-            yield from [(bound, form[top], index[top])] * proportional
+            # A grid axis that steps as far as the tested index does counts whole rows, of which the guard bounds one.
+            untested = (s for s in form if s not in index and piece.variables[s].role == "grid")
+            in_rows = piece.variables[top].role == "loop" and any(form[s] is form[top] for s in untested)
+            yield from [(bound, form[top], index[top])] * (proportional and not in_rows)
     for symbol in leading[:1]:
         if piece.variables[symbol].role == "fold" and piece.variables[symbol].size.value is None:
             yield Bound(symbol, piece.variables[symbol].size, 0, True), form[symbol], t.ONE
