@@ -31,7 +31,7 @@ from gridcheck.host.writers import nodes_of
 from gridcheck.ir import nodes as ir
 from gridcheck.project.knowledge import Knowledge
 from gridcheck.proof.verdict.outcome import Judgement, Outcome, worst
-from gridcheck.records.launch import Step
+from gridcheck.records.launch import BufferSlice, Placed, Step
 from gridcheck.records.run import HostRun
 from gridcheck.records.specialize import specialize
 from gridcheck.report.models import Finding
@@ -269,11 +269,13 @@ class Contexts:
     def _with_allocations_of(self, judge: Judge, chain: Chain, site: Step, alone: Judgement) -> Judgement | None:
         """Only an error breaks the proof, since fewer inputs cannot make it less true."""
         placed = self.sites(chain).get(site, [])
-        if not any(_binds_allocation(self.run(chain), placement) for placement in placed):
+        twice = any(map(_binds_one_twice, placed))
+        if not twice and not any(_binds_allocation(self.run(chain), placement) for placement in placed):
             return self._with_allocations(judge, chain, site, alone) if placed else None
-        inner = self._judge_in(judge, chain, site, LENGTH_RULES)
+        rules = {*LENGTH_RULES, "write-race"} if twice else LENGTH_RULES
+        inner = self._judge_in(judge, chain, site, rules)
         if inner and inner.status == "failed":
-            inner = self._with_callers(judge, chain, site, inner, LENGTH_RULES)
+            inner = self._with_callers(judge, chain, site, inner, rules)
         if inner and inner.status == "failed":
             errors = {rule: outcome for rule, outcome in inner.outcomes.items() if outcome.verdict == "failed"}
             return refined(alone, replace(inner, kernels=alone.kernels, outcomes=errors))
@@ -285,6 +287,12 @@ class Contexts:
 
 def _size(chain: Chain) -> int:
     return len(nodes_of(chain[-1]))
+
+
+def _binds_one_twice(placement: Placement) -> bool:
+    slots = (slot.value for slot in placement.launch.bindings.items.values() if isinstance(slot, Placed))
+    buffers = [each.buffer for each in slots if isinstance(each, BufferSlice) and each.buffer.value is None]
+    return len(set(buffers)) < len(buffers)
 
 
 def _binds_allocation(run: HostRun, placement: Placement) -> bool:

@@ -62,19 +62,19 @@ class Pairing:
         return min(filter(None, (PIPELINE_LIMIT.hi, self.footprint.max_threads, promised, required)))
 
     @cached_property
-    def _fixed_limit(self) -> dict[Term, Term]:
+    def fixed_limit(self) -> dict[Term, Term]:
         return {PIPELINE_LIMIT: t.const(self._most_threads)} if self._most_threads <= PIPELINE_LIMIT.lo else {}
 
     @cached_property
     def context(self) -> Term:
         context = t.both(self.launch.condition, self.condition)
-        if self._fixed_limit:
-            return substitute(context, self._fixed_limit)
+        if self.fixed_limit:
+            return substitute(context, self.fixed_limit)
         return t.both(context, t.less(PIPELINE_LIMIT, self._most_threads + 1))
 
     @cached_property
     def narrow(self) -> Callable[[Term], Term]:
-        known = {**pins(self.condition), **self._fixed_limit, **self.settled}
+        known = {**pins(self.condition), **self.fixed_limit, **self.settled}
         first, rest = Rewriter(self.shared), Rewriter(known, after=lambda term: known.get(term, term))
         return (lambda term: rest(first(term))) if self.shared else rest
 

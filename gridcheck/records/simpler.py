@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Collection, Iterable
+from itertools import count, islice, takewhile
 
 from gridcheck.records.inputs import is_product
 from gridcheck.records.launch import Launch
@@ -23,6 +23,22 @@ def lost_threadgroups(launch: Launch) -> dict[Term, Term]:
         if len([*islice(subterms([size], into_symbols=False), _LARGE)]) == _LARGE:
             cause = symbols(size, kinds=t.LOST)[0]
             known[size] = t.symbol(f"a threadgroup's size#{size.rank}x", max(size.lo, 0), size.hi, t.LOST, (cause,))
+    return known
+
+
+def whole_products(condition: Term, used: Collection[Term]) -> dict[Term, Term]:
+    """The product of a container's items, where the code fixes their number and reads each."""
+    known = {}
+    items = {
+        part.parts: part
+        for part in used
+        if part.op == "sym" and part.role is Role.ELEMENT and not part.kinds & t.HANDLE
+    }
+    for product in filter(is_product, used):
+        (container,) = product.parts
+        factors = [*takewhile(bool, (items.get((container, t.const(axis))) for axis in count()))]
+        if factors and t.equal(length_of(container), len(factors)) in t.conjuncts(condition):
+            known[product] = t.product(filter(None, factors))
     return known
 
 

@@ -11,7 +11,7 @@ from dataclasses import replace
 from gridcheck.records.inputs import is_product
 from gridcheck.records.launch import PIPELINE_LIMIT, Launch, rewritten
 from gridcheck.records.run import HostRun
-from gridcheck.records.simpler import lost_threadgroups, optional_axes
+from gridcheck.records.simpler import lost_threadgroups, optional_axes, whole_products
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import exact_quotient
 from gridcheck.symbolic.rewrite import Rewriter, assuming, mentions, subterms, symbols
@@ -34,7 +34,8 @@ def specialize(run: HostRun, launch: Launch, only_if: Term = t.TRUE) -> tuple[Ho
     if len(run.quotients) > _FEW:  # rewriting them all for each launch would be quadratic
         run = replace(run, quotients={each: pair for each, pair in run.quotients.items() if _is_among(each, used)})
     axes, defined = optional_axes(used)
-    simpler = [Rewriter(known)] if (known := axes | lost_threadgroups(launch)) else []
+    known = whole_products(launch.condition, used) | axes | lost_threadgroups(launch)
+    simpler = [Rewriter(known)] if known else []
     condition = t.all_of([launch.condition, only_if, *_axioms_about(run, used)])
     steps, condition = _solve(t.both(simpler[0](condition), defined) if simpler else condition, run)
     steps[:0] = simpler

@@ -67,6 +67,8 @@ class Rehearsal:
 
 def rehearse(shapes: Shapes, model: Model, limits: RunLimits, threads: int, wary: bool = False) -> Rehearsal:
     """Runs about `threads` threads at most. A `wary` run withholds untrusted inputs. May raise Unsettled."""
+    if fixed := shapes.pairing.fixed_limit:  # the pairing has no symbol left for it, but the host's values do
+        model = Model(model.values | {symbol: value.lo for symbol, value in fixed.items()})
     pairing, values = shapes.pairing, Values(model, shapes.is_trusted if wary else None)
     target = next((each for each in pairing.targets if model(each.condition)), pairing.targets[0])
     (instance,) = shapes.subject.library.instantiate([target.kernel])

@@ -182,11 +182,11 @@ class _BoundValue:
             return  # the host passes nil, and the kernel asks whether it did
         # A slot that is skipped for a null buffer is empty only if a caller passes one.
         tests = [test for test in t.conjuncts(self.option.condition) if is_null_test(test)]
-        # Where the host picks the pipeline by that test, or tells the kernel of it, it expects one.
+        # Where the host picks the pipeline by that test, tells the kernel or checks less, it expects one.
         launch = self.pairing.launch
         held = (each.value for slot in launch.bindings.items if tests for each in options(launch.bindings, slot))
         told = tuple(value for value in held if isinstance(value, Bytes))
-        picking = {*symbols(*terms_in((launch.pipeline, told)))} if tests else set()
+        picking = {*symbols(*terms_in((launch.pipeline, launch.condition, told)))} if tests else set()
         skipped = any(test.args[0] not in picking for test in tests)
         message = (
             f"the kernel uses {_named(region)}, and {'nothing' if self.option.at is None else 'nil'} is bound there"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from fractions import Fraction
 from functools import cache, lru_cache
 from itertools import chain
 
@@ -150,8 +151,14 @@ def _is_remaining_count(narrowing: Narrowing) -> bool:
 
 
 @lru_cache(maxsize=1 << 12)
-def _sums(term: Term) -> list[frozenset[t.Monomial]]:
-    return [frozenset(t.polynomial(part)) for part in subterms([term]) if part.op in ("sum", "max") or part is term]
+def _sums(term: Term) -> list[t.Polynomial]:
+    return [t.polynomial(part) for part in subterms([term]) if part.op in ("sum", "max") or part is term]
+
+
+def _has_multiple(whole: t.Polynomial, part: t.Polynomial) -> bool:
+    """A byte that is mixed from the same ids as an index is no part of that index."""
+    moving = part.keys() - {()}
+    return moving <= whole.keys() and len({Fraction(whole[each], part[each]) for each in moving}) <= 1
 
 
 @lru_cache(maxsize=64)
@@ -161,13 +168,13 @@ def _used_narrowings(footprint: Footprint) -> list[tuple[Narrowing, Access]]:
     accesses.sort(key=lambda access: (not access.store, len(t.conjuncts(access.guard))))
     found = []
     for narrowing in (each for each in footprint.narrowings if each.value.kinds & t.THREAD or each.parameter):
-        wanted, short = t.polynomial(narrowing.value).keys() - {()}, narrowing.type.bits <= 16
+        wanted, short = t.polynomial(narrowing.value), narrowing.type.bits <= 16
         for access in accesses:
             terms = (access.offset, access.guard) if short else (access.offset,)
             if narrowing.parameter is not None:
                 used = any(mentions(term, narrowing.value) for term in terms)
             else:
-                used = any(wanted.issubset(parts) for term in terms for parts in _sums(term))
+                used = any(_has_multiple(parts, wanted) for term in terms for parts in _sums(term))
             if used:
                 found.append((narrowing, access))
                 break

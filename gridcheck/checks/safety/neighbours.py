@@ -64,16 +64,33 @@ def unfenced(runs: Runs, run: Rehearsal) -> Iterator[Fault]:
 
 def _between_rounds(runs: Runs, run: Rehearsal, loop: HostLoop) -> Iterator[Fault]:
     named = ((each, (h, *each.part) if isinstance(each, Image) else (h,)) for each, h in _resources(run).items())
-    common = (each for each, terms in named if loop.counter not in subterms(terms) and not terms[0].kinds & t.LOST)
+    common = [each for each, terms in named if loop.counter not in subterms(terms) and not terms[0].kinds & t.LOST]
     shared = [each for each in common if not _may_be_fenced(run, each, list(loop.barriers))]
     pins = {size: run.model(size) for size in run.shapes.sizes} | {loop.counter: 1}
     model = admitted(runs.subject.solver, run.shapes.pairing.context, pins, firm=True) if shared else None
+    yield from _after_last_round(runs, run, loop, common, pins)
     if model is None:
         return
     before, after = (runs.rehearse(run.shapes, Model(model.values | {loop.counter: each})) for each in (0, 1))
     if isinstance(before, Rehearsal) and isinstance(after, Rehearsal):
         unfenced_here = (each for each in shared if not _may_be_fenced(before, each, list(loop.barriers)))
         yield from (fault for handle in unfenced_here for fault in _conflict(before, after, handle))
+
+
+def _after_last_round(
+    runs: Runs, run: Rehearsal, loop: HostLoop, common: list[Term | Image], pins: dict[Term, int]
+) -> Iterator[Fault]:
+    """A launch that comes later in the loop's text is the one before this, once the loop has come round."""
+    launch, host = runs.subject.launch, runs.subject.run
+    following = [each for each in host.siblings()[host.preceding :] if loop.counter in (o.counter for o in each.loops)]
+    barriers = list(loop.barriers)
+    for later in following[:_MOST_NEIGHBOURS]:
+        barriers = [each for each in barriers if each not in later.barriers]
+        bound = (each for each in common if binds(later, _resources(run)[each]))
+        shared = [each for each in bound if not _may_be_fenced(run, each, barriers)]
+        again = shared and admitted(runs.subject.solver, run.shapes.pairing.context, pins, firm=True)
+        if again and later.encoder is launch.encoder and (before := _alongside(runs, run, later)):
+            yield from (fault for each in shared for fault in _conflict(before, run, each))
 
 
 def _may_be_fenced(run: Rehearsal, resource: Term | Image, barriers: list[Barrier]) -> bool:

@@ -12,7 +12,7 @@ from functools import reduce
 from gridcheck.link.pairing import Pairing
 from gridcheck.proof.coverage.box import Box, Side
 from gridcheck.proof.coverage.output import Output
-from gridcheck.proof.coverage.sized import is_rounded_up, outer_extent, sized_box, volume_of
+from gridcheck.proof.coverage.sized import dense_volume, is_rounded_up, outer_extent, sized_box, volume_of
 from gridcheck.proof.layout.dimensions import Layout
 from gridcheck.proof.layout.evidence import Evidence, Extent, gather, sizes_in, tile_extent
 from gridcheck.proof.layout.guards import varying_part
@@ -99,6 +99,8 @@ def claims_on(
             own.outranked = stated.extent.source == "length" and own.extent.source != "guard"
     if alone and (not layout.exact or outer_extent(output, box) is None):
         claims.volume = volume_of(output, box)
+    elif claims.sized is not None and output.length is not None and output.length.dense:
+        claims.volume = dense_volume(claims.sized)
     claims.limits = list(_limits(claims))
     return claims
 

@@ -30,6 +30,12 @@ def graded(subject: Subject, defect: Defect, fault: Term, in_place: bool) -> Def
     # Padding can explain why less is written than a stride holds, but not why more is.
     if side.dispute and not (defect.cause == "overrun" and extent.source == "stride"):
         raise Undecided(f"`{name}`: {side.dispute}")
+    folded = side.dimension.stride is None and side.evidence.top is not None and side.evidence.top.role == "fold"
+    if folded and defect.cause != "overrun" and all(each.dimension.stride is None for each in box.sides):
+        raise NoPattern(f"the tiles of `{name}` are taken in an order that is not linear")
+    starts = (t.polynomial(c).get((), 0) for each in box.sides[1:] for c in each.dimension.coordinates)
+    if box.layout.exact and min(starts, default=0) < 0 and box.pairing.bind(box.layout.base).value is None:
+        raise NoPattern(f"the stores to `{name}` are shifted, and wrap around")
     if extent.source == "tile" and defect.cause in ("guard", "holes"):
         raise NoPattern(f"`{name}` is written with gaps that may be meant")
     if extent.source == "tile" and defect.cause != "overrun" and defect.empty_axes:

@@ -88,6 +88,15 @@ def volume_of(output: Output, box: Box) -> Term | None:
     return volume if related and not padded and not (output.is_stencil and _is_reduced(volume)) else None
 
 
+def dense_volume(box: Box) -> Term | None:
+    """The bytes that the stores fill of an array with no padding, if their tiles do not fill its rows."""
+    *inner, outer = box.sides
+    row = t.product(side.extent.size for side in inner) * box.layout.unit
+    spare = (box.pairing.bind(outer.dimension.stride or t.ZERO) - row).value
+    plain = box.interior is t.TRUE and not box.pairing.launch.loops and all(side.item == 1 for side in box.sides)
+    return outer.extent.size * row if inner and plain and spare is not None and spare > 0 else None
+
+
 def _is_for(output: Output, box: Box, side: Side, stated: Term) -> bool:
     """Whether a stated extent is this launch's, rather than a capacity or the launch's own with padding."""
     own = output.in_first_round(side.extent.size)
