@@ -214,7 +214,8 @@ def expansions(text: Text, limit: int) -> list[tuple[Term, Text]] | None:
     for part in text.parts:
         options: list[tuple[Term, Text]] = [(t.TRUE, Text((part,)))]
         if isinstance(part, Either):
-            then, otherwise = expansions(part.then, limit), expansions(part.otherwise, limit)
+            then = expansions(part.then, limit)
+            otherwise = None if then is None else expansions(part.otherwise, limit)
             if then is None or otherwise is None:
                 return None
             options = [(t.both(part.condition, held), rest) for held, rest in then]
