@@ -86,3 +86,9 @@ def test_a_message_that_many_branches_build_is_measured_once(tmp_path, accounts)
     analyzer, task = analyzer_of(tmp_path, host)
     assert [launch.status for launch in analyzer.run(task).launches] == ["proved"]
     assert max(account.spent for account in accounts) < 50_000
+
+
+def test_a_loop_that_squares_a_number_is_followed_to_its_end(tmp_path):
+    host = "uint32_t power = k; for (int bit = 0; bit < 64; bit++) power *= power;" + LAUNCH
+    analyzer, task = analyzer_of(tmp_path, host)
+    assert [launch.status for launch in analyzer.run(task).launches] == ["proved"]

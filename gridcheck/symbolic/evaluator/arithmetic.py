@@ -38,10 +38,18 @@ COMPARISONS: dict[str, Callable[[Term, Term], Term]] = {
 }
 _RING: dict[str, Callable[[Term, Term], Term]] = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 _MAX_PRODUCT_TERMS = 400
+_MAX_DEGREE = 32  # a loop that squares a number doubles the degree in each round
 
 
 def wrapped(value: int, type_: IntType) -> int:
     return (value - type_.lowest) % (1 << type_.bits) + type_.lowest
+
+
+def _is_vast_product(a: Term, b: Term) -> bool:
+    if a.value is not None or b.value is not None:
+        return False
+    left, right = t.polynomial(a), t.polynomial(b)
+    return len(left) * len(right) > _MAX_PRODUCT_TERMS or max(map(len, left)) + max(map(len, right)) > _MAX_DEGREE
 
 
 class Arithmetic(Memory):
@@ -209,8 +217,9 @@ class Arithmetic(Memory):
         if (a.kinds | b.kinds) & t.DATA and op not in _RING:
             return self._of_data(op, a, b, result)
         if op in _RING:
-            if op == "*" and len(a.args) * len(b.args) > _MAX_PRODUCT_TERMS:
-                return self.integer(self.unknown(result, "a very large product", t.LOST, (a, b)))
+            if op == "*" and _is_vast_product(a, b):
+                kind = (a.kinds | b.kinds) & t.DATA or t.LOST
+                return self.integer(self.unknown(result, "a very large product", kind, (a, b)))
             if op != "*" and (a.value is None or b.value is None):
                 a, b = _small_negative(a, result), _small_negative(b, result)
             return self.fitted(_RING[op](a, b), result)
