@@ -27,13 +27,19 @@ def _repeated(finding: Finding, shared: Sequence[Hashable]) -> Hashable:
     return finding.path, finding.rule, finding.message, *shared
 
 
+def _standing(finding: Finding) -> tuple[bool, bool]:
+    """Of several errors, one that a run has shown speaks for the rest."""
+    is_error = finding.severity == "error"
+    return not is_error, is_error and not finding.replayed
+
+
 def _merged(findings: Iterable[Finding], key: Callable[[Finding], Hashable]) -> list[Finding]:
     groups: dict[Hashable, list[Finding]] = {}
     for finding in findings:
         groups.setdefault(key(finding), []).append(finding)
     merged = []
     for group in groups.values():
-        first = min(group, key=lambda finding: finding.severity != "error")
+        first = min(group, key=_standing)
         alike = [finding for finding in group if finding.severity == first.severity]
         elsewhere = (f for f in alike if (f.path, f.line) != (first.path, first.line))
         others = [*(Place(f.path, f.line, f.function, "and here") for f in elsewhere)]

@@ -15,7 +15,7 @@ from gridcheck.replay.shapes import admitted
 from gridcheck.replay.witnesses import Replay, Witnesses, cannot, refuted
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.model import Model
-from gridcheck.symbolic.rewrite import symbols
+from gridcheck.symbolic.rewrite import Rewriter, symbols
 from gridcheck.symbolic.terms import Term
 
 _WIDEST_MAP = 1 << 18
@@ -33,12 +33,14 @@ def replay_defect(witnesses: Witnesses, defect: Defect, padded: bool = False) ->
         return run, defect
     if not run.dispatch.group_total:
         return (Replay(run) if defect.cause != "overrun" else refuted("no thread runs")), defect
-    bound = run.bound(box.region)
-    if bound is None or not box.layout.exact:
-        return cannot(f"the place of an element of `{box.region.name}` is not known"), defect
-    base = box.pairing.bind(box.layout.base)
     steps, at = [run.model(stride) for stride in strides], [model(side.target) for side in box.sides]
-    origin = bound.offset + run.model(base) + int(np.dot(np.array(steps, object), at))
+    offset = _offset_of(defect, Model(run.model.values | model.values), steps)
+    if offset is not None and defect.cause == "overrun":
+        run = witnesses.towards(run, defect.access, offset)
+    unplaced = cannot(f"the place of an element of `{box.region.name}` is not known")
+    if offset is None or (bound := run.bound(box.region)) is None:
+        return unplaced, defect
+    origin = bound.offset + offset
     if max(map(abs, (origin, *steps))) >= FARTHEST:
         return cannot("its witness is too large to run"), defect
 
@@ -48,6 +50,8 @@ def replay_defect(witnesses: Witnesses, defect: Defect, padded: bool = False) ->
     axis = defect.picture.faulty
     is_touched = bool(touched(axis, np.array([at[axis]]))[0])
     saw_all = run.saw_all(bound.buffer, store)
+    if not box.layout.exact and is_touched != (defect.cause == "overrun"):
+        return unplaced, defect  # The offset was a guess, so it refutes nothing.
     if defect.cause == "overrun":
         if is_touched:
             return Replay(run), defect
@@ -61,7 +65,7 @@ def replay_defect(witnesses: Witnesses, defect: Defect, padded: bool = False) ->
         return witnesses.why_unseen(run), defect
     line = defect.picture.axes[axis]
     alone = box.elsewhere is t.FALSE and box.interior is t.TRUE and defect.side.item == 1
-    if not (saw_all and alone and apart and at[axis] < line.extent <= _WIDEST_MAP):
+    if not (saw_all and alone and apart and box.layout.exact and at[axis] < line.extent <= _WIDEST_MAP):
         return Replay(run), defect
     reached = touched(axis, np.arange(line.extent))
     known = defect.span[0] if defect.span[0] < line.extent and not reached[defect.span[0]] else at[axis]
@@ -70,6 +74,19 @@ def replay_defect(witnesses: Witnesses, defect: Defect, padded: bool = False) ->
         replace(line, written=_ranges(reached)[:_MOST_RANGES]) if each is line else each for each in defect.picture.axes
     ]
     return Replay(run), replace(defect, span=span, picture=replace(defect.picture, axes=axes))
+
+
+def _offset_of(defect: Defect, model: Model, steps: list[int]) -> int | None:
+    """Where the faulty element lies. If the index is not linear, that is where its own thread would store."""
+    box, bind = defect.box, defect.box.pairing.bind
+    if box.layout.exact:
+        along = (step * model(side.target) for step, side in zip(steps, box.sides, strict=True))
+        return model(bind(box.layout.base)) + sum(along)
+    for writer in (each for each in box.writers if each.piece.access is defect.access and model(each.lands)):
+        offset = Rewriter(writer.values, t.THREAD)(bind(writer.piece.offset))
+        if not offset.kinds & (t.DATA | t.LOST):
+            return model(offset)
+    return None
 
 
 def _ranges(flags: Array) -> list[tuple[int, int]]:
@@ -105,15 +122,16 @@ def replay_overread(witnesses: Witnesses, overread: Overread) -> Replay:
     if not isinstance(run, Rehearsal):
         return run
     _, (offset,) = pairing.on_threads(access.offset)
-    bound = run.bound(access.region)
-    unplaced = cannot(f"the place that is read in `{access.region.name}` depends on data")
-    if bound is None:
-        return unplaced
     # The fault holds for every id that the witness leaves open, but only the first is sure to be launched.
     first = {symbol: symbol.lo for symbol in symbols(offset, kinds=t.THREAD)}
     # What data adds to an offset, such as the start of a batch, is most likely 0 there.
     unknown = dict.fromkeys(symbols(offset, kinds=t.DATA | t.LOST), 0)
-    place = bound.offset + Model(first | model.values | run.model.values | unknown)(offset)
+    within = Model(first | model.values | run.model.values | unknown)(offset)
+    run = witnesses.towards(run, access, within)
+    unplaced = cannot(f"the place that is read in `{access.region.name}` depends on data")
+    if (bound := run.bound(access.region)) is None:
+        return unplaced
+    place = bound.offset + within
     reads = (read for read in run.touches.of(bound.buffer, False) if read.line.at == access.calls[-1].at)
     if any(((read.offsets <= place) & (place < read.offsets + read.size)).any() for read in reads):
         return Replay(run)

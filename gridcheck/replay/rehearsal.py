@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from gridcheck.interpreter.buffers import Buffer, Texels
 from gridcheck.interpreter.checkers.faults import Fault
@@ -31,6 +32,13 @@ FARTHEST = 1 << 40  # the offsets that a run can tell apart
 _KEPT = 1 << 18
 _ANY_TEXTURE = (64, 64, 1)
 _FEWEST_GROUPS = 3
+
+
+class _Apart(NamedTuple):
+    """A part of a buffer whose offset is not known, and which is given memory of its own."""
+
+    buffer: Term
+    offset: Term
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,13 +68,24 @@ class Rehearsal:
     def bound(self, region: Region) -> BoundBuffer | None:
         return self.dispatch.buffers.get(region.index) if region.space == "buffer" and not region.holder else None
 
+    def places(self, handle: Hashable) -> bool:
+        """Whether the run binds a buffer, and only at offsets that are known."""
+        return handle in self.memory and not any(
+            isinstance(key, _Apart) and key.buffer is handle for key in self.memory
+        )
+
     def saw_all(self, buffer: Buffer, store: bool) -> bool:
         """Whether no data could make the launch touch other bytes of a buffer than it did."""
         return self.whole and (buffer, store) not in self.touches.doubted and not (store and buffer.guessed)
 
 
-def rehearse(shapes: Shapes, model: Model, limits: RunLimits, threads: int, wary: bool = False) -> Rehearsal:
-    """Runs about `threads` threads at most. A `wary` run withholds untrusted inputs. May raise Unsettled."""
+def rehearse(
+    shapes: Shapes, model: Model, limits: RunLimits, threads: int, wary: bool = False, concerned: Sequence[Size] = ()
+) -> Rehearsal:
+    """Runs about `threads` threads at most, with the threadgroups `concerned` among them. May raise Unsettled.
+
+    A `wary` run withholds untrusted inputs.
+    """
     if fixed := shapes.pairing.fixed_limit:  # the pairing has no symbol left for it, but the host's values do
         model = Model(model.values | {symbol: value.lo for symbol, value in fixed.items()})
     pairing, values = shapes.pairing, Values(model, shapes.is_trusted if wary else None)
@@ -84,7 +103,7 @@ def rehearse(shapes: Shapes, model: Model, limits: RunLimits, threads: int, wary
         raise Unsettled("what Metal does with such a grid")
     # Where no length is set, a caller may have left one in the encoder.
     unset = {region.index: None for region in pairing.footprint.regions if wary and region.space == "scratch"}
-    dispatch = replace(dispatch, scratch={**unset, **dispatch.scratch}, groups=_sample(dispatch, threads))
+    dispatch = replace(dispatch, scratch={**unset, **dispatch.scratch}, groups=_sample(dispatch, threads, concerned))
     touches, reductions = Touches(), Reductions()
     examination = examine(dispatch, limits, [touches, reductions], reductions.flow)
     copies = [each for each in (*launch.bindings.values(), *launch.constants.values()) if isinstance(each, Copy)]
@@ -94,7 +113,7 @@ def rehearse(shapes: Shapes, model: Model, limits: RunLimits, threads: int, wary
     return Rehearsal(shapes, model, name, dispatch, examination, touches, faults, exact, memory.buffers, scatters)
 
 
-def _sample(dispatch: Dispatch, threads: int) -> Sequence[Size] | None:
+def _sample(dispatch: Dispatch, threads: int, concerned: Sequence[Size]) -> Sequence[Size] | None:
     """Too many threadgroups are stood for by the first and its neighbours, and by the other corners of the grid."""
     if not dispatch.group_total or not group_width(dispatch):
         return None
@@ -104,7 +123,7 @@ def _sample(dispatch: Dispatch, threads: int) -> Sequence[Size] | None:
     x, y, z = (count - 1 for count in dispatch.group_counts)
     neighbours = [(min(x, 1), 0, 0), (0, min(y, 1), 0), (0, 0, min(z, 1))]
     corners = itertools.product((0, x), (0, y), (0, z))
-    return list(dict.fromkeys([(0, 0, 0), (x, y, z), *neighbours, *corners]))[:most]
+    return list(dict.fromkeys([*concerned, (0, 0, 0), (x, y, z), *neighbours, *corners]))[:most]
 
 
 def binds(launch: Launch, buffer: Term) -> bool:
@@ -132,7 +151,7 @@ class _Memory:
         loose = frozenset(symbols(place.offset)).difference(self._shapes.sizes, self._counters)
         if place.start is None or not 0 <= place.start < FARTHEST or loose:
             apart = Buffer.blank(show(place.buffer), kept=_KEPT)
-            return BoundBuffer(self.buffers.setdefault((place.buffer, place.offset), apart))
+            return BoundBuffer(self.buffers.setdefault(_Apart(place.buffer, place.offset), apart))
         if place.buffer not in self.buffers:
             self.buffers[place.buffer] = self._made(place.buffer, regions)
         return BoundBuffer(self.buffers[place.buffer], place.start)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from gridcheck.interpreter.dispatch import RunLimits
+from gridcheck.interpreter.dispatch import RunLimits, Size
 from gridcheck.link.pairing import Pairing
+from gridcheck.proof.layout.guards import without_data
 from gridcheck.proof.verdict.subject import Subject
+from gridcheck.records.footprint import GROUP, Access
 from gridcheck.replay.concrete import Unsettled
 from gridcheck.replay.rehearsal import Rehearsal, rehearse
 from gridcheck.replay.shapes import Shapes, admitted
@@ -53,16 +56,29 @@ class Witnesses:
         attempts = (admitted(subject.solver, asked, pins, firm=True) for asked in (t.both(context, running), context))
         return next(filter(None, attempts), None)
 
-    def rehearse(self, pairing: Pairing, model: Model) -> Rehearsal | Replay:
+    def rehearse(self, pairing: Pairing, model: Model, concerned: Sequence[Size] = ()) -> Rehearsal | Replay:
         whole = self.completed(model, pairing)
         if whole is None:
             return cannot("no values were found for the launch's other inputs")
         try:
-            run = rehearse(Shapes(self.subject, pairing), whole, RunLimits(max(self._steps, 0)), _THREADS)
+            limits = RunLimits(max(self._steps, 0))
+            run = rehearse(Shapes(self.subject, pairing), whole, limits, _THREADS, concerned=concerned)
         except Unsettled as unsettled:
             return cannot(str(unsettled))
         self._steps -= run.examination.counts.steps
         return run
+
+    def towards(self, run: Rehearsal, access: Access, offset: int) -> Rehearsal:
+        """In place of a run of a few threadgroups, one with the threadgroup whose access has that offset."""
+        pairing = run.shapes.pairing
+        domain, (guard, own, *group) = pairing.on_threads(without_data(access.guard), access.offset, *GROUP)
+        goal = t.all_of([domain, guard, t.within(t.const(offset) - own, access.size)])
+        fix = run.model.fixing([goal, *group], keep=t.THREAD)
+        if run.dispatch.groups is None or (found := pairing.solver.attempt(fix(goal))) is None:
+            return run
+        x, y, z = (found(fix(index)) for index in group)
+        again = run if (x, y, z) in run.dispatch.groups else self.rehearse(pairing, run.model, [(x, y, z)])
+        return again if isinstance(again, Rehearsal) else run
 
     def why_unseen(self, run: Rehearsal) -> Replay:
         if stop := run.examination.stopped:

@@ -99,6 +99,18 @@ CASES = {
     ),
     "all_partials": case(SUM.replace("64", "32"), None, PARTIALS + "stride = n;", "1", "32"),
     "short_grid": case(COPY, "error grid-undercover", "if (n < 64 || n > 256) return;", "n / 64"),
+    "short_grid_of_tangled_index": case(
+        "if (i < n) y[i / 3 * stride + i % 5 * 300 + i / 7 * 2000] = 0;",
+        "error grid-undercover",
+        "if (n < 64 || n > 256 || stride != 1) return;",
+        "n / 64",
+    ),
+    "overrun_amid_a_vast_grid": case(
+        "y[i] = 0; if (g == 70000) y[n * 64 + t] = 0;",
+        "error grid-overrun",
+        "if (n < 100000 || n > 200000) return; y = gpu->newBuffer(n * 256, 0);",
+        "n",
+    ),
     "refused": case(COPY, "error threadgroup-size", threads="2048"),
     "discarded_read": case(
         "if (i < n) { float next = x[i + 1]; y[i] = i + 1 < n ? next : 0; }",

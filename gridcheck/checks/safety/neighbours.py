@@ -12,27 +12,16 @@ from gridcheck.interpreter.buffers import Buffer
 from gridcheck.interpreter.checkers.bounds import element
 from gridcheck.interpreter.checkers.faults import Fault
 from gridcheck.interpreter.checkers.touches import overlaps
-from gridcheck.records.launch import Barrier, HostLoop, Launch
+from gridcheck.records.launch import Barrier, HostLoop
 from gridcheck.replay.concrete import Image
 from gridcheck.replay.rehearsal import Rehearsal, binds
-from gridcheck.replay.shapes import Shapes, admitted
+from gridcheck.replay.shapes import admitted
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.model import Model
 from gridcheck.symbolic.rewrite import subterms, symbols
 from gridcheck.symbolic.terms import Term
 
 _MOST_NEIGHBOURS = 4
-
-
-def _alongside(runs: Runs, run: Rehearsal, other: Launch) -> Rehearsal | None:
-    """Another launch of the same call, on the same inputs."""
-    same_round = {loop.counter for loop in other.loops} <= {loop.counter for loop in runs.subject.launch.loops}
-    pairings = runs.subject.pair(other) if same_round and run.model(other.condition) else None
-    for pairing in pairings or ():
-        if run.model(pairing.context):
-            found = runs.rehearse(Shapes(runs.subject, pairing), run.model)
-            return found if isinstance(found, Rehearsal) else None
-    return None
 
 
 def _handles(run: Rehearsal) -> dict[Term, Buffer]:
@@ -54,7 +43,7 @@ def unfenced(runs: Runs, run: Rehearsal) -> Iterator[Fault]:
     for earlier in itertools.islice(reversed(host.siblings()[: host.preceding]), _MOST_NEIGHBOURS):
         bound = (each for each, handle in _resources(run).items() if binds(earlier, handle))
         shared = [each for each in bound if not _may_be_fenced(run, each, barriers)]
-        if shared and earlier.encoder is launch.encoder and (before := _alongside(runs, run, earlier)):
+        if shared and earlier.encoder is launch.encoder and (before := runs.alongside(run, earlier)):
             for handle in shared:
                 yield from _conflict(before, run, handle)
         barriers += earlier.barriers
@@ -67,9 +56,11 @@ def _between_rounds(runs: Runs, run: Rehearsal, loop: HostLoop) -> Iterator[Faul
     common = [each for each, terms in named if loop.counter not in subterms(terms) and not terms[0].kinds & t.LOST]
     shared = [each for each in common if not _may_be_fenced(run, each, list(loop.barriers))]
     pins = {size: run.model(size) for size in run.shapes.sizes} | {loop.counter: 1}
-    model = admitted(runs.subject.solver, run.shapes.pairing.context, pins, firm=True) if shared else None
-    yield from _after_last_round(runs, run, loop, common, pins)
+    model = admitted(runs.subject.solver, run.shapes.pairing.context, pins, firm=True) if common else None
     if model is None:
+        return
+    yield from _after_last_round(runs, run, loop, common)
+    if not shared:
         return
     before, after = (runs.rehearse(run.shapes, Model(model.values | {loop.counter: each})) for each in (0, 1))
     if isinstance(before, Rehearsal) and isinstance(after, Rehearsal):
@@ -77,19 +68,16 @@ def _between_rounds(runs: Runs, run: Rehearsal, loop: HostLoop) -> Iterator[Faul
         yield from (fault for handle in unfenced_here for fault in _conflict(before, after, handle))
 
 
-def _after_last_round(
-    runs: Runs, run: Rehearsal, loop: HostLoop, common: list[Term | Image], pins: dict[Term, int]
-) -> Iterator[Fault]:
+def _after_last_round(runs: Runs, run: Rehearsal, loop: HostLoop, common: list[Term | Image]) -> Iterator[Fault]:
     """A launch that comes later in the loop's text is the one before this, once the loop has come round."""
     launch, host = runs.subject.launch, runs.subject.run
     following = [each for each in host.siblings()[host.preceding :] if loop.counter in (o.counter for o in each.loops)]
-    barriers = list(loop.barriers)
+    barriers, handles = list(loop.barriers), _resources(run)
     for later in following[:_MOST_NEIGHBOURS]:
         barriers = [each for each in barriers if each not in later.barriers]
-        bound = (each for each in common if binds(later, _resources(run)[each]))
+        bound = (each for each in common if binds(later, handles[each]))
         shared = [each for each in bound if not _may_be_fenced(run, each, barriers)]
-        again = shared and admitted(runs.subject.solver, run.shapes.pairing.context, pins, firm=True)
-        if again and later.encoder is launch.encoder and (before := _alongside(runs, run, later)):
+        if shared and later.encoder is launch.encoder and (before := runs.alongside(run, later)):
             yield from (fault for each in shared for fault in _conflict(before, run, each))
 
 
@@ -148,7 +136,7 @@ def dropped_partials(runs: Runs, run: Rehearsal) -> Iterator[Fault]:
             or users[-1] >= (host.preceding or 0)
         ):
             continue
-        for before in filter(None, (_alongside(runs, run, host.siblings()[i]) for i in users[-_MOST_NEIGHBOURS:])):
+        for before in filter(None, (runs.alongside(run, host.siblings()[i]) for i in users[-_MOST_NEIGHBOURS:])):
             written = before.touches.of(before.memory[handle], True) if handle in before.memory else []
             if overlaps(written, np.array([end]), window.unit)[0]:
                 message = f"{before.kernel} makes {element(window, end)}, which {run.kernel} leaves out of the result"

@@ -53,8 +53,7 @@ def check(
         outcomes["read-overrun"] = _proved_reads(subject, replays, others)
     if _ADVICE.keys().isdisjoint(only) or only == LENGTH_RULES:
         return outcomes
-    runs = Runs(subject, [partial(outputs.unwritten, coverage)])
-    runs.inspectors += [partial(neighbours.unfenced, runs), partial(neighbours.dropped_partials, runs)]
+    runs = Runs(subject, [partial(outputs.unwritten, coverage), neighbours.unfenced, neighbours.dropped_partials])
 
     def is_news(fault: Fault) -> bool:
         return fault.rule in only and not subject.launch.gaps and not _is_known(outcomes, fault, fault.severity)

@@ -13,6 +13,7 @@ from gridcheck.interpreter.dispatch import RunLimits
 from gridcheck.link.pairing import Pairing
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.proof.verdict.witness import doubt_in
+from gridcheck.records.launch import Launch
 from gridcheck.replay.concrete import Unsettled
 from gridcheck.replay.rehearsal import Rehearsal, rehearse
 from gridcheck.replay.shapes import Shapes
@@ -26,7 +27,7 @@ _THREADS = 2048
 _SMALL = 7
 _RACES = ("write-race", "missing-barrier")
 
-Inspector = Callable[[Rehearsal], Iterable[Fault]]
+Inspector = Callable[["Runs", Rehearsal], Iterable[Fault]]
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,7 @@ class Runs:
             return same
         run = self.rehearse(shapes, model)
         if isinstance(run, Rehearsal):
-            done[run] = [*run.faults, *(fault for inspect in self.inspectors for fault in inspect(run))]
+            done[run] = [*run.faults, *(fault for inspect in self.inspectors for fault in inspect(self, run))]
         return run
 
     def rehearse(self, shapes: Shapes, model: Model) -> Rehearsal | str:
@@ -114,6 +115,16 @@ class Runs:
             return str(unsettled)
         self.steps -= run.examination.counts.steps
         return run
+
+    def alongside(self, run: Rehearsal, other: Launch) -> Rehearsal | None:
+        """Another launch of the same call, on the same inputs."""
+        same_round = {loop.counter for loop in other.loops} <= {loop.counter for loop in self.subject.launch.loops}
+        pairings = self.subject.pair(other) if same_round and run.model(other.condition) else None
+        for pairing in pairings or ():
+            if run.model(pairing.context):
+                found = self.rehearse(Shapes(self.subject, pairing), run.model)
+                return found if isinstance(found, Rehearsal) else None
+        return None
 
     def sightings(self, wanted: Callable[[Fault], bool]) -> list[Sighting]:
         """For each rule and memory, the gravest fault, on the smallest shape."""

@@ -63,6 +63,13 @@ class Claims:
         return plain and fills and box.enabled is t.TRUE and not on_data
 
     @property
+    def is_dense(self) -> bool:
+        """Whether the `volume` counts only bytes that are stored, whatever the data, and so no padding."""
+        layout = self.own.layout
+        on_data = any((piece.offset.kinds | piece.guard.kinds) & t.DATA for piece in layout.pieces)
+        return self.volume is not None and not layout.exact and self.own.enabled is t.TRUE and not on_data
+
+    @property
     def is_enclosed(self) -> bool:
         """Whether the `limits` alone keep every store within the length, which spares the solver a long product."""
         sides = (self.sized or self.own).sides

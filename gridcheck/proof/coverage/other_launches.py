@@ -18,8 +18,10 @@ from gridcheck.records.footprint import Region
 from gridcheck.records.launch import Launch
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import floor_div, split_multiple
-from gridcheck.symbolic.rewrite import Rewriter, linear_in, mentions, substitute
+from gridcheck.symbolic.rewrite import Rewriter, branches, linear_in, mentions, substitute
 from gridcheck.symbolic.terms import Term
+
+_MOST_READERS = 6
 
 
 class Unfitting(Exception):
@@ -60,7 +62,7 @@ def written_by_others(subject: Subject, box: Box, every: bool) -> OtherWrites:
             add(subject.pairings.outputs, every=False)  # another round may take another kernel, or another case
         else:
             found += _writes(box, box.pairing, box.layout, own.offset, every=False)
-    for launch in others_on(subject, box, own.buffer):
+    for launch in others_on(subject, box):
         pairings = [box.pairing] if launch is box.pairing.launch else subject.pair(launch)
         if every and (pairings is None or any(pairing.footprint.gaps for pairing in pairings)):
             raise Unfitting
@@ -68,20 +70,36 @@ def written_by_others(subject: Subject, box: Box, every: bool) -> OtherWrites:
     return OtherWrites(t.any_of(each.guessed for each in found), t.any_of(each.some for each in found))
 
 
-def others_on(subject: Subject, box: Box, buffer: Term) -> list[Launch]:
-    """The other launches that may run with this one and bind the buffer. So is this one, if it binds it twice."""
-    binding = (launch for launch in subject.run.siblings() if _binds(launch, buffer))
-    others = [launch for launch in binding if launch.loops or subject.solver.possible(box.context, launch.condition)]
-    regions = {access.region for access in box.pairing.footprint.outputs} - {box.region}
-    twice = any((bound := buffer_of(region, box.pairing)) and bound.buffer is buffer for region in regions)
-    return others + [box.pairing.launch] * (twice and not box.reads)
-
-
-def is_bound_elsewhere(subject: Subject, region: Region, pairing: Pairing) -> bool:
-    """Whether another launch that may run with this one has the same buffer."""
+def sharing(subject: Subject, region: Region, pairing: Pairing, context: Term) -> Iterator[Launch]:
+    """The other launches that may run in the context, and bind the region's buffer."""
     bound = buffer_of(region, pairing)
     binding = (launch for launch in subject.run.siblings() if bound and _binds(launch, bound.buffer))
-    return any(launch.loops or subject.solver.possible(pairing.context, launch.condition) for launch in binding)
+    return (launch for launch in binding if launch.loops or subject.solver.possible(context, launch.condition))
+
+
+def others_on(subject: Subject, box: Box) -> list[Launch]:
+    """The launches that share the box's buffer. This one is among them, if it writes it under a second name."""
+    own, pairing = buffer_of(box.region, box.pairing), box.pairing
+    regions = {access.region for access in pairing.footprint.outputs} - {box.region}
+    twice = any(own and (bound := buffer_of(region, pairing)) and bound.buffer is own.buffer for region in regions)
+    return [*sharing(subject, box.region, pairing, box.context), *[pairing.launch] * (twice and not box.reads)]
+
+
+def is_sole_writer(subject: Subject, box: Box) -> bool:
+    """Whether the launches that share the buffer only read it. This follows their kernels, so it is asked last."""
+    own, others = buffer_of(box.region, box.pairing), others_on(subject, box)
+    if own is None or not others:
+        return True
+    if len(others) > _MOST_READERS or any(launch is box.pairing.launch or launch.gaps for launch in others):
+        return False
+    return not any(_may_write(subject.pair(launch), own.buffer) for launch in others)
+
+
+def _may_write(pairings: list[Pairing] | None, buffer: Term) -> bool:
+    if not pairings or any(pairing.footprint.gaps for pairing in pairings):
+        return True
+    written = (buffer_of(store.region, pairing) for pairing in pairings for store in pairing.footprint.outputs)
+    return any(each is None or not branches(each.buffer).keys().isdisjoint(branches(buffer)) for each in written)
 
 
 def _binds(launch: Launch, buffer: Term) -> bool:

@@ -60,7 +60,8 @@ class Overreads:
 def examine(subject: Subject) -> Overreads:
     result = Overreads()
     reported: set[object] = set()
-    for pairing in subject.pairings.sampled:
+    # A witness can be run only where no data places the reads, so such kernels speak first.
+    for pairing in sorted(subject.pairings.sampled, key=_reads_by_data):
         checked = _validated_tiles(subject, pairing)
         for access in sorted(pairing.footprint.accesses, key=lambda access: len(access.calls)):
             if access.store or access.region.space != "buffer" or not access.offset.kinds & t.THREAD:
@@ -78,6 +79,11 @@ def examine(subject: Subject) -> Overreads:
                         reported.add(key)
                         result.found.append(overread)
     return result
+
+
+def _reads_by_data(pairing: Pairing) -> int:
+    reads = (access for access in pairing.footprint.accesses if not access.store and access.region.in_device)
+    return len({access.region for access in reads if access.offset.kinds & (t.DATA | t.LOST)})
 
 
 def _rule_for(tile: Tile) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gridcheck.link.pairing import Pairing
-from gridcheck.proof.coverage.other_launches import is_bound_elsewhere
+from gridcheck.proof.coverage.other_launches import sharing
 from gridcheck.proof.layout.guards import bounds
 from gridcheck.proof.verdict.excuses import Excuse
 from gridcheck.proof.verdict.grade import Basis
@@ -40,7 +40,7 @@ def unread_ends(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
     for region, own in reads.items():
         split = _split_of(pairing, own[0], outward)
         alike = split is not None and all(_split_of(pairing, each, outward) == split for each in own[1:])
-        if split is not None and alike and not is_bound_elsewhere(subject, region, pairing):
+        if split is not None and alike and not any(sharing(subject, region, pairing, pairing.context)):
             yield _obligation(subject, pairing, own[0], split)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from gridcheck.proof.coverage.box import Box
-from gridcheck.proof.coverage.other_launches import others_on
+from gridcheck.proof.coverage.other_launches import is_sole_writer
 from gridcheck.proof.coverage.room import stated_length
 from gridcheck.proof.layout.evidence import sizes_in
 from gridcheck.proof.layout.guards import bounds
@@ -31,7 +31,7 @@ def unwritten_corner(subject: Subject, box: Box, whole: bool) -> Obligation | No
     pairing, layout = box.pairing, box.layout
     bound = buffer_of(box.region, pairing)
     shape = bound and (written_shape(bound.buffer, layout, pairing) or _flat_shape(box, whole))
-    if not (bound and shape and shape.strides) or others_on(subject, box, bound.buffer) or pairing.launch.loops:
+    if not (bound and shape and shape.strides) or pairing.launch.loops or not is_sole_writer(subject, box):
         return None
     offsets = [pairing.bind(piece.offset) for piece in layout.pieces]
     if pairing.narrow(bound.offset).value != 0 or layout.base is not t.ZERO:

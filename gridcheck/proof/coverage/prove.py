@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
+from itertools import islice
 
 from gridcheck.link.pairing import Pairing, specialized
 from gridcheck.link.sampling import family_of
@@ -22,7 +23,7 @@ from gridcheck.proof.coverage.defect import (
     explain_overrun,
 )
 from gridcheck.proof.coverage.grading import graded
-from gridcheck.proof.coverage.other_launches import FinerElements, Unfitting, others_on, written_by_others
+from gridcheck.proof.coverage.other_launches import FinerElements, Unfitting, is_sole_writer, written_by_others
 from gridcheck.proof.coverage.partitions import unread_ends
 from gridcheck.proof.coverage.probes import unwritten_corner
 from gridcheck.proof.coverage.reductions import summed_inputs
@@ -33,7 +34,6 @@ from gridcheck.proof.layout.dimensions import by_start, layout_of
 from gridcheck.proof.layout.evidence import sizes_in
 from gridcheck.proof.layout.linearize import Piece
 from gridcheck.proof.layout.stores import store_cases
-from gridcheck.proof.layout.tensors import buffer_of
 from gridcheck.proof.verdict.excuses import unrelated_sizes
 from gridcheck.proof.verdict.obligations import Obligation
 from gridcheck.proof.verdict.outcome import Outcome, beyond_reach, not_applicable, proved, unknown, worst
@@ -60,8 +60,8 @@ class Coverage:
     overruns: list[Outcome] = field(default_factory=list)
     trusted: list[Trust] = field(default_factory=list)
     boxes: list[Box] = field(default_factory=list)
-    whole: list[tuple[Pairing, Region]] = field(default_factory=list)  # outputs that this launch alone must fill
-    left_to_it: list[Box] = field(default_factory=list)  # the host sizes them, and no other launch binds them
+    whole: list[Box] = field(default_factory=list)  # the launches together must fill every byte of their buffers
+    sized: list[Box] = field(default_factory=list)  # the host sizes their buffers, and no host loop writes them
     shortfalls: list[Obligation] = field(default_factory=list)  # ways in which a store may be skipped altogether
     unread: list[Obligation] = field(default_factory=list)  # no part of `proved`, so only a fault counts
     spills: list[Obligation] = field(default_factory=list)  # ends of buffers that must not be passed
@@ -180,7 +180,8 @@ def _examine_case(subject: Subject, case: Pairing, outputs: dict[Region, list[Pi
     context = t.all_of([case.context, *(box.context for box in boxes)])
     idle = t.negate(t.any_of(box.enabled for box in boxes))
     if case.solver.possible(context, idle):
-        coverage.shortfalls += [skipped.altogether(subject, box, idle) for box in coverage.left_to_it[:1]]
+        left_to_it = (box for box in coverage.sized if box.enabled is not t.TRUE and is_sole_writer(subject, box))
+        coverage.shortfalls += [skipped.altogether(subject, box, idle) for box in islice(left_to_it, 1)]
         coverage.give_up(f"on some inputs {case.footprint.function} writes nothing")
     coverage.shortfalls += skipped.idle_axes(subject, case, [piece for found in outputs.values() for piece in found])
     return coverage
@@ -265,16 +266,18 @@ def _check(subject: Subject, claims: Claims) -> Coverage:
         coverage.give_up(f"`{name}`: {side.dispute}", "declare the output's shape in a [[tensor]]")
     if _may_be_unbound(box):
         coverage.give_up(f"on some inputs no buffer is bound for `{name}`")
-    bound = buffer_of(box.region, box.pairing)
-    if claims.sized and box.enabled is not t.TRUE and not (bound and others_on(subject, box, bound.buffer)):
-        coverage.left_to_it += [] if box.pairing.launch.loops else [box]
-    alone = claims.is_whole or output.skips_its_start or claims.volume is not None
-    if alone and not (bound and others_on(subject, box, bound.buffer)):
-        coverage.whole += [(box.pairing, box.region)] * claims.is_whole
-        if output.skips_its_start:
-            coverage.shortfalls.append(skipped.before_start(subject, box, output.start))
-        elif claims.volume is not None and coverage.clean:
-            coverage.shortfalls.append(skipped.after_end(subject, box, claims.volume, output))
+    if claims.sized and not box.pairing.launch.loops:
+        coverage.sized.append(box)
+    end = None
+    if output.skips_its_start:
+        end = skipped.before_start(subject, box, output.start)
+    elif claims.volume is not None and coverage.clean:
+        end = skipped.after_end(subject, box, claims.volume, output)
+    falls_short = end is not None and subject.solver.possible(box.pairing.context, end.violated)
+    if end is not None and falls_short and is_sole_writer(subject, box):
+        coverage.shortfalls.append(end)
+    elif claims.is_whole or (falls_short and claims.is_dense):
+        coverage.whole.append(box)
     return coverage
 
 

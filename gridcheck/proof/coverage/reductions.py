@@ -64,7 +64,7 @@ def summed_inputs(subject: Subject, pairing: Pairing) -> Iterator[Box]:
 
 def _is_only_reader(subject: Subject, box: Box, buffer: Term) -> bool:
     """No other launch has the buffer, but for the earlier pass that it was made for."""
-    run, others = subject.run, others_on(subject, box, buffer)
+    run, others = subject.run, others_on(subject, box)
     if len(others) != 1 or buffer not in run.allocations:
         return not others
     return any(each.stack == others[0].stack for each in run.siblings()[: run.preceding])

@@ -6,12 +6,11 @@ from collections.abc import Iterator, Sequence
 
 from gridcheck.link.pairing import Pairing
 from gridcheck.proof.coverage.box import Box
-from gridcheck.proof.coverage.other_launches import others_on
+from gridcheck.proof.coverage.other_launches import is_sole_writer
 from gridcheck.proof.coverage.output import Output
 from gridcheck.proof.layout.evidence import sizes_in
 from gridcheck.proof.layout.guards import bounds, uniform_part, without_data
 from gridcheck.proof.layout.linearize import Piece
-from gridcheck.proof.layout.tensors import buffer_of
 from gridcheck.proof.verdict.excuses import Excuse, even_sizes
 from gridcheck.proof.verdict.grade import Basis
 from gridcheck.proof.verdict.obligations import Obligation, kernel_places
@@ -36,8 +35,7 @@ def on_size(subject: Subject, box: Box, beside: Sequence[Box]) -> Obligation | N
     tests = [t.conjuncts(without_data(pairing.bind(uniform_part(piece.guard)))) for piece in pieces]
     tested = {test: {*symbols(test)} for own in tests for test in own}
     of_size = {test for test, used in tested.items() if used and used <= sizes and not test.kinds & t.LOST}
-    bound = buffer_of(box.region, pairing)
-    if not of_size or (bound and others_on(subject, box, bound.buffer)):
+    if not of_size or not is_sole_writer(subject, box):
         return None
     asked = t.any_of(t.all_of(test for test in own if test not in of_size) for own in tests)
     instead = (each.enabled for each in beside if not pairing.solver.possible(box.context, each.enabled, box.enabled))

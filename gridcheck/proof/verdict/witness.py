@@ -68,6 +68,16 @@ def surely(condition: Term) -> Term:
     return t.FALSE
 
 
+def _is_kernel_in_doubt(subject: Subject, pairing: Pairing) -> bool:
+    """A lost value may only pick among ways to load one kernel, such as from a file or from its source."""
+    if surely(pairing.condition) is not t.FALSE:
+        return False
+    own = {target.kernel for target in pairing.targets}
+    loaded = t.any_of(target.condition for target in subject.link.targets if target.kernel in own)
+    possibly = t.negate(surely(t.negate(pairing.condition)))
+    return not subject.solver.implies(t.both(subject.launch.condition, possibly), loaded)
+
+
 def doubt_in(subject: Subject, pairing: Pairing | None, *terms: Term, admitted: bool = False) -> str | None:
     """What is not understood and might rule out a witness about these terms. The host lets an `admitted` one pass."""
     for symbol in symbols(*terms, kinds=t.LOST):
@@ -75,8 +85,8 @@ def doubt_in(subject: Subject, pairing: Pairing | None, *terms: Term, admitted: 
             return f"{gap.reason} at {subject.where(gap.at)}"
     if reason := subject.lost(*terms):
         return reason
-    if pairing is not None and not admitted and surely(pairing.condition) is t.FALSE:
-        return subject.lost(pairing.condition)  # which kernel runs is itself in doubt
+    if pairing is not None and not admitted and _is_kernel_in_doubt(subject, pairing):
+        return subject.lost(pairing.condition)
     if data := [symbol for symbol in symbols(*terms) if symbol.kinds & t.DATA]:
         return f"data ({show(data[0])})"
     inputs = set(symbols(*terms))
