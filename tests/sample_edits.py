@@ -7,6 +7,7 @@ import random
 import shutil
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import gridcheck
@@ -144,11 +145,17 @@ class Sequences:
             assert _checked(self._root, cache_dir=self._cache) == self._fresh[state], (seed, history)
 
 
-if __name__ == "__main__":
-    # Without workers, a sequence takes half the time.
+def _run_without_workers(seeds: range) -> None:
+    """A sequence takes half the time so, but the process keeps every parse."""
     Pool.map = lambda pool, title, jobs, files: list(map(pool._work, jobs))
     with tempfile.TemporaryDirectory() as scratch:
         sequences = Sequences(Path(scratch))
-        for seed in range(int(sys.argv[1]), int(sys.argv[2]) + 1):
+        for seed in seeds:
             sequences.run(seed)
             print(seed, flush=True)
+
+
+if __name__ == "__main__":
+    asked = range(int(sys.argv[1]), int(sys.argv[2]) + 1)
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:
+        list(fresh.map(_run_without_workers, (asked[start : start + 250] for start in range(0, len(asked), 250))))

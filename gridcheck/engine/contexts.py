@@ -12,6 +12,7 @@ from gridcheck.engine.callers import CallGraph, Chain, is_damaged
 from gridcheck.engine.passed import admitted_values
 from gridcheck.engine.places import Placement, placements
 from gridcheck.engine.refinement import (
+    across_calls,
     assumes_length,
     is_unreachable,
     joined,
@@ -38,7 +39,7 @@ from gridcheck.report.models import Finding
 from gridcheck.report.rules import LENGTH_RULES, RULES
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.memory import Gap
-from gridcheck.symbolic.rewrite import subterms
+from gridcheck.symbolic.rewrite import subterms, symbols
 from gridcheck.symbolic.values import terms_in
 
 if TYPE_CHECKING:  # The process that only lists tasks does without the rules.
@@ -165,18 +166,21 @@ class Contexts:
         """The judgement on the inputs that the program admits."""
         if alone.kernels and not alone.findings and all(each.launch.gaps for each in self.sites(chain).get(site, ())):
             return alone  # The code that could not be followed is the same for every caller.
+        standing: dict[str, Outcome] = {}
         if alone.findings and self._graph.extensions(chain):
             # What a set-up is given holds in every caller, and may spare evaluating them.
             bounded = self._with_passed_values(judge, chain, site, alone, unsettled(alone))
+            standing = across_calls(bounded) if bounded is not alone else {}
             alone = alone if bounded.findings else bounded
         pressing = alone.status == "failed" or not alone.kernels
         with budget.at_most(budget.LAUNCH_STEPS if pressing else _STEPS_TO_DECIDE):
             result = self._with_callers(judge, chain, site, alone) or alone
+        result = replace(result, outcomes=result.outcomes | standing)
         with budget.at_most(_STEPS_TO_DECIDE), suppress(budget.OutOfBudget):
             for finding in self._refusals(judge, chain, site):
                 outcome = worst([Outcome("failed", [finding]), result.outcomes.get(finding.rule, Outcome("n/a"))])
                 result = replace(result, outcomes=result.outcomes | {finding.rule: outcome})
-        if result.status == "proved" and assumes_length(result):
+        if result.status == "proved" and (assumes_length(result) or not self.run(chain).tensors):
             with budget.at_most(_STEPS_TO_DECIDE), suppress(budget.OutOfBudget):
                 return self._with_allocations(judge, chain, site, result) or result
         return result
@@ -249,7 +253,7 @@ class Contexts:
         return alone
 
     def _with_allocations(self, judge: Judge, chain: Chain, site: Step, alone: Judgement) -> Judgement | None:
-        """A proof that takes a length on trust, held against what callers allocate. None if none reaches it."""
+        """A proof, held against the lengths that callers allocate or check. None if none reaches it."""
         longer = sorted(self._graph.extensions(chain), key=_size)
         results = [alone] if not 0 < len(longer) <= _MOST_ALLOCATING_CALLERS else []
         for each in longer[:_MOST_ALLOCATING_CALLERS]:
@@ -270,7 +274,12 @@ class Contexts:
         """Only an error breaks the proof, since fewer inputs cannot make it less true."""
         placed = self.sites(chain).get(site, [])
         twice = any(map(_binds_one_twice, placed))
-        if not twice and not any(_binds_allocation(self.run(chain), placement) for placement in placed):
+        known = {
+            slot for each in self.sites(chain[:-1]).get(site, ()) for slot in _measured(self.run(chain[:-1]), each)
+        }
+        told = any(not known.issuperset(_measured(self.run(chain), each)) for each in placed)
+        allocated = assumes_length(alone) and any(_binds_allocation(self.run(chain), each) for each in placed)
+        if not (twice or told or allocated):
             return self._with_allocations(judge, chain, site, alone) if placed else None
         rules = {*LENGTH_RULES, "write-race"} if twice else LENGTH_RULES
         inner = self._judge_in(judge, chain, site, rules)
@@ -293,6 +302,17 @@ def _binds_one_twice(placement: Placement) -> bool:
     slots = (slot.value for slot in placement.launch.bindings.items.values() if isinstance(slot, Placed))
     buffers = [each.buffer for each in slots if isinstance(each, BufferSlice) and each.buffer.value is None]
     return len(set(buffers)) < len(buffers)
+
+
+def _measured(run: HostRun, placement: Placement) -> Iterator[str | int]:
+    """The slots whose buffers are allocated in view, or have their lengths tested."""
+    launch = placement.launch
+    tested = symbols(launch.condition)
+    for slot, held in launch.bindings.items.items():
+        if isinstance(held, Placed) and isinstance(held.value, BufferSlice) and held.value.buffer.op == "sym":
+            length = run.length_of(held.value.buffer)
+            if length.op != "sym" or length.parts != (held.value.buffer,) or length in tested:
+                yield slot
 
 
 def _binds_allocation(run: HostRun, placement: Placement) -> bool:

@@ -10,6 +10,7 @@ from gridcheck.report.models import Finding
 from gridcheck.report.rules import CORE_RULES, RULES, RUN_RULES
 
 _BEYOND_EXCUSE = "tile-name-mismatch"  # it is about what is written, whoever calls
+_OF_TWO_CALLS = "jit-mismatch"
 
 
 def undecided(reason: str) -> Judgement:
@@ -54,6 +55,12 @@ def unsettled(judgement: Judgement) -> frozenset[str]:
 def _is_excusable(finding: Finding) -> bool:
     """The overflows that share a cause are those of tensors' sizes, which no caller bounds."""
     return finding.severity == "error" or finding.rule != "index-overflow" or finding.cause is None
+
+
+def across_calls(judgement: Judgement) -> dict[str, Outcome]:
+    """The outcomes that compare two calls on listed values, of which one caller may make only one."""
+    outcome = judgement.outcomes.get(_OF_TWO_CALLS)
+    return {_OF_TWO_CALLS: outcome} if outcome and any(each.cause for each in outcome.findings) else {}
 
 
 def refined(alone: Judgement, within: Judgement) -> Judgement:

@@ -92,6 +92,7 @@ class HostCore(Evaluator):
         self.parameters: set[Term] = set()
         self.arguments: dict[Term, tuple[ir.Function, int]] = {}  # those of set-ups too
         self.pointers: set[Term] = set()  # the parameters that are no numbers
+        self.fields: dict[Term, Slot] = {}  # the field or global that a handle was read from
         self.numbers_read: dict[Pointer, Slot] = {}  # the fields and globals that hold numbers and have been used
         self.inlined: dict[str, ir.Function] = {}
         self.setting_up = False
@@ -209,6 +210,11 @@ class HostCore(Evaluator):
         if isinstance(cell, tuple) and cell[0] == "contents" and cell not in self.lasting:
             return Record({}, t.ZERO)
         return fresh_encoder() if is_encoder_cell(cell) else super().initial(cell)
+
+    def slots_of(self, term: Term) -> list[Slot]:
+        """The fields and globals whose unknown values the term mentions."""
+        handles = (handle(symbol.name, symbol.own_kinds, symbol.parts) for symbol in symbols(term))
+        return [self.fields[each] for each in handles if each in self.fields]
 
     def member(self, value: Value, key: Key) -> Value:
         if isinstance(value, Text) and isinstance(key, Term):

@@ -8,6 +8,7 @@ from typing import Protocol
 
 from gridcheck.host.focus import Focus
 from gridcheck.host.metal.state import MetalState
+from gridcheck.host.writers import Slot
 from gridcheck.ir.nodes import Location
 from gridcheck.ir.program import Program
 from gridcheck.ir.types import IntType, Type
@@ -120,3 +121,5 @@ class MetalMachine(Machine, Protocol):
     def frame_path(self) -> tuple[Term, ...]: ...
     def new_pipeline(self, name: Text, constants: Value, library: Value, key: Text | None) -> Pipeline: ...
     def facts_here(self, bindings: Record) -> list[UsedFact]: ...
+
+    def slots_of(self, term: Term) -> list[Slot]: ...

@@ -44,7 +44,6 @@ class Objects(HostCore):
         super().__init__(program, knowledge, focus)
         self.queue_slots: dict[Hashable, dict[Term, int]] = {}  # for each array that a set-up appends to
         self.owner = ""  # the class of the function that is being evaluated
-        self.fields: dict[Term, Slot] = {}  # the field or global that a handle was read from
         self.instances: dict[str, set[Term]] = {}  # the unknown objects of each record that were looked into
         self.holders: list[Term] = []  # the fields and globals that were read and whose types have room for a pipeline
         self.tables: set[Slot] = set()
@@ -207,11 +206,6 @@ class Objects(HostCore):
         """Whether it is a buffer that was made in view, or wraps one."""
         parts = value.items.values() if isinstance(value, Record) else [value]
         return any(isinstance(part, Term) and part in self.metal.allocations for part in parts)
-
-    def slots_of(self, term: Term) -> list[Slot]:
-        """The fields and globals whose unknown values the term mentions."""
-        handles = (handle(symbol.name, symbol.own_kinds, symbol.parts) for symbol in symbols(term))
-        return [self.fields[each] for each in handles if each in self.fields]
 
     def _remember_index(self, pointer: Pointer) -> None:
         """A store at an index that is not one of a few constants is kept as an edit, so that it can be read back."""

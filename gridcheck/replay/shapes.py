@@ -75,7 +75,7 @@ class Shapes:
     @cached_property
     def unchecked(self) -> list[Term]:
         """The sizes that code out of view may hold to more than the code in view does."""
-        return [size for size in self.sizes if not self._is_answered_for(size)]
+        return [size for size in self.sizes if not self.is_answered_for(size)]
 
     @cached_property
     def entangled(self) -> bool:
@@ -87,12 +87,12 @@ class Shapes:
             self._origins[symbol] = origin_of(self.subject, symbol, self.pairing.context)
         return self._origins[symbol]
 
-    def _is_answered_for(self, symbol: Term) -> bool:
+    def is_answered_for(self, symbol: Term) -> bool:
         return self._origin(symbol) in (Origin.BOUNDED, Origin.DEVICE)
 
     def is_trusted(self, symbol: Term) -> bool:
         """Any other input, such as a free stride, is sure to obey some rule that a made-up value would break."""
-        return symbol in self.sizes or not self._is_size(symbol) or self._is_answered_for(symbol)
+        return symbol in self.sizes or not self._is_size(symbol) or self.is_answered_for(symbol)
 
     @cached_property
     def tile(self) -> int:
@@ -124,7 +124,7 @@ class Shapes:
                 goals.append(t.all_of([domain, guard, t.at_least(counters[0], 1)]))
                 break
         limits = t.all_of(t.equal(limit, limit.hi) for limit in self.subject.run.device_limits)
-        query, found = t.both(self._running, limits), None
+        query, found = t.both(self.running, limits), None
         for goal in (goal for goal in goals if goal.value is None):
             if model := solver.attempt(solver.related(query, goal), goal):
                 query, found = t.both(query, goal), model
@@ -142,7 +142,7 @@ class Shapes:
         if self.unchecked:
             return []
         steering = symbols(*terms_in((launch.bindings, launch.barriers)))
-        tied = {*self.sizes, *symbols(self._running), *(loop.counter for loop in launch.loops)}
+        tied = {*self.sizes, *symbols(self.running), *(loop.counter for loop in launch.loops)}
         plain = (each for each in steering if each.kinds == t.INPUT and each.role is not Role.SPELLING)
         return [each for each in plain if each not in tied and self._origin(each) is Origin.BOUNDED]
 
@@ -160,8 +160,8 @@ class Shapes:
             varied[PIPELINE_LIMIT] = _UNEVEN_LIMIT if far else PIPELINE_LIMIT.hi
         solver, pins = self.subject.solver, pins | self._settings | varied
         shared = far and self._bound_twice is not t.FALSE
-        model = admitted(solver, t.both(self._running, self._bound_twice), pins) if shared else None
-        model = model or admitted(solver, self._running, pins)
+        model = admitted(solver, t.both(self.running, self._bound_twice), pins) if shared else None
+        model = model or admitted(solver, self.running, pins)
         if model is not None:
             self._settings = {symbol: value for symbol, value in model.values.items() if not self._is_size(symbol)}
         return model
@@ -183,7 +183,7 @@ class Shapes:
         return t.any_of(each for each in same if each.value is None and not each.kinds & t.LOST)
 
     @cached_property
-    def _running(self) -> Term:
+    def running(self) -> Term:
         pairing = self.pairing
         staffed = (t.at_least(size, 1) for size in (*pairing.grid, *pairing.group))
         allowed = t.at_least(t.const(pairing.footprint.max_threads or MAX_THREADS), t.product(pairing.group))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 
 from gridcheck.checks.limits import function_constants
@@ -12,7 +12,7 @@ from gridcheck.checks.limits.reach import can_hold, compiled_in, host_place, rea
 from gridcheck.ir.types import UINT
 from gridcheck.link.arguments import Option, is_empty, launch_tables, options
 from gridcheck.link.pairing import Pairing
-from gridcheck.proof.layout.guards import without_data
+from gridcheck.proof.layout.guards import bounds, without_data
 from gridcheck.proof.verdict.obligations import Obligation, discharge, kernel_places
 from gridcheck.proof.verdict.outcome import Outcome, proved, unknown, worst
 from gridcheck.proof.verdict.subject import Subject
@@ -241,8 +241,9 @@ class _BoundValue:
     def _slice(self, bound: BufferSlice) -> Iterator[Obligation]:
         region, offset = self.region, self.pairing.narrow(bound.offset)
         alignment = max(region.type.alignment or 1, _CONSTANT_ALIGNMENT if region.constant else 1)
+        limits = (each.limit for access in self.accesses if offset.kinds for each in bounds(access.guard))
         yield self._fault(
-            t.truth(floor_mod(_computed_part(offset), t.const(alignment))),
+            t.truth(floor_mod(_computed_part(offset, {*map(self.pairing.bind, limits)}), t.const(alignment))),
             lambda model: f"{_named(region)} is bound at byte {model(offset)}, which is no multiple of {alignment}",
             f"align the offset to {alignment} bytes",
         )
@@ -286,9 +287,12 @@ class _BoundValue:
         )
 
 
-def _computed_part(offset: Term) -> Term:
-    """An offset without the numbers of bytes that come from outside and are added as they are."""
+def _computed_part(offset: Term, counts: Collection[Term] = ()) -> Term:
+    """An offset without the numbers of bytes that come from outside and are added as they are.
+
+    `counts` are numbers of elements, which nobody has aligned.
+    """
     if offset.op == "ite":
-        return t.ite(offset.args[0], *map(_computed_part, offset.args[1:]))
+        return t.ite(offset.args[0], *(_computed_part(side, counts) for side in offset.args[1:]))
     own = t.polynomial(offset).items()
-    return t.from_polynomial({m: c for m, c in own if abs(c) > 1 or all(atom.finite for atom in m)})
+    return t.from_polynomial({m: c for m, c in own if abs(c) > 1 or all(a.finite or a in counts for a in m)})

@@ -58,13 +58,16 @@ def _limits(subject: Subject) -> Iterator[Obligation]:
         severity="error" if swapped else None,
         quiet=handed_on or _is_a_setting(subject, inputs),
     )
-    if _reads_limit(subject):
+    # A count that grows with a size is held to a limit that the host only tests, too. A fixed count is no finding.
+    tested = PIPELINE_LIMIT in symbols(launch.condition) and not launch.limit_of and not count.finite
+    if _reads_limit(subject) or tested:
         yield Obligation(
             t.less(PIPELINE_LIMIT, count),
             lambda model: f"{model(count)} threads are launched on a pipeline that allows {model(PIPELINE_LIMIT)}",
             [count, PIPELINE_LIMIT],
             "clamp the count to the pipeline's limit, which need not be a power of two",
-            severity="error",
+            severity="error" if _reads_limit(subject) else None,
+            quiet=not _reads_limit(subject),
             prefer=t.equal(PIPELINE_LIMIT, 832),
         )
     if _reads_limit(subject) and launch.limit_of:

@@ -19,6 +19,7 @@ from gridcheck.records.launch import THIS, Constant, Pipeline, Step
 from gridcheck.report.models import Severity
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import exact_quotient
+from gridcheck.symbolic.evaluator.state import one_of
 from gridcheck.symbolic.rewrite import Rewriter, subterms, symbols
 from gridcheck.symbolic.roles import Role
 from gridcheck.symbolic.solver import Model, SolverLimit
@@ -137,8 +138,11 @@ class _Calls:
         first, second = subject.witness(model, *about)[0], subject.witness(later, *about)[0]
         changed = [name for name in first if first[name] != second.get(name)]
         # A member of an object that owns the cache may never change.
-        settings = all(_rooted_in_this(s) for s in symbols(*about) if model(s) != later(s))
-        severity: Severity = "warning" if settings else "error"
+        differing = [symbol for symbol in symbols(*about) if model(symbol) != later(symbol)]
+        severity: Severity = "warning" if all(map(_rooted_in_this, differing)) else "error"
+        # Values that callers pass as literals need no single caller to pass both. `refinement` knows it by the cause.
+        enumerated = {tested[0] for tested in map(one_of, t.conjuncts(self._context)) if tested}
+        listed = severity == "error" and enumerated.issuperset(differing)
         finding = subject.finding(
             self._rule,
             severity,
@@ -150,6 +154,7 @@ class _Calls:
             kernels=[spelled_by(self._pipeline.name, model)],
             about=about,
             help="put it into the key",
+            cause=f"{step or self._pipeline.made} leaves {what} out of its key" if listed else None,
         )
         finding.witness.update({name: f"{first[name]}, then {second.get(name)}" for name in changed})
         return found(finding)

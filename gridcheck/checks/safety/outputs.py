@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import permutations
 
 import numpy as np
 
@@ -17,21 +18,26 @@ from gridcheck.symbolic import terms as t
 
 _MOST_ELEMENTS = 1 << 20
 _MOST_ALONGSIDE = 4
-_NONE = np.zeros(0, np.int64)
 
 
 def unwritten(coverage: Coverage, runs: Runs, run: Rehearsal) -> Iterator[Fault]:
     if not run.whole or coverage.defects:
         return
-    for box in coverage.whole:
+    for box in dict.fromkeys((*coverage.whole, *coverage.sized)):
         if (bound := run.bound(box.region)) and bound.buffer.length is not None and _is_of(run, box):
             unit = box.region.type.size or 1
             count = (bound.buffer.length - bound.offset) // unit
-            missed = _missed(run, box, np.arange(count) * unit if count <= _MOST_ELEMENTS else None, unit)
-            yield from _faults(run, box, _left_by_others(runs, run, box, missed, unit))
+            if count <= _MOST_ELEMENTS and run.saw_all(bound.buffer, True):
+                offsets = np.arange(count) * unit
+                written = _written_by_each(runs, run, box, bound.offset + offsets, unit)
+                if written and (box in coverage.whole or _leave_no_padding(written)):
+                    yield from _faults(run, box, offsets[~np.any(written, axis=0)])
     for box in coverage.boxes if coverage.clean else ():
         if _is_of(run, box) and run.model(box.context) and not any(side.outranked for side in box.sides):
-            yield from _faults(run, box, _missed(run, box, box.required(run.model), box.layout.unit))
+            bound, required = run.bound(box.region), box.required(run.model)
+            if bound is not None and required is not None and run.saw_all(bound.buffer, True):
+                reached = run.touches.reach(bound.buffer, True, bound.offset + required, box.layout.unit)
+                yield from _faults(run, box, required[~reached])
 
 
 def _is_of(run: Rehearsal, box: Box) -> bool:
@@ -39,29 +45,29 @@ def _is_of(run: Rehearsal, box: Box) -> bool:
     return own and bool(run.model(box.pairing.context))
 
 
-def _missed(run: Rehearsal, box: Box, offsets: Array | None, unit: int) -> Array:
+def _written_by_each(runs: Runs, run: Rehearsal, box: Box, offsets: Array, unit: int) -> list[Array]:
+    """Which of a buffer's offsets each launch of the call writes. Empty if this one writes all, or one is not seen."""
     bound = run.bound(box.region)
-    if bound is None or offsets is None or not run.saw_all(bound.buffer, True):
-        return _NONE
-    missed: Array = offsets[~run.touches.reach(bound.buffer, True, bound.offset + offsets, unit)]
-    return missed
-
-
-def _left_by_others(runs: Runs, run: Rehearsal, box: Box, missed: Array, unit: int) -> Array:
-    """Those of the offsets that the call's other launches are seen not to write either."""
-    bound, others = run.bound(box.region), others_on(runs.subject, box) if missed.size else []
-    if bound is None or len(others) > _MOST_ALONGSIDE:
-        return _NONE
+    assert bound is not None
+    written = [run.touches.reach(bound.buffer, True, offsets, unit)]
+    if written[0].all() or len(others := others_on(runs.subject, box)) > _MOST_ALONGSIDE:
+        return []
     handle = next(key for key, buffer in run.memory.items() if buffer is bound.buffer)
     for launch in others:
         if launch.loops or launch.gaps or launch.condition.kinds & (t.LOST | t.DATA):
-            return _NONE
-        if missed.size and run.model(launch.condition):
+            return []
+        if launch is not box.pairing.launch and run.model(launch.condition):
             other = runs.alongside(run, launch)
             if other is None or not other.places(handle) or not other.saw_all(other.memory[handle], True):
-                return _NONE
-            missed = missed[~other.touches.reach(other.memory[handle], True, bound.offset + missed, unit)]
-    return missed
+                return []
+            written.append(other.touches.reach(other.memory[handle], True, offsets, unit))
+    return written
+
+
+def _leave_no_padding(written: list[Array]) -> bool:
+    """Whether the launches' parts add up to the whole. One that lies within another is a second pass, and no part."""
+    nested = any(first.any() and not (first & ~second).any() for first, second in permutations(written, 2))
+    return not nested and sum(int(each.sum()) for each in written) == written[0].size
 
 
 def _faults(run: Rehearsal, box: Box, missed: Array) -> Iterator[Fault]:

@@ -14,6 +14,7 @@ from gridcheck.link.pairing import Pairing
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.proof.verdict.witness import doubt_in
 from gridcheck.records.launch import Launch
+from gridcheck.replay.collisions import collision
 from gridcheck.replay.concrete import Unsettled
 from gridcheck.replay.rehearsal import Rehearsal, rehearse
 from gridcheck.replay.shapes import Shapes
@@ -80,6 +81,9 @@ class Runs:
         families = [[Shapes(self.subject, pairing) for pairing in each] for each in templates.values()]
         untested = dict.fromkeys(templates, "the steps for runs were used up")
         turns = Counter[Shapes]()
+        for shapes in (family[0] for family in families if not family[0].unchecked):
+            if model := collision(shapes):
+                self._inspected(shapes, model)
         for shapes, wishes in _in_turn(families):
             if self.steps <= 0:
                 break
@@ -98,9 +102,11 @@ class Runs:
     def run(self, shapes: Shapes, wishes: Iterable[int], turn: int = 0) -> Rehearsal | str:
         """The run of a shape, or why there is none."""
         self.steps -= _SETUP_STEPS
-        model, done = shapes.near(wishes, turn), self.done.setdefault(shapes, {})
-        if model is None:
-            return "no small shape was found that it admits"
+        model = shapes.near(wishes, turn)
+        return "no small shape was found that it admits" if model is None else self._inspected(shapes, model)
+
+    def _inspected(self, shapes: Shapes, model: Model) -> Rehearsal | str:
+        done = self.done.setdefault(shapes, {})
         if same := next((run for run in done if run.model.values == model.values), None):
             return same
         run = self.rehearse(shapes, model)

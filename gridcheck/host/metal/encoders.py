@@ -43,11 +43,21 @@ def cells_of(host: MetalMachine, encoder: Value) -> list[tuple[Term, EncoderCell
     for held, leaf in alternatives(host.narrowed(as_buffer(host, encoder))) if encoder is not None else ():
         if isinstance(leaf, Term) and leaf is not t.ZERO:
             if leaf not in known.cells:
-                rival = leaf in host.parameters and not host.parameters.isdisjoint(known.cells)
-                known.cells[leaf] = known.latest if leaf.kinds & t.LOST else ("encoder", leaf) if rival else OUTER_CELL
+                known.cells[leaf] = known.latest if leaf.kinds & t.LOST else _cell_for(host, leaf)
             found[known.cells[leaf]] = t.either(found.get(known.cells[leaf], t.FALSE), held)
     known.latest = next(iter(found), known.latest)
     return [(held, cell) for cell, held in found.items()] or [(t.TRUE, known.latest)]
+
+
+def _cell_for(host: MetalMachine, encoder: Term) -> EncoderCell:
+    """For one from outside. Two parameters hold two encoders, and so do two fields of one class."""
+    cells, own = host.metal.encoders.cells, host.slots_of(encoder)
+    beside = {slot: cell for other, cell in cells.items() for slot in host.slots_of(other)}
+    if own and own[0] in beside:
+        return beside[own[0]]
+    second_field = own and own[0].record and any(slot.record == own[0].record for slot in beside)
+    second_parameter = encoder in host.parameters and not host.parameters.isdisjoint(cells)
+    return ("encoder", encoder) if second_field or second_parameter else OUTER_CELL
 
 
 def part_of(host: MetalMachine, encoder: Value, name: str) -> Value:

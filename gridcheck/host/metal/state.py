@@ -29,8 +29,8 @@ def fresh_encoder() -> Record:
 class Encoders:
     """Which heap cell holds the state of each encoder.
 
-    One that is made in view, or is a parameter of its own, has a cell to itself. All that are read from the caller's
-    objects share one, and a handle that was lost stands for the encoder last used.
+    One that is made in view, or is a second parameter or field, has a cell to itself. The others that are read from
+    the caller's objects share one, and a handle that was lost stands for the encoder last used.
     """
 
     cells: dict[Term, EncoderCell] = field(default_factory=dict)
@@ -41,7 +41,9 @@ class Encoders:
     latest: EncoderCell = OUTER_CELL
 
     def start_over(self) -> None:
-        self.cells = dict.fromkeys(self.cells, OUTER_CELL)
+        """After a set-up. Its only encoder is the one that the caller's objects hold, but two must stay two."""
+        if len({*self.cells.values()} - {OUTER_CELL}) < 2:
+            self.cells = dict.fromkeys(self.cells, OUTER_CELL)
         self.latest, self.unlaunched = OUTER_CELL, False
         self.barriers.clear()
 
@@ -74,3 +76,4 @@ class MetalState:
         self.allocations, self.textures = dict(other.allocations), dict(other.textures)
         self.filled, self.device_limits = dict(other.filled), dict(other.device_limits)
         self.limits_read = dict(other.limits_read)
+        self.encoders.cells = {encoder: cell for encoder, cell in other.encoders.cells.items() if cell != OUTER_CELL}

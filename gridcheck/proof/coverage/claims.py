@@ -276,7 +276,8 @@ def _limits(claims: Claims) -> Iterator[Limit]:
         if side.outranked and claims.sized is not None and not output.pairing.launch.loops:
             stated = claims.sized.sides[index]
         extent = evidence.guard if evidence.guard and stated.extent.source in ("count", "tile") else stated.extent
-        pitch = evidence.stride if not evidence.shapes and box.layout.exact and not box.reads else None
+        plain = not evidence.shapes and box.layout.exact and not box.reads
+        pitch = (evidence.stride or _whole_steps(output, box, index)) if plain else None
         # Where the buffer's length or the pitch of its rows is made from the same sizes, that is what must hold.
         padded = pitch is not None and output.length is not None and sizes_in(pitch.size) == sizes_in(extent.size)
         if extent.source != "tile" and not (padded and pitch and pitch.size is not extent.size):
@@ -288,6 +289,15 @@ def _limits(claims: Claims) -> Iterator[Limit]:
         if pitch is not None and apart and not any(piece.access.atomic for piece in box.layout.pieces):
             rows = t.less(t.ONE, box.sides[index + 1].extent.size)
             yield replace(_limit(box, index, pitch), only_if=rows, reach=side.extent.size)
+
+
+def _whole_steps(output: Output, box: Box, index: int) -> Extent | None:
+    """How many dense rows fit before the next slice, whose pitch is a number of its own."""
+    if not 0 < index < len(box.sides) - 1 or output.length is None:
+        return None
+    inner, own, outer = (box.pairing.bind(side.dimension.stride or t.ZERO) for side in box.sides[index - 1 : index + 2])
+    dense = own is inner * box.sides[index - 1].extent.size and own is not t.ZERO
+    return Extent(floor_div(outer, own), "stride") if dense and outer is not t.ZERO else None
 
 
 def _is_part(output: Output) -> bool:

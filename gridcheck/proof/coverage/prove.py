@@ -26,7 +26,7 @@ from gridcheck.proof.coverage.grading import graded
 from gridcheck.proof.coverage.other_launches import FinerElements, Unfitting, is_sole_writer, written_by_others
 from gridcheck.proof.coverage.partitions import unread_ends
 from gridcheck.proof.coverage.probes import unwritten_corner
-from gridcheck.proof.coverage.reductions import summed_inputs
+from gridcheck.proof.coverage.reductions import is_cut_by_its_own_guard, summed_inputs
 from gridcheck.proof.coverage.stand_ins import with_stand_ins
 from gridcheck.proof.coverage.tickets import overfull_lists
 from gridcheck.proof.coverage.trust import Trust, taken_on_trust
@@ -135,7 +135,7 @@ def examine(subject: Subject) -> Coverage:
         # What a kernel reads is no part of `proved`, so only a fault counts.
         with suppress(Undecided, SolverLimit):
             unread = _gap(subject, box, in_place=False)
-            stated = unread and unread.cause == "guard" and unread.side.extent.source != "guard"
+            stated = unread and unread.cause == "guard" and not is_cut_by_its_own_guard(box, unread.side)
             if unread and (stated or unread.cause in ("grid", "threads")):
                 coverage.defects.append(unread)
     for trust in coverage.trusted:

@@ -62,6 +62,13 @@ def summed_inputs(subject: Subject, pairing: Pairing) -> Iterator[Box]:
                     yield from _as_laid_out(claims.output, box, sides)
 
 
+def is_cut_by_its_own_guard(box: Box, side: Side) -> bool:
+    """A second test may narrow a sum on purpose, as a causal mask does. Rounds that the host rounds down do not."""
+    limits = (box.pairing.bind(each.limit) for piece in box.layout.pieces for each in bounds(piece.guard))
+    rounded_down = (part.args[0] for part in subterms(limits) if part.op == "div" and part.args[1].value)
+    return side.extent.source == "guard" and side.extent.size not in rounded_down
+
+
 def _is_only_reader(subject: Subject, box: Box, buffer: Term) -> bool:
     """No other launch has the buffer, but for the earlier pass that it was made for."""
     run, others = subject.run, others_on(subject, box)
