@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from gridcheck.project.search import HostText, Mention, closing
 
@@ -14,6 +15,7 @@ _OBJC_HEAD = re.compile(r"@interface\s++(\w++)\s*+(?:<[^<>]*+>\s*+)?:\s*+(\w++)"
 _INNERMOST_ARGUMENTS = re.compile(r"<[^<>]*+>")
 _LAST_WORD = re.compile(r"(\w++)\s*+(?:,|\Z)")
 _MAY_DERIVE = r"(?:\bclass|\bstruct|@interface)\b[^{};]*(?<!:):(?!:)"
+_ALIAS = re.compile(r"\b(?:using|define)\s++(\w++)|\btypedef\b(?=[^;]*?\b(\w++)\s*+;)")
 _NESTING = {"(": 1, ")": -1}
 _MOST_EXPANSIONS = 4_000
 
@@ -54,5 +56,11 @@ def _expanded(use: Mention, parameters: str, body: str) -> str:
             arguments[-1] += letter
     names = re.findall(r"\w+", parameters)
     given = dict(zip(names, arguments, strict=False)) | {"__VA_ARGS__": ",".join(arguments[len(names) :])}
-    filled = re.sub(r"\w+", lambda word: given.get(word[0], word[0]).strip(), body).replace("\\\n", " ")
-    return filled if use.macro else re.sub(r"\s*##\s*", "", filled)
+    filled = re.sub(rf"\b(?:{'|'.join(given)})\b", lambda word: given[word[0]].strip(), body).replace("\\\n", " ")
+    return filled if use.macro else "".join(piece.strip() for piece in filled.split("##"))
+
+
+@lru_cache(maxsize=4096)
+def aliases_in(code: str) -> frozenset[str]:
+    """The names that `using`, `typedef` or a macro may make stand for a class."""
+    return frozenset(first or second for first, second in _ALIAS.findall(code))

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from gridcheck.errors import GridcheckError
 from gridcheck.frontend.host.accessors import accessor_of
-from gridcheck.frontend.host.classes import class_heads, heads_in_macros
+from gridcheck.frontend.host.classes import aliases_in, class_heads, heads_in_macros
 from gridcheck.frontend.host.instantiations import ONLY_INSTANTIATES
 from gridcheck.frontend.host.layers import HostLayers
 from gridcheck.frontend.host.readings import HeaderReadings
@@ -422,7 +422,7 @@ class HostProgram(Oracle):
         written = head.qualifier
         if written is None or written == _word_of(owner):
             return True
-        return re.search(rf"\b(?:using|define)\s+{written}\b|\btypedef\b[^;]*\b{written}\s*;", head.code) is not None
+        return written in aliases_in(head.code)
 
     def _accessors(self, method: Function) -> list[Function]:
         if not method.message or method.owner is None:

@@ -40,8 +40,19 @@ def unread_ends(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:
     for region, own in reads.items():
         split = _split_of(pairing, own[0], outward)
         alike = split is not None and all(_split_of(pairing, each, outward) == split for each in own[1:])
-        if split is not None and alike and not any(sharing(subject, region, pairing, pairing.context)):
+        if split is None or not alike or any(sharing(subject, region, pairing, pairing.context)):
+            continue
+        if not _are_windows(subject, pairing, split):
             yield _obligation(subject, pairing, own[0], split)
+
+
+def _are_windows(subject: Subject, pairing: Pairing, split: _Split) -> bool:
+    """Parts of a given length whose results nothing combines, as in pooling, may drop a rest on purpose."""
+    given = all(part.op != "div" for part in subterms([split.span]))
+    return given and not any(
+        store.atomic or any(sharing(subject, store.region, pairing, pairing.context))
+        for store in pairing.footprint.outputs
+    )
 
 
 def _split_of(pairing: Pairing, read: Access, outward: set[Term]) -> _Split | None:
