@@ -64,7 +64,8 @@ def summed_inputs(subject: Subject, pairing: Pairing) -> Iterator[Box]:
 
 def is_cut_by_its_own_guard(box: Box, side: Side) -> bool:
     """A second test may narrow a sum on purpose, as a causal mask does. Rounds that the host rounds down do not."""
-    limits = (box.pairing.bind(each.limit) for piece in box.layout.pieces for each in bounds(piece.guard))
+    tested = (each.limit for piece in box.layout.pieces for each in bounds(piece.guard))
+    limits = (box.pairing.bind(limit) for limit in tested if limit.op == "sym")
     rounded_down = (part.args[0] for part in subterms(limits) if part.op == "div" and part.args[1].value)
     return side.extent.source == "guard" and side.extent.size not in rounded_down
 
