@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from gridcheck import budget
+from gridcheck.engine.bound_buffers import binds_allocation, binds_one_twice, measured_slots
 from gridcheck.engine.callers import CallGraph, Chain, is_damaged
 from gridcheck.engine.passed import admitted_values
 from gridcheck.engine.places import Placement, placements
@@ -32,15 +33,13 @@ from gridcheck.host.writers import nodes_of
 from gridcheck.ir import nodes as ir
 from gridcheck.project.knowledge import Knowledge
 from gridcheck.proof.verdict.outcome import Judgement, Outcome, worst
-from gridcheck.records.launch import BufferSlice, Placed, Step
+from gridcheck.records.launch import Step
 from gridcheck.records.run import HostRun
 from gridcheck.records.specialize import specialize
 from gridcheck.report.models import Finding
 from gridcheck.report.rules import LENGTH_RULES, RULES
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.evaluator.memory import Gap
-from gridcheck.symbolic.rewrite import subterms, symbols
-from gridcheck.symbolic.values import terms_in
 
 if TYPE_CHECKING:  # The process that only lists tasks does without the rules.
     from gridcheck.checks.judge import Judge
@@ -273,12 +272,10 @@ class Contexts:
     def _with_allocations_of(self, judge: Judge, chain: Chain, site: Step, alone: Judgement) -> Judgement | None:
         """Only an error breaks the proof, since fewer inputs cannot make it less true."""
         placed = self.sites(chain).get(site, [])
-        twice = any(map(_binds_one_twice, placed))
-        known = {
-            slot for each in self.sites(chain[:-1]).get(site, ()) for slot in _measured(self.run(chain[:-1]), each)
-        }
-        told = any(not known.issuperset(_measured(self.run(chain), each)) for each in placed)
-        allocated = assumes_length(alone) and any(_binds_allocation(self.run(chain), each) for each in placed)
+        twice = any(map(binds_one_twice, placed))
+        known = measured_slots(self.run(chain[:-1]), self.sites(chain[:-1]).get(site, ()))
+        told = not known.issuperset(measured_slots(self.run(chain), placed))
+        allocated = assumes_length(alone) and any(binds_allocation(self.run(chain), each) for each in placed)
         if not (twice or told or allocated):
             return self._with_allocations(judge, chain, site, alone) if placed else None
         rules = {*LENGTH_RULES, "write-race"} if twice else LENGTH_RULES
@@ -296,24 +293,3 @@ class Contexts:
 
 def _size(chain: Chain) -> int:
     return len(nodes_of(chain[-1]))
-
-
-def _binds_one_twice(placement: Placement) -> bool:
-    slots = (slot.value for slot in placement.launch.bindings.items.values() if isinstance(slot, Placed))
-    buffers = [each.buffer for each in slots if isinstance(each, BufferSlice) and each.buffer.value is None]
-    return len(set(buffers)) < len(buffers)
-
-
-def _measured(run: HostRun, placement: Placement) -> Iterator[str | int]:
-    """The slots whose buffers are allocated in view, or have their lengths tested."""
-    launch = placement.launch
-    tested = symbols(launch.condition)
-    for slot, held in launch.bindings.items.items():
-        if isinstance(held, Placed) and isinstance(held.value, BufferSlice) and held.value.buffer.op == "sym":
-            length = run.length_of(held.value.buffer)
-            if length.op != "sym" or length.parts != (held.value.buffer,) or length in tested:
-                yield slot
-
-
-def _binds_allocation(run: HostRun, placement: Placement) -> bool:
-    return not run.allocations.keys().isdisjoint(subterms(terms_in(placement.launch.bindings), into_symbols=False))

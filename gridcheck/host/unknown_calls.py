@@ -210,8 +210,8 @@ def skipped_launcher(host: HostCore, call: Invocation) -> Value:
     host.skipping.left_bindings |= shares_encoder
     given = tuple(host.operand(call, index) for index in range(len(call.arguments)))
     held = (host.follow(each.root, each.path) if isinstance(each, Pointer) else each for each in given)
-    made = (host.metal.allocations.get(symbol) and symbol for symbol in symbols(*terms_in(tuple(held))))
-    if own := {buffer for buffer in made if buffer and not host.metal.allocations[buffer].kept}:
+    made = host.metal.allocations
+    if own := {buffer for buffer in symbols(*terms_in(tuple(held))) if buffer in made and not made[buffer].kept}:
         host.skipping.handed.setdefault(call.function.key, set()).update(own)
     doubt_set_slots(host, f"the call to {call.function.name}")
     return unknown_call(host, call)

@@ -180,25 +180,30 @@ class _BoundValue:
         tested = any(argument.presence and argument.region == region for argument in arguments)
         if tested and (self.option.at is not None or region.space == "texture"):
             return  # the host passes nil, and the kernel asks whether it did
-        # A slot that is skipped for a null buffer is empty only if a caller passes one.
-        tests = [test for test in t.conjuncts(self.option.condition) if is_null_test(test)]
-        # Where the host picks the pipeline by that test, tells the kernel or checks less, it expects one.
-        launch = self.pairing.launch
-        held = (each.value for slot in launch.bindings.items if tests for each in options(launch.bindings, slot))
-        told = tuple(value for value in held if isinstance(value, Bytes))
-        picking = {*symbols(*terms_in((launch.pipeline, launch.condition, told)))} if tests else set()
-        skipped = any(test.args[0] not in picking for test in tests)
         message = (
             f"the kernel uses {_named(region)}, and {'nothing' if self.option.at is None else 'nil'} is bound there"
         )
         advice = "bind something at that index, or remove its use with a function constant"
-        fault = self._fault(t.TRUE, message, advice, "warning" if skipped else "error")
+        fault = self._fault(t.TRUE, message, advice, "warning" if self._needs_unexpected_null() else "error")
         # Metal does not look into an argument buffer, so there a thread has to get to the use.
         yield (
             replace(fault, violated=reached(self.pairing, self.option.condition, self.guards))
             if region.holder
             else fault
         )
+
+    def _needs_unexpected_null(self) -> bool:
+        """Whether the slot is skipped only for a null buffer, which the host shows no sign of expecting.
+
+        It expects one if it picks the pipeline by that test, tells the kernel of it, or checks less for it.
+        """
+        tested = {test.args[0] for test in t.conjuncts(self.option.condition) if is_null_test(test)}
+        if not tested:
+            return False
+        launch = self.pairing.launch
+        held = (each.value for slot in launch.bindings.items for each in options(launch.bindings, slot))
+        told = tuple(value for value in held if isinstance(value, Bytes))
+        return not tested.issubset(symbols(*terms_in((launch.pipeline, launch.condition, told))))
 
     def _inline(self, copied: Bytes) -> Iterator[Obligation]:
         region, where = self.region, _named(self.region)

@@ -13,7 +13,7 @@ from gridcheck.interpreter.events import Line
 from gridcheck.proof.coverage import room
 from gridcheck.proof.coverage.prove import Coverage
 from gridcheck.proof.coverage.surplus import surplus_reads
-from gridcheck.proof.verdict.obligations import discharge
+from gridcheck.proof.verdict.obligations import discharge, refuted
 from gridcheck.proof.verdict.outcome import Outcome, found, unknown, worst
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.replay.findings import Replays
@@ -74,8 +74,7 @@ def check(
         if not _is_known(outcomes, sighting.fault, finding.severity if overrules else "warning"):
             outcomes[rule] = found(finding) if finding.severity == "error" else worst([found(finding), outcomes[rule]])
     if "write-race" in only and not outcomes["write-race"].findings:
-        update = discharge(subject, "write-race", updates.contested(subject))
-        outcomes["write-race"] = update if update.findings else outcomes["write-race"]
+        outcomes["write-race"] = refuted(subject, "write-race", updates.contested(subject)) or outcomes["write-race"]
     return outcomes
 
 
@@ -93,7 +92,7 @@ def _proved_reads(subject: Subject, replays: Replays, others: Mapping[str, Outco
         # Reads are no part of `proved`, so they must not use up the steps of the launch.
         with allowance("bounding the reads", _READ_STEPS):
             outcome = discharge(subject, "read-overrun", room.stray_reads(subject))
-            if not outcome.findings and (past := discharge(subject, "read-overrun", surplus_reads(subject))).findings:
+            if not outcome.findings and (past := refuted(subject, "read-overrun", surplus_reads(subject))):
                 return past
     except OutOfBudget as error:
         outcome = unknown(str(error))

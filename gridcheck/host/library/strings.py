@@ -497,10 +497,12 @@ def _fill_buffer(host: Machine, buffer: Value, text: Text) -> None:
 @model("free", "snprintf", "vsnprintf", "sprintf")
 def _snprintf(host: Machine, call: Invocation) -> Value:
     bounded = call.function.short_name != "sprintf"
-    text, room = _printf(host, call, 1 + bounded), host.integer(call.arguments[1]).value if bounded else None
+    text = _printf(host, call, 1 + bounded)
     length = printed_length(text)
-    cut = room is not None and 0 < room <= length.hi and not length.kinds & t.LOST
-    _fill_buffer(host, call.arguments[0], _shortened(text, room - 1) if room and cut else text)
+    room = host.integer(call.arguments[1]).value if bounded else None
+    if room is not None and 0 < room <= length.hi and not length.kinds & t.LOST:
+        text = _shortened(text, room - 1)
+    _fill_buffer(host, call.arguments[0], text)
     return length
 
 

@@ -76,6 +76,12 @@ def discharge(subject: Subject, rule: str, obligations: Iterable[Obligation], mo
     return worst(outcomes)
 
 
+def refuted(subject: Subject, rule: str, obligations: Iterable[Obligation]) -> Outcome | None:
+    """For obligations that are no part of a rule's proof, so that only a finding counts."""
+    outcome = discharge(subject, rule, obligations)
+    return outcome if outcome.findings else None
+
+
 def _discharge(subject: Subject, rule: str, obligation: Obligation, undecided: bool) -> Outcome:
     """Where the rule is `undecided` already, only a finding can add to it."""
     pairing, goal, solver = obligation.pairing, obligation.violated, subject.solver
