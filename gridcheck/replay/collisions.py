@@ -27,10 +27,18 @@ def collision(shapes: Shapes) -> Model | None:
         inputs = [each for each in symbols(meeting) if not each.kinds & (t.THREAD | t.HANDLE)]
         small = t.both(query, t.all_of(t.less(each, max(each.lo, 0) + _SMALL) for each in inputs))
         if all(map(shapes.is_answered_for, inputs)) and (found := solver.attempt(small)):
+            # In one small threadgroup, the two may share a SIMD group, where a race is only a warning.
+            if larger := solver.attempt(small, several := _has_several_groups(shapes.pairing)):
+                small, found = t.both(small, several), larger
             least = solver.minimize(small, found, inputs)
             pins = {each: least(each) for each in symbols(query) if not each.kinds & t.THREAD}
             return admitted(solver, shapes.running, pins, firm=True)
     return None
+
+
+def _has_several_groups(pairing: Pairing) -> Term:
+    one = pairing.group if pairing.launch.counts_threads else (t.ONE,) * len(pairing.grid)
+    return t.all_of(t.less(least, size) for least, size in zip(one, pairing.grid, strict=True) if size.value is None)
 
 
 def _meetings(pairing: Pairing) -> Iterator[Term]:
@@ -44,7 +52,7 @@ def _meetings(pairing: Pairing) -> Iterator[Term]:
             # What tells the two places apart, or else what tells one thread's place from another's.
             apart = places[store] if other is store else places[store] - places[other]
             inputs = {each for each in symbols(apart) if each.kinds == t.INPUT}
-            if inputs - launched or (inputs and other.region != store.region):
+            if inputs - launched or (inputs and other is not store):
                 yield _meeting(pairing, store, other, placed[store].offset - placed[other].offset)
 
 

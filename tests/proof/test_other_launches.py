@@ -1,6 +1,6 @@
 """A launch that only reads a buffer excuses no gap in it, and those that write it are held to it together."""
 
-from proof.small_engine import CHECKS, table_test
+from proof.small_engine import CHECKS, check, summary, table_test
 
 NEW = "out = library->device()->newBuffer(4 * m * n, 0); enc->setBuffer(out, 0, 1); "
 EVEN = CHECKS + "NEED(n % 2 == 0);"
@@ -28,3 +28,9 @@ reports, test_each_gets_its_verdict = table_test(
     ],
     FIRST,
 )
+
+
+def test_rounds_that_take_turns_at_an_update_are_not_held_to_the_whole_count(tmp_path):
+    host = """for (uint32_t first = 0; first < 4 && first < m; ++first) { args.k = first;
+      enc->setBytes(&args, sizeof args, 2); GROUPS(1, (m - first + 3) / 4, 1, 256, 1, 1); }"""
+    assert summary(check(tmp_path, host, "out[(a.k + p.y * 4) * 64 + p.x] += in[p.x];")) == "unknown"

@@ -107,7 +107,15 @@ class Reductions(Observer):
         """An element that one load gives to a thread, and that gets nowhere, though its neighbours in that load do."""
         loads: dict[Buffer, list[tuple[Touch, Batch, Array]]] = defaultdict(list)
         for access, batch in self._accesses.values():
-            if access.window.space == "device" and not access.store and access.certain and access.node in live:
+            # Where data picks a path, an integer may be the index that goes with the winner of a search.
+            summed = not self.flow.decisions or access.layout.parts[0][1].floating
+            if (
+                summed
+                and access.window.space == "device"
+                and not access.store
+                and access.certain
+                and access.node in live
+            ):
                 loads[access.window.buffer].append((access, batch, live[access.node][access.lanes]))
         for own in loads.values():
             suspects = [(a, b, lost) for a, b, needed in own if (lost := _lost_lanes(a, b, needed)).size]

@@ -43,6 +43,7 @@ class Side:
     dispute: str | None = None
     misguarded: bool = False  # its guard tests another side's extent
     outranked: bool = False  # its extent is inferred, and a stated length is claimed in its place
+    exchanged: bool = False  # its two halves swap in place, which leaves a middle element where it is
     item: int = 1  # only the first of each so many elements is claimed
 
     @property
@@ -133,7 +134,8 @@ class Box:
     def inside(self) -> Term:
         within = (t.less(side.target, side.extent.size) for side in self.sides)
         firsts = (t.equal(floor_mod(side.target, t.const(side.item)), 0) for side in self.sides if side.item > 1)
-        return t.all_of([*within, *firsts, self.interior])
+        moved = (t.negate(t.equal(side.target * 2 + 1, side.extent.size)) for side in self.sides if side.exchanged)
+        return t.all_of([*within, *firsts, *moved, self.interior])
 
     @property
     def has_room(self) -> Term:

@@ -99,6 +99,7 @@ def claims_on(
         side.misguarded = _on_wrong_axis(output, box, side)
         _measure(output, box, side)
         side.item = _item(output, box, side)
+        side.exchanged = output.in_place and len({each.mirrored for each in side.evidence.variables}) > 1
     claims = Claims(output, box, _shaped(box), sized_box(output, box) if alone else None)
     if claims.sized is not None:
         # What the host states outranks what is inferred from its grid.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from gridcheck.proof.coverage.defect import Defect, NoPattern, Undecided
+from gridcheck.proof.coverage.other_launches import sharing
 from gridcheck.proof.layout.evidence import sizes_in
 from gridcheck.proof.layout.guards import bounds, uniform_alternatives
 from gridcheck.proof.verdict.excuses import Excuse, even_sizes, unrelated_sizes
@@ -43,6 +44,9 @@ def graded(subject: Subject, defect: Defect, fault: Term, in_place: bool) -> Def
     whole = t.equal(floor_mod(extent.size, defect.tile), 0)
     tail = defect.tile.value != 1 and not box.pairing.solver.possible(box.context, fault, whole)
     defect = replace(defect, tail=tail, selected=tail and _tests_divisibility(defect))
+    short = extent.source == "count" and defect.cause == "grid" and not tail
+    if short and in_place and (box.pairing.launch.loops or any(sharing(subject, box.region, box.pairing, box.context))):
+        raise NoPattern(f"the launches that update `{name}` may take turns along the count that the host divides")
     excuse = _guess_at_intent(defect, in_place) or _excuse(defect, fault)
     if extent.source == "count" and not defect.selected:
         # The count is only inferred to be the extent, unless the host checks it.

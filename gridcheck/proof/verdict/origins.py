@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from enum import Enum, auto
+from functools import lru_cache
 
 from gridcheck.proof.layout.evidence import sizes_in
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.records.launch import comes_from
 from gridcheck.symbolic import terms as t
+from gridcheck.symbolic.evaluator.state import one_of
 from gridcheck.symbolic.rewrite import subterms, symbols
 from gridcheck.symbolic.roles import Role
 from gridcheck.symbolic.show import show
@@ -29,15 +31,23 @@ class Origin(Enum):
 
 def is_bounded(symbol: Term, context: Term) -> bool:
     """Whether the host refuses, or treats otherwise, large values of an input."""
-    if symbol.hi < _UNBOUNDED:
-        return True
-    for part in t.conjuncts(context):
-        poly = t.polynomial(part.args[0]) if part.op == "ge" else {}
-        above = [atom for monomial, c in poly.items() if c > 0 for atom in monomial]
-        limited = max(poly.get((), 0), 0) + sum(atom.hi for atom in above) < _UNBOUNDED
-        if limited and any(symbol in monomial and c < 0 for monomial, c in poly.items()):
-            return True
-    return False
+    return symbol.hi < _UNBOUNDED or symbol in _bounded_by(context)
+
+
+@lru_cache(maxsize=1024)
+def _bounded_by(context: Term) -> frozenset[Term]:
+    """The inputs that are held to a list of values, to a number, or to other inputs that are."""
+    parts = t.conjuncts(context)
+    found = {listed[0] for listed in map(one_of, parts) if listed}
+    tests = [t.polynomial(part.args[0]) for part in parts if part.op == "ge"]
+    known = -1
+    while known < len(found):
+        known = len(found)
+        for poly in tests:
+            above = (atom for monomial, c in poly.items() if c > 0 for atom in monomial if atom not in found)
+            if max(poly.get((), 0), 0) + sum(atom.hi for atom in above) < _UNBOUNDED:
+                found.update(atom for monomial, c in poly.items() if c < 0 for atom in monomial)
+    return frozenset(found)
 
 
 def origin_of(subject: Subject, symbol: Term, context: Term) -> Origin:

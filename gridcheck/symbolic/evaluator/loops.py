@@ -89,7 +89,7 @@ def _changed_variables(loop: ir.Loop) -> tuple[tuple[ir.Variable, ...], bool]:
     tested = {n.variable for n in walk(loop.condition) if isinstance(n, ir.Local)} if loop.condition else set()
     changed: dict[ir.Variable, None] = {}
     geometric = False
-    for node in (*(walk(loop.step) if loop.step else ()), *walk(loop.body)):
+    for node in (node for part in (loop.step, loop.body, loop.condition) if part for node in walk(part)):
         if isinstance(node, ir.Assign | ir.Increment) and isinstance(node.target, ir.Local):
             changed[node.target.variable] = None
             if isinstance(node, ir.Assign) and node.target.variable in tested:
@@ -401,8 +401,9 @@ class Loops(Statements):
         inside = values_at(counter, self.counter_kind & t.THREAD)
         earlier = [held_before(at_probe(part), probe, part in tested) for part in steady]
         held = t.all_of(Rewriter({probe: counter})(part) for part in earlier if part is not None)
-        if (erratic or None in earlier) and self.on_device:
-            doubt = self._havoc(t.ZERO, t.all_of(erratic), t.THREAD, BOOL)
+        # That the test passes in some round does not show that the loop gets there.
+        if None in earlier or (erratic and self.on_device):
+            doubt = self._havoc(t.ZERO, t.all_of(erratic), self.counter_kind & t.THREAD, BOOL)
             held = t.both(held, t.either(t.equal(counter, 0), t.truth(doubt)))
         self.definitions.update(inside)
         self.definitions[symbols(reached)[0]] = held
