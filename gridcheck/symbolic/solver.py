@@ -259,16 +259,19 @@ class Solver:
             positive = t.all_of(t.at_least(objective, 1) for objective in wanted)
             if better := model if model(positive) else self.attempt(query, positive):
                 query, model = t.both(query, positive), better
-        rest = query
+        rest, settled = query, t.TRUE
+        indices = symbols(*(each.parts[1] for each in symbols(query) if each.role is Role.ELEMENT))
         for objective in objectives:
-            smaller = self._least(rest, model, objective)
-            if smaller is not model and self._consistent(smaller, query):
+            smaller = self._least(rest, model, objective, settled)
+            if smaller is not model and smaller(query) and self._consistent(smaller, query):
                 model = smaller
+            if objective in indices:  # The index of a read is not rewritten, so z3 must be told its value.
+                settled = t.both(settled, t.equal(objective, model(objective)))
             # With the number put in, the next query has fewer products.
             rest = Rewriter({s: s for s in self.support(rest)} | {objective: t.const(model(objective))})(rest)
         return model
 
-    def _least(self, query: Term, model: Model, symbol: Term) -> Model:
+    def _least(self, query: Term, model: Model, symbol: Term, settled: Term) -> Model:
         """Round numbers are tried without z3. One of them is usually the least, which a single query then shows."""
         low, step, lucky, failures = max(symbol.lo, min(1, model(symbol)), 0), 0, True, 0
         query = self.related(query, symbol)
@@ -278,7 +281,7 @@ class Solver:
                 continue
             lucky = lucky and (value in _ROUND_SIZES or value <= _SMALL_SIZES[0])
             probe = value - 1 if lucky else min(low + step, (low + value - 1) // 2)
-            asked = t.all_of([query, t.at_least(symbol, low), t.less(symbol, probe + 1)])
+            asked = t.all_of([query, settled, t.at_least(symbol, low), t.less(symbol, probe + 1)])
             found = None if asked is t.FALSE else self._ask(asked, self._eased(_SIDE_LIMIT))
             failures += isinstance(found, SolverLimit)
             if isinstance(found, Model):
