@@ -26,7 +26,7 @@ NONSENSE = [
     r"\b(\d+)\.\.\1\b",
     r"\d\.\.-\d",
     r"\(\s*\)|\[\s*\]|\s[,.;:](?:\s|$)|,,|  |^\s|[\s:,;]$",
-    r"\b(?:of|and|or|with|the|a|are|only)(?:[,.;]|$)",
+    r"\b(?:of|and|or|with|the|a|are|only)(?:[,.;](?!\w)|$)",
     r"\bNone\b|\b(?:If|And|Or|Not)\(|\w!\d",
 ]
 
