@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -11,6 +11,7 @@ from gridcheck.records import footprint as f
 from gridcheck.records.launch import AXES, BufferSlice
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import ceil_div, exact_quotient
+from gridcheck.symbolic.rewrite import Rewriter
 from gridcheck.symbolic.terms import Term
 
 _MOST_PER_AXIS = 1 << 32
@@ -103,6 +104,11 @@ def launched(grid: Sequence[Term], group: Sequence[Term], counts_threads: bool, 
         live = [axis for axis in range(3) if group[axis].value != 1]
         ids[f.FLAT] = t.total(ids[f.LOCAL[axis]] * t.product(sizes[:axis]) for axis in live)
     return threads
+
+
+def another_thread(variables: Iterable[Term]) -> Rewriter:
+    """Gives each variable a twin, so that one query can be about two threads."""
+    return Rewriter({s: t.symbol(f"another {s.name}", s.lo, s.hi, t.THREAD) for s in variables}, t.THREAD)
 
 
 def _only_flat(used: Collection[Term], group: Sequence[Term]) -> bool:

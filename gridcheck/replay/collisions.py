@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from itertools import islice
 
 from gridcheck.link.pairing import Pairing
+from gridcheck.link.threads import another_thread
 from gridcheck.proof.layout.guards import without_data
 from gridcheck.proof.layout.tensors import buffer_of
 from gridcheck.records.footprint import Access
 from gridcheck.replay.shapes import Shapes, admitted
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.model import Model
-from gridcheck.symbolic.rewrite import Rewriter, symbols
+from gridcheck.symbolic.rewrite import symbols
 from gridcheck.symbolic.terms import Term
 
 _MOST_PAIRS = 3
@@ -45,6 +46,8 @@ def _meetings(pairing: Pairing) -> Iterator[Term]:
     launched = {*symbols(*pairing.grid, *pairing.group)}
     plain = (each for each in pairing.footprint.accesses if each.region.space == "buffer" and not each.atomic)
     placed = {each: bound for each in plain if (bound := buffer_of(each.region, pairing))}
+    written = {bound.buffer for each, bound in placed.items() if each.store}
+    placed = {each: bound for each, bound in placed.items() if bound.buffer in written}
     places = {each: pairing.narrow(bound.offset) + pairing.bind(each.offset) for each, bound in placed.items()}
     known = [each for each, place in places.items() if not place.kinds & (t.DATA | t.LOST)]
     for store in (each for each in known if each.store):
@@ -60,8 +63,7 @@ def _meeting(pairing: Pairing, store: Access, other: Access, ahead: Term) -> Ter
     """The store's buffer is bound `ahead` bytes after the other's."""
     terms = (store.offset, without_data(store.guard), other.offset, without_data(other.guard))
     domain, (stored, stores, touched, touches) = pairing.on_threads(*terms)
-    own = symbols(domain, touched, touches, kinds=t.THREAD)
-    twin = Rewriter({each: t.symbol(f"another {each.name}", each.lo, each.hi, t.THREAD) for each in own}, t.THREAD)
+    twin = another_thread(symbols(domain, touched, touches, kinds=t.THREAD))
     differ = t.any_of(t.negate(t.equal(each, twin(each))) for each in pairing.threads(*terms).variables)
     overlap = t.within(pairing.narrow(ahead) + stored + store.size - 1 - twin(touched), store.size + other.size - 1)
     return t.all_of([domain, stores, twin(domain), twin(touches), differ, overlap])

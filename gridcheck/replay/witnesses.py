@@ -70,11 +70,13 @@ class Witnesses:
 
     def towards(self, run: Rehearsal, access: Access, offset: int) -> Rehearsal:
         """In place of a run of a few threadgroups, one with the threadgroup whose access has that offset."""
+        if run.dispatch.groups is None:
+            return run
         pairing = run.shapes.pairing
         domain, (guard, own, *group) = pairing.on_threads(without_data(access.guard), access.offset, *GROUP)
         goal = t.all_of([domain, guard, t.within(t.const(offset) - own, access.size)])
         fix = run.model.fixing([goal, *group], keep=t.THREAD)
-        if run.dispatch.groups is None or (found := pairing.solver.attempt(fix(goal))) is None:
+        if (found := pairing.solver.attempt(fix(goal))) is None:
             return run
         x, y, z = (found(fix(index)) for index in group)
         again = run if (x, y, z) in run.dispatch.groups else self.rehearse(pairing, run.model, [(x, y, z)])

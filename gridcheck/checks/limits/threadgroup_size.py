@@ -60,17 +60,18 @@ def _limits(subject: Subject) -> Iterator[Obligation]:
     )
     # A count that grows with a size is held to a limit that the host only tests, too. A fixed count is no finding.
     tested = PIPELINE_LIMIT in symbols(launch.condition) and not launch.limit_of and not count.finite
-    if _reads_limit(subject) or tested:
+    from_limit = PIPELINE_LIMIT in symbols(*launch.threads)
+    if from_limit or tested:
         yield Obligation(
             t.less(PIPELINE_LIMIT, count),
             lambda model: f"{model(count)} threads are launched on a pipeline that allows {model(PIPELINE_LIMIT)}",
             [count, PIPELINE_LIMIT],
             "clamp the count to the pipeline's limit, which need not be a power of two",
-            severity="error" if _reads_limit(subject) else None,
-            quiet=not _reads_limit(subject),
+            severity="error" if from_limit else None,
+            quiet=not from_limit,
             prefer=t.equal(PIPELINE_LIMIT, 832),
         )
-    if _reads_limit(subject) and launch.limit_of:
+    if from_limit and launch.limit_of:
         limits = (each.footprint.max_threads for each in subject.pairings.sampled)
         declared = [limit for limit in limits if limit and limit < MAX_THREADS]
         most = min(declared, default=PIPELINE_LIMIT.lo)
@@ -103,10 +104,6 @@ def _is_a_setting(subject: Subject, inputs: set[Term]) -> bool:
     divisors = symbols(*(part.args[1] for part in subterms(launch.grid or ()) if part.op == "div"))
     apart = launch.counts_threads and inputs.isdisjoint(symbols(*launch.grid or ()))
     return all(size.op in ("sym", "const") for size in launch.threads) and (apart or inputs <= {*divisors})
-
-
-def _reads_limit(subject: Subject) -> bool:
-    return PIPELINE_LIMIT in symbols(*subject.launch.threads)
 
 
 def _assumptions(subject: Subject, pairing: Pairing) -> Iterator[Obligation]:

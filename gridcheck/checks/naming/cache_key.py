@@ -19,7 +19,7 @@ from gridcheck.records.launch import THIS, Constant, Pipeline, Step
 from gridcheck.report.models import Severity
 from gridcheck.symbolic import terms as t
 from gridcheck.symbolic.division import exact_quotient
-from gridcheck.symbolic.evaluator.state import one_of
+from gridcheck.symbolic.evaluator.state import enumerated_by
 from gridcheck.symbolic.rewrite import Rewriter, subterms, symbols
 from gridcheck.symbolic.roles import Role
 from gridcheck.symbolic.solver import Model, SolverLimit
@@ -141,8 +141,7 @@ class _Calls:
         differing = [symbol for symbol in symbols(*about) if model(symbol) != later(symbol)]
         severity: Severity = "warning" if all(map(_rooted_in_this, differing)) else "error"
         # Values that callers pass as literals need no single caller to pass both. `refinement` knows it by the cause.
-        enumerated = {tested[0] for tested in map(one_of, t.conjuncts(self._context)) if tested}
-        listed = severity == "error" and enumerated.issuperset(differing)
+        listed = severity == "error" and enumerated_by(self._context).issuperset(differing)
         finding = subject.finding(
             self._rule,
             severity,

@@ -8,6 +8,7 @@ from itertools import permutations
 import numpy as np
 
 from gridcheck.checks.safety.runs import Runs
+from gridcheck.interpreter.buffers import Buffer
 from gridcheck.interpreter.checkers.faults import Fault
 from gridcheck.interpreter.scalars import Array
 from gridcheck.proof.coverage.box import Box
@@ -29,7 +30,7 @@ def unwritten(coverage: Coverage, runs: Runs, run: Rehearsal) -> Iterator[Fault]
             count = (bound.buffer.length - bound.offset) // unit
             if count <= _MOST_ELEMENTS and run.saw_all(bound.buffer, True):
                 offsets = np.arange(count) * unit
-                written = _written_by_each(runs, run, box, bound.offset + offsets, unit)
+                written = _written_by_each(runs, run, box, bound.buffer, bound.offset + offsets, unit)
                 if written and (box in coverage.whole or _leave_no_padding(written)):
                     yield from _faults(run, box, offsets[~np.any(written, axis=0)])
     for box in coverage.boxes if coverage.clean else ():
@@ -45,14 +46,12 @@ def _is_of(run: Rehearsal, box: Box) -> bool:
     return own and bool(run.model(box.pairing.context))
 
 
-def _written_by_each(runs: Runs, run: Rehearsal, box: Box, offsets: Array, unit: int) -> list[Array]:
+def _written_by_each(runs: Runs, run: Rehearsal, box: Box, own: Buffer, offsets: Array, unit: int) -> list[Array]:
     """Which of a buffer's offsets each launch of the call writes. Empty if this one writes all, or one is not seen."""
-    bound = run.bound(box.region)
-    assert bound is not None
-    written = [run.touches.reach(bound.buffer, True, offsets, unit)]
+    written = [run.touches.reach(own, True, offsets, unit)]
     if written[0].all() or len(others := others_on(runs.subject, box)) > _MOST_ALONGSIDE:
         return []
-    handle = next(key for key, buffer in run.memory.items() if buffer is bound.buffer)
+    handle = next(key for key, buffer in run.memory.items() if buffer is own)
     for launch in others:
         if launch.loops or launch.gaps or launch.condition.kinds & (t.LOST | t.DATA):
             return []

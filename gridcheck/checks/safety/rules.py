@@ -13,7 +13,7 @@ from gridcheck.interpreter.events import Line
 from gridcheck.proof.coverage import room
 from gridcheck.proof.coverage.prove import Coverage
 from gridcheck.proof.coverage.surplus import surplus_reads
-from gridcheck.proof.verdict.obligations import discharge, refuted
+from gridcheck.proof.verdict.obligations import discharge, if_violated
 from gridcheck.proof.verdict.outcome import Outcome, found, unknown, worst
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.replay.findings import Replays
@@ -74,7 +74,9 @@ def check(
         if not _is_known(outcomes, sighting.fault, finding.severity if overrules else "warning"):
             outcomes[rule] = found(finding) if finding.severity == "error" else worst([found(finding), outcomes[rule]])
     if "write-race" in only and not outcomes["write-race"].findings:
-        outcomes["write-race"] = refuted(subject, "write-race", updates.contested(subject)) or outcomes["write-race"]
+        outcomes["write-race"] = (
+            if_violated(subject, "write-race", updates.contested(subject)) or outcomes["write-race"]
+        )
     return outcomes
 
 
@@ -92,7 +94,7 @@ def _proved_reads(subject: Subject, replays: Replays, others: Mapping[str, Outco
         # Reads are no part of `proved`, so they must not use up the steps of the launch.
         with allowance("bounding the reads", _READ_STEPS):
             outcome = discharge(subject, "read-overrun", room.stray_reads(subject))
-            if not outcome.findings and (past := refuted(subject, "read-overrun", surplus_reads(subject))):
+            if not outcome.findings and (past := if_violated(subject, "read-overrun", surplus_reads(subject))):
                 return past
     except OutOfBudget as error:
         outcome = unknown(str(error))

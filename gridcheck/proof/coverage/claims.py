@@ -59,15 +59,18 @@ class Claims:
         stores = box.layout.pieces
         unit = box.layout.unit if box.layout.exact else sum(piece.access.size for piece in stores)
         fills = (t.product(side.extent.size for side in box.sides) * unit - length.room).value == 0
-        on_data = any((piece.offset.kinds | piece.guard.kinds) & t.DATA for piece in stores)
-        return plain and fills and box.enabled is t.TRUE and not on_data
+        return plain and fills and self._always_stores
 
     @property
     def is_dense(self) -> bool:
         """Whether the `volume` counts only bytes that are stored, whatever the data, and so no padding."""
-        layout = self.own.layout
-        on_data = any((piece.offset.kinds | piece.guard.kinds) & t.DATA for piece in layout.pieces)
-        return self.volume is not None and not layout.exact and self.own.enabled is t.TRUE and not on_data
+        return self.volume is not None and not self.own.layout.exact and self._always_stores
+
+    @property
+    def _always_stores(self) -> bool:
+        """Whether no switch and no data has a say in the stores."""
+        on_data = any((piece.offset.kinds | piece.guard.kinds) & t.DATA for piece in self.own.layout.pieces)
+        return self.own.enabled is t.TRUE and not on_data
 
     @property
     def is_enclosed(self) -> bool:

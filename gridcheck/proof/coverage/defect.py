@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Literal
 
+from gridcheck.link.threads import another_thread
 from gridcheck.proof.coverage.box import Box, Side
 from gridcheck.proof.layout.evidence import sizes_in
 from gridcheck.proof.layout.guards import uniform_part
@@ -175,8 +176,7 @@ def explain_overrun(subject: Subject, box: Box, side: Side, goal: Term, model: M
 def confirm_overlap(box: Box, model: Model) -> None:
     """At the witness, two different places of the box have one address."""
     bind, pieces = box.pairing.bind, box.layout.pieces
-    twins = {s: t.symbol(f"another {s.name}", s.lo, s.hi, t.THREAD) for piece in pieces for s in piece.variables}
-    other, meetings = Rewriter(twins, t.THREAD), []
+    other, meetings = another_thread(s for piece in pieces for s in piece.variables), []
     for (i, first), (j, second) in product(enumerate(pieces[:_MOST_COMPARED]), repeat=2):
         pairs = zip(box.coordinates(i), box.coordinates(j), strict=True)
         same_row = t.all_of(t.equal(bind(mine), other(bind(theirs))) for mine, theirs in list(pairs)[1:])

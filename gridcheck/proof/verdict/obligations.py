@@ -76,7 +76,7 @@ def discharge(subject: Subject, rule: str, obligations: Iterable[Obligation], mo
     return worst(outcomes)
 
 
-def refuted(subject: Subject, rule: str, obligations: Iterable[Obligation]) -> Outcome | None:
+def if_violated(subject: Subject, rule: str, obligations: Iterable[Obligation]) -> Outcome | None:
     """For obligations that are no part of a rule's proof, so that only a finding counts."""
     outcome = discharge(subject, rule, obligations)
     return outcome if outcome.findings else None

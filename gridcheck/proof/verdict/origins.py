@@ -10,7 +10,7 @@ from gridcheck.proof.layout.evidence import sizes_in
 from gridcheck.proof.verdict.subject import Subject
 from gridcheck.records.launch import comes_from
 from gridcheck.symbolic import terms as t
-from gridcheck.symbolic.evaluator.state import one_of
+from gridcheck.symbolic.evaluator.state import enumerated_by
 from gridcheck.symbolic.rewrite import subterms, symbols
 from gridcheck.symbolic.roles import Role
 from gridcheck.symbolic.show import show
@@ -37,9 +37,8 @@ def is_bounded(symbol: Term, context: Term) -> bool:
 @lru_cache(maxsize=1024)
 def _bounded_by(context: Term) -> frozenset[Term]:
     """The inputs that are held to a list of values, to a number, or to other inputs that are."""
-    parts = t.conjuncts(context)
-    found = {listed[0] for listed in map(one_of, parts) if listed}
-    tests = [t.polynomial(part.args[0]) for part in parts if part.op == "ge"]
+    found = enumerated_by(context)
+    tests = [t.polynomial(part.args[0]) for part in t.conjuncts(context) if part.op == "ge"]
     known = -1
     while known < len(found):
         known = len(found)

@@ -32,6 +32,11 @@ def one_of(condition: Term) -> tuple[Term, frozenset[int]] | None:
     return parts[0][0], frozenset(value for part in parts if part for value in part[1])
 
 
+def enumerated_by(condition: Term) -> set[Term]:
+    """The terms that the condition holds to a list of constants."""
+    return {tested[0] for tested in map(one_of, t.conjuncts(condition)) if tested}
+
+
 @dataclass(slots=True)
 class State:
     """`path` lists conditions in the order met, so that two states agree up to the branch that parted them.
