@@ -1,7 +1,7 @@
 """Each fixture outside the core gets the verdict that its case.toml expects."""
 
 import pytest
-from robustness.cases import CASES, CORE, nonsense_in, nonsense_of, shortfall, sides_of
+from robustness.cases import CASES, CORE, nonsense_in, nonsense_of, report_of, shortfall, sides_of
 
 SIDES = [side for name in CASES if name not in CORE for side in sides_of(name)]
 
@@ -31,3 +31,8 @@ def test_each_side_gets_its_verdict_in_words_that_make_sense(project):
 )
 def test_nonsense_is_refused(text):
     assert nonsense_in(text)
+
+
+def test_a_cache_key_that_callers_fill_with_literals_names_its_cause_within_the_project():
+    (finding,) = report_of("blind/ssm-pipeline-cached-under-base-name/broken").findings
+    assert finding.cause == "ssm.m:8 leaves function constant 0 out of its key"

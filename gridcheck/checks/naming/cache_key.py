@@ -142,6 +142,7 @@ class _Calls:
         severity: Severity = "warning" if all(map(_rooted_in_this, differing)) else "error"
         # Values that callers pass as literals need no single caller to pass both. `refinement` knows it by the cause.
         listed = severity == "error" and enumerated_by(self._context).issuperset(differing)
+        lines = ", ".join(subject.where(each.at) for each in ([step] if step else self._pipeline.made))
         finding = subject.finding(
             self._rule,
             severity,
@@ -153,7 +154,7 @@ class _Calls:
             kernels=[spelled_by(self._pipeline.name, model)],
             about=about,
             help="put it into the key",
-            cause=f"{step or self._pipeline.made} leaves {what} out of its key" if listed else None,
+            cause=f"{lines} leaves {what} out of its key" if listed else None,
         )
         finding.witness.update({name: f"{first[name]}, then {second.get(name)}" for name in changed})
         return found(finding)
